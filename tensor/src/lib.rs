@@ -1,0 +1,21 @@
+//! Number formats, shapes, weight layouts and tensor files: the vocabulary that references,
+//! bounds and audits share. Nothing here evaluates an operator.
+
+mod activation;
+mod dtype;
+mod format;
+mod groups;
+mod layout;
+mod names;
+mod scan;
+mod tensor;
+
+pub use activation::Activation;
+pub use dtype::DType;
+pub use format::{Format, Real};
+pub use groups::{Group, GroupListError, GroupListType};
+pub use half::{bf16, f16};
+pub use layout::{WeightFormat, WeightLayout};
+pub use names::UnknownName;
+pub use scan::{Lines, Scan, ScanError};
+pub use tensor::{Data, Element, Shape, Tensor, TensorError};
