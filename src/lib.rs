@@ -1,1 +1,39 @@
-//! tileproof
+//! Tells whether an accelerator kernel's output is right, with no accelerator.
+//!
+//! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
+//! output its own error bound around the exact result, and explains a failure where it can.
+//!
+//! ```
+//! use tileproof::{AuditOptions, Scan, Tensor, Verdict, audit_logcumsumexp};
+//!
+//! let input = Tensor::from(vec![1.0_f32, 2.0, 3.0, 4.0]);
+//! let shifted_by_one = Tensor::from(vec![f32::NEG_INFINITY, 1.0, 2.3132617, 3.407606]);
+//! let report =
+//!     audit_logcumsumexp(&input, &shifted_by_one, Scan::default(), &AuditOptions::default())?;
+//! assert_eq!(report.verdict, Verdict::Fail);
+//! assert!(report.diagnosis[0].contains("off by one"));
+//! # Ok::<(), tileproof::InputError>(())
+//! ```
+
+mod audit;
+mod diagnosis;
+#[doc(hidden)]
+pub mod properties;
+mod reference;
+mod report;
+
+pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
+pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
+pub use report::{
+    Bucket, Grade, GradeOutcome, JudgedElement, Measures, Provenance, Report, Verdict,
+};
+pub use tileproof_reference::gmm::{MatmulReference, Overflow};
+pub use tileproof_tensor::{
+    Activation, DType, Element, GroupListType, GroupedMatmul, InputError, Operand, Scan, Tensor,
+    TensorError, UnknownName, WeightFormat, bf16, f16,
+};
+
+/// Reading and writing tensor files.
+pub mod file {
+    pub use tileproof_tensor::file::{Destination, FileError, Source};
+}

@@ -3,9 +3,11 @@
 
 mod activation;
 mod dtype;
+pub mod file;
 mod format;
 mod groups;
 mod layout;
+mod matmul;
 mod names;
 mod scan;
 mod tensor;
@@ -16,6 +18,7 @@ pub use format::{Format, Real};
 pub use groups::{Group, GroupListError, GroupListType};
 pub use half::{bf16, f16};
 pub use layout::{WeightFormat, WeightLayout};
+pub use matmul::{CheckedMatmul, GroupedMatmul, InputError, Operand};
 pub use names::UnknownName;
 pub use scan::{Lines, Scan, ScanError};
 pub use tensor::{Data, Element, Shape, Tensor, TensorError};

@@ -1,0 +1,61 @@
+//! What a bound assumes about a kernel's arithmetic.
+
+use std::fmt;
+
+use tileproof_tensor::Format;
+
+/// Every bound is a sum of non-negative terms, each evaluated within a relative 2^-42. This
+/// factor makes the result an upper bound on the formula.
+pub(crate) const ROUND_UP: f64 = 1.0 + 1.0 / (1_u64 << 40) as f64;
+
+/// Sums and products round to nearest in one format; exp and log have a stated accuracy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arithmetic {
+    pub(crate) format: Format,
+    /// In `0.5..=2^-7/u`, as is `log_ulp`. The derivations rely on both ends.
+    pub(crate) exp_ulp: f64,
+    pub(crate) log_ulp: f64,
+}
+
+impl Arithmetic {
+    /// `exp_ulp` and `log_ulp` are the largest errors of those functions, in ULP of `format`.
+    pub fn new(format: Format, exp_ulp: f64, log_ulp: f64) -> Result<Self, UnusableAccuracy> {
+        let limit = 1.0 / (128.0 * format.unit_roundoff());
+        for (function, ulp) in [("exp", exp_ulp), ("log", log_ulp)] {
+            if !(0.5..=limit).contains(&ulp) {
+                return Err(UnusableAccuracy { function, ulp, format, limit });
+            }
+        }
+        Ok(Self { format, exp_ulp, log_ulp })
+    }
+
+    /// The compute type.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// `nu/(1 - nu)`: bounds the relative error of n roundings, and its logarithm.
+    #[inline]
+    pub(crate) fn gamma(&self, roundings: f64) -> f64 {
+        let first_order = roundings * self.format.unit_roundoff();
+        if first_order < 1.0 { first_order / (1.0 - first_order) } else { f64::INFINITY }
+    }
+}
+
+/// An accuracy of exp or log for which no bound is derived.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UnusableAccuracy {
+    function: &'static str,
+    ulp: f64,
+    format: Format,
+    limit: f64,
+}
+
+impl fmt::Display for UnusableAccuracy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { function, ulp, format, limit } = self;
+        write!(f, "in {format} the error of {function} must be from 0.5 to {limit} ULP, not {ulp}")
+    }
+}
+
+impl std::error::Error for UnusableAccuracy {}

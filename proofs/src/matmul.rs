@@ -1,0 +1,151 @@
+//! Bounds for the epilogue of a grouped matmul whose integer sum is exact.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI};
+
+use tileproof_tensor::{Activation, Format};
+
+use crate::Arithmetic;
+use crate::arithmetic::ROUND_UP;
+
+/// The factors of one `z = sum · scale · token_scale`.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Scaled {
+    pub sum: f64,
+    pub scale: f64,
+    pub token_scale: f64,
+}
+
+impl Scaled {
+    #[inline]
+    fn z(&self) -> f64 {
+        self.sum * (self.scale * self.token_scale)
+    }
+}
+
+/// The bound for one activation in one compute type. `docs/bounds.md` names each term.
+#[derive(Clone, Copy, Debug)]
+pub struct EpilogueBound {
+    arithmetic: Arithmetic,
+    activation: Activation,
+    /// Roundings in z: the sum's conversion and two products, and in a type narrower than f32
+    /// the two scales' conversions.
+    in_z: f64,
+}
+
+/// Above the slope of every activation, 1.13, with room for the roundings that follow.
+const MAX_SLOPE: f64 = 1.25;
+/// Above `w·σ(-w)` for every w.
+const MAX_LOGISTIC_MOMENT: f64 = 0.28;
+
+impl EpilogueBound {
+    /// The bound for `activation`.
+    pub fn new(arithmetic: Arithmetic, activation: Activation) -> Self {
+        let holds_scales = matches!(arithmetic.format, Format::F32 | Format::F64);
+        Self { arithmetic, activation, in_z: if holds_scales { 3.0 } else { 5.0 } }
+    }
+
+    /// E for one element. A z that is zero, infinite or NaN allows no error.
+    pub fn at(&self, scaled: Scaled) -> f64 {
+        let z = scaled.z();
+        let rounding = match self.activation {
+            _ if z == 0.0 || !z.is_finite() => return 0.0,
+            Activation::Relu if z < 0.0 => return 0.0,
+            Activation::None | Activation::Relu => self.arithmetic.gamma(self.in_z) * z.abs(),
+            Activation::Gelu => self.erf_gelu(z),
+            Activation::GeluTanh => {
+                let w = 2.0 * FRAC_2_PI.sqrt() * z * (1.0 + 0.044715 * z * z);
+                self.logistic(z, w, 3.0 * self.in_z + 9.0) + self.cancellation(z)
+            }
+            Activation::FastGelu => self.logistic(z, 1.702 * z, self.in_z + 4.0),
+            Activation::Silu => self.logistic(z, z, self.in_z + 2.0),
+            other => unreachable!("{other} has no bound"),
+        };
+        (rounding + self.underflow(scaled)) * ROUND_UP
+    }
+
+    /// A number that is at least [`at`](Self::at), for a few multiplications.
+    #[inline]
+    pub fn ceiling(&self, scaled: Scaled) -> f64 {
+        let Arithmetic { format, exp_ulp, .. } = self.arithmetic;
+        let per_unit = (64.0 + 8.0 * exp_ulp) * format.unit_roundoff();
+        per_unit * scaled.z().abs() + 2.0 * self.underflow(scaled)
+    }
+
+    fn erf_gelu(&self, z: f64) -> f64 {
+        let probability = 0.5 * libm::erfc(-z * FRAC_1_SQRT_2);
+        let density = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * libm::exp(-0.5 * z * z);
+        let (y, slope) = (z * probability, probability + z * density);
+        let u = self.arithmetic.format.unit_roundoff();
+        u * (self.in_z * (z * slope).abs() + 4.0 * y.abs()) + self.cancellation(z)
+    }
+
+    /// What `1 + erf` and `1 + tanh` lose: their absolute error, times z/2.
+    fn cancellation(&self, z: f64) -> f64 {
+        (6.0 + self.arithmetic.exp_ulp) * self.arithmetic.format.unit_roundoff() * z.abs()
+    }
+
+    /// For `y = z·σ(w)`, where the computed w carries `roundings` roundings.
+    fn logistic(&self, z: f64, w: f64, roundings: f64) -> f64 {
+        let Arithmetic { format, exp_ulp, .. } = self.arithmetic;
+        let (in_w, depth) = (self.arithmetic.gamma(roundings), (-w).max(0.0));
+        let log_error = self.arithmetic.gamma(self.in_z + 7.0 + 3.0 * exp_ulp)
+            + in_w * (depth + MAX_LOGISTIC_MOMENT / (1.0 - in_w));
+        // σ(w)·expm1(log_error), arranged so that a huge depth gives zero and not 0·inf.
+        let factor = libm::exp(log_error - depth) * -libm::expm1(-log_error);
+        // Below the smallest normal number, σ may come out as zero.
+        z.abs() * (factor / (1.0 + libm::exp(-w.abs())) + format.min_normal())
+    }
+
+    /// What underflow may cost: in a scale, in the product of any two factors, and in the result.
+    #[inline]
+    fn underflow(&self, Scaled { sum, scale, token_scale }: Scaled) -> f64 {
+        let format = self.arithmetic.format;
+        // Hosts and devices that flush subnormals do so for the types with f32's range or more.
+        let lost = if format == Format::F16 { format.ulp(0.0) / 2.0 } else { format.min_normal() };
+        let carried = |part: f64, other_factors: f64| {
+            if part.abs() < 2.0 * format.min_normal() { other_factors.abs() } else { 0.0 }
+        };
+        let in_z = carried(scale, sum * token_scale)
+            + carried(token_scale, sum * scale)
+            + carried(sum * scale, token_scale)
+            + carried(sum * token_scale, scale)
+            + carried(scale * token_scale, sum);
+        lost * (MAX_SLOPE * (in_z + 1.0) + 2.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scaled(z: f64) -> Scaled {
+        Scaled { sum: 1.0, scale: z, token_scale: 1.0 }
+    }
+
+    #[test]
+    fn erf_gelu_has_the_documented_formula() {
+        let bound =
+            EpilogueBound::new(Arithmetic::new(Format::F32, 2.0, 2.0).unwrap(), Activation::Gelu);
+        // g(1) = 0.841345 and g′(1) = 1.083315.
+        let in_roundoffs = bound.at(scaled(1.0)) / Format::F32.unit_roundoff();
+        assert!((in_roundoffs - (3.0 * 1.083315 + 4.0 * 0.841345 + 8.0)).abs() < 1e-5);
+    }
+
+    #[test]
+    fn the_ceiling_is_above_the_bound_and_both_are_finite() {
+        let sizes = (-4000..4000).map(|i| 1.01_f64.powi(i)).chain([1e-80, 1e80]);
+        for (format, exp_ulp) in
+            [(Format::BF16, 2.0), (Format::F16, 16.0), (Format::F32, 0.5), (Format::F64, 2.0)]
+        {
+            for &activation in Activation::ALL {
+                let arithmetic = Arithmetic::new(format, exp_ulp, 2.0).unwrap();
+                let bound = EpilogueBound::new(arithmetic, activation);
+                for z in sizes.clone().flat_map(|size| [size, -size]) {
+                    let (exact, ceiling) = (bound.at(scaled(z)), bound.ceiling(scaled(z)));
+                    assert!(exact <= ceiling && ceiling.is_finite(), "{activation} {format} {z}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Bounds for stable evaluations of logcumsumexp.
+
+use std::f64::consts::LN_2;
+use std::sync::LazyLock;
+
+use crate::Arithmetic;
+use crate::arithmetic::ROUND_UP;
+
+/// How a scan may bracket its merges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScanOrder {
+    /// Logarithmic depth: an up-sweep and a down-sweep, with 15 levels to spare.
+    Tree,
+    /// Any order.
+    Serial,
+}
+
+impl ScanOrder {
+    /// D: more than the merges on any path from an input to a result of `terms` inputs.
+    #[inline]
+    pub fn depth(self, terms: usize) -> usize {
+        match self {
+            Self::Serial => terms,
+            Self::Tree => terms.min(2 * terms.next_power_of_two().ilog2() as usize + 16),
+        }
+    }
+}
+
+/// The bound on one result, as a function of its exact value. It never falls as terms are added.
+#[derive(Clone, Copy, Debug)]
+pub struct ScanBound {
+    slope: f64,
+    intercept: f64,
+}
+
+impl ScanBound {
+    /// The bound on a result that covers `terms` inputs.
+    #[inline]
+    pub fn new(arithmetic: &Arithmetic, order: ScanOrder, terms: usize) -> Self {
+        let Arithmetic { format, exp_ulp, log_ulp } = *arithmetic;
+        let (u, terms) = (format.unit_roundoff(), terms.max(1));
+        let (depth, ln_terms) = (order.depth(terms) as f64, ln_from_above(terms));
+
+        // docs/bounds.md, "Log-add-exp".
+        let slope = arithmetic.gamma(depth);
+        let by_log_add_exp = slope * (ln_terms + 1.0 + 1.05 * exp_ulp + 1.45 * log_ulp);
+
+        // docs/bounds.md, "Rescaled sums". Their slope, u, is never the larger.
+        let in_sum = u * ln_terms + (depth - 1.0) * arithmetic.gamma(2.0 * exp_ulp + 2.0);
+        let by_rescaling = (1.0 + u) * (in_sum + 2.0 * log_ulp * u * (ln_terms + in_sum));
+
+        Self { slope: slope * ROUND_UP, intercept: by_log_add_exp.max(by_rescaling) * ROUND_UP }
+    }
+
+    /// E for a finite exact result `y`. Infinite when the depth is too great for any bound.
+    #[inline]
+    pub fn at(&self, y: f64) -> f64 {
+        if self.slope.is_finite() { self.slope * y.abs() + self.intercept } else { f64::INFINITY }
+    }
+}
+
+/// At least `ln n`, and within 0.0005 of it.
+#[inline]
+fn ln_from_above(n: usize) -> f64 {
+    const BITS: u32 = 12;
+    static LOGS: LazyLock<Vec<f64>> =
+        LazyLock::new(|| (0..=1 << BITS).map(|n| libm::log(n.into())).collect());
+    let shift = (n.ilog2() + 1).saturating_sub(BITS);
+    LOGS[((n - 1) >> shift) + 1] + f64::from(shift) * LN_2
+}
+
+#[cfg(test)]
+mod tests {
+    use tileproof_tensor::Format;
+
+    use super::*;
+
+    fn default(format: Format) -> Arithmetic {
+        Arithmetic::new(format, 2.0, 2.0).unwrap()
+    }
+
+    #[test]
+    fn the_default_bound_is_the_documented_formula_from_above() {
+        let u = Format::F32.unit_roundoff();
+        for (order, k, depth) in [
+            (ScanOrder::Tree, 1, 1.0),
+            (ScanOrder::Tree, 2, 2.0),
+            (ScanOrder::Tree, 27, 26.0),
+            (ScanOrder::Tree, 4096, 40.0),
+            (ScanOrder::Tree, 4097, 42.0),
+            (ScanOrder::Serial, 100_000, 1e5),
+        ] {
+            for y in [0.0, -3.0, 1e30_f64] {
+                let formula = depth * u / (1.0 - depth * u) * (y.abs() + (k as f64).ln() + 6.0);
+                let ratio = ScanBound::new(&default(Format::F32), order, k).at(y) / formula;
+                assert!((1.0..1.0001).contains(&ratio), "{order:?} at {k}: {ratio}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_bound_never_falls_along_a_line() {
+        for order in [ScanOrder::Tree, ScanOrder::Serial] {
+            let bound = |k| ScanBound::new(&default(Format::F32), order, k).at(1.0);
+            assert!((1..70_000).all(|k| bound(k) <= bound(k + 1)));
+        }
+    }
+
+    #[test]
+    fn a_line_too_long_for_its_type_has_no_bound() {
+        let bound = ScanBound::new(&default(Format::F16), ScanOrder::Serial, 2048);
+        assert_eq!(bound.at(0.0), f64::INFINITY);
+    }
+
+    #[test]
+    fn accuracies_outside_the_derivation_are_refused() {
+        assert!(Arithmetic::new(Format::F32, 0.4, 2.0).is_err());
+        assert!(Arithmetic::new(Format::F32, 2.0, f64::NAN).is_err());
+        assert!(Arithmetic::new(Format::BF16, 3.0, 2.0).is_err());
+    }
+}

@@ -1,0 +1,137 @@
+//! The audit of a grouped matmul.
+
+use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
+use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
+use tileproof_tensor::{CheckedMatmul, Format};
+
+use super::interval::{excess, is_same};
+use super::judge::{Judge, is_too_wide};
+use super::options::check_actual;
+use super::tally::Tally;
+use super::verdict::{Subject, common_assumptions, report};
+use crate::diagnosis::{self, Evidence};
+use crate::report::{Place, Sheet};
+use crate::{Activation, AuditOptions, Grade, GroupedMatmul, InputError, Report, Tensor, Verdict};
+
+const GRADES: [Grade; 1] = [Grade::Bounded];
+
+/// Judges `actual` as the result of `matmul`. Rows past the last group are not judged.
+///
+/// # Errors
+/// If shapes or types disagree, the group list is invalid, or a setting is out of range.
+pub fn audit_grouped_matmul(
+    matmul: &GroupedMatmul,
+    actual: &Tensor,
+    options: &AuditOptions,
+) -> Result<Report, InputError> {
+    let checked = CheckedMatmul::new(matmul)?;
+    let (format, n) = (checked.out, checked.layout.n);
+    check_actual(actual, &[checked.m, n], format)?;
+    let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
+
+    let judge =
+        Judge::new(format, demand, GRADES.len(), Sheet::of_matrix(checked.grouped_rows(), n));
+    let audit = MatmulAudit {
+        judge: &judge,
+        matmul: &checked,
+        actual,
+        bound: EpilogueBound::new(arithmetic, checked.activation),
+        needs_exact_values: arithmetic.format() == Format::F64,
+    };
+    let observe = |run: &Run| judge.with_tally(|tally| audit.judge_run(run, tally));
+    let reference = gmm::grouped_matmul(&checked, &options.reference.0, &observe)?;
+    let (tally, violations) = judge.finish();
+
+    let expected = &reference.output;
+    let subject = Subject {
+        operator: "grouped-matmul",
+        actual,
+        expected,
+        judged: checked.grouped_rows() * n,
+        format,
+        arithmetic,
+        grades: &GRADES,
+        demand,
+    };
+    let mut report = report(&subject, tally, assumptions(&checked, arithmetic, options));
+    report.warnings.extend(reference.overflow.map(|overflow| overflow.to_string()));
+    if report.unjudged > 0 {
+        report.warnings.push(format!(
+            "The groups, read as {}, end at row {} of {}. The other rows were not judged.",
+            matmul.group_list_type,
+            checked.grouped_rows(),
+            checked.m
+        ));
+    }
+    if report.verdict == Verdict::Fail {
+        let violations = &violations;
+        let evidence = Evidence { report: &report, expected, actual, violations, format, options };
+        let overflows = reference.overflow.is_some();
+        report.diagnosis = diagnosis::matmul::explain(&evidence, matmul, &checked, overflows);
+    }
+    Ok(report)
+}
+
+/// The factors of z for result `i` of a run.
+#[inline]
+pub(crate) fn factors(run: &Run, i: usize) -> Scaled {
+    Scaled { sum: run.sums[i], scale: run.scales[i].into(), token_scale: run.token_scale.into() }
+}
+
+struct MatmulAudit<'a> {
+    judge: &'a Judge,
+    matmul: &'a CheckedMatmul<'a>,
+    actual: &'a Tensor,
+    bound: EpilogueBound,
+    /// The bound is finer than the reference's estimates.
+    needs_exact_values: bool,
+}
+
+impl MatmulAudit<'_> {
+    fn judge_run(&self, run: &Run, tally: &mut Tally) {
+        let (row, format) = (run.row, self.matmul.out);
+        for (i, column) in (run.first_column..).take(run.sums.len()).enumerate() {
+            let position = row * self.matmul.layout.n + column;
+            let (mut value, actual) = (run.value(i), self.actual.get(position));
+            let (y, factors) = (value.high, factors(run, i));
+            let bound = || self.bound.at(factors);
+            if self.needs_exact_values
+                && !is_same(actual, value.rounded)
+                && excess(value, actual, format) <= bound() + y.abs() * ESTIMATE_ERROR
+            {
+                let (activation, scale) = (self.matmul.activation, run.scales[i]);
+                value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
+            }
+            let place = Place { position, row, column, order: [row, column] };
+            self.judge.judge(tally, place, value, actual, |_| bound());
+
+            let grade = &mut tally.grades[0];
+            if !grade.is_too_wide && is_too_wide(self.bound.ceiling(factors), y) {
+                grade.is_too_wide = is_too_wide(bound(), y);
+            }
+        }
+    }
+}
+
+fn assumptions(
+    matmul: &CheckedMatmul,
+    arithmetic: Arithmetic,
+    options: &AuditOptions,
+) -> Vec<String> {
+    let (compute, exp_ulp) = (arithmetic.format(), options.exp_ulp);
+    let mut assumptions = vec![format!(
+        "The kernel's integer sum is exact. It scales and applies `{}` in {compute} or better, \
+         rounding to nearest with no overflow, and rounds once to {}.",
+        matmul.activation, matmul.out
+    )];
+    if !matches!(matmul.activation, Activation::None | Activation::Relu) {
+        assumptions.push(format!(
+            "Its exp is within {exp_ulp} ULP, its division within 2 ULP, and its erf or tanh within \
+             an absolute {} ULP of 1. Neither vendor publishes these figures for the MLU370, \
+             MLU590 or Ascend 910B.",
+            5.0 + exp_ulp
+        ));
+    }
+    assumptions.extend(common_assumptions());
+    assumptions
+}

@@ -1,0 +1,115 @@
+//! Judges elements as the reference produces them, on whichever thread that is.
+
+use std::sync::{Mutex, PoisonError};
+
+use tileproof_reference::Value;
+use tileproof_tensor::Format;
+
+use super::interval::{excess, is_inside, is_same};
+use super::options::Demand;
+use super::tally::Tally;
+use super::violations::Violations;
+use crate::report::{Observation, Place, Sheet, Survey};
+
+/// A bound above this share of `max(1, |y|)` is too wide for a pass to mean much.
+const WIDEST_USEFUL_BOUND: f64 = 0.01;
+
+/// Whether `bound` is too wide for the exact value `y`.
+#[inline]
+pub fn is_too_wide(bound: f64, y: f64) -> bool {
+    bound > WIDEST_USEFUL_BOUND * y.abs().max(1.0)
+}
+
+pub struct Judge {
+    pub format: Format,
+    pub demand: Demand,
+    /// How many bounded grades the operator has. Each admits those before it.
+    grades: usize,
+    pub sheet: Sheet,
+    /// One for each thread of the pool, and one for the caller's; made on first use.
+    tallies: Vec<Mutex<Option<Tally>>>,
+    violations: Violations,
+}
+
+impl Judge {
+    pub fn new(format: Format, demand: Demand, grades: usize, sheet: Sheet) -> Self {
+        let tallies = (0..=rayon::current_num_threads()).map(|_| Mutex::new(None)).collect();
+        let violations = Violations::new(sheet.rows * sheet.columns);
+        Self { format, demand, grades, sheet, tallies, violations }
+    }
+
+    /// Lends this thread's tally to `work`, which must not call into the thread pool.
+    pub fn with_tally(&self, work: impl FnOnce(&mut Tally)) {
+        let slot = rayon::current_thread_index().map_or(0, |index| index + 1) % self.tallies.len();
+        let mut tally = self.tallies[slot].lock().unwrap_or_else(PoisonError::into_inner);
+        work(tally.get_or_insert_with(|| Tally::new(Survey::new(self.sheet))));
+    }
+
+    /// Judges one element. `bound` gives E for a grade, and is asked only if the result is finite.
+    #[inline(always)]
+    pub fn judge(
+        &self,
+        tally: &mut Tally,
+        place: Place,
+        value: Value,
+        actual: f64,
+        bound: impl Fn(usize) -> f64,
+    ) {
+        let is_exact = is_same(actual, value.rounded);
+        if is_exact && !self.sheet.is_landmark(place) {
+            return;
+        }
+        let bound = |grade| if value.high.is_finite() { bound(grade) } else { 0.0 };
+        let excess = excess(value, actual, self.format);
+        let tightest = bound(0);
+        let bound = |grade| if grade == 0 { tightest } else { bound(grade) };
+        for grade in (0..self.grades).take_while(|&grade| !is_inside(excess, bound(grade))) {
+            tally.grades[grade].violations += 1;
+        }
+
+        let ulp = match () {
+            () if is_exact => 0.0,
+            () if !actual.is_finite() || !value.rounded.is_finite() => f64::INFINITY,
+            () => self.format.steps_between(actual, value.rounded) as f64,
+        };
+        let mut seen = Observation {
+            position: place.position,
+            row: place.row,
+            column: place.column,
+            order: place.order,
+            expected: value.rounded,
+            actual,
+            ulp,
+            ..Observation::default()
+        };
+        match self.demand {
+            Demand::Bounded(grade) => {
+                (seen.error, seen.bound) = (excess, bound(grade));
+                seen.violates = !is_inside(excess, seen.bound);
+                let is_plain = excess == 0.0 || excess.is_infinite();
+                seen.load = if is_plain { excess } else { excess / seen.bound };
+            }
+            Demand::Exact => self.limit_steps(&mut seen, 0.0),
+            Demand::MaxUlp(limit) => self.limit_steps(&mut seen, limit),
+        }
+        if seen.violates {
+            self.violations.insert(place.position);
+        }
+        tally.record(&seen);
+    }
+
+    #[inline]
+    fn limit_steps(&self, seen: &mut Observation, limit: f64) {
+        let step = if seen.expected.is_finite() { self.format.ulp(seen.expected) } else { 0.0 };
+        (seen.error, seen.bound) = (seen.abs_error(), limit * step);
+        seen.violates = seen.ulp > limit;
+        // A limit of 0 acts as half a step, so that the load still ranks the elements.
+        seen.load = seen.ulp / limit.max(0.5);
+    }
+
+    pub fn finish(self) -> (Tally, Violations) {
+        let unlock = |slot: Mutex<_>| slot.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let tally = self.tallies.into_iter().filter_map(unlock).reduce(Tally::merge);
+        (tally.unwrap_or_else(|| Tally::new(Survey::new(self.sheet))), self.violations)
+    }
+}

@@ -1,0 +1,116 @@
+//! The audit of logcumsumexp.
+
+use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
+use tileproof_reference::lcse::{self, Observer, Run};
+use tileproof_tensor::{Format, Lines};
+
+use super::judge::{Judge, is_too_wide};
+use super::options::check_actual;
+use super::tally::Tally;
+use super::verdict::{Subject, common_assumptions, report};
+use crate::diagnosis::{self, Evidence};
+use crate::report::{Place, Sheet};
+use crate::{AuditOptions, Grade, InputError, Report, Scan, Tensor, Verdict};
+
+const GRADES: [Grade; 2] = [Grade::Tree, Grade::Serial];
+const ORDERS: [ScanOrder; 2] = [ScanOrder::Tree, ScanOrder::Serial];
+
+/// Judges `actual` as the logcumsumexp of `input`. See the [crate] page for an example.
+///
+/// # Errors
+/// If the two differ in shape or type, the input holds integers or lacks the scan's dimension,
+/// or a setting is out of range.
+pub fn audit_logcumsumexp(
+    input: &Tensor,
+    actual: &Tensor,
+    scan: Scan,
+    options: &AuditOptions,
+) -> Result<Report, InputError> {
+    let (lines, format) = lcse::check(input, scan)?;
+    check_actual(actual, input.shape(), format)?;
+    let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
+
+    let sheet = Sheet::of_scan(&lines);
+    let judge = Judge::new(format, demand, GRADES.len(), sheet);
+    let audit = ScanAudit { judge: &judge, lines, actual, arithmetic };
+    let observer = Observer {
+        needs_double: arithmetic.format() == Format::F64,
+        observe: &|run| judge.with_tally(|tally| audit.judge_run(run, tally)),
+    };
+    let expected = lcse::logcumsumexp(input, scan, &options.reference.0, Some(observer))?;
+    let (tally, violations) = judge.finish();
+
+    let subject = Subject {
+        operator: "logcumsumexp",
+        actual,
+        expected: &expected,
+        judged: actual.len(),
+        format,
+        arithmetic,
+        grades: &GRADES,
+        demand,
+    };
+    let mut report = report(&subject, tally, assumptions(arithmetic, format, options));
+    if report.verdict == Verdict::Fail {
+        let (expected, violations) = (&expected, &violations);
+        let evidence = Evidence { report: &report, expected, actual, violations, format, options };
+        report.diagnosis = diagnosis::scan::explain(&evidence, input, lines);
+    }
+    Ok(report)
+}
+
+struct ScanAudit<'a> {
+    judge: &'a Judge,
+    lines: Lines,
+    actual: &'a Tensor,
+    arithmetic: Arithmetic,
+}
+
+impl ScanAudit<'_> {
+    #[inline]
+    fn bound(&self, grade: usize, step: usize) -> ScanBound {
+        ScanBound::new(&self.arithmetic, ORDERS[grade], self.lines.terms(step))
+    }
+
+    fn judge_run(&self, run: &Run, tally: &mut Tally) {
+        let (lines, row) = (&self.lines, run.line);
+        let mut position = lines.position(row, run.first_step);
+        for (step, value) in (run.first_step..).zip(run.values()) {
+            let place = Place { position, row, column: lines.coordinate(step), order: [step, row] };
+            let bound = |grade| self.bound(grade, step).at(value.high);
+            self.judge.judge(tally, place, value, self.actual.get(position), bound);
+            position = position.wrapping_add_signed(lines.advance());
+        }
+        for (grade, tally) in tally.grades.iter_mut().enumerate() {
+            tally.is_too_wide = tally.is_too_wide || self.has_too_wide_bound(run, grade);
+        }
+    }
+
+    fn has_too_wide_bound(&self, run: &Run, grade: usize) -> bool {
+        // Bounds grow along a line, and are widest for their result where |y| = 1.
+        let widest = self.bound(grade, run.first_step + run.values().len() - 1);
+        is_too_wide(widest.at(1.0), 1.0)
+            && (run.first_step..).zip(run.values()).any(|(step, value)| {
+                let y = value.high;
+                y.is_finite()
+                    && is_too_wide(widest.at(y), y)
+                    && is_too_wide(self.bound(grade, step).at(y), y)
+            })
+    }
+}
+
+fn assumptions(arithmetic: Arithmetic, data: Format, options: &AuditOptions) -> Vec<String> {
+    let own = [
+        format!(
+            "The kernel computes in {} or better, rounding to nearest, and rounds once to {data}.",
+            arithmetic.format()
+        ),
+        format!(
+            "Its exp is within {} ULP and its log within {} ULP. Neither vendor publishes these \
+             figures for the MLU370, MLU590 or Ascend 910B.",
+            options.exp_ulp, options.log_ulp
+        ),
+        "It merges prefixes by log-add-exp, or by sums shifted by their own maximum.".to_owned(),
+    ];
+    own.into_iter().chain(common_assumptions()).collect()
+}

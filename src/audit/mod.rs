@@ -1,0 +1,18 @@
+//! Audits: each element of an output against its own bound around the exact result.
+//!
+//! The reference streams its results through a [`judge::Judge`], so an audit stores one more
+//! output and one bit per element. Nothing in a report depends on the number of threads.
+
+pub(crate) mod gmm;
+pub(crate) mod interval;
+mod judge;
+mod lcse;
+mod measures;
+mod options;
+mod tally;
+mod verdict;
+pub(crate) mod violations;
+
+pub use gmm::audit_grouped_matmul;
+pub use lcse::audit_logcumsumexp;
+pub use options::AuditOptions;

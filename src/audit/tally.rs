@@ -1,0 +1,100 @@
+//! One thread's running record of an audit. Merging is commutative and exact, so the total is
+//! the same however the elements were shared out.
+
+use crate::report::{Bucket, Observation, Survey};
+
+/// How many of the worst elements a report lists.
+const WORST_KEPT: usize = 10;
+
+/// How the elements fared against one bounded grade.
+#[derive(Clone, Copy, Default)]
+pub struct GradeTally {
+    pub violations: u64,
+    /// Some element's bound is above 1% of `max(1, |y|)`, so meeting it shows little.
+    pub is_too_wide: bool,
+}
+
+pub struct Tally {
+    /// Elements by distance from the correctly rounded result. Bucket 0 is left for the end.
+    pub histogram: [u64; Bucket::COUNT],
+    pub max_ulp: f64,
+    pub max_abs_error: f64,
+    pub grades: [GradeTally; 2],
+    /// Elements that broke the demand.
+    pub violations: u64,
+    /// The first and the last of them, by [`Observation::order`].
+    pub span: Option<[Observation; 2]>,
+    /// Worst first.
+    pub worst: Vec<Observation>,
+    pub survey: Survey,
+}
+
+impl Tally {
+    pub fn new(survey: Survey) -> Self {
+        Self {
+            histogram: [0; Bucket::COUNT],
+            max_ulp: 0.0,
+            max_abs_error: 0.0,
+            grades: Default::default(),
+            violations: 0,
+            span: None,
+            worst: Vec::with_capacity(WORST_KEPT + 1),
+            survey,
+        }
+    }
+
+    pub fn inexact(&self) -> u64 {
+        self.histogram[1..].iter().sum()
+    }
+
+    #[inline]
+    pub fn record(&mut self, seen: &Observation) {
+        if seen.ulp > 0.0 {
+            self.histogram[Bucket::index(seen.ulp)] += 1;
+            self.max_ulp = self.max_ulp.max(seen.ulp);
+            self.max_abs_error = self.max_abs_error.max(seen.abs_error());
+        }
+        if seen.violates {
+            self.violations += 1;
+            self.widen_span(seen);
+        }
+        self.rank(seen);
+        self.survey.record(seen);
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        for (count, other) in self.histogram.iter_mut().zip(other.histogram) {
+            *count += other;
+        }
+        for (grade, other) in self.grades.iter_mut().zip(other.grades) {
+            grade.violations += other.violations;
+            grade.is_too_wide |= other.is_too_wide;
+        }
+        self.max_ulp = self.max_ulp.max(other.max_ulp);
+        self.max_abs_error = self.max_abs_error.max(other.max_abs_error);
+        self.violations += other.violations;
+        other.span.iter().flatten().for_each(|seen| self.widen_span(seen));
+        other.worst.iter().for_each(|seen| self.rank(seen));
+        self.survey.merge(&other.survey);
+        self
+    }
+
+    fn widen_span(&mut self, seen: &Observation) {
+        let [first, last] = self.span.get_or_insert([*seen; 2]);
+        if seen.order < first.order {
+            *first = *seen;
+        }
+        if seen.order > last.order {
+            *last = *seen;
+        }
+    }
+
+    #[inline]
+    fn rank(&mut self, seen: &Observation) {
+        if self.worst.get(WORST_KEPT - 1).is_none_or(|mildest| seen.is_worse_than(mildest)) {
+            let place = self.worst.partition_point(|kept| kept.is_worse_than(seen));
+            self.worst.insert(place, *seen);
+            self.worst.truncate(WORST_KEPT);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! The grammar of the command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
+
+macro_rules! help_footer {
+    ($example:literal) => {
+        concat!(
+            "Example:\n  ",
+            $example,
+            "\n\nA tensor T is FILE.npy, FILE.npz:NAME, FILE.safetensors:NAME, FILE.csv, FILE.txt, \
+             or a raw dump FILE.bin:DTYPE:SHAPE such as x.bin:i8:1024x1024. Add :DTYPE to name the \
+             type of a file that cannot, as in y.npy:bf16.\n\n\
+             Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 undecided."
+        )
+    };
+}
+
+/// Tells whether an accelerator kernel's output is right, with no accelerator.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+#[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object and nothing else
+    #[arg(long, global = true, help_heading = "General")]
+    pub json: bool,
+    /// Threads to use; results do not depend on it [default: one for each processor]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Audit a good and a subtly wrong kernel for each operator; needs no files
+    #[command(after_help = "Example:\n  tileproof demo")]
+    Demo,
+    /// Write the correctly rounded result of an operator
+    #[command(subcommand)]
+    #[command(after_help = help_footer!("tileproof reference lcse --input x.npy --out y.npy"))]
+    Reference(Reference),
+    /// Judge a kernel's output against the correctly rounded result
+    #[command(subcommand)]
+    #[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
+    Audit(Audit),
+}
+
+#[derive(Subcommand)]
+pub enum Reference {
+    /// ln(cumsum(exp(x)))
+    #[command(visible_alias = "lcse")]
+    #[command(after_help = help_footer!("tileproof reference lcse --input x.npy --dim 0 --out y.npy"))]
+    Logcumsumexp {
+        #[command(flatten)]
+        operands: ScanArgs,
+        #[command(flatten)]
+        settings: ReferenceArgs,
+    },
+    /// act((x·w + bias) · scale · pertoken_scale), with a weight for each group of rows
+    #[command(visible_alias = "gmm")]
+    #[command(after_help = help_footer!(
+        "tileproof reference gmm --x x.npy --weight w.npy --group-list g.npy --scale s.npy \\\n    \
+         --act fast-gelu --out y.npy"
+    ))]
+    GroupedMatmul {
+        #[command(flatten)]
+        operands: MatmulArgs,
+        #[command(flatten)]
+        settings: ReferenceArgs,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Audit {
+    /// ln(cumsum(exp(x)))
+    #[command(visible_alias = "lcse")]
+    #[command(after_help = help_footer!(
+        "tileproof audit lcse --input x.npy --actual y.npy --html report.html"
+    ))]
+    Logcumsumexp {
+        #[command(flatten)]
+        operands: ScanArgs,
+        /// The grade that a pass needs: exact, tree or serial [default: tree]
+        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        require: Option<Grade>,
+        #[command(flatten)]
+        settings: AuditArgs,
+    },
+    /// act((x·w + bias) · scale · pertoken_scale), with a weight for each group of rows
+    #[command(visible_alias = "gmm")]
+    #[command(after_help = help_footer!(
+        "tileproof audit gmm --x x.npy --weight w.npy --group-list g.npy --scale s.npy \\\n    \
+         --act fast-gelu --actual y.bin:f16:1024x8192"
+    ))]
+    GroupedMatmul {
+        #[command(flatten)]
+        operands: MatmulArgs,
+        /// The grade that a pass needs: exact or bounded [default: bounded]
+        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        require: Option<Grade>,
+        #[command(flatten)]
+        settings: AuditArgs,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Operands")]
+pub struct ScanArgs {
+    /// The tensor to scan: f16, bf16, f32 or f64
+    #[arg(long, value_name = "T")]
+    pub input: OsString,
+    /// The dimension to scan; a negative one counts from the last
+    #[arg(long, value_name = "D", default_value_t = -1, allow_negative_numbers = true)]
+    pub dim: isize,
+    /// Scan from the last element to the first
+    #[arg(long)]
+    pub reverse: bool,
+    /// Leave each element out of its own result, so that the first result is -inf
+    #[arg(long)]
+    pub exclusive: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Operands")]
+pub struct MatmulArgs {
+    /// i8, M×K
+    #[arg(long, value_name = "T")]
+    pub x: OsString,
+    /// i8, G×K×N, or the NZ storage shape
+    #[arg(long, value_name = "T")]
+    pub weight: OsString,
+    /// Integers that give each group its rows
+    #[arg(long, value_name = "T")]
+    pub group_list: OsString,
+    /// f32, G×N
+    #[arg(long, value_name = "T")]
+    pub scale: OsString,
+    /// f32, M
+    #[arg(long, value_name = "T")]
+    pub pertoken_scale: Option<OsString>,
+    /// i32, G×N; added before scaling
+    #[arg(long, value_name = "T")]
+    pub bias: Option<OsString>,
+    /// gelu (erf), gelu-tanh, fast-gelu, silu, relu or none
+    #[arg(long, default_value_t)]
+    pub act: Activation,
+    /// counts, cumulative, or sparse (pairs of group and count)
+    #[arg(long, value_name = "TYPE", default_value_t)]
+    pub group_list_type: GroupListType,
+    /// nd or nz
+    #[arg(long, value_name = "FORMAT", default_value_t)]
+    pub weight_format: WeightFormat,
+    /// f16 or bf16
+    #[arg(long, value_name = "DTYPE", default_value_t = DType::F16, value_parser = out_dtype)]
+    pub out_dtype: DType,
+}
+
+fn out_dtype(name: &str) -> Result<DType, &'static str> {
+    let dtype = name.parse().ok().filter(|dtype| matches!(dtype, DType::F16 | DType::BF16));
+    dtype.ok_or("choose f16 or bf16")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reference")]
+pub struct ReferenceArgs {
+    /// Where to write the result; its extension chooses the format
+    #[arg(long, value_name = "T")]
+    pub out: OsString,
+    /// Compute every element with MPFR: the same bits, about a thousand times slower
+    #[arg(long)]
+    pub mpfr_only: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Audit")]
+pub struct AuditArgs {
+    /// The kernel's output
+    #[arg(long, value_name = "T")]
+    pub actual: OsString,
+    /// Replace the required grade: allow at most N steps from the correctly rounded result
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub max_ulp: Option<f64>,
+    /// The type that the kernel computes in [default: f32, or f64 for f64 data]
+    #[arg(long, value_name = "DTYPE")]
+    pub compute: Option<DType>,
+    /// The largest error of the kernel's exp, in ULP of the compute type [default: 2]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub exp_ulp: Option<f64>,
+    /// The largest error of the kernel's log [default: 2]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub log_ulp: Option<f64>,
+    /// Also write the report as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Compute the reference with MPFR alone
+    #[arg(long)]
+    pub mpfr_only: bool,
+}

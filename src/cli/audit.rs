@@ -1,0 +1,145 @@
+//! `tileproof audit`.
+
+use tileproof::file::Source;
+use tileproof::{
+    AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
+    audit_logcumsumexp,
+};
+use tileproof_tensor::CheckedMatmul;
+use tileproof_tensor::file::write_atomically;
+
+use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
+use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
+use super::progress::Progress;
+use super::{Error, Outcome};
+
+pub fn run(operator: &Audit) -> Result<Outcome, Error> {
+    let (Audit::Logcumsumexp { require, settings, .. }
+    | Audit::GroupedMatmul { require, settings, .. }) = operator;
+    let mut job =
+        Job { require: *require, settings, files: Files::default(), progress: Progress::reading() };
+    let report = match operator {
+        Audit::Logcumsumexp { operands, .. } => job.scan(operands)?,
+        Audit::GroupedMatmul { operands, .. } => job.matmul(operands)?,
+    };
+    if let Some(path) = &settings.html {
+        job.files.protect_from("--html", path)?;
+        let page = report.to_html(&job.files.provenance()?);
+        write_atomically(path, |file| file.write_all(page.as_bytes()))?;
+    }
+    Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict })
+}
+
+struct Job<'a> {
+    require: Option<Grade>,
+    settings: &'a AuditArgs,
+    files: Files,
+    progress: Progress,
+}
+
+impl Job<'_> {
+    fn options(&self, elements: usize) -> AuditOptions {
+        let (settings, mut options) = (self.settings, AuditOptions::default());
+        options.require = self.require;
+        options.max_ulp = settings.max_ulp;
+        options.compute = settings.compute;
+        options.exp_ulp = settings.exp_ulp.unwrap_or(options.exp_ulp);
+        options.log_ulp = settings.log_ulp.unwrap_or(options.log_ulp);
+        options.reference = self.progress.computing(elements, settings.mpfr_only);
+        options
+    }
+
+    fn scan(&mut self, args: &ScanArgs) -> Result<Report, Error> {
+        let input_file = self.files.add(Operand::Input, &args.input)?;
+        let actual_file = self.files.add(Operand::Actual, &self.settings.actual)?;
+        let (input, actual) = read_alike(&input_file, &actual_file)?;
+        let options = self.options(input.len());
+        let audit = |input: &Tensor, actual: &Tensor| {
+            audit_logcumsumexp(input, actual, args.scan(), &options)
+        };
+        let mut report = audit(&input, &actual)
+            .map_err(|error| self.blame(error, &actual, input.dtype(), "the input's name"))?;
+        if !is_untyped(&input_file) || !is_untyped(&actual_file) {
+            return Ok(report);
+        }
+
+        let guess = input.dtype();
+        drop((input, actual));
+        if report.verdict != Verdict::Pass {
+            // The guess must not be what fails a kernel.
+            for narrower in [DType::F16, DType::BF16, DType::F32] {
+                let read = |file: &Source| file.read().ok()?.to_dtype(narrower).ok();
+                let retried = read(&input_file).zip(read(&actual_file)).map(|(x, y)| audit(&x, &y));
+                if retried.is_some_and(|retried| retried.is_ok_and(|r| r.verdict == Verdict::Pass))
+                {
+                    return Err(format!(
+                        "{actual_file}: text does not record a type, and the verdict depends on it; \
+                         add :{narrower} or :{guess} to the file's name"
+                    )
+                    .into());
+                }
+            }
+        }
+        report.warnings.push(format!(
+            "Text does not record a type, and both files were read as {guess}. Add :DTYPE to \
+             either name to choose. Digits lost in printing count as the kernel's error."
+        ));
+        Ok(report)
+    }
+
+    fn matmul(&mut self, args: &MatmulArgs) -> Result<Report, Error> {
+        let tensors = MatmulTensors::read(args, &mut self.files)?;
+        let matmul = tensors.matmul(args);
+        let checked = CheckedMatmul::new(&matmul).map_err(|error| self.files.blame(error))?;
+        let (shape, rows) = ([checked.m, checked.layout.n], checked.grouped_rows());
+        drop(checked);
+        let actual_file = self.files.add(Operand::Actual, &self.settings.actual)?;
+        let actual = read_shaped(or_dtype(actual_file, args.out_dtype), &shape)?;
+        audit_grouped_matmul(&matmul, &actual, &self.options(rows.saturating_mul(shape[1])))
+            .map_err(|error| self.blame(error, &actual, args.out_dtype, "--out-dtype"))
+    }
+
+    /// `setting` is where the user can say that the output has the type that `actual` has.
+    fn blame(&self, error: InputError, actual: &Tensor, wanted: DType, setting: &str) -> Error {
+        let is_about_type =
+            error.operand() == Some(Operand::Actual) && error.cause().starts_with("it holds");
+        let error = self.files.blame(error);
+        if !is_about_type {
+            return error;
+        }
+        let held = actual.dtype();
+        let advice = if held.size() > wanted.size() || held.format().is_none() {
+            format!("if it was saved in another type than the kernel's, add :{wanted} to its name")
+        } else {
+            format!("if the kernel's type is {held}, say so in {setting}")
+        };
+        format!("{error}; {advice}").into()
+    }
+}
+
+/// Reads a scan's input and output. A file that records no type or shape takes the other's.
+fn read_alike(input: &Source, actual: &Source) -> Result<(Tensor, Tensor), Error> {
+    let like = |file: &Source, other: &Tensor| {
+        read_shaped(or_dtype(file.clone(), other.dtype()), other.shape())
+    };
+    match (is_untyped(input), is_untyped(actual)) {
+        (false, _) => {
+            let input = input.read()?;
+            let actual = like(actual, &input)?;
+            Ok((input, actual))
+        }
+        (true, false) => {
+            let actual = actual.read()?;
+            Ok((like(input, &actual)?, actual))
+        }
+        (true, true) => {
+            let guessed = (input.read()?, actual.read()?);
+            if guessed.0.dtype() == guessed.1.dtype() {
+                return Ok(guessed);
+            }
+            drop(guessed);
+            let wide = |file: &Source| file.clone().with_dtype(DType::F64).read();
+            Ok((wide(input)?, wide(actual)?))
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The command line. Results go to standard output; progress and errors go to standard error.
+
+mod args;
+mod audit;
+mod demo;
+mod operands;
+mod progress;
+mod reference;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use tileproof::Verdict;
+
+use self::args::{Cli, Command};
+
+/// Bad usage or input. The message names the file and the cause.
+type Error = Box<dyn std::error::Error + Send + Sync>;
+
+const BAD_INPUT: u8 = 2;
+
+/// What a command that ran to its end has to say.
+struct Outcome {
+    text: String,
+    json: String,
+    verdict: Verdict,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let status = run(&cli).and_then(|outcome| {
+        let printed = if cli.json { outcome.json + "\n" } else { outcome.text };
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(printed.as_bytes()).and_then(|()| stdout.flush()) {
+            // A reader that stops early, such as `head`, does not change the verdict.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(format!("cannot write to standard output: {error}").into())
+            }
+            _ => Ok(exit_status(outcome.verdict)),
+        }
+    });
+    ExitCode::from(status.unwrap_or_else(|error| {
+        say("error", &error);
+        BAD_INPUT
+    }))
+}
+
+fn run(cli: &Cli) -> Result<Outcome, Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.unwrap_or(0).into()).build();
+    let pool = pool.map_err(|error| format!("cannot start threads: {error}; lower --threads"))?;
+    pool.install(|| match &cli.command {
+        Command::Demo => demo::run(),
+        Command::Reference(operator) => reference::run(operator),
+        Command::Audit(operator) => audit::run(operator),
+    })
+}
+
+fn exit_status(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Pass => 0,
+        Verdict::Fail => 1,
+        _ => 3,
+    }
+}
+
+/// Writes one line to standard error. If that fails, there is nowhere left to say so.
+fn say(kind: &str, message: &dyn std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {message}");
+}

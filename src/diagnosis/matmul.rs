@@ -1,0 +1,244 @@
+//! Why a grouped matmul failed. Most hypotheses are another matmul, which the output must pass.
+
+use std::borrow::Cow;
+
+use tileproof_proofs::{EpilogueBound, Scaled};
+use tileproof_reference::gmm::{self, Run};
+use tileproof_reference::{Options, Value};
+use tileproof_tensor::{CheckedMatmul, Format, Group, Lines, WeightLayout};
+
+use super::Evidence;
+use super::common::{ENOUGH_TO_TELL, TRUNCATION};
+use crate::audit::gmm::factors;
+use crate::audit::interval::{excess, is_inside, is_same, is_truncation};
+use crate::{Activation, DType, Grade, GroupListType, GroupedMatmul, Scan, WeightFormat};
+
+pub fn explain(
+    evidence: &Evidence,
+    given: &GroupedMatmul,
+    matmul: &CheckedMatmul,
+    overflows: bool,
+) -> Vec<String> {
+    let trial = Trial { evidence, matmul };
+    if evidence.report.grade != Grade::None {
+        return vec![
+            "The output is within the `bounded` bound. It misses only the stricter demand."
+                .to_owned(),
+        ];
+    }
+    let mut found = Vec::new();
+    found.extend(trial.dropped_operands());
+    found.extend(trial.other_activation());
+    found.extend(trial.other_group_list(given));
+    found.extend(trial.other_weight_format());
+    found.extend(trial.other_cast());
+    found.extend(overflows.then(|| trial.overflowed_sums()).flatten());
+    if found.is_empty() {
+        let rows = Lines::new(evidence.actual.shape(), Scan::default()).ok();
+        let vaguer = rows
+            .and_then(|rows| evidence.unwritten(&rows))
+            .or_else(|| evidence.common_factor())
+            .or_else(|| trial.epilogue_in_storage_type())
+            .or_else(|| trial.stale_tail());
+        found.extend(vaguer);
+    }
+    found
+}
+
+struct Trial<'a> {
+    evidence: &'a Evidence<'a>,
+    matmul: &'a CheckedMatmul<'a>,
+}
+
+impl Trial<'_> {
+    /// Whether `test(run, i, position)` holds for every element of `other`.
+    fn all_elements(
+        &self,
+        other: &CheckedMatmul,
+        test: impl Fn(&Run, usize, usize) -> bool + Sync,
+    ) -> bool {
+        gmm::all_runs(other, &Options::default(), &|run| {
+            let start = run.row * other.layout.n + run.first_column;
+            (0..run.sums.len()).all(|i| test(run, i, start + i))
+        })
+    }
+
+    fn bound(&self, activation: Activation, compute: Format) -> EpilogueBound {
+        EpilogueBound::new(self.evidence.arithmetic(compute), activation)
+    }
+
+    fn is_near(
+        &self,
+        position: usize,
+        value: Value,
+        bound: &EpilogueBound,
+        factors: Scaled,
+    ) -> bool {
+        let excess = excess(value, self.evidence.actual.get(position), self.evidence.format);
+        excess == 0.0 || is_inside(excess, bound.at(factors))
+    }
+
+    fn fits_in(&self, other: &CheckedMatmul, compute: Format) -> bool {
+        let bound = self.bound(other.activation, compute);
+        self.all_elements(other, |run, i, at| {
+            self.is_near(at, run.value(i), &bound, factors(run, i))
+        })
+    }
+
+    fn compute(&self) -> Format {
+        self.evidence.report.compute.format().unwrap_or(Format::F32)
+    }
+
+    fn fits(&self, other: &CheckedMatmul) -> bool {
+        self.fits_in(other, self.compute())
+    }
+
+    fn dropped_operands(&self) -> Vec<String> {
+        let matmul = self.matmul;
+        let variants = [
+            ("bias", matmul.bias.is_some(), CheckedMatmul { bias: None, ..matmul.borrowed() }),
+            (
+                "per-token scale",
+                matmul.pertoken_scale.is_some(),
+                CheckedMatmul { pertoken_scale: None, ..matmul.borrowed() },
+            ),
+        ];
+        let fitting = variants.iter().filter(|(_, is_given, other)| *is_given && self.fits(other));
+        fitting
+            .map(|(name, ..)| format!("A missing {name} fits: the output is right without it."))
+            .collect()
+    }
+
+    fn other_activation(&self) -> Vec<String> {
+        let own = self.matmul.activation;
+        let fits = |&&activation: &&Activation| {
+            activation != own && self.fits(&CheckedMatmul { activation, ..self.matmul.borrowed() })
+        };
+        let describe = |other| {
+            format!("Another activation fits: the output is right for `{other}`, not `{own}`.")
+        };
+        Activation::ALL.iter().filter(fits).map(describe).collect()
+    }
+
+    /// The kernel took the list for the other kind, and clamped what made no sense.
+    fn other_group_list(&self, given: &GroupedMatmul) -> Option<String> {
+        let list = given.group_list.to_dtype(DType::I64).ok()?;
+        let (own, m) = (given.group_list_type, self.matmul.m);
+        let other = match own {
+            GroupListType::Counts => GroupListType::Cumulative,
+            GroupListType::Cumulative => GroupListType::Counts,
+            _ => return None,
+        };
+        let (mut groups, mut start) = (Vec::new(), 0_usize);
+        for (index, &entry) in list.values::<i64>()?.iter().enumerate() {
+            let base = if other == GroupListType::Counts { start } else { 0 };
+            let end = base.saturating_add(entry as usize).clamp(start, m);
+            groups.extend((end > start).then_some(Group { index, rows: start..end }));
+            start = end;
+        }
+        // Rows that the kernel's reading never reaches must look unwritten.
+        let (actual, reached) = (self.evidence.actual, start * self.matmul.layout.n);
+        let mut unreached = reached..self.evidence.judged();
+        let is_blank = unreached.all(|position| is_same(actual.get(position), actual.get(reached)));
+        (start > 0 && is_blank && self.fits(&CheckedMatmul { groups, ..self.matmul.borrowed() })).then(|| {
+            format!(
+                "A group list of the other kind fits: the output is right if the list is read as \
+                 `{other}`, not `{own}`."
+            )
+        })
+    }
+
+    fn other_weight_format(&self) -> Option<String> {
+        let own = self.matmul.layout;
+        let (format, mistake) = match own.format {
+            WeightFormat::Nz => (
+                WeightFormat::Nd,
+                "NZ read as ND fits: the kernel takes the NZ weight for a row-major one",
+            ),
+            _ => (
+                WeightFormat::Nz,
+                "The output is right if the weight is NZ. Either the file is NZ read as ND, and needs \
+                 `--weight-format nz`, or the kernel expects NZ and was given ND",
+            ),
+        };
+        let layout = WeightLayout { format, ..own };
+        let weight = self.matmul.weight.get(..layout.storage_shape().iter().product())?;
+        let other =
+            CheckedMatmul { layout, weight: Cow::Borrowed(weight), ..self.matmul.borrowed() };
+        self.fits(&other).then(|| format!("{mistake}."))
+    }
+
+    fn other_cast(&self) -> Option<String> {
+        let (evidence, format) = (self.evidence, self.evidence.format);
+        let is_clamped = |position| {
+            let expected = evidence.expected.get(position);
+            expected.is_infinite()
+                && evidence.actual.get(position) == format.max_finite().copysign(expected)
+        };
+        if evidence.violations.all(is_clamped) {
+            return Some(format!(
+                "A saturating cast fits: results beyond {format} become its largest number, not \
+                 infinity."
+            ));
+        }
+        let bound = self.bound(self.matmul.activation, evidence.model_format());
+        let is_truncated = |run: &Run, i: usize, position| {
+            let fits = |bound| {
+                is_truncation(run.estimates[i], bound, evidence.actual.get(position), format)
+            };
+            fits(0.0) || fits(bound.at(factors(run, i)))
+        };
+        (evidence.report.violations >= ENOUGH_TO_TELL
+            && self.all_elements(self.matmul, is_truncated))
+        .then(|| TRUNCATION.to_owned())
+    }
+
+    /// Every violation is where the sum leaves `i32`.
+    fn overflowed_sums(&self) -> Option<String> {
+        let (activation, format) = (self.matmul.activation, self.matmul.out);
+        let bound = self.bound(activation, self.compute());
+        let all_violations = |test: &(dyn Fn(&Run, usize, usize) -> bool + Sync)| {
+            let violations = self.evidence.violations;
+            self.all_elements(self.matmul, |run, i, at| {
+                !violations.contains(at) || test(run, i, at)
+            })
+        };
+        let narrows_by = |narrow: fn(f64) -> i32| {
+            all_violations(&|run, i, position| {
+                let sum = narrow(run.sums[i]).into();
+                let value =
+                    gmm::exact_value(sum, run.scales[i], run.token_scale, activation, format);
+                self.is_near(position, value, &bound, Scaled { sum, ..factors(run, i) })
+            })
+        };
+        let behaviour = match () {
+            () if narrows_by(|sum| sum as i64 as i32) => ", and the output fits a sum that wraps",
+            () if narrows_by(|sum| sum as i32) => ", and the output fits a sum that saturates",
+            () if all_violations(&|run, i, _| f64::from(run.sums[i] as i32) != run.sums[i]) => "",
+            () => return None,
+        };
+        Some(format!("Every violation is where the integer sum leaves int32{behaviour}."))
+    }
+
+    fn epilogue_in_storage_type(&self) -> Option<String> {
+        let (report, format) = (self.evidence.report, self.evidence.format);
+        let is_widespread = report.violations >= ENOUGH_TO_TELL.max(report.judged / 20);
+        // The bound in 16 bits is wide, so most errors must also be as small as rounding makes them.
+        let within_a_step: u64 = report.histogram.iter().take(2).map(|bucket| bucket.count).sum();
+        let is_noise = within_a_step * 2 >= report.judged;
+        (is_widespread && is_noise && self.fits_in(self.matmul, format)).then(|| {
+            format!(
+                "An epilogue in the storage type fits: the errors are those of scaling and \
+                 activating in {format}. Keep f32 until the final cast."
+            )
+        })
+    }
+
+    fn stale_tail(&self) -> Option<String> {
+        let start = self.evidence.index(self.evidence.wrong_tail()?);
+        Some(format!(
+            "Everything before {start} is right and almost nothing after it: the tail is unwritten, \
+             or computed from the wrong operands."
+        ))
+    }
+}

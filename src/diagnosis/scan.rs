@@ -1,0 +1,343 @@
+//! Why a scan failed: first faults of logic, then matters of accuracy.
+
+use tileproof_proofs::ScanOrder;
+use tileproof_tensor::{Format, Lines};
+
+use super::Evidence;
+use super::common::{ENOUGH_TO_TELL, TRUNCATION};
+use super::model::{Running, Trial, log_add_exp};
+use crate::audit::interval::{is_same, is_truncation};
+use crate::{Grade, Scan, Tensor};
+
+pub fn explain(evidence: &Evidence, input: &Tensor, lines: Lines) -> Vec<String> {
+    let first = evidence.report.first_violation.as_ref();
+    let trial = |order| Trial {
+        evidence,
+        input,
+        lines,
+        arithmetic: evidence.arithmetic(evidence.model_format()),
+        order,
+        suspect: first.map_or(0, |first| evidence.position(&first.index)),
+    };
+    // A model is held to the widest tolerance that still rules out the right scan.
+    let telling = [ScanOrder::Serial, ScanOrder::Tree].map(trial).into_iter().find(|t| !t.fits());
+    let mut found = telling.map_or(Vec::new(), |trial| trial.faults_of_logic());
+    if found.is_empty() {
+        found = trial(ScanOrder::Tree).matters_of_accuracy();
+    }
+    if found.is_empty() {
+        found.extend(evidence.common_factor().or_else(|| trial(ScanOrder::Tree).stale_tail()));
+    }
+    found
+}
+
+impl Trial<'_> {
+    fn faults_of_logic(&self) -> Vec<String> {
+        let mut found = self.other_scans();
+        found.extend(self.shifted());
+        found.extend(self.out_of_range());
+        found.extend(self.undefined_difference());
+        // These fit much that the ones above explain better.
+        let vaguer = [Self::untouched_input, Self::restarts, Self::ignored_tail, Self::unwritten];
+        if found.is_empty() {
+            found.extend(vaguer.into_iter().find_map(|test| test(self)));
+        }
+        found
+    }
+
+    /// The output is a correct scan, but not the one asked for.
+    fn other_scans(&self) -> Vec<String> {
+        let (own, shape) = (self.lines, self.input.shape());
+        let flags = [(false, false), (true, false), (false, true), (true, true)];
+        let fit = |shape: &[usize], dim: usize| {
+            flags.into_iter().find_map(|(flip_direction, flip_inclusion)| {
+                let scan = Scan::along(dim as isize)
+                    .reverse(own.reverse ^ flip_direction)
+                    .exclusive(own.exclusive ^ flip_inclusion);
+                Lines::new(shape, scan).ok().filter(|&lines| Self { lines, ..*self }.fits())
+            })
+        };
+        let differences = |other: Lines| {
+            let direction = if other.reverse { "in reverse" } else { "forward" };
+            let inclusion = if other.exclusive { "exclusive" } else { "inclusive" };
+            [
+                (other.reverse != own.reverse)
+                    .then(|| format!("The direction is wrong: the output is scanned {direction}.")),
+                (other.exclusive != own.exclusive).then(|| {
+                    format!("The scan is off by one: the output is the {inclusion} scan.")
+                }),
+            ]
+        };
+        if let Some(other) = fit(shape, own.dim) {
+            return differences(other).into_iter().flatten().collect();
+        }
+        let other_dims = (0..shape.len()).filter(|&dim| dim != own.dim && shape[dim] > 1);
+        let along = |dim| Some((format!("along dim {dim}"), fit(shape, dim)?));
+        let flat = || Some(("of the flattened tensor".to_owned(), fit(&[self.input.len()], 0)?));
+        let Some((scan, other)) = other_dims.filter_map(along).next().or_else(flat) else {
+            return Vec::new();
+        };
+        let dim =
+            format!("The dim is wrong: the output is the scan {scan}, not along dim {}.", own.dim);
+        [Some(dim)].into_iter().chain(differences(other)).flatten().collect()
+    }
+
+    /// Each result stands one place from where it belongs, with anything in the vacated place.
+    fn shifted(&self) -> Option<String> {
+        let is_flipped =
+            Self { lines: Lines { exclusive: !self.lines.exclusive, ..self.lines }, ..*self };
+        if self.lines.len <= ENOUGH_TO_TELL as usize || is_flipped.fits() {
+            return None;
+        }
+        let fits = |is_late: bool| {
+            self.all_lines(|line| {
+                let (mut running, mut before) = (Running::new(&self.lines), None);
+                self.steps(line).all(|(step, x, actual)| {
+                    let y = running.next(x);
+                    before.replace((y, actual)).is_none_or(
+                        |(y_before, actual_before)| match is_late {
+                            true => self.is_near(step, y_before, actual),
+                            false => self.is_near(step, y, actual_before),
+                        },
+                    )
+                })
+            })
+        };
+        let (_, when) =
+            [(true, "late"), (false, "early")].into_iter().find(|&(late, _)| fits(late))?;
+        Some(format!("The scan is off by one: each result stands one position {when}."))
+    }
+
+    /// Infinities and NaNs appear just where an unshifted or a globally shifted exp leaves its range.
+    fn out_of_range(&self) -> Option<String> {
+        let evidence = self.evidence;
+        let is_spoiled = |position| {
+            !evidence.actual.get(position).is_finite()
+                && evidence.expected.get(position).is_finite()
+        };
+        let first = evidence.violations.positions().find(|&position| is_spoiled(position))?;
+        let fits = |format: Format, is_shifted: bool| {
+            let (ceiling, floor) = (libm::log(format.max_finite()), libm::log(format.min_normal()));
+            self.all_lines(|line| {
+                let shift = if is_shifted { self.line_maximum(line) } else { 0.0 };
+                let mut running = Running::new(&self.lines);
+                self.steps(line).all(|(step, x, actual)| match running.next(x) {
+                    y if !y.is_finite() => true,
+                    y if actual == f64::NEG_INFINITY => {
+                        y - shift < floor + libm::log1p(step as f64)
+                    }
+                    y if !actual.is_finite() => y - shift > ceiling - 0.5,
+                    // A sum in a narrow type may stall on its way there.
+                    y => y - shift < ceiling + 0.5,
+                })
+            })
+        };
+        let formats = [Format::F32, evidence.format, Format::F16];
+        let at = evidence.index(first);
+        if let Some(format) = formats.into_iter().find(|&format| fits(format, false)) {
+            let event = if evidence.actual.get(first) < 0.0 { "underflows" } else { "overflows" };
+            return Some(format!(
+                "An unshifted exp fits: exp(x) or its sum {event} {format}, first at {at}. Subtract \
+                 the running maximum before exp."
+            ));
+        }
+        formats.into_iter().any(|format| fits(format, true)).then(|| {
+            format!(
+                "One shift for the whole line fits: prefixes far below its maximum underflow, first \
+                 at {at}. Shift by the running maximum."
+            )
+        })
+    }
+
+    fn line_maximum(&self, line: usize) -> f64 {
+        self.steps(line).map(|(_, x, _)| x).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// Every violation is a NaN, and in each line they start where an infinity comes in.
+    fn undefined_difference(&self) -> Option<String> {
+        let evidence = self.evidence;
+        let starts_at_infinity = |line| {
+            let mut was_infinite = false;
+            let mut steps = self.steps(line).map(|(step, x, _)| {
+                let is_near_infinity =
+                    std::mem::replace(&mut was_infinite, x.is_infinite()) || x.is_infinite();
+                (self.lines.position(line, step), is_near_infinity)
+            });
+            steps
+                .find(|&(position, _)| evidence.violations.contains(position))
+                .is_none_or(|(_, near)| near)
+        };
+        let all_nan = evidence.violations.all(|position| evidence.actual.get(position).is_nan());
+        (all_nan && self.all_lines(starts_at_infinity)).then(|| {
+            format!(
+                "NaN first appears at an infinite input, at {}: the kernel likely computes \
+                 inf - inf or 0 · inf when it shifts by the maximum.",
+                evidence.index(self.suspect)
+            )
+        })
+    }
+
+    fn untouched_input(&self) -> Option<String> {
+        let evidence = self.evidence;
+        let first = evidence.violations.positions().next()?;
+        let is_untouched =
+            |position| is_same(evidence.actual.get(position), self.input.get(position));
+        let is_telling = (evidence.judged() - first) as u64 >= ENOUGH_TO_TELL;
+        (is_telling && (first..evidence.judged()).all(is_untouched)).then(|| {
+            format!(
+                "An unwritten tail fits: from {} to the end, the output is a copy of the input.",
+                evidence.index(first)
+            )
+        })
+    }
+
+    fn unwritten(&self) -> Option<String> {
+        self.evidence.unwritten(&self.lines)
+    }
+
+    /// Each line is right until its result stops changing.
+    fn ignored_tail(&self) -> Option<String> {
+        let last_change = |line| {
+            let actual = |step| self.evidence.actual.get(self.lines.position(line, step));
+            (1..self.lines.len).rfind(|&step| !is_same(actual(step), actual(step - 1))).unwrap_or(0)
+        };
+        let fits = self.all_lines(|line| {
+            let mut running = Running::new(&self.lines);
+            let mut live = self.steps(line).take(last_change(line) + 1);
+            live.all(|(step, x, actual)| self.is_near(step, running.next(x), actual))
+        });
+        let step = last_change(self.suspect_line());
+        // A sum that has stalled in the storage type stops changing too.
+        (fits && !self.keeps_result_in_storage_type()).then(|| {
+            format!(
+                "The last inputs are ignored: the output is right up to index {} of dim {}, and \
+                 never changes after it.",
+                self.lines.coordinate(step),
+                self.lines.dim
+            )
+        })
+    }
+
+    /// After a right start comes noise: a running sum never falls, but this often does.
+    fn stale_tail(&self) -> Option<String> {
+        let (evidence, lines) = (self.evidence, &self.lines);
+        let first = evidence.wrong_tail()?;
+        let falls = |&position: &usize| {
+            let before = position.wrapping_add_signed(-lines.advance());
+            lines.locate(position).1 > 0
+                && evidence.actual.get(position) < evidence.actual.get(before)
+        };
+        let tail = first..evidence.judged();
+        (tail.clone().filter(falls).count() * 4 >= tail.len()).then(|| {
+            format!(
+                "An unwritten tail fits: from {} to the end the output rises and falls like stale \
+                 memory, which no running sum does.",
+                evidence.index(first)
+            )
+        })
+    }
+
+    fn matters_of_accuracy(&self) -> Vec<String> {
+        let (evidence, storage) = (self.evidence, self.evidence.format);
+        let mut found = Vec::new();
+        if self.is_truncated() {
+            return vec![TRUNCATION.to_owned()];
+        }
+        if let Some(narrower) = evidence.narrower_type(&[self.input]) {
+            return vec![narrower];
+        }
+        let breaks_tree =
+            evidence.report.grades.iter().any(|g| g.grade == Grade::Tree && g.violations > 0);
+        if !breaks_tree {
+            return vec![
+                "The output is within the `tree` bound, which is absolute near zero. It misses only \
+                 the stricter demand."
+                    .to_owned(),
+            ];
+        }
+        if self.keeps_result_in_storage_type() || self.keeps_sum_in_storage_type() {
+            found.push(format!(
+                "Serial accumulation in the storage type fits: the running total is rounded to \
+                 {storage} at every step, so small terms are lost. Accumulate in a wider type, or \
+                 in a tree."
+            ));
+        } else if evidence.is_16_bit() && self.has_rounding_noise_of_storage_type() {
+            found.push(format!(
+                "Accumulation in the storage type fits: the errors are a few {storage} steps, as \
+                 from a tree scan in {storage}. Accumulate in f32."
+            ));
+        }
+        if evidence.report.grade == Grade::Serial {
+            found.push(
+                "This is a matter of accuracy, not logic: the output is within the bound of a sound \
+                 kernel with a long serial carry, and `--require serial` accepts it."
+                    .to_owned(),
+            );
+        }
+        found
+    }
+
+    fn is_truncated(&self) -> bool {
+        let (evidence, format) = (self.evidence, self.evidence.format);
+        // In a wide type, a kernel's own error would hide the cast.
+        let slack = |step, y: f64| match evidence.is_16_bit() {
+            true => self.tolerance(step, y),
+            false => 1e-12 * y.abs().max(1.0),
+        };
+        format != Format::F64
+            && evidence.report.violations >= ENOUGH_TO_TELL
+            && self.all_results(|step, y, actual| is_truncation(y, slack(step, y), actual, format))
+    }
+
+    /// Each result follows from the one before it, rounded to the storage type.
+    fn keeps_result_in_storage_type(&self) -> bool {
+        let (format, u) = (self.evidence.format, self.evidence.format.unit_roundoff());
+        // In f64 the model's own rounding is as large as the kernel's.
+        let rounding = if format == Format::F64 { 1.0 } else { 0.5 };
+        self.all_lines(|line| {
+            let (mut before, mut pending) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+            self.steps(line).all(|(_, x, actual)| {
+                let term =
+                    if self.lines.exclusive { std::mem::replace(&mut pending, x) } else { x };
+                let (y, lead) = (log_add_exp(before, term), before.max(term));
+                let distance = (before - term).abs().min(1e3);
+                let slack =
+                    rounding * format.ulp(actual) + u * (1.0 + (y - lead) * (distance + 8.0));
+                before = actual;
+                is_same(y, actual) || (y - actual).abs() <= slack
+            })
+        })
+    }
+
+    /// The output follows `ln Σ exp(x - shift)` with the sum rounded to the storage type, much more
+    /// closely than it follows the exact scan.
+    fn keeps_sum_in_storage_type(&self) -> bool {
+        let format = self.evidence.format;
+        let allowance = self.evidence.report.max_abs_error / 4.0;
+        let fits = |is_shifted: bool| {
+            self.all_lines(|line| {
+                let shift = if is_shifted { self.line_maximum(line) } else { 0.0 };
+                let mut sum = 0.0;
+                self.steps(line).all(|(_, x, actual)| {
+                    let before = sum;
+                    sum = format.round(sum + format.round(libm::exp(x - shift)));
+                    let y = shift + libm::log(if self.lines.exclusive { before } else { sum });
+                    is_same(y, actual) || (y - actual).abs() <= allowance
+                })
+            })
+        };
+        allowance.is_finite() && (fits(false) || fits(true))
+    }
+
+    fn has_rounding_noise_of_storage_type(&self) -> bool {
+        let (evidence, report) = (self.evidence, self.evidence.report);
+        let error = |position| evidence.actual.get(position) - evidence.expected.get(position);
+        let is_small = |position| {
+            error(position).abs()
+                <= 12.0 * evidence.format.ulp(evidence.expected.get(position).abs().max(1.0))
+        };
+        report.violations >= ENOUGH_TO_TELL.max(report.judged / 20)
+            && evidence.violations.all(is_small)
+            && evidence.common_factor().is_none()
+    }
+}

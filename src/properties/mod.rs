@@ -1,0 +1,57 @@
+//! Properties that hold for every input, with generators of hostile ones. The fuzz targets and
+//! the seeded tests both run them. Each panics if it is broken.
+//!
+//! This module serves the project's own tests, and may change in any release.
+
+mod files;
+mod kernels;
+mod matmul;
+mod matmul_case;
+mod scan;
+mod scan_case;
+
+use tileproof_reference::{Options, Simd};
+
+pub use self::files::{FileCase, files_are_read_or_refused};
+pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
+pub use self::matmul_case::MatmulCase;
+pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
+pub use self::scan_case::ScanCase;
+use crate::{Provenance, ReferenceOptions, Report, Tensor};
+
+/// The fast path on each instruction set that this processor has.
+pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {
+    let options = |simd| ReferenceOptions(Options { simd, ..Options::default() });
+    Simd::available().map(move |simd| (simd.to_string(), options(simd)))
+}
+
+fn assert_same_bits(left: &Tensor, right: &Tensor, what: &str) {
+    assert_eq!((left.shape(), left.dtype()), (right.shape(), right.dtype()), "{what}");
+    for position in 0..left.len() {
+        let (a, b) = (left.get(position), right.get(position));
+        assert_eq!(a.to_bits(), b.to_bits(), "{what}: {a:e} and {b:e} at position {position}");
+    }
+}
+
+/// Every rendering of a report works, and its counts add up.
+fn assert_coherent(report: &Report) {
+    assert_eq!(report.histogram.iter().map(|bucket| bucket.count).sum::<u64>(), report.judged);
+    assert_eq!(report.first_violation.is_some(), report.violations > 0);
+    assert!(report.to_string().contains(report.operator));
+    let json: Result<serde_json::Value, _> = report.to_json().parse();
+    assert!(json.is_ok_and(|json| json["verdict"] == report.verdict.name()));
+    let page = report.to_html(&Provenance::default());
+    assert!(page.len() < 2_000_000 && !page.contains("\"NaN") && !page.contains(" NaNh"));
+    assert_eq!(page.contains("class=\"violation\""), report.violations > 0);
+}
+
+/// A tensor of a floating-point format, from values that are rounded to it.
+fn rounded_tensor(
+    format: tileproof_tensor::Format,
+    shape: &[usize],
+    values: impl Iterator<Item = f64>,
+) -> Tensor {
+    use tileproof_tensor::{Real, with_real};
+    with_real!(format, T => Tensor::new(shape, values.map(T::nearest).collect()))
+        .unwrap_or_else(|error| unreachable!("{error}"))
+}

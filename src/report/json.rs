@@ -1,0 +1,42 @@
+//! The JSON form of a report.
+
+use std::fmt::Display;
+
+use serde::{Serialize, Serializer};
+
+use super::Report;
+
+impl Report {
+    /// One JSON object with `"schema": 1` and this report's fields. Non-finite numbers are the
+    /// strings `"inf"`, `"-inf"` and `"nan"`.
+    pub fn to_json(&self) -> String {
+        #[derive(Serialize)]
+        struct Versioned<'a> {
+            schema: u32,
+            #[serde(flatten)]
+            report: &'a Report,
+        }
+        serde_json::to_string_pretty(&Versioned { schema: 1, report: self })
+            .unwrap_or_else(|error| unreachable!("every key is a field name: {error}"))
+    }
+}
+
+pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    match *value {
+        f64::INFINITY => serializer.serialize_str("inf"),
+        f64::NEG_INFINITY => serializer.serialize_str("-inf"),
+        value if value.is_nan() => serializer.serialize_str("nan"),
+        value => serializer.serialize_f64(value),
+    }
+}
+
+pub fn name<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+pub fn optional_name<S: Serializer>(
+    value: &Option<impl Display>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    value.as_ref().map(ToString::to_string).serialize(serializer)
+}

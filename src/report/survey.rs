@@ -1,0 +1,179 @@
+//! A fixed-size picture of an audit. Each cell keeps its worst element, never an average, so one
+//! bad element among billions still shows.
+
+use tileproof_tensor::Lines;
+
+const MAP_COLUMNS: usize = 256;
+const MAP_ROWS: usize = 128;
+const PROFILE_BINS: usize = 512;
+
+/// Where an element lies.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// Its row-major position in the output.
+    pub position: usize,
+    /// Its row on the [`Sheet`].
+    pub row: usize,
+    pub column: usize,
+    /// Sorts elements in the order that a kernel is thought of as producing them.
+    pub order: [usize; 2],
+}
+
+/// One judged element.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Observation {
+    pub position: usize,
+    pub row: usize,
+    pub column: usize,
+    pub order: [usize; 2],
+    pub expected: f64,
+    pub actual: f64,
+    pub ulp: f64,
+    /// The error as the demand counts it, on the scale of `bound`.
+    pub error: f64,
+    pub bound: f64,
+    /// The error as a multiple of what is allowed. Never NaN.
+    pub load: f64,
+    pub violates: bool,
+}
+
+impl Observation {
+    #[inline]
+    pub fn abs_error(&self) -> f64 {
+        if self.ulp == 0.0 || self.ulp.is_infinite() {
+            return self.ulp;
+        }
+        (self.actual - self.expected).abs()
+    }
+
+    /// A strict total order, so that the worst element does not depend on which came first.
+    #[inline]
+    pub fn is_worse_than(&self, other: &Self) -> bool {
+        if self.load != other.load {
+            return self.load > other.load;
+        }
+        (self.violates, self.ulp, other.order) > (other.violates, other.ulp, self.order)
+    }
+}
+
+/// The judged elements as a table: a scan has a row for each line, and a matmul its own rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Sheet {
+    pub rows: usize,
+    pub columns: usize,
+    /// The scanned dimension, if this is a scan.
+    pub scanned: Option<usize>,
+    /// A bin of a profile covers `1 << shift` rows, or columns.
+    pub bin_shifts: [u32; 2],
+    /// A sheet of one row is folded for the map, into rows of `1 << fold_shift` elements.
+    pub fold_shift: Option<u32>,
+    /// A cell of the map covers `1 << shift` rows, and columns.
+    pub cell_shifts: [u32; 2],
+    /// The map's rows and columns, in cells.
+    pub map_size: [usize; 2],
+}
+
+/// The least shift that brings `len` within `limit`.
+fn shift_to_fit(len: usize, limit: usize) -> u32 {
+    len.div_ceil(limit).next_power_of_two().ilog2()
+}
+
+impl Sheet {
+    pub fn of_scan(lines: &Lines) -> Self {
+        Self { scanned: Some(lines.dim), ..Self::of_matrix(lines.count, lines.len) }
+    }
+
+    pub fn of_matrix(rows: usize, columns: usize) -> Self {
+        let is_folded = rows == 1 && columns > MAP_COLUMNS;
+        let fold_shift = is_folded.then(|| columns.next_power_of_two().ilog2() / 2 + 1);
+        let mapped = fold_shift.map_or([rows, columns], |s| [columns.div_ceil(1 << s), 1 << s]);
+        let cell_shifts = [shift_to_fit(mapped[0], MAP_ROWS), shift_to_fit(mapped[1], MAP_COLUMNS)];
+        Self {
+            rows,
+            columns,
+            scanned: None,
+            bin_shifts: [rows, columns].map(|len| shift_to_fit(len, PROFILE_BINS)),
+            fold_shift,
+            cell_shifts,
+            map_size: [0, 1].map(|axis| mapped[axis].div_ceil(1 << cell_shifts[axis])),
+        }
+    }
+
+    /// Each bin has one landmark, which is recorded even if it is exact, to show the bound there.
+    #[inline]
+    pub fn is_landmark(&self, place: Place) -> bool {
+        (place.row == 0 && place.column.trailing_zeros() >= self.bin_shifts[1])
+            || (place.column == 0 && place.row.trailing_zeros() >= self.bin_shifts[0])
+    }
+
+    #[inline]
+    fn cell(&self, row: usize, column: usize) -> usize {
+        let (row, column) = match self.fold_shift {
+            Some(shift) => (column >> shift, column & ((1 << shift) - 1)),
+            None => (row, column),
+        };
+        (row >> self.cell_shifts[0]) * self.map_size[1] + (column >> self.cell_shifts[1])
+    }
+}
+
+#[derive(Clone)]
+pub struct Survey {
+    pub sheet: Sheet,
+    /// The worst element in each bin of rows, and in each bin of columns.
+    pub profiles: [Vec<Option<Observation>>; 2],
+    /// The greatest load in each cell, row by row. It is 0 only if every element there is exact,
+    /// and above 1 if and only if one violates.
+    pub map: Vec<f32>,
+}
+
+impl Survey {
+    pub fn new(sheet: Sheet) -> Self {
+        let bins = |len: usize, shift: u32| vec![None; len.div_ceil(1 << shift)];
+        Self {
+            sheet,
+            profiles: [
+                bins(sheet.rows, sheet.bin_shifts[0]),
+                bins(sheet.columns, sheet.bin_shifts[1]),
+            ],
+            map: vec![0.0; sheet.map_size[0] * sheet.map_size[1]],
+        }
+    }
+
+    #[inline]
+    pub fn record(&mut self, seen: &Observation) {
+        keep_worse(&mut self.profiles[0][seen.row >> self.sheet.bin_shifts[0]], seen);
+        keep_worse(&mut self.profiles[1][seen.column >> self.sheet.bin_shifts[1]], seen);
+        if seen.ulp > 0.0 {
+            let load = seen.load as f32;
+            let load = match seen.violates {
+                true => load.max(1.0_f32.next_up()),
+                false => load.clamp(f32::MIN_POSITIVE, 1.0),
+            };
+            let cell = &mut self.map[self.sheet.cell(seen.row, seen.column)];
+            *cell = cell.max(load);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (bin, other) in self.profiles.iter_mut().flatten().zip(other.profiles.iter().flatten())
+        {
+            other.iter().for_each(|seen| keep_worse(bin, seen));
+        }
+        for (cell, &other) in self.map.iter_mut().zip(&other.map) {
+            *cell = cell.max(other);
+        }
+    }
+}
+
+impl std::fmt::Debug for Survey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Survey").finish_non_exhaustive()
+    }
+}
+
+#[inline]
+fn keep_worse(kept: &mut Option<Observation>, seen: &Observation) {
+    if kept.as_ref().is_none_or(|kept| seen.is_worse_than(kept)) {
+        *kept = Some(*seen);
+    }
+}
