@@ -208,7 +208,7 @@ impl Trial<'_> {
         });
         let step = last_change(self.suspect_line());
         // A sum that has stalled in the storage type stops changing too.
-        (fits && !self.keeps_result_in_storage_type()).then(|| {
+        (fits && !self.accumulates_in_storage_type()).then(|| {
             format!(
                 "The last inputs are ignored: the output is right up to index {} of dim {}, and \
                  never changes after it.",
@@ -243,9 +243,6 @@ impl Trial<'_> {
         if self.is_truncated() {
             return vec![TRUNCATION.to_owned()];
         }
-        if let Some(narrower) = evidence.narrower_type(&[self.input]) {
-            return vec![narrower];
-        }
         let breaks_tree =
             evidence.report.grades.iter().any(|g| g.grade == Grade::Tree && g.violations > 0);
         if !breaks_tree {
@@ -255,7 +252,10 @@ impl Trial<'_> {
                     .to_owned(),
             ];
         }
-        if self.keeps_result_in_storage_type() || self.keeps_sum_in_storage_type() {
+        if let Some(narrower) = evidence.narrower_type(&[self.input]) {
+            return vec![narrower];
+        }
+        if self.accumulates_in_storage_type() {
             found.push(format!(
                 "Serial accumulation in the storage type fits: the running total is rounded to \
                  {storage} at every step, so small terms are lost. Accumulate in a wider type, or \
@@ -287,6 +287,10 @@ impl Trial<'_> {
         format != Format::F64
             && evidence.report.violations >= ENOUGH_TO_TELL
             && self.all_results(|step, y, actual| is_truncation(y, slack(step, y), actual, format))
+    }
+
+    fn accumulates_in_storage_type(&self) -> bool {
+        self.keeps_result_in_storage_type() || self.keeps_sum_in_storage_type()
     }
 
     /// Each result follows from the one before it, rounded to the storage type.

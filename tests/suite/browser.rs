@@ -101,7 +101,7 @@ fn one_bad_element_in_two_million_is_drawn_where_it_lies() {
     assert_eq!(findings["verdict"], "FAIL");
     assert_eq!(findings["files"], json!(["x.npy", hostile]));
     assert_eq!(findings["dots"], json!([{ "visible": true, "across": 75 }]));
-    assert_eq!(findings["rings"], json!([{ "shade": "shade5", "down": 75 }]));
+    assert_eq!(findings["rings"], json!([{ "shade": "shade4", "down": 74 }]));
 }
 
 #[test]

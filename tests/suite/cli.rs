@@ -1,8 +1,8 @@
 //! The command line, as scripts use it.
 
 use std::fs;
+use std::process::Command;
 
-use assert_cmd::Command;
 use serde_json::{Value, json};
 use tileproof::file::{Destination, Source};
 use tileproof::{Tensor, WeightFormat, bf16, f16};

@@ -66,10 +66,10 @@ pub(super) enum Cause {
     #[error("there is not enough memory for this tensor; use a smaller one")]
     OutOfMemory,
 
-    #[error("the file is cut short; copy or save it again")]
+    #[error("the file is truncated; copy or save it again")]
     Truncated,
     #[error(
-        "the file is cut short: its header promises {promised} bytes of data and {present} \
+        "the file is truncated: its header promises {promised} bytes of data and {present} \
          follow; copy or save it again"
     )]
     MissingBytes { promised: u64, present: u64 },

@@ -149,7 +149,7 @@ fn check_end(file: &mut (impl Read + Seek), length: u64) -> Result<(), Cause> {
     if memchr::memmem::rfind_iter(&tail, END_SIGNATURE).any(ends_the_file) {
         Ok(())
     } else {
-        Err(damaged("it is cut short, or bytes follow its end"))
+        Err(damaged("it is truncated, or bytes follow its end"))
     }
 }
 

@@ -51,7 +51,7 @@ fn every_truncation_and_extension_is_refused() {
     }
     assert_refused(decode("x.npy", &fixture_bytes("f32.npy")[..150]), "24 bytes of data and 22");
     assert_refused(decode("x.npy", &fixture_bytes("f32.npy").repeat(2)), "152 bytes follow");
-    assert_refused(decode("x.npz", &fixture_bytes("single.npz")[..200]), "cut short");
+    assert_refused(decode("x.npz", &fixture_bytes("single.npz")[..200]), "truncated");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_lying_npy_header_is_refused() {
 fn a_lying_zip_is_refused() {
     let member = npy_of("|i1", "(4000000000,)", &[0; 16]);
     let claimed = u32::try_from(member.len() - 16).unwrap() + 4_000_000_000;
-    for (method, cause) in [(Stored, "claims more or fewer bytes"), (Deflated, "cut short")] {
+    for (method, cause) in [(Stored, "claims more or fewer bytes"), (Deflated, "truncated")] {
         let mut bytes = zip_of(&[("a.npy", &member)], method);
         let size = position_of(&bytes, b"PK\x01\x02") + 24;
         bytes[size..size + 4].copy_from_slice(&claimed.to_le_bytes());
@@ -134,7 +134,7 @@ fn a_lying_safetensors_header_is_refused() {
     assert_refused(file("[4294967296,4294967296]", "[0,8]"), "header is damaged");
     assert_refused(file(&"[".repeat(100_000), "[0,8]"), "header is damaged");
     assert_refused(file("[1]", "[0,4]"), "4 bytes follow");
-    assert_refused(file("[1000000000000]", "[0,4000000000000]"), "cut short");
+    assert_refused(file("[1000000000000]", "[0,4000000000000]"), "truncated");
     assert_refused(
         decode("x.safetensors", b"\xff\xff\xff\xff\xff\xff\xff\xff{}"),
         "over the limit",

@@ -1,0 +1,81 @@
+//! The references and audits at the sizes of the published kernels.
+
+use std::time::Duration;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use tileproof::{
+    AuditOptions, GroupedMatmul, ReferenceOptions, Scan, Tensor, audit_grouped_matmul,
+    audit_logcumsumexp, grouped_matmul, logcumsumexp,
+};
+
+const SCAN_ELEMENTS: usize = 9_388_608;
+
+fn normal(random: &mut fastrand::Rng, len: usize, deviation: f64) -> Vec<f32> {
+    let mut draw =
+        || (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
+    (0..len).map(|_| (deviation * draw()) as f32).collect()
+}
+
+fn log_softmax(row: &[f32]) -> impl Iterator<Item = f32> {
+    let total = row.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln();
+    row.iter().map(move |&x| (f64::from(x) - total) as f32)
+}
+
+fn scans(criterion: &mut Criterion) {
+    let values = normal(&mut fastrand::Rng::with_seed(0), SCAN_ELEMENTS, 1.0);
+    let (scan, options) = (Scan::default(), ReferenceOptions::default());
+    let mut group = criterion.benchmark_group("logcumsumexp");
+    group.throughput(Throughput::Elements(SCAN_ELEMENTS as u64));
+    for len in [SCAN_ELEMENTS, 64] {
+        let softened = values.chunks(len).flat_map(log_softmax).collect();
+        for (name, values) in [("normal", values.clone()), ("log-softmax", softened)] {
+            let input = Tensor::new(&[SCAN_ELEMENTS / len, len], values).unwrap();
+            group.bench_function(format!("reference/{name}/rows of {len}"), |bencher| {
+                bencher.iter(|| logcumsumexp(&input, scan, &options));
+            });
+        }
+    }
+
+    // Half of the elements are one step off, as from a typical f32 kernel.
+    let input = Tensor::from(values);
+    let exact = logcumsumexp(&input, scan, &options).unwrap();
+    let nudge = |&y: &f32| f32::from_bits(y.to_bits() & !1);
+    let actual = Tensor::from(exact.values().unwrap().iter().map(nudge).collect::<Vec<_>>());
+    group.bench_function("audit", |bencher| {
+        bencher.iter(|| audit_logcumsumexp(&input, &actual, scan, &AuditOptions::default()));
+    });
+}
+
+fn matmuls(criterion: &mut Criterion) {
+    let (groups, m, k, n) = (8, 1024, 1024, 8192);
+    let random = &mut fastrand::Rng::with_seed(0);
+    let mut integers = |shape: &[usize]| {
+        Tensor::new(shape, (0..shape.iter().product()).map(|_: usize| random.i8(-10..10)).collect())
+            .unwrap()
+    };
+    let (x, weight) = (integers(&[m, k]), integers(&[groups, k, n]));
+    let counts = Tensor::from(vec![(m / groups) as i64; groups]);
+    let scale = Tensor::new(&[groups, n], normal(random, groups * n, 0.01)).unwrap();
+    let token_scale = Tensor::from(normal(random, m, 0.01));
+    let mut matmul = GroupedMatmul::new(&x, &weight, &counts, &scale);
+    matmul.pertoken_scale = Some(&token_scale);
+
+    let options = ReferenceOptions::default();
+    let mut group = criterion.benchmark_group("grouped-matmul");
+    group.throughput(Throughput::Elements((m * n) as u64));
+    group.bench_function("reference", |bencher| bencher.iter(|| grouped_matmul(&matmul, &options)));
+    let actual = grouped_matmul(&matmul, &options).unwrap().output;
+    group.bench_function("audit", |bencher| {
+        bencher.iter(|| audit_grouped_matmul(&matmul, &actual, &AuditOptions::default()));
+    });
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(2));
+    targets = scans, matmuls
+}
+criterion_main!(benches);
