@@ -98,7 +98,9 @@ def print_memory(folder: Path, work: str, operator: str, arrays: dict[str, NDArr
     peak = int(run.stderr.split()[-1]) * 1024 / 1e6
     files = sum(array.nbytes for array in arrays.values()) / 1e6
     verdict = run.stdout.split(":")[0]
-    print(f"{work:42}{verdict}  peak {peak:4.0f} MB  files {files:4.0f} MB  ratio {peak / files:.2f}")
+    print(
+        f"{work:42}{verdict}  peak {peak:4.0f} MB  files {files:4.0f} MB  ratio {peak / files:.2f}"
+    )
 
 
 def main() -> None:

@@ -79,9 +79,7 @@ def write_pickles() -> None:
 
 
 def write_text_and_raw() -> None:
-    np.savetxt(
-        FOLDER / "savetxt_f32.txt", REALS / 10, header="two\nlines", footer="end"
-    )
+    np.savetxt(FOLDER / "savetxt_f32.txt", REALS / 10, header="two\nlines", footer="end")
     np.savetxt(FOLDER / "savetxt_f64.csv", REALS.astype(np.float64) / 10, delimiter=",")
     np.savetxt(FOLDER / "savetxt_counts.tsv", COUNTS, delimiter="\t")
     REALS.astype("<f2").tofile(FOLDER / "f16.bin")

@@ -87,8 +87,8 @@ impl Evidence<'_> {
         })
     }
 
-    /// The output was widened after the kernel produced it. `others` would have been widened too.
-    pub(super) fn narrower_type(&self, others: &[&Tensor]) -> Option<String> {
+    /// The output was widened after the kernel produced it. So was `input`, then.
+    pub(super) fn narrower_type(&self, input: &Tensor) -> Option<String> {
         let is_narrower = |format: &Format| format.dtype().size() < self.format.dtype().size();
         let holds = |format: Format, tensor: &Tensor| {
             (0..tensor.len()).all(|i| format.holds(tensor.get(i)))
@@ -102,7 +102,7 @@ impl Evidence<'_> {
             .filter(is_narrower)
             .find(|&format| {
                 holds(format, self.actual)
-                    && others.iter().all(|tensor| holds(format, tensor))
+                    && holds(format, input)
                     && self.violations.all(|position| is_rounding(format, position))
             })?;
         Some(format!(

@@ -4,6 +4,7 @@
 //! output, or for every violation. A diagnosis never changes a verdict, so its models are plain
 //! `f64` and need no proof.
 
+mod accuracy;
 mod common;
 pub mod matmul;
 mod model;
@@ -14,7 +15,7 @@ use tileproof_proofs::Arithmetic;
 use tileproof_tensor::{Format, Shape};
 
 use crate::audit::violations::Violations;
-use crate::{AuditOptions, Report, Tensor};
+use crate::{AuditOptions, Grade, Report, Tensor};
 
 /// What a failed audit leaves behind. There is at least one violation.
 pub struct Evidence<'a> {
@@ -52,6 +53,11 @@ impl Evidence<'_> {
     /// The compute type, but no finer than f32, which leaves room for a model's own error.
     fn model_format(&self) -> Format {
         self.report.compute.format().filter(|&format| format != Format::F64).unwrap_or(Format::F32)
+    }
+
+    /// Whether some element is outside the bound of `grade`.
+    fn breaks(&self, grade: Grade) -> bool {
+        self.report.grades.iter().any(|outcome| outcome.grade == grade && outcome.violations > 0)
     }
 
     fn is_16_bit(&self) -> bool {

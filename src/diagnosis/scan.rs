@@ -4,10 +4,15 @@ use tileproof_proofs::ScanOrder;
 use tileproof_tensor::{Format, Lines};
 
 use super::Evidence;
-use super::common::{ENOUGH_TO_TELL, TRUNCATION};
-use super::model::{Running, Trial, log_add_exp};
-use crate::audit::interval::{is_same, is_truncation};
+use super::common::ENOUGH_TO_TELL;
+use super::model::{Running, Trial};
+use crate::audit::interval::is_same;
 use crate::{Grade, Scan, Tensor};
+
+const ONLY_SERIAL: &str = "This is a matter of accuracy, not logic: the output is within the bound \
+    of a sound kernel with a long serial carry, and `--require serial` accepts it.";
+const PERHAPS_SERIAL: &str = "No element is outside the `serial` bound, so the kernel may be sound \
+    with a long serial carry. At this length that bound is too wide to tell; audit a shorter line.";
 
 pub fn explain(evidence: &Evidence, input: &Tensor, lines: Lines) -> Vec<String> {
     let first = evidence.report.first_violation.as_ref();
@@ -21,12 +26,21 @@ pub fn explain(evidence: &Evidence, input: &Tensor, lines: Lines) -> Vec<String>
     };
     // A model is held to the widest tolerance that still rules out the right scan.
     let telling = [ScanOrder::Serial, ScanOrder::Tree].map(trial).into_iter().find(|t| !t.fits());
-    let mut found = telling.map_or(Vec::new(), |trial| trial.faults_of_logic());
-    if found.is_empty() {
-        found = trial(ScanOrder::Tree).matters_of_accuracy();
+    let found = telling.map_or(Vec::new(), |trial| trial.faults_of_logic());
+    if !found.is_empty() {
+        return found;
     }
-    if found.is_empty() {
-        found.extend(evidence.common_factor().or_else(|| trial(ScanOrder::Tree).stale_tail()));
+    let trial = trial(ScanOrder::Tree);
+    let mut found: Vec<_> = trial.matter_of_accuracy().into_iter().collect();
+    if let Some(fault) =
+        found.is_empty().then(|| evidence.common_factor().or_else(|| trial.stale_tail())).flatten()
+    {
+        return vec![fault];
+    }
+    match evidence.report.grade {
+        Grade::Serial => found.push(ONLY_SERIAL.to_owned()),
+        Grade::Undecided if evidence.breaks(Grade::Tree) => found.push(PERHAPS_SERIAL.to_owned()),
+        _ => {}
     }
     found
 }
@@ -149,7 +163,7 @@ impl Trial<'_> {
         })
     }
 
-    fn line_maximum(&self, line: usize) -> f64 {
+    pub(super) fn line_maximum(&self, line: usize) -> f64 {
         self.steps(line).map(|(_, x, _)| x).fold(f64::NEG_INFINITY, f64::max)
     }
 
@@ -235,113 +249,5 @@ impl Trial<'_> {
                 evidence.index(first)
             )
         })
-    }
-
-    fn matters_of_accuracy(&self) -> Vec<String> {
-        let (evidence, storage) = (self.evidence, self.evidence.format);
-        let mut found = Vec::new();
-        if self.is_truncated() {
-            return vec![TRUNCATION.to_owned()];
-        }
-        let breaks_tree =
-            evidence.report.grades.iter().any(|g| g.grade == Grade::Tree && g.violations > 0);
-        if !breaks_tree {
-            return vec![
-                "The output is within the `tree` bound, which is absolute near zero. It misses only \
-                 the stricter demand."
-                    .to_owned(),
-            ];
-        }
-        if let Some(narrower) = evidence.narrower_type(&[self.input]) {
-            return vec![narrower];
-        }
-        if self.accumulates_in_storage_type() {
-            found.push(format!(
-                "Serial accumulation in the storage type fits: the running total is rounded to \
-                 {storage} at every step, so small terms are lost. Accumulate in a wider type, or \
-                 in a tree."
-            ));
-        } else if evidence.is_16_bit() && self.has_rounding_noise_of_storage_type() {
-            found.push(format!(
-                "Accumulation in the storage type fits: the errors are a few {storage} steps, as \
-                 from a tree scan in {storage}. Accumulate in f32."
-            ));
-        }
-        if evidence.report.grade == Grade::Serial {
-            found.push(
-                "This is a matter of accuracy, not logic: the output is within the bound of a sound \
-                 kernel with a long serial carry, and `--require serial` accepts it."
-                    .to_owned(),
-            );
-        }
-        found
-    }
-
-    fn is_truncated(&self) -> bool {
-        let (evidence, format) = (self.evidence, self.evidence.format);
-        // In a wide type, a kernel's own error would hide the cast.
-        let slack = |step, y: f64| match evidence.is_16_bit() {
-            true => self.tolerance(step, y),
-            false => 1e-12 * y.abs().max(1.0),
-        };
-        format != Format::F64
-            && evidence.report.violations >= ENOUGH_TO_TELL
-            && self.all_results(|step, y, actual| is_truncation(y, slack(step, y), actual, format))
-    }
-
-    fn accumulates_in_storage_type(&self) -> bool {
-        self.keeps_result_in_storage_type() || self.keeps_sum_in_storage_type()
-    }
-
-    /// Each result follows from the one before it, rounded to the storage type.
-    fn keeps_result_in_storage_type(&self) -> bool {
-        let (format, u) = (self.evidence.format, self.evidence.format.unit_roundoff());
-        // In f64 the model's own rounding is as large as the kernel's.
-        let rounding = if format == Format::F64 { 1.0 } else { 0.5 };
-        self.all_lines(|line| {
-            let (mut before, mut pending) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
-            self.steps(line).all(|(_, x, actual)| {
-                let term =
-                    if self.lines.exclusive { std::mem::replace(&mut pending, x) } else { x };
-                let (y, lead) = (log_add_exp(before, term), before.max(term));
-                let distance = (before - term).abs().min(1e3);
-                let slack =
-                    rounding * format.ulp(actual) + u * (1.0 + (y - lead) * (distance + 8.0));
-                before = actual;
-                is_same(y, actual) || (y - actual).abs() <= slack
-            })
-        })
-    }
-
-    /// The output follows `ln Σ exp(x - shift)` with the sum rounded to the storage type, much more
-    /// closely than it follows the exact scan.
-    fn keeps_sum_in_storage_type(&self) -> bool {
-        let format = self.evidence.format;
-        let allowance = self.evidence.report.max_abs_error / 4.0;
-        let fits = |is_shifted: bool| {
-            self.all_lines(|line| {
-                let shift = if is_shifted { self.line_maximum(line) } else { 0.0 };
-                let mut sum = 0.0;
-                self.steps(line).all(|(_, x, actual)| {
-                    let before = sum;
-                    sum = format.round(sum + format.round(libm::exp(x - shift)));
-                    let y = shift + libm::log(if self.lines.exclusive { before } else { sum });
-                    is_same(y, actual) || (y - actual).abs() <= allowance
-                })
-            })
-        };
-        allowance.is_finite() && (fits(false) || fits(true))
-    }
-
-    fn has_rounding_noise_of_storage_type(&self) -> bool {
-        let (evidence, report) = (self.evidence, self.evidence.report);
-        let error = |position| evidence.actual.get(position) - evidence.expected.get(position);
-        let is_small = |position| {
-            error(position).abs()
-                <= 12.0 * evidence.format.ulp(evidence.expected.get(position).abs().max(1.0))
-        };
-        report.violations >= ENOUGH_TO_TELL.max(report.judged / 20)
-            && evidence.violations.all(is_small)
-            && evidence.common_factor().is_none()
     }
 }

@@ -127,10 +127,18 @@ fn collect<T: Output>(
     };
     let output = filled::<T>(&[matmul.m, n], |cells| {
         evaluate(matmul, options, &note_overflow, &|run| {
-            let cells = &cells[run.row * n + run.first_column..];
-            for (&rounded, cell) in run.rounded.iter().zip(cells) {
-                T::from_rounded(rounded).store(cell);
-            }
+            // Encoding vectorises only when it is kept apart from the atomic stores.
+            let mut encoded = [T::from_rounded(0.0); BLOCK_COLUMNS];
+            options.simd.run(
+                #[inline(always)]
+                || {
+                    for (element, &rounded) in encoded.iter_mut().zip(run.rounded) {
+                        *element = T::from_rounded(rounded);
+                    }
+                },
+            );
+            let cells = &cells[run.row * n + run.first_column..][..run.rounded.len()];
+            encoded.iter().zip(cells).for_each(|(element, cell)| element.store(cell));
             observe(run);
             true
         });

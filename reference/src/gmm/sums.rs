@@ -11,6 +11,8 @@ use crate::{Options, Simd};
 /// A kernel's columns: one NZ strip, so that packing reads both layouts in whole pieces.
 pub const PANEL: usize = WeightLayout::STRIP;
 const BLOCK_DEPTH: usize = 1024;
+#[cfg(target_arch = "x86_64")]
+const PREFETCH_ROWS: usize = 12;
 
 /// Multiplies `ROWS` rows of `x` by one panel of a weight. Both come as 32-bit words that hold
 /// `DEPTH` neighbours along k, lowest first.
@@ -192,21 +194,30 @@ impl Slab<'_> {
         offset: i32,
         packed: &mut PanelRow,
     ) {
-        let column = self.block.columns.start + panel * PANEL;
-        let width = PANEL.min(self.block.columns.end - column);
-        let mut rows = [[0; PANEL]; DEPTH];
-        for (i, row) in rows.iter_mut().enumerate() {
+        let (matmul, column) = (self.matmul, self.block.columns.start + panel * PANEL);
+        let stored: [&[i8]; DEPTH] = std::array::from_fn(|i| {
             // Past the end, any row will do: it meets the zeros that pad x.
             let depth = self.start + (word * DEPTH + i).min(self.depth - 1);
-            let stored =
-                &self.matmul.weight[self.matmul.layout.offset(self.block.group, depth, column)..];
-            match stored.first_chunk() {
-                Some(whole) => *row = *whole,
-                None => row[..width].copy_from_slice(&stored[..width]),
+            &matmul.weight[matmul.layout.offset(self.block.group, depth, column)..]
+        });
+        #[cfg(target_arch = "x86_64")]
+        if matmul.layout.format == tileproof_tensor::WeightFormat::Nd {
+            // Rows lie too far apart for the processor to foresee them.
+            for row in stored {
+                super::x86::prefetch(row.as_ptr().wrapping_add(PREFETCH_ROWS * matmul.layout.n));
             }
         }
-        for (lane, word) in packed.iter_mut().enumerate() {
-            *word = pack::<DEPTH>(std::array::from_fn(|i| rows[i][lane]), offset);
+        // Columns past the block may hold anything, since their sums are never read.
+        if stored.iter().all(|row| row.len() >= PANEL) {
+            let mut words = [0; PANEL];
+            for (lane, word) in words.iter_mut().enumerate() {
+                *word = pack::<DEPTH>(std::array::from_fn(|i| stored[i][lane]), offset);
+            }
+            *packed = words;
+        } else {
+            for (lane, word) in packed.iter_mut().enumerate() {
+                *word = pack(stored.map(|row| row.get(lane).copied().unwrap_or(0)), offset);
+            }
         }
     }
 }

@@ -3,14 +3,21 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::{
-    __m256i, __m512i, _mm256_add_epi32, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_setzero_si256,
-    _mm512_dpbusd_epi32, _mm512_set1_epi32, _mm512_setzero_si512,
+    __m256i, __m512i, _MM_HINT_T0, _mm_prefetch, _mm256_add_epi32, _mm256_madd_epi16,
+    _mm256_set1_epi32, _mm256_setzero_si256, _mm512_dpbusd_epi32, _mm512_set1_epi32,
+    _mm512_setzero_si512,
 };
 
 use pulp::cast;
 
 use super::sums::{Kernel, PANEL};
 use crate::simd::{Level, Simd};
+
+#[inline(always)]
+pub fn prefetch(address: *const i8) {
+    // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is harmless.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+}
 
 /// Exists only on a processor with AVX-512 VNNI.
 #[derive(Clone, Copy)]
