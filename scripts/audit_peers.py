@@ -65,13 +65,13 @@ def to_torch(array: Array) -> torch.Tensor:
 
 def to_numpy(tensor: torch.Tensor) -> Array:
     if tensor.dtype == torch.bfloat16:
-        return tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        return np.asarray(tensor.view(torch.int16).numpy().view(ml_dtypes.bfloat16))
     return tensor.numpy()
 
 
 SCANS: dict[str, Callable[[Array], Array]] = {
     "torch": lambda x: to_numpy(torch.logcumsumexp(to_torch(x), 0)),
-    "jax": lambda x: np.asarray(jax.lax.cumlogsumexp(x)),
+    "jax": lambda x: np.asarray(jax.lax.cumlogsumexp(jax.numpy.asarray(x))),
     "numpy": np.logaddexp.accumulate,
 }
 
