@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use tileproof::{
     AuditOptions, GroupedMatmul, ReferenceOptions, Scan, Tensor, audit_grouped_matmul,
     audit_logcumsumexp, grouped_matmul, logcumsumexp,
@@ -10,34 +10,41 @@ use tileproof::{
 
 const SCAN_ELEMENTS: usize = 9_388_608;
 
-fn normal(random: &mut fastrand::Rng, len: usize, deviation: f64) -> Vec<f32> {
+fn normal(random: &mut fastrand::Rng, len: usize, deviation: f64) -> Vec<f64> {
     let mut draw =
         || (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos();
-    (0..len).map(|_| (deviation * draw()) as f32).collect()
+    (0..len).map(|_| deviation * draw()).collect()
 }
 
-fn log_softmax(row: &[f32]) -> impl Iterator<Item = f32> {
-    let total = row.iter().map(|&x| f64::from(x).exp()).sum::<f64>().ln();
-    row.iter().map(move |&x| (f64::from(x) - total) as f32)
+fn log_softmax(row: &[f64]) -> impl Iterator<Item = f64> {
+    let total = row.iter().map(|x| x.exp()).sum::<f64>().ln();
+    row.iter().map(move |x| x - total)
+}
+
+fn singles(values: &[f64]) -> Tensor {
+    values.iter().map(|&x| x as f32).collect::<Vec<_>>().into()
 }
 
 fn scans(criterion: &mut Criterion) {
     let values = normal(&mut fastrand::Rng::with_seed(0), SCAN_ELEMENTS, 1.0);
     let (scan, options) = (Scan::default(), ReferenceOptions::default());
     let mut group = criterion.benchmark_group("logcumsumexp");
-    group.throughput(Throughput::Elements(SCAN_ELEMENTS as u64));
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(SCAN_ELEMENTS as u64));
     for len in [SCAN_ELEMENTS, 64] {
         let softened = values.chunks(len).flat_map(log_softmax).collect();
         for (name, values) in [("normal", values.clone()), ("log-softmax", softened)] {
-            let input = Tensor::new(&[SCAN_ELEMENTS / len, len], values).unwrap();
-            group.bench_function(format!("reference/{name}/rows of {len}"), |bencher| {
-                bencher.iter(|| logcumsumexp(&input, scan, &options));
-            });
+            for input in [singles(&values), values.into()] {
+                let input = input.reshape(&[SCAN_ELEMENTS / len, len]).unwrap();
+                let id = format!("reference/{} {name} rows of {len}", input.dtype());
+                group.bench_function(id, |bencher| {
+                    bencher.iter(|| logcumsumexp(&input, scan, &options))
+                });
+            }
         }
     }
 
     // Half of the elements are one step off, as from a typical f32 kernel.
-    let input = Tensor::from(values);
+    let input = singles(&values);
     let exact = logcumsumexp(&input, scan, &options).unwrap();
     let nudge = |&y: &f32| f32::from_bits(y.to_bits() & !1);
     let actual = Tensor::from(exact.values().unwrap().iter().map(nudge).collect::<Vec<_>>());
@@ -55,14 +62,14 @@ fn matmuls(criterion: &mut Criterion) {
     };
     let (x, weight) = (integers(&[m, k]), integers(&[groups, k, n]));
     let counts = Tensor::from(vec![(m / groups) as i64; groups]);
-    let scale = Tensor::new(&[groups, n], normal(random, groups * n, 0.01)).unwrap();
-    let token_scale = Tensor::from(normal(random, m, 0.01));
+    let scale = singles(&normal(random, groups * n, 0.01)).reshape(&[groups, n]).unwrap();
+    let token_scale = singles(&normal(random, m, 0.01));
     let mut matmul = GroupedMatmul::new(&x, &weight, &counts, &scale);
     matmul.pertoken_scale = Some(&token_scale);
 
     let options = ReferenceOptions::default();
     let mut group = criterion.benchmark_group("grouped-matmul");
-    group.throughput(Throughput::Elements((m * n) as u64));
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements((m * n) as u64));
     group.bench_function("reference", |bencher| bencher.iter(|| grouped_matmul(&matmul, &options)));
     let actual = grouped_matmul(&matmul, &options).unwrap().output;
     group.bench_function("audit", |bencher| {

@@ -12,6 +12,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 SCAN_ELEMENTS = 9_388_608
+ROW_LENGTHS = (SCAN_ELEMENTS, 64)
 GROUPS, M, K, N = 8, 1024, 1024, 8192
 
 
@@ -28,7 +31,9 @@ def criterion_medians(folder: Path) -> dict[str, float]:
     """Run the criterion benchmarks, and return each one's median in seconds."""
     command = ["cargo", "bench", "--quiet", "--bench", "operators"]
     environment = os.environ | {"CRITERION_HOME": str(folder)}
-    subprocess.run(command, cwd=ROOT, env=environment, check=True, stdout=subprocess.DEVNULL)
+    run = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    if run.returncode:
+        raise SystemExit(run.stderr)
     medians = {}
     for result in folder.glob("**/new"):
         name = json.loads((result / "benchmark.json").read_text())["full_id"]
@@ -72,18 +77,17 @@ def print_ratio(work: str, ours: float, baseline: str, theirs: float) -> None:
 
 
 def print_times(ours: dict[str, float], x: torch.Tensor, operands: dict[str, torch.Tensor]) -> None:
-    def scan(data: str, length: int) -> float:
-        return ours[f"logcumsumexp/reference/{data}/rows of {length}"]
-
-    for length in (SCAN_ELEMENTS, 64):
-        rows = x.view(-1, length)
-        peer = median_time(lambda rows=rows: torch.logcumsumexp(rows, 1))  # type: ignore[misc]
-        normal, softened = scan("normal", length), scan("log-softmax", length)
-        print_ratio(f"f32 scan, rows of {length}", normal, "torch.logcumsumexp", peer)
-        print_ratio(f"f32 log-softmax scan, rows of {length}", softened, "normal rows", normal)
+    for (name, values), length in product({"f32": x, "f64": x.double()}.items(), ROW_LENGTHS):
+        peer = median_time(partial(torch.logcumsumexp, values.view(-1, length), 1))
+        normal, softened = (
+            ours[f"logcumsumexp/reference/{name} {data} rows of {length}"]
+            for data in ("normal", "log-softmax")
+        )
+        print_ratio(f"{name} scan, rows of {length}", normal, "torch.logcumsumexp", peer)
+        print_ratio(f"{name} log-softmax scan, rows of {length}", softened, "normal rows", normal)
     matmul, peer = ours["grouped-matmul/reference"], median_time(lambda: torch_matmul(operands))
     print_ratio("grouped matmul", matmul, "torch._int_mm + GELU", peer)
-    whole = scan("normal", SCAN_ELEMENTS)
+    whole = ours[f"logcumsumexp/reference/f32 normal rows of {SCAN_ELEMENTS}"]
     print_ratio("scan audit", ours["logcumsumexp/audit"], "its reference", whole)
     print_ratio("grouped matmul audit", ours["grouped-matmul/audit"], "its reference", matmul)
 
@@ -111,12 +115,12 @@ def main() -> None:
         print(f"torch {torch.__version__} on {torch.get_num_threads()} threads")
         print_times(criterion_medians(folder / "criterion"), x, operands)
 
-        y, product = torch.logcumsumexp(x, 0).numpy(), torch_matmul(operands).numpy()
+        y, result = torch.logcumsumexp(x, 0).numpy(), torch_matmul(operands).numpy()
         arrays = {flag: tensor.numpy() for flag, tensor in operands.items()}
         for kernel, factor in (("good", 1), ("wrong", 2)):
             scan = {"input": x.numpy(), "actual": y * factor}
             print_memory(folder, f"audit of a {kernel} scan", "lcse", scan)
-            matmul = arrays | {"actual": product * factor}
+            matmul = arrays | {"actual": result * factor}
             print_memory(folder, f"audit of a {kernel} matmul", "gmm", matmul)
 
 

@@ -8,7 +8,7 @@ use super::interval::{excess, is_same};
 use super::judge::{Judge, is_too_wide};
 use super::options::check_actual;
 use super::tally::Tally;
-use super::verdict::{Subject, common_assumptions, report};
+use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::diagnosis::{self, Evidence};
 use crate::report::{Place, Sheet};
 use crate::{Activation, AuditOptions, Grade, GroupedMatmul, InputError, Report, Tensor, Verdict};
@@ -29,8 +29,13 @@ pub fn audit_grouped_matmul(
     check_actual(actual, &[checked.m, n], format)?;
     let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
 
-    let judge =
-        Judge::new(format, demand, GRADES.len(), Sheet::of_matrix(checked.grouped_rows(), n));
+    let judge = Judge::new(
+        format,
+        arithmetic.format(),
+        demand,
+        GRADES.len(),
+        Sheet::of_matrix(checked.grouped_rows(), n),
+    );
     let audit = MatmulAudit {
         judge: &judge,
         matmul: &checked,
@@ -124,14 +129,16 @@ fn assumptions(
          rounding to nearest with no overflow, and rounds once to {}.",
         matmul.activation, matmul.out
     )];
-    if !matches!(matmul.activation, Activation::None | Activation::Relu) {
-        assumptions.push(format!(
-            "Its exp is within {exp_ulp} ULP, its division within 2 ULP, and its erf or tanh within \
-             an absolute {} ULP of 1. Neither vendor publishes these figures for the MLU370, \
-             MLU590 or Ascend 910B.",
-            5.0 + exp_ulp
-        ));
-    }
+    let logistic = format!("exp is within {exp_ulp} ULP and its division within 2 ULP");
+    let absolute =
+        |function| format!("{function} is within an absolute {} ULP of 1", 5.0 + exp_ulp);
+    let accuracy = match matmul.activation {
+        Activation::None | Activation::Relu => None,
+        Activation::Gelu => Some(absolute("erf")),
+        Activation::GeluTanh => Some(format!("{logistic}, or its {}", absolute("tanh"))),
+        _ => Some(logistic),
+    };
+    assumptions.extend(accuracy.map(|accuracy| format!("Its {accuracy}. {UNPUBLISHED}")));
     assumptions.extend(common_assumptions());
     assumptions
 }

@@ -21,21 +21,37 @@ pub fn is_too_wide(bound: f64, y: f64) -> bool {
 }
 
 pub struct Judge {
-    pub format: Format,
-    pub demand: Demand,
+    format: Format,
+    demand: Demand,
+    /// The kernel's last step narrows its result, and so may round a finite one to infinity.
+    has_final_cast: bool,
     /// How many bounded grades the operator has. Each admits those before it.
     grades: usize,
-    pub sheet: Sheet,
+    sheet: Sheet,
     /// One for each thread of the pool, and one for the caller's; made on first use.
     tallies: Vec<Mutex<Option<Tally>>>,
     violations: Violations,
 }
 
 impl Judge {
-    pub fn new(format: Format, demand: Demand, grades: usize, sheet: Sheet) -> Self {
+    pub fn new(
+        format: Format,
+        compute: Format,
+        demand: Demand,
+        grades: usize,
+        sheet: Sheet,
+    ) -> Self {
         let tallies = (0..=rayon::current_num_threads()).map(|_| Mutex::new(None)).collect();
         let violations = Violations::new(sheet.rows * sheet.columns);
-        Self { format, demand, grades, sheet, tallies, violations }
+        Self {
+            format,
+            demand,
+            has_final_cast: compute != format,
+            grades,
+            sheet,
+            tallies,
+            violations,
+        }
     }
 
     /// Lends this thread's tally to `work`, which must not call into the thread pool.
@@ -60,7 +76,9 @@ impl Judge {
             return;
         }
         let bound = |grade| if value.high.is_finite() { bound(grade) } else { 0.0 };
-        let excess = excess(value, actual, self.format);
+        let has_overflowed = !is_exact && actual.is_infinite() && !self.has_final_cast;
+        let excess =
+            if has_overflowed { f64::INFINITY } else { excess(value, actual, self.format) };
         let tightest = bound(0);
         let bound = |grade| if grade == 0 { tightest } else { bound(grade) };
         for grade in (0..self.grades).take_while(|&grade| !is_inside(excess, bound(grade))) {

@@ -7,7 +7,7 @@ use tileproof_tensor::{Format, Lines};
 use super::judge::{Judge, is_too_wide};
 use super::options::check_actual;
 use super::tally::Tally;
-use super::verdict::{Subject, common_assumptions, report};
+use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::diagnosis::{self, Evidence};
 use crate::report::{Place, Sheet};
 use crate::{AuditOptions, Grade, InputError, Report, Scan, Tensor, Verdict};
@@ -31,7 +31,7 @@ pub fn audit_logcumsumexp(
     let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
 
     let sheet = Sheet::of_scan(&lines);
-    let judge = Judge::new(format, demand, GRADES.len(), sheet);
+    let judge = Judge::new(format, arithmetic.format(), demand, GRADES.len(), sheet);
     let audit = ScanAudit { judge: &judge, lines, actual, arithmetic };
     let observer = Observer {
         needs_double: arithmetic.format() == Format::F64,
@@ -106,11 +106,13 @@ fn assumptions(arithmetic: Arithmetic, data: Format, options: &AuditOptions) -> 
             arithmetic.format()
         ),
         format!(
-            "Its exp is within {} ULP and its log within {} ULP. Neither vendor publishes these \
-             figures for the MLU370, MLU590 or Ascend 910B.",
+            "Its exp is within {} ULP and its log within {} ULP. {UNPUBLISHED}",
             options.exp_ulp, options.log_ulp
         ),
-        "It merges prefixes by log-add-exp, or by sums shifted by their own maximum.".to_owned(),
+        format!(
+            "It merges prefixes by log-add-exp, or by sums shifted by their own maximum{}.",
+            if arithmetic.format() == Format::F16 { " in which no exp underflows" } else { "" }
+        ),
     ];
     own.into_iter().chain(common_assumptions()).collect()
 }

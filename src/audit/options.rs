@@ -93,7 +93,8 @@ pub(super) fn check_actual(
     let cause = if actual.shape() != shape {
         format!("its shape is {}, but the output's is {}", Shape(actual.shape()), Shape(shape))
     } else if actual.dtype() != out.dtype() {
-        format!("it holds {}, but the output's type is {out}", actual.dtype())
+        let held = actual.dtype().format().map_or("integers", |format| format.dtype().name());
+        format!("it holds {held}, but the output's type is {out}")
     } else {
         return Ok(());
     };

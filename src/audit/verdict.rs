@@ -32,7 +32,9 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         too_wide: tally.is_too_wide,
     });
     let grades: Vec<_> = [exact].into_iter().chain(bounded).collect();
-    let best_met = grades.iter().position(GradeOutcome::is_met);
+    // An output with elements, none of them judged, has shown nothing.
+    let is_vacuous = subject.judged == 0 && !subject.actual.is_empty();
+    let best_met = grades.iter().position(GradeOutcome::is_met).filter(|_| !is_vacuous);
     let grade = match best_met {
         Some(best) => grades[best].grade,
         None if grades.iter().all(|outcome| outcome.violations > 0) => Grade::None,
@@ -43,7 +45,7 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         Demand::Bounded(index) => {
             (Some(subject.grades[index]), None, best_met.is_some_and(|best| best <= index + 1))
         }
-        Demand::MaxUlp(limit) => (None, Some(limit), tally.violations == 0),
+        Demand::MaxUlp(limit) => (None, Some(limit), !is_vacuous),
     };
     let verdict = match () {
         () if tally.violations > 0 => Verdict::Fail,
@@ -81,6 +83,9 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         survey: tally.survey.clone(),
     }
 }
+
+pub const UNPUBLISHED: &str =
+    "Neither vendor publishes this accuracy for the MLU370, MLU590 or Ascend 910B.";
 
 /// The assumptions that every audit makes, after those of its operator.
 pub fn common_assumptions() -> [String; 2] {

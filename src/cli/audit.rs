@@ -11,7 +11,7 @@ use tileproof_tensor::file::write_atomically;
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
 use super::progress::Progress;
-use super::{Error, Outcome};
+use super::{Error, Outcome, printed};
 
 pub fn run(operator: &Audit) -> Result<Outcome, Error> {
     let (Audit::Logcumsumexp { require, settings, .. }
@@ -22,6 +22,7 @@ pub fn run(operator: &Audit) -> Result<Outcome, Error> {
         Audit::Logcumsumexp { operands, .. } => job.scan(operands)?,
         Audit::GroupedMatmul { operands, .. } => job.matmul(operands)?,
     };
+    printed::check_digits(&report, &job.files)?;
     if let Some(path) = &settings.html {
         job.files.protect_from("--html", path)?;
         let page = report.to_html(&job.files.provenance()?);
@@ -81,8 +82,8 @@ impl Job<'_> {
             }
         }
         report.warnings.push(format!(
-            "Text does not record a type, and both files were read as {guess}. Add :DTYPE to \
-             either name to choose. Digits lost in printing count as the kernel's error."
+            "Text does not record a type. Both files were read as {guess}, and the verdict holds \
+             only for a kernel of that type. Add :DTYPE to either name to choose."
         ));
         Ok(report)
     }

@@ -4,6 +4,7 @@ mod args;
 mod audit;
 mod demo;
 mod operands;
+mod printed;
 mod progress;
 mod reference;
 

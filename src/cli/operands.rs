@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tileproof::file::Source;
 use tileproof::{
-    DType, GroupedMatmul, InputError, Operand, Provenance, Scan, Tensor, WeightFormat,
+    DType, GroupListType, GroupedMatmul, InputError, Operand, Provenance, Scan, Tensor,
+    WeightFormat,
 };
 use tileproof_tensor::{Shape, WeightLayout};
 
@@ -41,14 +42,17 @@ impl Files {
     pub fn blame(&self, error: InputError) -> Error {
         match self.0.iter().find(|(operand, _)| Some(*operand) == error.operand()) {
             Some((operand, source)) => {
-                let needs_shape = (source.is_text() || source.is_raw())
-                    && source.shape().is_none()
-                    && error.cause().starts_with("its shape is");
+                let needs_shape = is_shapeless(source) && error.cause().starts_with("its shape is");
                 let advice = if needs_shape { "; name its shape as FILE:DTYPE:SHAPE" } else { "" };
                 format!("--{operand} {source}: {}{advice}", error.cause()).into()
             }
             None => error.into(),
         }
+    }
+
+    /// The file of an operand.
+    pub fn source(&self, operand: Operand) -> Option<&Source> {
+        self.0.iter().find(|(known, _)| *known == operand).map(|(_, source)| source)
     }
 
     /// Refuses an output that would replace one of the inputs.
@@ -99,14 +103,17 @@ pub fn is_untyped(source: &Source) -> bool {
     source.is_text() && source.dtype().is_none()
 }
 
+fn is_shapeless(source: &Source) -> bool {
+    (source.is_text() || source.is_raw()) && source.shape().is_none()
+}
+
 pub fn or_dtype(source: Source, dtype: DType) -> Source {
     if is_untyped(&source) { source.with_dtype(dtype) } else { source }
 }
 
 /// Reads a file, in `shape` if it records none of its own.
 pub fn read_shaped(source: Source, shape: &[usize]) -> Result<Tensor, Error> {
-    let is_shapeless = (source.is_text() || source.is_raw()) && source.shape().is_none();
-    Ok(if is_shapeless { source.with_shape(shape) } else { source }.read()?)
+    Ok(if is_shapeless(&source) { source.with_shape(shape) } else { source }.read()?)
 }
 
 impl ScanArgs {
@@ -127,9 +134,10 @@ pub struct MatmulTensors {
 
 impl MatmulTensors {
     pub fn read(args: &MatmulArgs, files: &mut Files) -> Result<Self, Error> {
-        let x = files.read(Operand::X, &args.x, DType::I8)?;
-        let weight = or_dtype(files.add(Operand::Weight, &args.weight)?, DType::I8);
-        let weight = with_padding(weight, args.weight_format).read()?;
+        let x_file = or_dtype(files.add(Operand::X, &args.x)?, DType::I8);
+        let weight_file = or_dtype(files.add(Operand::Weight, &args.weight)?, DType::I8);
+        let weight_file = with_padding(weight_file, args.weight_format);
+        let (x, weight) = (x_file.read()?, weight_file.read()?);
         let group_list = files.read(Operand::GroupList, &args.group_list, DType::I64)?;
         let scale = files.read(Operand::Scale, &args.scale, DType::F32)?;
         let mut optional = |operand, argument: Option<&OsStr>, dtype| {
@@ -138,7 +146,38 @@ impl MatmulTensors {
         let pertoken_scale =
             optional(Operand::PertokenScale, args.pertoken_scale.as_deref(), DType::F32)?;
         let bias = optional(Operand::Bias, args.bias.as_deref(), DType::I32)?;
-        Ok(Self { x, weight, group_list, scale, pertoken_scale, bias })
+        let mut tensors = Self { x, weight, group_list, scale, pertoken_scale, bias };
+        if let Some([groups, k, n]) = tensors.implied_weight_shape(args) {
+            if is_shapeless(&x_file)
+                && tensors.x.shape().len() == 1
+                && tensors.x.len().is_multiple_of(k)
+            {
+                let rows = tensors.x.len() / k;
+                tensors.x = tensors.x.reshape(&[rows, k])?;
+            }
+            let keeps_rows =
+                tensors.weight.shape().len() == 1 || tensors.weight.shape() == [groups * k, n];
+            if is_shapeless(&weight_file) && keeps_rows {
+                tensors.weight = tensors.weight.reshape(&[groups, k, n])?;
+            }
+        }
+        Ok(tensors)
+    }
+
+    /// G, K and N of an ND weight, as far as the sizes of the operands settle them.
+    fn implied_weight_shape(&self, args: &MatmulArgs) -> Option<[usize; 3]> {
+        let groups = match *self.scale.shape() {
+            [groups, _] => groups,
+            _ if args.group_list_type == GroupListType::Sparse => 1,
+            _ => self.group_list.len(),
+        };
+        let (n, k) = (
+            self.scale.len().checked_div(groups)?,
+            self.weight.len().checked_div(self.scale.len())?,
+        );
+        let is_exact =
+            k > 0 && groups * n == self.scale.len() && groups * n * k == self.weight.len();
+        (is_exact && args.weight_format == WeightFormat::Nd).then_some([groups, k, n])
     }
 
     pub fn matmul(&self, args: &MatmulArgs) -> GroupedMatmul<'_> {

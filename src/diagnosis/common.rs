@@ -25,42 +25,64 @@ impl Evidence<'_> {
         if !is_telling || !self.violations.all(holds_fill) {
             return None;
         }
-        let (start, fill) = (self.index(first), decimal(fill, self.format));
-        if first == 0 && (0..self.judged()).all(holds_fill) {
-            return Some(format!("The output looks unwritten: every element is {fill}."));
-        }
-        if (first..self.judged()).all(holds_fill) {
+        let fill = decimal(fill, self.format);
+        self.tail(lines, holds_fill, &fill).or_else(|| {
+            let start = self.index(first);
+            let hole = format!(
+                "Every violation is {fill}, the first at {start}, as if it were left unwritten."
+            );
+            is_usual_fill.then_some(hole)
+        })
+    }
+
+    /// The violations lie in a tail, of the output or of each line, that is all `content`.
+    pub(super) fn tail(
+        &self,
+        lines: &Lines,
+        holds: impl Fn(usize) -> bool + Sync,
+        content: &str,
+    ) -> Option<String> {
+        let first = self.violations.positions().next()?;
+        let start = self.index(first);
+        if (first..self.judged()).all(&holds) {
             let len = count((self.judged() - first) as u64);
-            return Some(format!(
-                "An unwritten tail fits: from {start} to the end, all {len} elements are {fill}."
-            ));
+            return Some(match first {
+                0 => format!("The output looks unwritten: it is all {content}."),
+                _ => format!(
+                    "An unwritten tail fits: from {start} on, the last {len} elements are {content}."
+                ),
+            });
         }
         let runs_to_line_end = |position| {
             let (line, step) = lines.locate(position);
             let mut rest = (step + 1..lines.len).map(|step| lines.position(line, step));
             // The next violation takes over from here.
-            rest.find(|&next| !holds_fill(next) || self.violations.contains(next))
-                .is_none_or(holds_fill)
+            holds(position)
+                && rest
+                    .find(|&next| !holds(next) || self.violations.contains(next))
+                    .is_none_or(&holds)
         };
-        if self.violations.all(runs_to_line_end) {
-            return Some(format!(
-                "An unwritten tail fits: each failing line along dim {} ends in a run of {fill}, \
-                 the first at {start}.",
-                lines.dim
-            ));
-        }
-        is_usual_fill.then(|| {
+        self.violations.all(runs_to_line_end).then(|| {
             format!(
-                "Every violation is {fill}, the first at {start}, as if it were left unwritten."
+                "An unwritten tail fits: each failing line along dim {} ends in {content}, the \
+                 first from {start} on.",
+                lines.dim
             )
         })
     }
 
-    /// The output is right up to some position, and from there on almost all wrong.
-    pub(super) fn wrong_tail(&self) -> Option<usize> {
-        let first = self.violations.positions().next()?;
-        let len = (self.judged() - first) as u64;
-        (first > 0 && len >= 8 && self.report.violations * 10 >= len * 9).then_some(first)
+    /// The first violation, if a fair part of the output is right, and each line is almost all
+    /// wrong once it has gone wrong.
+    pub(super) fn wrong_tails(&self, lines: &Lines) -> Option<usize> {
+        let tail = |line| {
+            let is_wrong = |step| self.violations.contains(lines.position(line, step));
+            (0..lines.len).position(is_wrong).map_or(0, |start| (lines.len - start) as u64)
+        };
+        let tails: u64 = (0..self.judged() / lines.len).into_par_iter().map(tail).sum();
+        let (wrong, right) = (self.report.violations, self.report.judged - tails);
+        let fits =
+            wrong >= 8 && wrong * 10 >= tails * 9 && right >= self.report.judged.div_ceil(16);
+        fits.then(|| self.violations.positions().next())?
     }
 
     /// The whole output is one multiple of the right one.
@@ -87,7 +109,7 @@ impl Evidence<'_> {
         })
     }
 
-    /// The output was widened after the kernel produced it. So was `input`, then.
+    /// The output was widened from a narrower type, in the kernel or after it.
     pub(super) fn narrower_type(&self, input: &Tensor) -> Option<String> {
         let is_narrower = |format: &Format| format.dtype().size() < self.format.dtype().size();
         let holds = |format: Format, tensor: &Tensor| {
@@ -102,11 +124,15 @@ impl Evidence<'_> {
             .filter(is_narrower)
             .find(|&format| {
                 holds(format, self.actual)
-                    && holds(format, input)
                     && self.violations.all(|position| is_rounding(format, position))
             })?;
+        if !holds(format, input) {
+            return Some(format!(
+                "Every output fits in {format}: the results pass through that type."
+            ));
+        }
         Some(format!(
-            "Every input and output is a {format} value. If the kernel's type is {format} and the \
+            "Every input and output fits in {format}. If the kernel's type is {format} and the \
              files were saved wider, add `:{format}` to both file names."
         ))
     }

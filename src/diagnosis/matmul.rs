@@ -1,6 +1,7 @@
 //! Why a grouped matmul failed. Most hypotheses are another matmul, which the output must pass.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use tileproof_proofs::{EpilogueBound, Scaled};
 use tileproof_reference::gmm::{self, Run};
@@ -33,13 +34,12 @@ pub fn explain(
     found.extend(trial.other_weight_format());
     found.extend(trial.other_cast());
     found.extend(overflows.then(|| trial.overflowed_sums()).flatten());
-    if found.is_empty() {
-        let rows = Lines::new(evidence.actual.shape(), Scan::default()).ok();
-        let vaguer = rows
-            .and_then(|rows| evidence.unwritten(&rows))
+    if let ([], Ok(rows)) = (&found[..], Lines::new(evidence.actual.shape(), Scan::default())) {
+        let vaguer = evidence
+            .unwritten(&rows)
             .or_else(|| evidence.common_factor())
             .or_else(|| trial.epilogue_in_storage_type())
-            .or_else(|| trial.stale_tail());
+            .or_else(|| trial.stale_tail(&rows));
         found.extend(vaguer);
     }
     found
@@ -120,7 +120,6 @@ impl Trial<'_> {
         Activation::ALL.iter().filter(fits).map(describe).collect()
     }
 
-    /// The kernel took the list for the other kind, and clamped what made no sense.
     fn other_group_list(&self, given: &GroupedMatmul) -> Option<String> {
         let list = given.group_list.to_dtype(DType::I64).ok()?;
         let (own, m) = (given.group_list_type, self.matmul.m);
@@ -129,18 +128,20 @@ impl Trial<'_> {
             GroupListType::Cumulative => GroupListType::Counts,
             _ => return None,
         };
-        let (mut groups, mut start) = (Vec::new(), 0_usize);
-        for (index, &entry) in list.values::<i64>()?.iter().enumerate() {
-            let base = if other == GroupListType::Counts { start } else { 0 };
-            let end = base.saturating_add(entry as usize).clamp(start, m);
-            groups.extend((end > start).then_some(Group { index, rows: start..end }));
-            start = end;
-        }
-        // Rows that the kernel's reading never reaches must look unwritten.
-        let (actual, reached) = (self.evidence.actual, start * self.matmul.layout.n);
-        let mut unreached = reached..self.evidence.judged();
-        let is_blank = unreached.all(|position| is_same(actual.get(position), actual.get(reached)));
-        (start > 0 && is_blank && self.fits(&CheckedMatmul { groups, ..self.matmul.borrowed() })).then(|| {
+        let list = list.values::<i64>()?;
+        let fits = |never_goes_back| {
+            let other = CheckedMatmul {
+                groups: misread(list, other, m, never_goes_back),
+                ..self.matmul.borrowed()
+            };
+            // Rows that the kernel's reading never reaches must look unwritten.
+            let (actual, reached) = (self.evidence.actual, other.grouped_rows() * other.layout.n);
+            let mut unreached = reached..self.evidence.judged();
+            let is_blank =
+                unreached.all(|position| is_same(actual.get(position), actual.get(reached)));
+            reached > 0 && is_blank && self.fits(&other)
+        };
+        (fits(false) || fits(true)).then(|| {
             format!(
                 "A group list of the other kind fits: the output is right if the list is read as \
                  `{other}`, not `{own}`."
@@ -222,7 +223,7 @@ impl Trial<'_> {
 
     fn epilogue_in_storage_type(&self) -> Option<String> {
         let (report, format) = (self.evidence.report, self.evidence.format);
-        let is_widespread = report.violations >= ENOUGH_TO_TELL.max(report.judged / 20);
+        let is_widespread = report.violations >= ENOUGH_TO_TELL.max(report.judged / 100);
         // The bound in 16 bits is wide, so most errors must also be as small as rounding makes them.
         let within_a_step: u64 = report.histogram.iter().take(2).map(|bucket| bucket.count).sum();
         let is_noise = within_a_step * 2 >= report.judged;
@@ -234,11 +235,32 @@ impl Trial<'_> {
         })
     }
 
-    fn stale_tail(&self) -> Option<String> {
-        let start = self.evidence.index(self.evidence.wrong_tail()?);
+    fn stale_tail(&self, rows: &Lines) -> Option<String> {
+        let start = self.evidence.index(self.evidence.wrong_tails(rows)?);
         Some(format!(
-            "Everything before {start} is right and almost nothing after it: the tail is unwritten, \
-             or computed from the wrong operands."
+            "From {start} on, each failing row is wrong to its end, and the rest is right: that \
+             part is unwritten, or computed from the wrong operands."
         ))
     }
+}
+
+/// The groups of a kernel that takes `list` for `kind`, and stops at row `m`. Where running totals
+/// fall, it either writes rows again or `never_goes_back`.
+fn misread(list: &[i64], kind: GroupListType, m: usize, never_goes_back: bool) -> Vec<Group> {
+    let (mut groups, mut start) = (Vec::<Group>::new(), 0_usize);
+    for (index, &entry) in list.iter().enumerate() {
+        let base = if kind == GroupListType::Counts { start } else { 0 };
+        let end = base.saturating_add(entry as usize).min(m);
+        if end > start {
+            let piece = |group: &Group, rows: Range<usize>| {
+                (!rows.is_empty()).then_some(Group { index: group.index, rows })
+            };
+            let before =
+                groups.iter().filter_map(|g| piece(g, g.rows.start..g.rows.end.min(start)));
+            let after = groups.iter().filter_map(|g| piece(g, g.rows.start.max(end)..g.rows.end));
+            groups = before.chain([Group { index, rows: start..end }]).chain(after).collect();
+        }
+        start = if never_goes_back { start.max(end) } else { end };
+    }
+    groups
 }

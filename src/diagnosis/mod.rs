@@ -8,6 +8,7 @@ mod accuracy;
 mod common;
 pub mod matmul;
 mod model;
+mod range;
 mod restart;
 pub mod scan;
 

@@ -68,7 +68,11 @@ impl Trial<'_> {
     pub fn is_near(&self, step: usize, y: f64, actual: f64) -> bool {
         let format = self.evidence.format;
         let excess = excess(estimated(y, format), actual, format);
-        excess == 0.0 || is_inside(excess, self.tolerance(step, y))
+        excess == 0.0 || (actual.is_finite() && is_inside(excess, self.tolerance(step, y)))
+    }
+
+    pub fn line_maximum(&self, line: usize) -> f64 {
+        self.steps(line).map(|(_, x, _)| x).fold(f64::NEG_INFINITY, f64::max)
     }
 
     pub fn suspect_line(&self) -> usize {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tileproof_tensor::Shape;
 
 use super::text::{brief, count};
-use super::{Observation, Report, Sheet};
+use super::{Grade, Observation, Report, Sheet};
 
 /// The plotting area, in SVG units.
 const WIDTH: f64 = 800.0;
@@ -46,6 +46,7 @@ pub struct Dot {
 #[derive(Serialize)]
 pub struct Profile {
     axis: String,
+    measure: &'static str,
     caption: String,
     bound: String,
     dots: Vec<Dot>,
@@ -134,6 +135,10 @@ fn profile(report: &Report, axis: usize) -> Profile {
     let covered = width * [sheet.columns, sheet.rows][axis] as u64;
     Profile {
         axis: axis_names(sheet)[axis].clone(),
+        measure: match report.required {
+            None | Some(Grade::Exact) => "absolute error",
+            _ => "absolute error, less what the final rounding explains",
+        },
         caption: match covered {
             1 => "Each dot is one element".to_owned(),
             _ => format!("Each dot is the worst of up to {} elements", count(covered)),

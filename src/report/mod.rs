@@ -23,7 +23,7 @@ pub enum Verdict {
     Pass,
     /// Some element breaks the demand.
     Fail,
-    /// No element breaks the demanded bound, but that bound is too wide to show much.
+    /// No element breaks the demand, but its bound is too wide to show much, or none was judged.
     Undecided,
 }
 

@@ -70,7 +70,8 @@ impl Report {
     pub(super) fn summary(&self) -> String {
         let (judged, demand) = (count(self.judged), self.demand());
         match self.verdict {
-            _ if self.judged == 0 => "There are no elements to judge.".to_owned(),
+            _ if self.judged + self.unjudged == 0 => "The output is empty.".to_owned(),
+            _ if self.judged == 0 => "No row belongs to a group, so nothing was judged.".to_owned(),
             Verdict::Pass if self.max_ulp == 0.0 => {
                 format!("Every element ({judged}) is correctly rounded.")
             }
@@ -93,6 +94,9 @@ impl Report {
         let outcomes: Vec<_> = self.grades.iter().map(GradeOutcome::describe).collect();
         let largest =
             format!("{} ULP; {} absolute", steps(self.max_ulp), brief(self.max_abs_error));
+        if self.judged == 0 {
+            return vec![("grade", self.grade.to_string())];
+        }
         let mut facts = vec![
             ("grade", format!("{} ({})", self.grade, outcomes.join("; "))),
             ("largest error", largest),

@@ -207,7 +207,9 @@ fn weight_layout(given: &GroupedMatmul, k: usize) -> Result<WeightLayout, InputE
                 [.., _, _, 16, 32] => {
                     "; this looks like NZ storage, so set the weight format to nz"
                 }
-                &[.., last] if last == k => "; if it is transposed, swap its last two dimensions",
+                &[.., _, last] if last == k => {
+                    "; if it is transposed, swap its last two dimensions"
+                }
                 _ => "",
             };
             return Err(wrong_shape(Operand::Weight, weight, &format!("[G, K = {k}, N]{advice}")));

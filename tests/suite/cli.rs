@@ -236,11 +236,39 @@ fn text_takes_its_type_from_the_other_file_or_says_what_it_guessed() {
 }
 
 #[test]
+fn digits_lost_in_printing_do_not_fail_a_kernel() {
+    let folder = Folder::with_scan();
+    let y = folder.load("y.npy");
+    let print =
+        |shift: f64| (0..60).map(|i| format!("{:.5}\n", y.get(i) + shift)).collect::<String>();
+    folder.write("short.txt", print(0.0));
+    folder.assert_refused(
+        "audit lcse --input x.npy --actual short.txt",
+        &["short.txt", "too few digits"],
+    );
+    folder.write("wrong.txt", print(1e-4));
+    assert_eq!(folder.json("audit lcse --input x.npy --actual wrong.txt", 1)["violations"], 60);
+}
+
+#[test]
+fn text_operands_take_the_shapes_that_the_others_imply() {
+    let folder = Folder::new();
+    for (name, text) in
+        [("x", "1,10"), ("w", "9,9,9\n9,9,9\n1,2,3\n4,5,6"), ("s", "1,1,1\n1,1,2"), ("g", "0\n1")]
+    {
+        folder.write(&format!("{name}.csv"), text);
+    }
+    let operands = "--x x.csv --weight w.csv --group-list g.csv --scale s.csv";
+    assert_eq!(folder.run(&format!("reference gmm {operands} --act none --out y.npy")).stderr, "");
+    assert_eq!(folder.load("y.npy"), tensor::<f16>(&[1, 3], &[41.0, 52.0, 126.0]));
+}
+
+#[test]
 fn bad_input_exits_with_2_and_names_the_file_and_the_cause() {
     let folder = Folder::with_scan();
     let whole = fs::read(folder.0.path().join("y.npy")).unwrap();
     folder.write("cut.npy", &whole[..whole.len() - 9]);
-    folder.write("y.pt", b"\x80\x02}q\x00.");
+    folder.write("y.pt", include_bytes!("../../tensor/tests/fixtures/zip.pt"));
     folder.save("short.npy", &tensor::<f32>(&[2], &[1.0, 2.0]));
     folder.save("wide.npy", &folder.load("y.npy").to_dtype(tileproof::DType::F64).unwrap());
     for (rest, phrases) in [

@@ -100,6 +100,11 @@ fn a_group_list_of_the_other_kind_is_named() {
     let (counts, totals) = (GroupListType::Counts, GroupListType::Cumulative);
     let report = audit_mistaken(&with(&lists[0], counts), &with(&lists[0], totals));
     assert_diagnosed(&report, &["read as `cumulative`"]);
+    // Taken as totals, 20, 4, 24 give group 0 rows 0..20, and then group 2 rows 4..24.
+    let [uneven, overwritten] =
+        [[20_i64, 4, 24], [4, 0, 20]].map(|list| Tensor::from(list.to_vec()));
+    let report = audit_mistaken(&with(&uneven, counts), &with(&overwritten, counts));
+    assert_diagnosed(&report, &["read as `cumulative`"]);
     // Read as counts, these totals run past the last row, where the kernel stops.
     let report = audit_mistaken(&with(&lists[1], totals), &with(&lists[2], counts));
     assert_diagnosed(&report, &["read as `counts`"]);
@@ -150,6 +155,10 @@ fn rows_past_the_last_group_are_not_judged_and_the_report_says_so() {
     let report = audit_f16(&layer, &y);
     assert_eq!((report.verdict, report.unjudged), (Verdict::Pass, 18 * 96));
     assert!(report.warnings[0].contains("row 30 of 48"));
+
+    layer.counts = vec![0_i64; 3].into();
+    let report = audit_f16(&layer, &y);
+    assert_eq!((report.verdict, report.grade), (Verdict::Undecided, Grade::Undecided));
 }
 
 /// One output for each sum, given as a bias on top of a product of 1.

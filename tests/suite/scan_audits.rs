@@ -6,7 +6,7 @@ use tileproof::{
 use tileproof_tensor::Real;
 
 use crate::references::with_threads;
-use crate::support::{assert_diagnosed, held_by, normal, scan, scan_keeping, tensor};
+use crate::support::{assert_diagnosed, held_by, log_add_exp, normal, scan, scan_keeping, tensor};
 
 fn audit_with<T: Real>(x: &[f64], y: &[f64], set: impl FnOnce(&mut AuditOptions)) -> Report {
     let mut options = AuditOptions::default();
@@ -159,6 +159,12 @@ fn other_unwritten_tails() {
     y.chunks_mut(200).for_each(|row| row[192..].fill(f64::NAN));
     assert_diagnosed(&audit_table(&[3, 200], &x, &y, Scan::default()), &["each failing line"]);
     for (stale, phrase) in
+        [(x.clone(), "ends in a copy of the input"), (normal(600, 5), "stale memory")]
+    {
+        let y: Vec<_> = (0..600).map(|i| if i % 200 < 192 { y[i] } else { stale[i] }).collect();
+        assert_diagnosed(&audit_table(&[3, 200], &x, &y, Scan::default()), &[phrase]);
+    }
+    for (stale, phrase) in
         [(normal(88, 5), "stale memory"), (x[512..].to_vec(), "copy of the input")]
     {
         assert_diagnosed(&audit::<f32>(&x, &[&scan(&x)[..512], &stale].concat()), &[phrase]);
@@ -199,6 +205,20 @@ fn a_mask_returned_as_nan_is_found() {
     assert_found_from(&report, 1);
     assert_diagnosed(&report, &["inf - inf"]);
     assert_eq!((report.grade, report.max_ulp), (Grade::None, f64::INFINITY));
+}
+
+#[test]
+fn an_infinity_never_stands_for_the_largest_finite_mask() {
+    for (x, y) in [(f32::MIN, f64::NEG_INFINITY), (f32::MAX, f64::INFINITY)] {
+        assert_eq!(audit::<f32>(&[x.into(); 2], &[y; 2]).violations, 2);
+    }
+}
+
+#[test]
+fn a_sound_stall_is_not_called_an_unwritten_tail() {
+    let x = [&[10.0][..], &[-5.0; 7999]].concat();
+    let report = audit::<f32>(&x, &scan_keeping(&x, |total| f32::FORMAT.round(total)));
+    assert_diagnosed(&report, &["Serial accumulation", "accuracy, not logic"]);
 }
 
 #[test]
@@ -246,6 +266,13 @@ fn accumulation_in_a_16_bit_type_is_named() {
     assert_eq!(audit::<f16>(&x, &scan(&x)).verdict, Verdict::Pass);
     let stalled = scan_keeping(&x, |total| f16::FORMAT.round(total));
     assert_diagnosed(&audit::<f16>(&x, &stalled), &["storage type"]);
+    let mut doubling = x.clone();
+    for reach in (0..15).map(|level| 1 << level) {
+        for i in (reach..x.len()).rev() {
+            doubling[i] = f16::FORMAT.round(log_add_exp(doubling[i - reach], doubling[i]));
+        }
+    }
+    assert_diagnosed(&audit::<f16>(&x, &doubling), &["tree scan in f16"]);
     let zeros = vec![0.0; 4096];
     assert_diagnosed(&audit::<f16>(&zeros, &plain_sum::<f16>(&zeros, 0.0)), &["storage type"]);
 }
@@ -268,6 +295,37 @@ fn an_unusual_fault_gets_no_explanation() {
     let lowered: Vec<_> =
         scan(&x).iter().zip(0..).map(|(y, k)| y - f64::from(k / 2000) * 0.2).collect();
     assert_diagnosed(&audit::<f32>(&x, &lowered), &[]);
+}
+
+#[test]
+fn look_alikes_get_their_own_explanation() {
+    assert_diagnosed(&audit::<f32>(&[0.0, 200.0], &[f64::NEG_INFINITY, 0.0]), &["off by one"]);
+    let x = [-96.0, 0.0];
+    assert_diagnosed(&audit::<f32>(&x, &plain_sum::<f32>(&x, 0.0)), &["underflows f32"]);
+    assert_diagnosed(&audit::<bf16>(&[1000.0; 999], &[1000.0; 999]), &["storage type"]);
+
+    let zeros = vec![0.0; 100_000];
+    for fill in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+        let mut y = scan(&zeros);
+        y[99_990..].fill(fill);
+        assert_diagnosed(&audit::<f32>(&zeros, &y), &["unwritten tail"]);
+    }
+
+    // Each tile is given only the total of the tile before it.
+    let local = in_tiles(&zeros, 4096);
+    let carry = |i: usize| if i < 4096 { f64::NEG_INFINITY } else { local[4095] };
+    let y: Vec<_> = (0..zeros.len()).map(|i| log_add_exp(carry(i), local[i])).collect();
+    assert_diagnosed(&audit::<f16>(&zeros, &y), &[]);
+}
+
+#[test]
+fn a_small_spike_is_not_called_a_matter_of_accuracy() {
+    let x = normal_f32(5000);
+    let mut y = scan(&x);
+    y[4321] += 1e-3;
+    let report = audit::<f32>(&x, &y);
+    assert_eq!(report.grade, Grade::Serial);
+    assert_diagnosed(&report, &["jumps at [4321]", "may be a matter of accuracy"]);
 }
 
 #[test]

@@ -7,7 +7,8 @@ use tileproof_tensor::Real;
 
 /// Says that a suite did not run. It writes past the harness, which would hide the line.
 pub fn announce_skip(what: &str) {
-    writeln!(std::io::stderr(), "\n!!!!!!!! SKIPPED: {what} !!!!!!!!").unwrap();
+    let banner = format!("\n!!!!!!!! SKIPPED: {what} !!!!!!!!\n");
+    std::io::stderr().write_all(banner.as_bytes()).unwrap();
 }
 
 pub fn normal(len: usize, seed: u64) -> Vec<f64> {

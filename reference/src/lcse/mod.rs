@@ -1,17 +1,19 @@
 //! `logcumsumexp`: the logarithm of each prefix sum of `exp(x)`.
 //!
-//! Every tier holds a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
+//! The general tiers hold a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
 //! elements but one maximum. Nothing can overflow, and a result close to its maximum keeps its
 //! relative accuracy. NaN absorbs everything after it, +inf everything but NaN, and -inf adds
 //! nothing. A result of exactly zero is +0.
 
 mod mpfr;
+mod near_zero;
 mod partial;
 mod tiers;
 mod tile;
 
 use tileproof_tensor::{Format, InputError, Lines, Operand, Real, Scan, Tensor, with_real};
 
+use self::tile::LANES;
 use crate::output::{Output, filled};
 use crate::{Options, Value};
 
@@ -22,8 +24,7 @@ pub struct Run<'a> {
     /// The step of the first result.
     pub first_step: usize,
     len: usize,
-    /// Result `i` is `values[i * stride]` of each of the three.
-    stride: usize,
+    /// Result `i` is at `i * LANES` in each of the three.
     rounded: &'a [f64],
     high: &'a [f64],
     low: &'a [f64],
@@ -34,7 +35,7 @@ impl Run<'_> {
     #[inline]
     pub fn values(&self) -> impl ExactSizeIterator<Item = Value> {
         let at = |i| Value { rounded: self.rounded[i], high: self.high[i], low: self.low[i] };
-        (0..self.len).map(move |i| at(i * self.stride))
+        (0..self.len).map(move |i| at(i * LANES))
     }
 }
 
@@ -52,7 +53,8 @@ pub struct Observer<'a> {
 pub fn check(input: &Tensor, scan: Scan) -> Result<(Lines, Format), InputError> {
     let lines = Lines::new(input.shape(), scan).map_err(|e| InputError::new(Operand::Input, e))?;
     let Some(format) = input.dtype().format() else {
-        let cause = format!("it holds {}; logcumsumexp takes f16, bf16, f32 or f64", input.dtype());
+        let cause = "it holds integers, but logcumsumexp takes f16, bf16, f32 or f64; name the \
+                     type that they stand for, as in x.npy:bf16";
         return Err(InputError::new(Operand::Input, cause));
     };
     Ok((lines, format))
@@ -83,7 +85,7 @@ pub fn logcumsumexp(
 
 fn store<T: Output>(run: &Run, lines: &Lines, cells: &[T::Cell]) {
     let (mut position, advance) = (lines.position(run.line, run.first_step), lines.advance());
-    for &rounded in run.rounded.iter().step_by(run.stride).take(run.len) {
+    for &rounded in run.rounded.iter().step_by(LANES).take(run.len) {
         T::from_rounded(rounded).store(&cells[position]);
         position = position.wrapping_add_signed(advance);
     }

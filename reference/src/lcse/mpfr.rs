@@ -3,7 +3,7 @@
 //! It always does decide. A prefix with one finite element is exact. With more, the result is
 //! irrational by the Lindemann–Weierstrass theorem, so it is neither a tie nor zero.
 
-use std::cmp::Ordering::Equal;
+use std::cmp::Ordering::{self, Equal};
 
 use rug::Float;
 use rug::float::Round::{Down, Up};
@@ -54,12 +54,14 @@ struct Prefix {
     max: f64,
     lower: Float,
     upper: Float,
+    /// Encloses `ln(1 + lower)`. It is kept while masked terms leave `lower` as it is.
+    log: Option<(Float, Float)>,
 }
 
 impl Prefix {
     fn new(precision: u32) -> Self {
         let zero = Float::new(precision);
-        Self { terms: 0, max: f64::NEG_INFINITY, lower: zero.clone(), upper: zero }
+        Self { terms: 0, max: f64::NEG_INFINITY, lower: zero.clone(), upper: zero, log: None }
     }
 
     fn push(&mut self, x: f64) {
@@ -67,6 +69,9 @@ impl Prefix {
         let leads = x > self.max || x.is_nan();
         if x.is_finite() && self.max.is_finite() {
             let (lower, upper) = decay(x.max(self.max), x.min(self.max), self.lower.prec());
+            if leads || !lower.is_zero() {
+                self.log = None;
+            }
             for (rest, factor, round) in
                 [(&mut self.lower, lower, Down), (&mut self.upper, upper, Up)]
             {
@@ -84,16 +89,13 @@ impl Prefix {
         }
     }
 
-    fn decide(&self, format: Format) -> Option<Value> {
+    fn decide(&mut self, format: Format) -> Option<Value> {
         if !self.max.is_finite() {
             return Some(Value::special(self.max));
         }
         let precision = self.lower.prec();
-        let (mut lower, side) = Float::with_val_round(precision, self.lower.ln_1p_ref(), Down);
-        let mut upper = lower.clone();
-        if side != Equal {
-            upper.next_up();
-        }
+        let log = || enclosure(Float::with_val_round(precision, self.lower.ln_1p_ref(), Down));
+        let (mut lower, mut upper) = self.log.get_or_insert_with(log).clone();
         // The logarithm is concave, so its tangent at the lower end bounds it at the upper end.
         let (mut rise, _) = Float::with_val_round(precision, &self.upper - &self.lower, Up);
         rise.div_assign_round(Float::with_val_round(precision, &self.lower + 1, Down).0, Up);
@@ -118,7 +120,11 @@ fn decay(large: f64, small: f64, precision: u32) -> (Float, Float) {
         // The difference of any two f64 fits in 2,099 bits.
         exponent = Float::with_val(2100, small) - large;
     }
-    let (lower, side) = Float::with_val_round(precision, exponent.exp_ref(), Down);
+    enclosure(Float::with_val_round(precision, exponent.exp_ref(), Down))
+}
+
+/// Both ends around a result that was rounded down.
+fn enclosure((lower, side): (Float, Ordering)) -> (Float, Float) {
     let mut upper = lower.clone();
     if side != Equal {
         upper.next_up();

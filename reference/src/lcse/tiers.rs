@@ -1,8 +1,8 @@
 //! Cuts lines into segments and takes each through the tiers until one decides all of it.
 //!
-//! A tier makes two passes. It totals the segments before those it is asked for and scans the
-//! totals, then scans each wanted segment from its carry. However many elements are hard, a tier
-//! reads a line at most twice. The cut depends on the shape alone, so even the estimates are the
+//! A SIMD tier makes two passes. It totals the segments before those it is asked for and scans the
+//! totals, then scans each wanted segment from its carry. The serial tiers behind them keep their
+//! place in a line. So no hard element starts its prefix over. The cut depends on the shape alone, so even the estimates are the
 //! same at any thread count.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use tileproof_tensor::{Format, Real};
 
 use super::partial::{self, Number, Partial};
 use super::tile::{LANES, Tile};
-use super::{Run, Terms, mpfr};
+use super::{Run, Terms, mpfr, near_zero};
 use crate::Options;
 use crate::arithmetic::double::Double;
 use crate::arithmetic::exp::POWERS;
@@ -64,13 +64,16 @@ pub fn evaluate<T: Real>(
         let lines = batch * batch_lines..terms.lines.count.min((batch + 1) * batch_lines);
         let batch = Batch { terms, cut, lines, options, emit };
         let mut wanted = batch.segments_before(|_| cut.segments);
-        if !options.mpfr_only {
-            if !needs_double && T::FORMAT != Format::F64 {
-                wanted = batch.attempt::<f64>(&wanted);
-            }
-            wanted = batch.attempt::<Double>(&wanted);
+        if options.mpfr_only {
+            return batch.settle(wanted, None);
         }
-        batch.settle(wanted);
+        if !needs_double && T::FORMAT != Format::F64 {
+            wanted = batch.attempt(&wanted, &batch.carries::<f64>(&wanted));
+        }
+        if !wanted.is_empty() {
+            let carries = batch.carries::<Double>(&wanted);
+            batch.settle(batch.attempt(&wanted, &carries), Some(&carries));
+        }
     });
 }
 
@@ -98,27 +101,31 @@ impl<T: Real> Batch<'_, T> {
         TASK_ELEMENTS.div_ceil(LANES * self.cut.segment_len)
     }
 
-    /// Emits the segments that this tier decides, and returns the others.
-    fn attempt<N: Number>(&self, wanted: &[Segment]) -> Vec<Segment> {
-        if wanted.is_empty() {
-            return Vec::new();
-        }
-        let (powers, simd) = (&*POWERS, self.options.simd);
-        let carries = self.carries::<N>(wanted);
+    /// Scans up to [`LANES`] segments from their carries, and tells which are free of doubt.
+    fn scan<N: Number>(
+        &self,
+        tile: &mut Tile,
+        segments: &[Segment],
+        carries: &[Partial<N>],
+    ) -> [bool; LANES] {
+        let (powers, per_line) = (&*POWERS, self.cut.segments - 1);
         let carry = |segment: Segment| match segment.index {
             0 => Partial::empty(),
-            index => {
-                carries[(segment.line - self.lines.start) * (self.cut.segments - 1) + index - 1]
-            }
+            index => carries[(segment.line - self.lines.start) * per_line + index - 1],
         };
+        self.options.simd.run(
+            #[inline(always)]
+            || {
+                tile.load(self.terms, segments, carry);
+                tile.scan::<T, N>(powers)
+            },
+        )
+    }
+
+    /// Emits the segments that this tier decides, and returns the others.
+    fn attempt<N: Number>(&self, wanted: &[Segment], carries: &[Partial<N>]) -> Vec<Segment> {
         let attempt_tile = |tile: &mut Tile, segments: &[Segment]| {
-            let certain = simd.run(
-                #[inline(always)]
-                || {
-                    tile.load(self.terms, segments, carry);
-                    tile.scan::<T, N>(powers)
-                },
-            );
+            let certain = self.scan(tile, segments, carries);
             let (mut undecided, mut finished) = (Vec::new(), 0);
             for (lane, &segment) in segments.iter().enumerate() {
                 if certain[lane] {
@@ -176,32 +183,49 @@ impl<T: Real> Batch<'_, T> {
         carries
     }
 
-    /// Emits `wanted` through MPFR.
-    fn settle(&self, mut wanted: Vec<Segment>) {
+    /// Emits `wanted`, with the serial tiers deciding what double-double leaves in doubt. Without
+    /// carries, MPFR decides everything.
+    fn settle(&self, mut wanted: Vec<Segment>, carries: Option<&[Partial<Double>]>) {
         wanted.sort_unstable();
-        wanted.par_chunk_by(|a, b| a.line == b.line).for_each(|segments| {
-            let line = segments[0].line;
-            let mut results = mpfr::Line::new(T::FORMAT, |step| self.terms.at(line, step));
-            for &segment in segments {
-                let steps = self.cut.steps(segment);
-                let [mut rounded, mut high, mut low] = [[0.0; MAX_SEGMENT_LEN]; 3];
-                for (i, step) in steps.clone().enumerate() {
-                    let value = results.value(step);
-                    (rounded[i], high[i], low[i]) = (value.rounded, value.high, value.low);
-                }
-                let (rounded, high, low, len) = (&rounded, &high, &low, steps.len());
-                (self.emit)(&Run {
-                    line,
-                    first_step: steps.start,
-                    len,
-                    stride: 1,
-                    rounded,
-                    high,
-                    low,
-                });
-                self.options.report(len);
+        // A task takes whole lines, and enough short ones to fill its tiles.
+        let lines_per_task = if self.cut.segments < LANES { LANES } else { 1 };
+        let tasks = wanted.par_chunk_by(|a, b| a.line / lines_per_task == b.line / lines_per_task);
+        tasks.for_each_init(
+            || Tile::new(self.cut),
+            |tile, segments| self.settle_lines(tile, segments, carries),
+        );
+    }
+
+    fn settle_lines(
+        &self,
+        tile: &mut Tile,
+        segments: &[Segment],
+        carries: Option<&[Partial<Double>]>,
+    ) {
+        let open = |line: usize| {
+            let term_at = move |step| self.terms.at(line, step);
+            (line, near_zero::Line::new(T::FORMAT, term_at), mpfr::Line::new(T::FORMAT, term_at))
+        };
+        let (mut line, mut near_zero, mut mpfr) = open(segments[0].line);
+        for segments in segments.chunks(LANES) {
+            if let Some(carries) = carries {
+                self.scan(tile, segments, carries);
             }
-        });
+            for (lane, &segment) in segments.iter().enumerate() {
+                if segment.line != line {
+                    (line, near_zero, mpfr) = open(segment.line);
+                }
+                tile.mend(lane, segment, carries.is_none(), |step, estimate| {
+                    let is_near_zero = carries.is_some() && estimate.abs() < near_zero::REACH;
+                    is_near_zero
+                        .then(|| near_zero.value(step))
+                        .flatten()
+                        .unwrap_or_else(|| mpfr.value(step))
+                });
+                (self.emit)(&tile.run(lane, segment));
+                self.options.report(self.cut.steps(segment).len());
+            }
+        }
     }
 }
 
@@ -218,8 +242,9 @@ mod tests {
         let (terms, cut) = (Terms { values: &values, lines }, Cut::new(lines.len));
         let options = Options::default();
         let batch = Batch { terms: &terms, cut, lines: 0..1, options: &options, emit: &|_| () };
-        let first = batch.attempt::<f64>(&batch.segments_before(|_| cut.segments));
-        [first.len(), batch.attempt::<Double>(&first).len()]
+        let all = batch.segments_before(|_| cut.segments);
+        let first = batch.attempt(&all, &batch.carries::<f64>(&all));
+        [first.len(), batch.attempt(&first, &batch.carries::<Double>(&first)).len()]
     }
 
     fn noise() -> impl Iterator<Item = f64> + Clone {

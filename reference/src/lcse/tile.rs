@@ -5,6 +5,7 @@ use tileproof_tensor::Real;
 use super::partial::{Number, Partial};
 use super::tiers::{Cut, Segment};
 use super::{Run, Terms};
+use crate::Value;
 use crate::arithmetic::double::Double;
 use crate::arithmetic::exp::Powers;
 
@@ -47,7 +48,8 @@ impl Partials {
 pub struct Tile {
     cut: Cut,
     partials: Partials,
-    /// The terms, padded with -inf, until a scan replaces them with the rounded results.
+    /// The terms, padded with -inf, until a scan replaces them with the rounded results. One that
+    /// is in doubt is NaN, while its estimate is not.
     values: Vec<Row>,
     high: Vec<Row>,
     low: Vec<Row>,
@@ -107,6 +109,23 @@ impl Tile {
         doubts.map(|count| count == 0)
     }
 
+    /// Replaces the results of a lane that are in doubt, or all of them, by `exact(step, estimate)`.
+    pub fn mend(
+        &mut self,
+        lane: usize,
+        segment: Segment,
+        all: bool,
+        mut exact: impl FnMut(usize, f64) -> Value,
+    ) {
+        for (i, step) in self.cut.steps(segment).enumerate() {
+            let (rounded, high) = (&mut self.values[i][lane], &mut self.high[i][lane]);
+            if all || (rounded.is_nan() && !high.is_nan()) {
+                let value = exact(step, *high);
+                (*rounded, *high, self.low[i][lane]) = (value.rounded, value.high, value.low);
+            }
+        }
+    }
+
     /// The results of a lane, after [`scan`](Self::scan).
     pub fn run(&self, lane: usize, segment: Segment) -> Run<'_> {
         let steps = self.cut.steps(segment);
@@ -114,7 +133,6 @@ impl Tile {
             line: segment.line,
             first_step: steps.start,
             len: steps.len(),
-            stride: LANES,
             rounded: &self.values.as_flattened()[lane..],
             high: &self.high.as_flattened()[lane..],
             low: &self.low.as_flattened()[lane..],
@@ -134,7 +152,8 @@ fn finish<T: Real, N: Number>(
 ) {
     for lane in 0..LANES {
         let (value, is_certain) = partials.get::<N>(lane).finish(T::FORMAT, powers);
-        (rounded[lane], high[lane], low[lane]) = (value.rounded, value.high, value.low);
+        rounded[lane] = if is_certain { value.rounded } else { f64::NAN };
+        (high[lane], low[lane]) = (value.high, value.low);
         doubts[lane] |= u64::from(!is_certain);
     }
 }
