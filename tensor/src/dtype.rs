@@ -50,6 +50,7 @@ impl DType {
     }
 
     /// The floating-point format, or `None` for an integer type.
+    #[doc(hidden)]
     pub const fn format(self) -> Option<Format> {
         match self {
             Self::F16 => Some(Format::F16),

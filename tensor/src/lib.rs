@@ -21,4 +21,4 @@ pub use layout::{WeightFormat, WeightLayout};
 pub use matmul::{CheckedMatmul, GroupedMatmul, InputError, Operand};
 pub use names::UnknownName;
 pub use scan::{Lines, Scan, ScanError};
-pub use tensor::{Data, Element, Shape, Tensor, TensorError};
+pub use tensor::{Element, Shape, Tensor, TensorError};

@@ -230,6 +230,32 @@ mod tests {
     }
 
     #[test]
+    fn a_result_beside_a_tie_is_left_to_mpfr() {
+        let scale = 2.0_f32.powi(-50);
+        for activation in
+            [Activation::Gelu, Activation::GeluTanh, Activation::FastGelu, Activation::Silu]
+        {
+            for start in [-4.0, -2.5, -0.3, 0.7, 3.1] {
+                let rounded = |sum| mpfr::value(sum, scale, 1.0, activation, Format::F16).rounded;
+                // Bisects down to two neighbouring sums that round differently.
+                let [mut low, mut high] =
+                    [start, start * 0.9].map(|z: f64| (z / f64::from(scale)).round());
+                while (high - low).abs() > 1.0 {
+                    let middle = (low + (high - low) / 2.0).round();
+                    *(if rounded(middle) == rounded(low) { &mut low } else { &mut high }) = middle;
+                }
+                assert_ne!(rounded(low), rounded(high));
+                for sum in [low, high] {
+                    assert!(
+                        attempt_one(activation, Format::F16, sum, scale).0.is_nan(),
+                        "{activation} {start}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
     fn ties_from_power_of_two_scales_never_reach_mpfr() {
         for &activation in Activation::ALL {
             for (format, sum, scale) in [
