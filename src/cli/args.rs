@@ -171,7 +171,7 @@ pub struct ReferenceArgs {
     /// Where to write the result; its extension chooses the format
     #[arg(long, value_name = "T")]
     pub out: OsString,
-    /// Compute every element with MPFR: the same bits, about a thousand times slower
+    /// Compute every element with MPFR: the same bits, far slower
     #[arg(long)]
     pub mpfr_only: bool,
 }

@@ -93,6 +93,20 @@ impl Trial<'_> {
         })
     }
 
+    /// Whether the tolerance is tight enough for the right scan not to fit. The violations alone
+    /// settle that, unless they lie within a rounding of it.
+    pub fn rules_out_right_scan(&self) -> bool {
+        let evidence = self.evidence;
+        // With y known only as rounded, one step of doubt remains.
+        let is_near_by = |doubt: f64, position| {
+            let (y, actual) = (evidence.expected.get(position), evidence.actual.get(position));
+            let tolerance = self.tolerance(self.lines.locate(position).1, y);
+            y.is_finite() && (actual - y).abs() <= tolerance + doubt * evidence.format.ulp(y)
+        };
+        !evidence.violations.all(|position| is_near_by(2.0, position))
+            || (!evidence.violations.all(|position| is_near_by(0.0, position)) && !self.fits())
+    }
+
     /// Whether the output is a scan of these lines.
     pub fn fits(&self) -> bool {
         self.all_results(|step, y, actual| self.is_near(step, y, actual))

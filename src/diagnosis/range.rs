@@ -76,34 +76,42 @@ impl Trial<'_> {
     fn fits_range(&self, limits: &Limits, is_shifted: bool, witness: usize) -> bool {
         let evidence = self.evidence;
         let all_finite = evidence.actual.get(witness).is_finite();
-        self.all_lines(|line| {
-            let shift = if is_shifted { self.line_maximum(line) } else { 0.0 };
-            let (mut running, mut largest) = (Running::new(&self.lines), f64::NEG_INFINITY);
-            self.steps(line).all(|(step, x, actual)| {
-                let (y, before) = (running.next(x), largest);
-                largest = largest.max(x);
-                let position = self.lines.position(line, step);
-                let violates = evidence.violations.contains(position);
-                if !y.is_finite() || !shift.is_finite() {
-                    return !violates;
-                }
-                let zone = limits
-                    .zone(if self.lines.exclusive { before } else { largest } - shift, y - shift);
-                let is_close = (actual - y).abs() <= 0.01 * y.abs().max(1.0);
-                let is_plausible =
-                    if all_finite { !violates } else { is_close || limits.is_coarse };
-                let has_overflowed = !is_shifted && (actual == f64::INFINITY || actual.is_nan());
-                match zone {
-                    Zone::MustVanish => actual == f64::NEG_INFINITY,
-                    Zone::MayVanish => actual < y + 1.0,
-                    Zone::MustOverflow => has_overflowed,
-                    Zone::MayOverflow if has_overflowed => true,
-                    _ if position == witness || !actual.is_finite() => false,
-                    Zone::MayBeCoarse => true,
-                    Zone::Safe | Zone::MayOverflow => is_plausible,
-                }
+        let shift = |line| if is_shifted { self.line_maximum(line) } else { 0.0 };
+        // A quick look first: only a sum near one end of the range can put the witness out of it.
+        let total = evidence.expected.get(witness) - shift(self.lines.locate(witness).0);
+        let is_low = total < limits.floor + libm::log(self.lines.len as f64) + 1.0;
+        (is_low || (!all_finite && total > limits.ceiling - 1.0))
+            && self.all_lines(|line| {
+                let shift = shift(line);
+                let (mut running, mut largest) = (Running::new(&self.lines), f64::NEG_INFINITY);
+                self.steps(line).all(|(step, x, actual)| {
+                    let (y, before) = (running.next(x), largest);
+                    largest = largest.max(x);
+                    let position = self.lines.position(line, step);
+                    let violates = evidence.violations.contains(position);
+                    if !y.is_finite() || !shift.is_finite() {
+                        return !violates;
+                    }
+                    let zone = limits.zone(
+                        if self.lines.exclusive { before } else { largest } - shift,
+                        y - shift,
+                    );
+                    let is_close = (actual - y).abs() <= 0.01 * y.abs().max(1.0);
+                    let is_plausible =
+                        if all_finite { !violates } else { is_close || limits.is_coarse };
+                    let has_overflowed =
+                        !is_shifted && (actual == f64::INFINITY || actual.is_nan());
+                    match zone {
+                        Zone::MustVanish => actual == f64::NEG_INFINITY,
+                        Zone::MayVanish => actual < y + 1.0,
+                        Zone::MustOverflow => has_overflowed,
+                        Zone::MayOverflow if has_overflowed => true,
+                        _ if position == witness || !actual.is_finite() => false,
+                        Zone::MayBeCoarse => true,
+                        Zone::Safe | Zone::MayOverflow => is_plausible,
+                    }
+                })
             })
-        })
     }
 
     /// Every violation is a NaN, and in each line they start where an infinity comes in.

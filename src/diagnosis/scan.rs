@@ -20,7 +20,10 @@ pub fn explain<'a>(evidence: &'a Evidence, input: &'a Tensor, lines: Lines) -> V
         suspect: first.map_or(0, |first| evidence.position(&first.index)),
     };
     // A model is held to the widest tolerance that still rules out the right scan.
-    let telling = [ScanOrder::Serial, ScanOrder::Tree].map(trial).into_iter().find(|t| !t.fits());
+    let telling = [ScanOrder::Serial, ScanOrder::Tree]
+        .map(trial)
+        .into_iter()
+        .find(Trial::rules_out_right_scan);
     let fault = |tests: &[Test<'a>]| telling.and_then(|t| tests.iter().find_map(|test| test(&t)));
     let tree = trial(ScanOrder::Tree);
 
@@ -72,7 +75,9 @@ impl Trial<'_> {
                 let scan = Scan::along(dim as isize)
                     .reverse(own.reverse ^ flip_direction)
                     .exclusive(own.exclusive ^ flip_inclusion);
-                Lines::new(shape, scan).ok().filter(|&lines| Self { lines, ..*self }.fits())
+                Lines::new(shape, scan)
+                    .ok()
+                    .filter(|&lines| lines != own && Self { lines, ..*self }.fits())
             })
         };
         let differences = |other: Lines| {

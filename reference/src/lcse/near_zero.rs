@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
+use num_traits::float::FloatCore;
 use rug::Float;
-use ruint::Uint;
 use ruint::aliases::{U192, U256};
 use tileproof_tensor::Format;
 
@@ -39,23 +39,28 @@ static TABLES: LazyLock<[Vec<U192>; 5]> = LazyLock::new(|| {
     std::array::from_fn(|level| (0..256).map(|i| entry(level, i)).collect())
 });
 
+/// The product of two fractions, truncated. The library's general routine is several times slower.
+#[inline(always)]
 fn times(a: U192, b: U192) -> U192 {
-    let product: Uint<384, 6> = a.widening_mul(b);
-    let &[.., low, middle, high] = product.as_limbs();
-    U192::from_limbs([low, middle, high])
+    let mut product = [0; 3];
+    for &a in a.as_limbs() {
+        let (mut limbs, mut carry) = ([0; 3], 0);
+        for i in 0..3 {
+            let sum = u128::from(a) * u128::from(b.as_limbs()[i]) + u128::from(product[i]) + carry;
+            (limbs[i], carry) = (sum as u64, sum >> 64);
+        }
+        product = [limbs[1], limbs[2], carry as u64];
+    }
+    U192::from_limbs(product)
 }
 
 /// `exp(-distance)` as a fraction, for `0 ≤ distance < NEGLIGIBLE`.
 fn decay(distance: f64) -> U192 {
-    // Each step peels 32 bits off exactly.
-    let mut rest = distance.fract();
-    let [leading, words @ ..] = [(); 6].map(|()| {
-        rest *= two_to(32);
-        let word = rest as u32;
-        rest -= f64::from(word);
-        u64::from(word)
-    });
-    let r = U192::from_limbs([words[3] << 32 | words[4], words[1] << 32 | words[2], words[0]]);
+    let (mantissa, exponent, _) = distance.integer_decode();
+    let (mantissa, shift) = (U256::from(mantissa), i32::from(exponent) + 192);
+    let fixed = if shift >= 0 { mantissa << shift } else { mantissa >> -shift };
+    let [low, middle, high, whole] = fixed.into_limbs();
+    let (leading, r) = ((high >> 32) as u32, U192::from_limbs([low, middle, high & 0xffff_ffff]));
 
     // With r < 2^-32, 1 - exp(-r) is r - r²·(1/2 - r·(1/6 - r/24)).
     const SIXTH: U192 = U192::from_limbs([u64::MAX / 3 * 2, u64::MAX / 3 * 2, u64::MAX / 6]);
@@ -63,10 +68,9 @@ fn decay(distance: f64) -> U192 {
     let deficit = r - times(times(r, r), HALF - times(r, SIXTH - times(r, SIXTH >> 2)));
 
     let tables = &*TABLES;
-    let bytes = (leading as u32).to_be_bytes().into_iter().zip(&tables[1..]);
-    let power = bytes.fold(tables[0][distance as usize], |power, (i, table)| {
-        times(power, table[usize::from(i)])
-    });
+    let bytes = leading.to_be_bytes().into_iter().zip(&tables[1..]);
+    let power = bytes
+        .fold(tables[0][whole as usize], |power, (i, table)| times(power, table[usize::from(i)]));
     power - times(power, deficit)
 }
 
@@ -91,7 +95,10 @@ impl<F: Fn(usize) -> f64> Line<F> {
             let sum = self.sum?;
             self.sum = match -(self.term_at)(self.terms) {
                 NEGLIGIBLE.. => Some(sum),
-                distance @ 0.0.. => Some(sum + U256::from(decay(distance))),
+                distance @ 0.0.. => {
+                    let [low, middle, high] = decay(distance).into_limbs();
+                    Some(sum + U256::from_limbs([low, middle, high, 0]))
+                }
                 _ => None,
             };
             self.terms += 1;
