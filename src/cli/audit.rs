@@ -5,8 +5,8 @@ use tileproof::{
     AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
     audit_logcumsumexp,
 };
-use tileproof_tensor::CheckedMatmul;
 use tileproof_tensor::file::write_atomically;
+use tileproof_tensor::{CheckedMatmul, Shape};
 
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
@@ -118,20 +118,32 @@ impl Job<'_> {
     }
 }
 
-/// Reads a scan's input and output. A file that records no type or shape takes the other's.
+/// Reads a scan's input and output. A file that records no type takes the other's, and an output
+/// that records no shape takes the input's.
 fn read_alike(input: &Source, actual: &Source) -> Result<(Tensor, Tensor), Error> {
-    let like = |file: &Source, other: &Tensor| {
-        read_shaped(or_dtype(file.clone(), other.dtype()), other.shape())
-    };
     match (is_untyped(input), is_untyped(actual)) {
         (false, _) => {
             let input = input.read()?;
-            let actual = like(actual, &input)?;
+            let actual = read_shaped(or_dtype(actual.clone(), input.dtype()), input.shape())?;
             Ok((input, actual))
         }
         (true, false) => {
             let actual = actual.read()?;
-            Ok((like(input, &actual)?, actual))
+            let table = or_dtype(input.clone(), actual.dtype()).read()?;
+            // The output under audit must not decide which elements form a line. It supplies only
+            // the extents of 1, which text cannot show.
+            let extents = |tensor: &Tensor| {
+                tensor.shape().iter().copied().filter(|&n| n != 1).collect::<Vec<_>>()
+            };
+            if extents(&table) != extents(&actual) {
+                let [own, other] = [table.shape(), actual.shape()].map(Shape);
+                return Err(format!(
+                    "--input {input}: its shape is {own}, but the output's is {other}; if the text \
+                     stands for another shape, name it as FILE:DTYPE:SHAPE"
+                )
+                .into());
+            }
+            Ok((table.reshape(actual.shape())?, actual))
         }
         (true, true) => {
             let guessed = (input.read()?, actual.read()?);

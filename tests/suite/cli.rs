@@ -236,6 +236,27 @@ fn text_takes_its_type_from_the_other_file_or_says_what_it_guessed() {
 }
 
 #[test]
+fn the_output_never_decides_the_lines_of_a_text_input() {
+    let (folder, x) = (Folder::new(), held_by::<f32>(normal(24, 3)));
+    let by_rows: Vec<_> = x.chunks(6).flat_map(scan).collect();
+    folder.save("table.csv", &tensor::<f32>(&[4, 6], &x));
+    folder.save("column.csv", &tensor::<f32>(&[24], &x));
+    folder.save("flat.npy", &tensor::<f32>(&[24], &scan(&x)));
+    folder.save("rows.npy", &tensor::<f32>(&[4, 6], &by_rows));
+    folder.save("batch.npy", &tensor::<f32>(&[1, 24], &scan(&x)));
+    folder.assert_refused(
+        "audit lcse --input table.csv --actual flat.npy",
+        &["table.csv", "[4, 6]", "[24]"],
+    );
+    folder.assert_refused("audit lcse --input column.csv --actual rows.npy", &["FILE:DTYPE:SHAPE"]);
+    assert_eq!(
+        folder.json("audit lcse --input column.csv:f32:4x6 --actual rows.npy", 0)["judged"],
+        24
+    );
+    assert_eq!(folder.json("audit lcse --input column.csv --actual batch.npy", 0)["judged"], 24);
+}
+
+#[test]
 fn digits_lost_in_printing_do_not_fail_a_kernel() {
     let folder = Folder::with_scan();
     let y = folder.load("y.npy");
