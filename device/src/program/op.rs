@@ -1,0 +1,306 @@
+//! Instructions.
+
+use std::fmt;
+use std::panic::Location;
+
+use tileproof_tensor::{DType, named_choices};
+
+use super::{Flag, Region};
+use crate::target::Pipe;
+
+/// One step of one core.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Instruction {
+    pub pipe: Pipe,
+    pub op: Op,
+    pub origin: Origin,
+}
+
+/// What an instruction does.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum Op {
+    /// Moves elements unchanged, or combines each with the destination's in one atomic step.
+    Copy { to: Region, from: Region, atomic: Option<Function> },
+    /// Applies a function element by element. `to` is a region or, on the scalar pipe, a register.
+    /// Arguments past the function's arity are constants, and are ignored.
+    Compute { function: Function, to: Value, arguments: [Value; 3] },
+    /// Folds each of `to.len()` consecutive, equal pieces of `from`, in pairs and then pairs of those.
+    Reduce { function: Function, to: Region, from: Region },
+    /// Adds one to this core's count of sets, once all earlier work of its pipe has finished.
+    Set(Flag),
+    /// Holds its pipe until it can use up one set from each of the flag's setters.
+    Wait(Flag),
+    /// Holds its pipe until all earlier work of that pipe has finished.
+    Drain,
+    /// On the scalar pipe: holds dispatch until all earlier work of these pipes has finished.
+    Join(PipeSet),
+    /// Something that the device refuses, as a sentence.
+    Illegal(&'static str),
+    /// Something whose effect is unknown, as a noun phrase. Nothing is known of what follows it.
+    Unmodelled(&'static str),
+}
+
+impl Op {
+    /// A word for it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Copy { atomic: None, .. } => "copy",
+            Self::Copy { .. } => "atomic copy",
+            Self::Compute { function, .. } => function.name(),
+            Self::Reduce { .. } => "reduce",
+            Self::Set(_) => "set",
+            Self::Wait(_) => "wait",
+            Self::Drain => "drain",
+            Self::Join(_) => "sync",
+            Self::Illegal(_) => "illegal step",
+            Self::Unmodelled(_) => "unmodelled step",
+        }
+    }
+
+    /// The region that it writes. An atomic copy also reads it.
+    #[inline]
+    pub fn destination(&self) -> Option<&Region> {
+        match self {
+            Self::Copy { to, .. } | Self::Reduce { to, .. } => Some(to),
+            Self::Compute { to, .. } => to.region(),
+            _ => None,
+        }
+    }
+
+    /// The regions that it takes its operands from.
+    #[inline]
+    pub fn sources(&self) -> impl Iterator<Item = &Region> {
+        let sources = match self {
+            Self::Copy { from, .. } | Self::Reduce { from, .. } => [Some(from), None, None],
+            Self::Compute { arguments, .. } => arguments.each_ref().map(Value::region),
+            _ => [None; 3],
+        };
+        sources.into_iter().flatten()
+    }
+
+    /// Its sources, then its destination.
+    #[inline]
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.sources().chain(self.destination())
+    }
+
+    /// Why its operands do not fit together, on any device.
+    #[inline]
+    pub fn mismatch(&self) -> Option<&'static str> {
+        if self.regions().any(Region::is_malformed) {
+            return Some("one of its views cannot be formed: an axis or a reshape does not fit");
+        }
+        let (function, dtype, len) = match self {
+            Self::Copy { to, atomic, .. } => (*atomic, to.dtype(), to.len()),
+            Self::Compute { function, to: Value::Region(to), .. } => {
+                (Some(*function), to.dtype(), to.len())
+            }
+            Self::Compute { function, to: Value::Register(to), .. } => {
+                (Some(*function), to.dtype, 1)
+            }
+            Self::Compute { .. } => return Some("its destination is a constant"),
+            Self::Reduce { function, to, from } => {
+                if to.is_empty() || from.len() % to.len() != 0 {
+                    return Some("its source does not divide into one piece for each result");
+                }
+                (Some(*function), to.dtype(), from.len())
+            }
+            _ => return None,
+        };
+        let is_elementwise = matches!(self, Self::Compute { .. });
+        let converts = is_elementwise && function == Some(Function::Convert);
+        let is_wide = |dtype: DType| dtype.size() == 8;
+        if self.sources().any(|source| source.len() != len) {
+            Some("its operands have different lengths")
+        } else if !converts && self.sources().any(|source| source.dtype() != dtype) {
+            Some("its operands have different types")
+        } else if !is_elementwise && function.is_some_and(|function| !function.is_fold()) {
+            Some("only add, mul, max and min can combine elements")
+        } else if function.is_some()
+            && (is_wide(dtype) || self.sources().any(|source| is_wide(source.dtype())))
+        {
+            Some("there is no 64-bit arithmetic")
+        } else if function.is_some_and(Function::needs_floats) && dtype.format().is_none() {
+            Some("that function needs a floating-point type")
+        } else {
+            None
+        }
+    }
+}
+
+/// An operation on elements. Results are rounded to nearest in the destination's type; integers wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Function {
+    /// `a`, in the destination's type. It fills, loads, stores and casts; to an integer it saturates.
+    Convert,
+    /// `|a|`.
+    Abs,
+    /// `2^a`, whose accuracy is a setting.
+    Exp2,
+    /// `log2(a)`, whose accuracy is a setting.
+    Log2,
+    /// `a + b`.
+    Add,
+    /// `a - b`.
+    Sub,
+    /// `a * b`.
+    Mul,
+    /// `a / b`.
+    Div,
+    /// The larger of `a` and `b`; NaN if either is.
+    Max,
+    /// The smaller of `a` and `b`; NaN if either is.
+    Min,
+    /// 1 if `a < b`, else 0.
+    Less,
+    /// `b` if `a` is not zero, else `c`.
+    Select,
+}
+
+named_choices!(Function, "function", {
+    Convert => "convert",
+    Abs => "abs",
+    Exp2 => "exp2",
+    Log2 => "log2",
+    Add => "add",
+    Sub => "sub",
+    Mul => "mul",
+    Div => "div",
+    Max => "max",
+    Min => "min",
+    Less => "less",
+    Select => "select",
+});
+
+impl Function {
+    /// How many arguments it takes.
+    #[inline]
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Convert | Self::Abs | Self::Exp2 | Self::Log2 => 1,
+            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Max | Self::Min | Self::Less => 2,
+            Self::Select => 3,
+        }
+    }
+
+    fn is_fold(self) -> bool {
+        matches!(self, Self::Add | Self::Mul | Self::Max | Self::Min)
+    }
+
+    fn needs_floats(self) -> bool {
+        matches!(self, Self::Exp2 | Self::Log2 | Self::Div)
+    }
+}
+
+/// An operand. A register or a constant stands for every element, rounded to the destination's type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// Elements in memory.
+    Region(Region),
+    /// A scalar register, as it is when the instruction is dispatched.
+    Register(Register),
+    /// A number.
+    Constant(f64),
+}
+
+impl Value {
+    #[doc(hidden)]
+    #[inline]
+    pub fn region(&self) -> Option<&Region> {
+        if let Self::Region(region) = self { Some(region) } else { None }
+    }
+}
+
+impl From<Region> for Value {
+    fn from(region: Region) -> Self {
+        Self::Region(region)
+    }
+}
+
+impl From<Register> for Value {
+    fn from(register: Register) -> Self {
+        Self::Register(register)
+    }
+}
+
+impl From<f64> for Value {
+    fn from(constant: f64) -> Self {
+        Self::Constant(constant)
+    }
+}
+
+/// A scalar register of whichever core uses it. It starts uninitialised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    number: u16,
+    dtype: DType,
+}
+
+impl Register {
+    /// The register with this number. What is written through this name is rounded to `dtype`.
+    pub const fn new(number: u16, dtype: DType) -> Self {
+        Self { number, dtype }
+    }
+
+    #[doc(hidden)]
+    pub fn number(self) -> usize {
+        self.number.into()
+    }
+
+    #[doc(hidden)]
+    pub fn dtype(self) -> DType {
+        self.dtype
+    }
+}
+
+/// Some pipes of one core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PipeSet(u16);
+
+impl PipeSet {
+    /// The given pipes, less the scalar one, which has no earlier work left when it joins.
+    pub fn of(pipes: &[Pipe]) -> Self {
+        Self(
+            pipes.iter().fold(0, |set, &pipe| set | 1 << pipe as u16) & !(1 << Pipe::Scalar as u16),
+        )
+    }
+
+    /// Its members.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Pipe> {
+        Pipe::ALL.iter().copied().filter(move |&pipe| self.0 >> pipe as u16 & 1 == 1)
+    }
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// The line that emitted it.
+    pub site: Site,
+    /// The step of the algorithm; empty if it has no name.
+    pub step: &'static str,
+    /// The trip of the outermost loop around it.
+    pub tile: Option<u32>,
+}
+
+/// A line of source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Site {
+    /// A call of the builder.
+    Rust(&'static Location<'static>),
+    /// A line of a kernel's text, counted from 1.
+    Line(u32),
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rust(location) => write!(f, "{}:{}", location.file(), location.line()),
+            Self::Line(line) => write!(f, "line {line}"),
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Writes the instructions of one core.
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::{Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Value};
+use crate::target::{CoreKind, Pipe};
+
+/// The parties to a barrier. Barriers match by kind and count, wherever in the kernel they stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Barrier {
+    /// `__sync_cluster`: the cores of one cluster, its memory core included.
+    Cluster,
+    /// `__sync_all`: every core of the job.
+    All,
+    /// `__sync_all_ipu`: the job's compute cores. A memory core passes straight through.
+    ComputeCores,
+    /// `__sync_all_mpu`: the job's memory cores. A compute core passes straight through.
+    MemoryCores,
+}
+
+/// What a stream must know about its core.
+#[derive(Debug)]
+pub(super) struct Context {
+    pub kind: CoreKind,
+    /// The barriers that it is party to. In a block task they have no flag.
+    pub barriers: Vec<(Barrier, Option<Flag>)>,
+}
+
+pub(super) type Body = Arc<dyn Fn(&mut Stream, usize) + Send + Sync>;
+
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant)]
+pub(super) enum Item {
+    One(Instruction),
+    Loop(Loop),
+}
+
+#[derive(Clone)]
+pub(super) struct Loop {
+    pub trips: usize,
+    pub body: Body,
+    /// The labels in force where the loop stands.
+    pub step: &'static str,
+    pub tile: Option<u32>,
+}
+
+/// The instructions of one core, in the order it dispatches them.
+///
+/// No method here fails. Each instruction remembers the line that emitted it, and the checker
+/// reports there whatever is wrong with it.
+#[derive(Clone)]
+pub struct Stream {
+    pub(super) items: Vec<Item>,
+    context: Arc<Context>,
+    step: &'static str,
+    tile: Option<u32>,
+}
+
+impl Stream {
+    pub(super) fn new(context: Arc<Context>) -> Self {
+        Self { items: Vec::new(), context, step: "", tile: None }
+    }
+
+    /// Names the step of the algorithm that the next instructions belong to, for findings and traces.
+    pub fn step(&mut self, name: &'static str) {
+        self.step = name;
+    }
+
+    /// `__memcpy`: waits for all earlier work of this core, copies, and waits for the copy.
+    #[track_caller]
+    pub fn copy(&mut self, to: Region, from: Region) {
+        self.sync();
+        self.copy_async(to, from);
+        self.sync();
+    }
+
+    /// `__memcpy_async`: starts a copy on the pipe that joins the two memories. Strided regions make
+    /// it a 2D or 3D copy, and [`Region::swap_axes`] a transpose.
+    #[track_caller]
+    pub fn copy_async(&mut self, to: Region, from: Region) {
+        self.route(to, from, None);
+    }
+
+    /// Like [`copy_async`](Self::copy_async), but combines each element with the destination's in one
+    /// atomic step, by add, mul, max or min.
+    #[track_caller]
+    pub fn copy_atomic(&mut self, function: Function, to: Region, from: Region) {
+        self.route(to, from, Some(function));
+    }
+
+    /// Applies a function to each element, on the vector pipe.
+    #[track_caller]
+    #[inline]
+    pub fn vector<const N: usize>(&mut self, function: Function, to: Region, of: [Value; N]) {
+        self.compute(Pipe::Vector, function, to.into(), of);
+    }
+
+    /// Applies a function to single elements, on the scalar pipe. `to` is a register or one element.
+    #[track_caller]
+    pub fn scalar<const N: usize>(
+        &mut self,
+        function: Function,
+        to: impl Into<Value>,
+        of: [Value; N],
+    ) {
+        self.compute(Pipe::Scalar, function, to.into(), of);
+    }
+
+    /// Cuts `from` into one piece for each element of `to`, and folds each piece by add, mul, max or
+    /// min, on the vector pipe.
+    #[track_caller]
+    pub fn reduce(&mut self, function: Function, to: Region, from: Region) {
+        self.emit(Pipe::Vector, Op::Reduce { function, to, from });
+    }
+
+    /// `__sync`: waits for all earlier work of this core.
+    #[track_caller]
+    pub fn sync(&mut self) {
+        self.emit(Pipe::Scalar, Op::Join(PipeSet::of(Pipe::ALL)));
+    }
+
+    /// `__sync_io`, `__sync_move` or `__sync_compute`: waits for all earlier work of one pipe.
+    #[track_caller]
+    pub fn sync_pipe(&mut self, pipe: Pipe) {
+        self.emit(Pipe::Scalar, Op::Join(PipeSet::of(&[pipe])));
+    }
+
+    /// Waits for all earlier work of this core, and then for the other parties to do the same.
+    #[track_caller]
+    pub fn barrier(&mut self, barrier: Barrier) {
+        let Some(&(_, flag)) = self.context.barriers.iter().find(|(kind, _)| *kind == barrier)
+        else {
+            return;
+        };
+        self.sync();
+        if let Some(flag) = flag {
+            self.set(Pipe::Scalar, flag);
+            self.wait(Pipe::Scalar, flag);
+        }
+    }
+
+    /// Sets a flag once all earlier work of `pipe` has finished. Later work is not held back.
+    #[track_caller]
+    pub fn set(&mut self, pipe: Pipe, flag: Flag) {
+        self.emit(pipe, Op::Set(flag));
+    }
+
+    /// Holds later work of `pipe` until the flag has been set, and uses up that set. Holding the
+    /// scalar pipe holds everything.
+    #[track_caller]
+    pub fn wait(&mut self, pipe: Pipe, flag: Flag) {
+        self.emit(pipe, Op::Wait(flag));
+    }
+
+    /// Stands for something that cannot be written here, such as a branch on computed data. The
+    /// checker then cannot call the program safe.
+    #[track_caller]
+    pub fn unmodelled(&mut self, what: &'static str) {
+        self.emit(Pipe::Scalar, Op::Unmodelled(what));
+    }
+
+    /// A loop whose trips are numbered from 0. `body` runs each time that the program is read, and
+    /// must emit the same instructions each time.
+    pub fn repeat(
+        &mut self,
+        trips: usize,
+        body: impl Fn(&mut Self, usize) + Send + Sync + 'static,
+    ) {
+        let (body, step, tile) = (Arc::new(body), self.step, self.tile);
+        self.items.push(Item::Loop(Loop { trips, body, step, tile }));
+    }
+
+    /// A loop over `range` in pieces of `len`; the last may be shorter. See [`repeat`](Self::repeat).
+    #[track_caller]
+    pub fn tiles(
+        &mut self,
+        range: Range<usize>,
+        len: usize,
+        body: impl Fn(&mut Self, Range<usize>) + Send + Sync + 'static,
+    ) {
+        if len == 0 && !range.is_empty() {
+            return self.emit(Pipe::Scalar, Op::Illegal("the loop advances by 0, and never ends"));
+        }
+        self.repeat(range.len().div_ceil(len.max(1)), move |stream, trip| {
+            let start = range.start + trip * len;
+            body(stream, start..range.end.min(start.saturating_add(len)));
+        });
+    }
+
+    /// Emits any instruction, from the caller's line.
+    #[doc(hidden)]
+    #[track_caller]
+    #[inline]
+    pub fn emit(&mut self, pipe: Pipe, op: Op) {
+        self.emit_from(Site::Rust(Location::caller()), pipe, op);
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn emit_from(&mut self, site: Site, pipe: Pipe, op: Op) {
+        let origin = Origin { site, step: self.step, tile: self.tile };
+        self.items.push(Item::One(Instruction { pipe, op, origin }));
+    }
+
+    #[track_caller]
+    fn route(&mut self, to: Region, from: Region, atomic: Option<Function>) {
+        // With no route, the copy is illegal on whichever pipe it stands.
+        let pipe = self.context.kind.route(from.memory(), to.memory()).unwrap_or(Pipe::Scalar);
+        self.emit(pipe, Op::Copy { to, from, atomic });
+    }
+
+    #[track_caller]
+    #[inline]
+    fn compute<const N: usize>(
+        &mut self,
+        pipe: Pipe,
+        function: Function,
+        to: Value,
+        of: [Value; N],
+    ) {
+        if function.arity() != N {
+            return self.emit(pipe, Op::Illegal("the function takes another number of arguments"));
+        }
+        let arguments = std::array::from_fn(|n| of.get(n).copied().unwrap_or(Value::Constant(0.0)));
+        self.emit(pipe, Op::Compute { function, to, arguments });
+    }
+
+    /// An empty stream of the same core.
+    pub(super) fn sibling(&self) -> Self {
+        Self::new(self.context.clone())
+    }
+
+    /// Replaces its contents by one trip of a loop.
+    pub(super) fn expand(&mut self, repeated: &Loop, trip: usize) {
+        self.items.clear();
+        self.step = repeated.step;
+        self.tile = repeated.tile.or(u32::try_from(trip).ok());
+        (repeated.body)(self, trip);
+    }
+
+    /// Takes each loop's other trips to be like its first. An empty trip counts as one instruction.
+    pub(super) fn estimated_len(&self) -> u64 {
+        let len = |item: &Item| match item {
+            Item::One(_) => 1,
+            Item::Loop(Loop { trips: 0, .. }) => 0,
+            Item::Loop(repeated) => {
+                let mut first = self.sibling();
+                first.expand(repeated, 0);
+                first.estimated_len().max(1).saturating_mul(repeated.trips as u64)
+            }
+        };
+        self.items.iter().map(len).fold(0, u64::saturating_add)
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut list = f.debug_list();
+        for item in &self.items {
+            match item {
+                Item::One(Instruction { pipe, op, .. }) => {
+                    list.entry(&format_args!("{pipe}: {op:?}"))
+                }
+                Item::Loop(repeated) => list.entry(&format_args!("{} trips", repeated.trips)),
+            };
+        }
+        list.finish()
+    }
+}

@@ -1,0 +1,202 @@
+//! A device as data: its cores, pipes and memories, and the rules that a program must keep.
+
+use std::sync::Arc;
+
+use tileproof_tensor::named_choices;
+
+use crate::timing::Rates;
+
+/// A unit of a core that works beside the others. Cambricon calls it a stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Pipe {
+    /// Runs scalar instructions, and dispatches all others.
+    Scalar,
+    /// Vector arithmetic: the MLU's compute stream.
+    Vector,
+    /// Copies to and from device memory.
+    Io,
+    /// Copies and transposes on the chip.
+    Move,
+}
+
+named_choices!(Pipe, "pipe", { Scalar => "scalar", Vector => "vector", Io => "io", Move => "move" });
+
+/// The length of an array that is indexed by `Pipe as usize`.
+pub const PIPES: usize = Pipe::ALL.len();
+
+/// A kind of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Memory {
+    /// An MLU core's own memory for vector operands.
+    Nram,
+    /// An MLU core's own memory for weights. Only copies reach it.
+    Wram,
+    /// Shared by the cores of one MLU cluster.
+    Sram,
+    /// The MLU's device memory.
+    Gdram,
+}
+
+impl std::fmt::Display for Memory {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Nram => "NRAM",
+            Self::Wram => "WRAM",
+            Self::Sram => "SRAM",
+            Self::Gdram => "GDRAM",
+        })
+    }
+}
+
+/// A model of one accelerator.
+#[derive(Clone, Debug)]
+pub struct Target(Arc<Spec>);
+
+impl Target {
+    #[doc(hidden)]
+    pub fn from_spec(spec: Spec) -> Self {
+        Self(Arc::new(spec))
+    }
+
+    #[doc(hidden)]
+    pub fn spec(&self) -> &Spec {
+        &self.0
+    }
+
+    /// The device's name, as the command line spells it.
+    pub fn name(&self) -> &str {
+        self.0.name
+    }
+
+    /// How many clusters the device has.
+    pub fn clusters(&self) -> usize {
+        self.0.clusters
+    }
+
+    /// The bytes that a kernel may use in one memory of this kind; 0 if the device has none.
+    pub fn capacity(&self, memory: Memory) -> usize {
+        self.0.memory(memory).map_or(0, |spec| spec.capacity)
+    }
+}
+
+/// Everything that the executor, the checker and the timing model know about a device.
+#[derive(Clone, Debug)]
+pub struct Spec {
+    /// As the command line spells it.
+    pub name: &'static str,
+    /// How many clusters the device has.
+    pub clusters: usize,
+    /// The kinds of core in a cluster. Cores of the first kind run the launch's tasks.
+    pub kinds: Vec<CoreKind>,
+    /// Every kind of memory. Tensors live in the first whose scope is the device.
+    pub memories: Vec<MemorySpec>,
+    /// The shapes that one copy can move.
+    pub copies: CopyLimits,
+    /// Vector operands are contiguous, but for a source that repeats a contiguous row.
+    pub has_contiguous_vectors: bool,
+    /// What a verdict on this device rests on, as sentences.
+    pub assumptions: Vec<&'static str>,
+    /// The constants of the timing model.
+    pub rates: Rates,
+}
+
+impl Spec {
+    /// The description of a memory, if the device has it.
+    pub fn memory(&self, memory: Memory) -> Option<&MemorySpec> {
+        self.memories.iter().find(|spec| spec.memory == memory)
+    }
+}
+
+/// What one kind of core can do.
+#[derive(Clone, Debug)]
+pub struct CoreKind {
+    /// A noun, such as `memory core`.
+    pub name: &'static str,
+    /// How many each cluster has.
+    pub per_cluster: usize,
+    /// Its pipes, the scalar one included.
+    pub pipes: Vec<PipeSpec>,
+    /// The copies it can make.
+    pub routes: Vec<Route>,
+    /// The memories that its vector instructions can read and write.
+    pub vector_memories: Vec<Memory>,
+    /// The same for its scalar instructions.
+    pub scalar_memories: Vec<Memory>,
+}
+
+impl CoreKind {
+    /// The description of a pipe, if this kind of core has it.
+    pub fn pipe(&self, pipe: Pipe) -> Option<&PipeSpec> {
+        self.pipes.iter().find(|spec| spec.pipe == pipe)
+    }
+
+    /// The pipe that copies between two memories, if any does.
+    pub fn route(&self, from: Memory, to: Memory) -> Option<Pipe> {
+        self.routes.iter().find(|route| (route.from, route.to) == (from, to)).map(|r| r.pipe)
+    }
+
+    /// Whether each instruction of `pipe` finishes before its next one starts.
+    pub fn is_serial(&self, pipe: Pipe) -> bool {
+        pipe == Pipe::Scalar || self.pipe(pipe).is_some_and(|spec| spec.is_serial)
+    }
+
+    /// How many dispatched instructions of `pipe` can wait to start.
+    pub fn queue(&self, pipe: Pipe) -> usize {
+        self.pipe(pipe).and_then(|spec| spec.queue).map_or(usize::MAX, |entries| entries.max(1))
+    }
+}
+
+/// How one pipe orders its work.
+#[derive(Clone, Copy, Debug)]
+pub struct PipeSpec {
+    /// Which pipe.
+    pub pipe: Pipe,
+    /// Each instruction finishes before the next starts. The scalar pipe is always serial.
+    pub is_serial: bool,
+    /// How many dispatched instructions can wait to start, if that is limited.
+    pub queue: Option<usize>,
+}
+
+/// A direction in which a core can copy.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Route {
+    pub from: Memory,
+    pub to: Memory,
+    pub pipe: Pipe,
+}
+
+/// One kind of memory.
+#[derive(Clone, Copy, Debug)]
+pub struct MemorySpec {
+    /// Which memory.
+    pub memory: Memory,
+    /// Who shares one such memory.
+    pub scope: Scope,
+    /// Usable bytes in each.
+    pub capacity: usize,
+    /// Copies and vector instructions start at a multiple of this many bytes.
+    pub alignment: usize,
+}
+
+/// Who shares a memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Scope {
+    Core,
+    Cluster,
+    Device,
+}
+
+/// The limits on each side of a copy, once neighbouring axes are merged where they can be.
+#[derive(Clone, Copy, Debug)]
+pub struct CopyLimits {
+    /// Strided axes around the contiguous segment: 1 for a 2D copy.
+    pub strided_axes: usize,
+    /// Segments along each strided axis.
+    pub segments: usize,
+    /// The largest stride, and the largest segment, in bytes.
+    pub bytes: usize,
+}
