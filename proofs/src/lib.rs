@@ -1,12 +1,18 @@
-//! Per-element error bounds for classes of algorithm, before the final rounding to the output
-//! type. `docs/bounds.md` derives each one on paper; none is machine-checked.
+//! What can be said of every execution: error bounds, and the checker of all timings.
 //!
-//! Nothing here shares code with the references, or with any kernel that it judges.
+//! A bound limits the error of one element before the final rounding to the output type.
+//! `docs/bounds.md` derives each one on paper; none is machine-checked. Nothing here shares code
+//! with the references, or logic with any kernel that it judges.
 
 mod arithmetic;
+pub mod check;
+mod depth;
 mod matmul;
+mod mlu;
 mod scan;
 
 pub use arithmetic::{Arithmetic, UnusableAccuracy};
+pub use depth::{Depth, measure_depths};
 pub use matmul::{EpilogueBound, Scaled};
+pub use mlu::LaunchBound;
 pub use scan::{ScanBound, ScanOrder};

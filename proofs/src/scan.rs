@@ -61,7 +61,7 @@ impl ScanBound {
 
 /// At least `ln n`, and within 0.0005 of it.
 #[inline]
-fn ln_from_above(n: usize) -> f64 {
+pub(crate) fn ln_from_above(n: usize) -> f64 {
     const BITS: u32 = 12;
     static LOGS: LazyLock<Vec<f64>> =
         LazyLock::new(|| (0..=1 << BITS).map(|n| libm::log(n.into())).collect());

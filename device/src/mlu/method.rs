@@ -63,8 +63,7 @@ impl Method {
             let from = converted(stream, wide, from);
             stream.vector(Mul, wide, [from.into(), LOG2_E.into()]);
             stream.vector(Exp2, wide, [wide.into()]);
-            converted(stream, total, wide);
-            return;
+            return convert(stream, total, wide);
         };
         // The total is exactly 1 for a finite input, 0 for -inf, and otherwise the input itself.
         let from = converted(stream, total, from);
@@ -115,7 +114,7 @@ impl Method {
         stream.vector(Mul, total, [total.into(), LN_2.into()]);
         let sum = if to.dtype() == DType::F32 { to } else { total };
         stream.vector(Add, sum, [total.into(), shift.into()]);
-        converted(stream, to, sum);
+        convert(stream, to, sum);
     }
 
     /// Where exp and log work on `values`: in place if they are f32.
@@ -141,11 +140,15 @@ pub(super) fn assign(stream: &mut Stream, to: Sums, from: Sums) {
     }
 }
 
+/// Does nothing if the types agree.
+fn convert(stream: &mut Stream, to: Region, from: Region) {
+    if to.dtype() != from.dtype() {
+        stream.vector(Convert, to, [from.into()]);
+    }
+}
+
 /// Where the values of `from` are in the type of `to`: in `to`, unless the types agree.
 fn converted(stream: &mut Stream, to: Region, from: Region) -> Region {
-    if to.dtype() == from.dtype() {
-        return from;
-    }
-    stream.vector(Convert, to, [from.into()]);
-    to
+    convert(stream, to, from);
+    if to.dtype() == from.dtype() { from } else { to }
 }

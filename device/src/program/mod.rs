@@ -91,6 +91,11 @@ impl Layout {
         &self.target.spec().kinds[usize::from(self.cores[core].kind)]
     }
 
+    /// Every flag, in the order of `flags`.
+    pub fn flag_ids(&self) -> impl Iterator<Item = Flag> + use<> {
+        (0..self.flags.len() as u32).map(Flag)
+    }
+
     /// A core's name, such as `core 2.1` for the second of cluster 2.
     pub fn core_name(&self, core: usize) -> String {
         let (Core { cluster, rank, .. }, kind) = (self.cores[core], self.kind(core));

@@ -1,0 +1,205 @@
+//! Holds each access to memory against all earlier ones that its clock does not cover.
+
+use std::ops::{ControlFlow, Range};
+
+use tileproof_device::program::{
+    Function, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
+};
+use tileproof_device::target::{PIPES, Pipe};
+use tileproof_tensor::DType;
+
+use super::FindingKind;
+use super::aliasing::{Aliasing, groups};
+use super::clock::Clock;
+use super::coverage::Coverage;
+use super::fault::{Fault, Faults, Race};
+use super::footprint::Footprint;
+use super::history::{Entry, History, Query};
+
+/// The most pairs of stores that are held for the test of equal values.
+const MAX_TWINS: usize = 1 << 20;
+
+/// A data instruction as it starts.
+pub struct Start<'a> {
+    pub at: Position,
+    pub instruction: &'a Instruction,
+    pub clock: &'a Clock,
+    /// All later work of this core is ordered after its pipe's instructions below this index.
+    pub settled: u32,
+}
+
+/// Accesses of one mode commute, unless they are writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Read,
+    Write,
+    Atomic(Function, DType),
+}
+
+struct Access {
+    buffer: usize,
+    mode: Mode,
+    footprint: Footprint,
+    /// For a fill: its type and the bits of its value.
+    constant: Option<u64>,
+}
+
+struct Lane {
+    core: usize,
+    pipe: Pipe,
+    mode: Mode,
+    history: History,
+}
+
+pub struct Accesses<'p> {
+    layout: &'p Layout,
+    /// For each buffer, its group: buffers of different groups share no address.
+    group_of: Vec<usize>,
+    /// For each group.
+    lanes: Vec<Vec<Lane>>,
+    aliasing: Aliasing,
+    /// Those of the current instruction.
+    current: Vec<Access>,
+    pub coverage: Coverage<'p>,
+    /// Unordered stores to the same region by two cores of a cluster. They may be equal.
+    pub twins: Vec<Race>,
+    /// The size of all operands so far.
+    pub bytes: u64,
+}
+
+impl<'p> Accesses<'p> {
+    pub fn new(layout: &'p Layout) -> Self {
+        let group_of = groups(layout);
+        Self {
+            layout,
+            lanes: layout.buffers.iter().map(|_| Vec::new()).collect(),
+            aliasing: Aliasing::new(&group_of),
+            group_of,
+            current: Vec::new(),
+            coverage: Coverage::new(layout),
+            twins: Vec::new(),
+            bytes: 0,
+        }
+    }
+
+    /// The instruction must be legal.
+    #[inline]
+    pub fn visit(&mut self, start: &Start, faults: &mut Faults) {
+        let mut current = std::mem::take(&mut self.current);
+        self.list(&start.instruction.op, &mut current);
+        for access in &current {
+            let (buffer, print) = (access.buffer, &access.footprint);
+            self.find_races(start, access, faults);
+            if access.mode != Mode::Write {
+                self.coverage.read(buffer, print);
+                self.aliasing.read(start, buffer, print, faults);
+            }
+            if access.mode != Mode::Read {
+                self.coverage.write(buffer, print);
+                self.aliasing.write(start.at, buffer, self.group_of[buffer], print, faults);
+            }
+        }
+        // Only now, so that an instruction does not race with itself.
+        current.drain(..).for_each(|access| self.record(start, &access));
+        self.current = current;
+    }
+
+    /// Reads first. Those of a read-only input cannot take part in a fault, and are left out.
+    #[inline]
+    fn list(&mut self, op: &Op, accesses: &mut Vec<Access>) {
+        let mut add = |region: &Region, mode, constant| {
+            let buffer = &self.layout.buffers[region.buffer()];
+            let bytes = region.len().saturating_mul(region.dtype().size());
+            self.bytes = self.bytes.saturating_add(bytes as u64);
+            if buffer.role != Role::Input {
+                let footprint = Footprint::of(region, buffer.address);
+                accesses.push(Access { buffer: region.buffer(), mode, footprint, constant });
+            }
+        };
+        op.sources().for_each(|region| add(region, Mode::Read, None));
+        match op {
+            Op::Copy { to, atomic: Some(function), .. } => {
+                add(to, Mode::Atomic(*function, to.dtype()), None);
+            }
+            Op::Compute {
+                function: Function::Convert,
+                to: Value::Region(to),
+                arguments: [Value::Constant(value), ..],
+            } => add(to, Mode::Write, Some(fill(to.dtype(), *value))),
+            _ => op.destination().into_iter().for_each(|to| add(to, Mode::Write, None)),
+        }
+    }
+
+    #[inline]
+    fn find_races(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
+        let Start { at, instruction, clock, .. } = *start;
+        for lane in &mut self.lanes[self.group_of[access.buffer]] {
+            if lane.mode == access.mode && lane.mode != Mode::Write {
+                continue;
+            }
+            let (core, pipe, mode) = (lane.core, lane.pipe, lane.mode);
+            let visit = |entry: &Entry, bytes: Range<usize>| {
+                if entry.constant.is_some() && entry.constant == access.constant {
+                    return ControlFlow::Continue(());
+                }
+                let mut pair = [
+                    (Position { core, index: entry.index }, mode != Mode::Read),
+                    (at, access.mode != Mode::Read),
+                ];
+                if core == at.core {
+                    pair.sort_unstable();
+                }
+                let [(earlier, first_writes), (later, second_writes)] = pair;
+                let (writes, buffer) = ([first_writes, second_writes], access.buffer);
+                let race = Race { earlier, later, writes, buffer, bytes };
+                let cores = &self.layout.cores;
+                let are_siblings =
+                    core != at.core && cores[core].cluster() == cores[at.core].cluster();
+                if are_siblings
+                    && (mode, access.mode) == (Mode::Write, Mode::Write)
+                    && entry.footprint() == access.footprint
+                {
+                    if self.twins.len() < MAX_TWINS {
+                        self.twins.push(race);
+                        return ControlFlow::Continue(());
+                    }
+                    faults.obstacle("Too many stores by two cores to the same bytes to compare.");
+                    return ControlFlow::Break(());
+                }
+                let variety = pipe as usize + PIPES * usize::from(core == at.core);
+                faults.add_once(FindingKind::Race, &instruction.origin, variety, || {
+                    Fault::Race(race)
+                });
+                ControlFlow::Break(())
+            };
+            let frontier = clock.frontier(at.core, core, pipe);
+            let _ =
+                lane.history.search(&mut Query { footprint: &access.footprint, frontier, visit });
+        }
+    }
+
+    #[inline]
+    fn record(&mut self, start: &Start, access: &Access) {
+        let (core, pipe, mode) = (start.at.core, start.instruction.pipe, access.mode);
+        let lanes = &mut self.lanes[self.group_of[access.buffer]];
+        let known = lanes.iter().position(|l| (l.core, l.pipe, l.mode) == (core, pipe, mode));
+        let lane = known.unwrap_or_else(|| {
+            lanes.push(Lane { core, pipe, mode, history: History::default() });
+            lanes.len() - 1
+        });
+        let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(core);
+        let settled = if is_private { start.settled } else { 0 };
+        lanes[lane].history.record(start.at.index, &access.footprint, access.constant, settled);
+    }
+}
+
+/// Equal for two fills only if they store the same elements. The type has at most 32 bits.
+fn fill(dtype: DType, value: f64) -> u64 {
+    let bits = match dtype.format() {
+        Some(_) if value.is_nan() => u32::MAX.into(),
+        Some(format) => format.bits(format.round(value)),
+        None if dtype == DType::I8 => u64::from(libm::rint(value) as i8 as u8),
+        None => u64::from(libm::rint(value) as i32 as u32),
+    };
+    (dtype as u64) << 32 | bits
+}

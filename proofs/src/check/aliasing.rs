@@ -1,0 +1,90 @@
+//! Buffers that share addresses. Sharing is no fault; reading back what another has overwritten is.
+
+use rangemap::RangeMap;
+use tileproof_device::program::{Layout, Position};
+
+use super::FindingKind;
+use super::accesses::Start;
+use super::fault::{Fault, Faults};
+use super::footprint::Footprint;
+
+/// The most runs of bytes that are followed.
+const MAX_RUNS: usize = 1 << 27;
+
+/// For each buffer, the first buffer in address order that it is chained to by shared addresses.
+pub fn groups(layout: &Layout) -> Vec<usize> {
+    let buffers = &layout.buffers;
+    let home = |buffer: usize| (buffers[buffer].memory, buffers[buffer].owner);
+    let mut order: Vec<_> = (0..buffers.len()).collect();
+    order.sort_by_key(|&buffer| (home(buffer), buffers[buffer].address));
+    let (mut group_of, mut open) = (vec![0; buffers.len()], None);
+    for buffer in order {
+        let (group, end) = open
+            .filter(|&(group, end)| home(group) == home(buffer) && buffers[buffer].address < end)
+            .unwrap_or((buffer, 0));
+        open = Some((group, buffers[buffer].end().max(end)));
+        group_of[buffer] = group;
+    }
+    group_of
+}
+
+pub struct Aliasing {
+    /// For each group of several buffers: the one through which each address was last written.
+    holders: Vec<Option<RangeMap<usize, usize>>>,
+    /// For each buffer: the addresses that it wrote and another took, with the write that did.
+    lost: Vec<RangeMap<usize, Position>>,
+    budget: usize,
+}
+
+impl Aliasing {
+    pub fn new(group_of: &[usize]) -> Self {
+        let mut holders = vec![None; group_of.len()];
+        for (_, &group) in group_of.iter().enumerate().filter(|&(buffer, &group)| buffer != group) {
+            holders[group] = Some(RangeMap::new());
+        }
+        Self { holders, lost: vec![RangeMap::new(); group_of.len()], budget: MAX_RUNS }
+    }
+
+    #[inline]
+    pub fn read(&mut self, start: &Start, buffer: usize, print: &Footprint, faults: &mut Faults) {
+        if self.lost[buffer].is_empty() {
+            return;
+        }
+        let mut near = self.lost[buffer].overlapping(print.start..print.end);
+        let found = near.find_map(|(lost, &by)| {
+            Some((print.common(&Footprint::contiguous(lost.clone()))?, by))
+        });
+        if let Some((bytes, overwrite)) = found {
+            let fault = || Fault::Overlap { read: start.at, overwrite, buffer, bytes };
+            faults.add_once(FindingKind::Overlap, &start.instruction.origin, 0, fault);
+        }
+    }
+
+    #[inline]
+    pub fn write(
+        &mut self,
+        at: Position,
+        buffer: usize,
+        group: usize,
+        print: &Footprint,
+        faults: &mut Faults,
+    ) {
+        let Some(holders) = &mut self.holders[group] else { return };
+        let Some(left) = self.budget.checked_sub(print.run_count()) else {
+            // Without this write, what was lost is no longer known.
+            self.holders.fill(None);
+            self.lost.fill(RangeMap::new());
+            return faults.obstacle("Buffers that share addresses are written in too many pieces.");
+        };
+        self.budget = left;
+        for run in print.runs() {
+            for (held, &holder) in
+                holders.overlapping(&run).filter(|(_, holder)| **holder != buffer)
+            {
+                self.lost[holder].insert(held.start.max(run.start)..held.end.min(run.end), at);
+            }
+            self.lost[buffer].remove(run.clone());
+            holders.insert(run, buffer);
+        }
+    }
+}

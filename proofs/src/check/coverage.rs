@@ -1,0 +1,132 @@
+//! Which bytes of each buffer have been written.
+//!
+//! If nothing is read before it is written, no poison exists and none need be traced.
+
+use std::ops::Range;
+
+use rangemap::RangeSet;
+use tileproof_device::program::{Layout, Op, Role, Value};
+
+use super::fault::{Fault, Faults};
+use super::footprint::Footprint;
+
+/// The most runs of bytes that are taken one by one.
+const MAX_RUNS: usize = 1 << 27;
+
+#[derive(Default)]
+struct Written {
+    known: RangeSet<usize>,
+    /// A range of `known` that was useful lately.
+    solid: Range<usize>,
+    /// Writes that are not yet in `known`. Column blocks cost less once their neighbours are here.
+    pending: Vec<Footprint>,
+}
+
+pub struct Coverage<'p> {
+    layout: &'p Layout,
+    /// For each buffer.
+    written: Vec<Written>,
+    /// For each core, whether each register has been written.
+    registers: Vec<Vec<bool>>,
+    /// True also if the budget ran out while that was being asked.
+    has_unwritten_reads: bool,
+    budget: usize,
+}
+
+impl<'p> Coverage<'p> {
+    pub fn new(layout: &'p Layout) -> Self {
+        let written = layout.buffers.iter().map(|buffer| Written {
+            solid: if buffer.role.is_supplied() { buffer.address..buffer.end() } else { 0..0 },
+            ..Written::default()
+        });
+        let (written, registers) = (written.collect(), vec![Vec::new(); layout.cores.len()]);
+        Self { layout, written, registers, has_unwritten_reads: false, budget: MAX_RUNS }
+    }
+
+    pub fn has_unwritten_reads(&self) -> bool {
+        self.has_unwritten_reads
+    }
+
+    /// Registers are read at dispatch, and written before the next.
+    #[inline]
+    pub fn dispatch(&mut self, core: usize, op: &Op) {
+        let Op::Compute { to, arguments, .. } = op else { return };
+        let registers = &mut self.registers[core];
+        for argument in arguments {
+            if let Value::Register(register) = argument {
+                self.has_unwritten_reads |= registers.get(register.number()) != Some(&true);
+            }
+        }
+        if let Value::Register(register) = to {
+            registers.resize(registers.len().max(register.number() + 1), false);
+            registers[register.number()] = true;
+        }
+    }
+
+    #[inline]
+    pub fn write(&mut self, buffer: usize, print: &Footprint) {
+        let written = &mut self.written[buffer];
+        if !written.covers(print.start..print.end) {
+            written.pending.push(*print);
+        }
+    }
+
+    #[inline]
+    pub fn read(&mut self, buffer: usize, print: &Footprint) {
+        let written = &mut self.written[buffer];
+        if self.has_unwritten_reads || written.covers(print.start..print.end) {
+            return;
+        }
+        let is_written = written.flush(&mut self.budget)
+            && (written.covers(print.start..print.end)
+                || spend(&mut self.budget, print) && print.runs().all(|run| written.covers(run)));
+        self.has_unwritten_reads = !is_written;
+    }
+
+    /// At the end of the launch.
+    pub fn check_outputs(&mut self, faults: &mut Faults) {
+        let buffers = self.layout.buffers.iter().zip(&mut self.written).enumerate();
+        for (index, (buffer, written)) in buffers.filter(|(_, (b, _))| b.role == Role::Output) {
+            if !written.flush(&mut self.budget) {
+                let name = &buffer.name;
+                faults.obstacle(format!("`{name}` is written in too many pieces to find a gap."));
+                continue;
+            }
+            let all = buffer.address..buffer.end();
+            if let Some(gap) = written.known.gaps(&all).next() {
+                let first = gap.start - buffer.address..gap.end - buffer.address;
+                let missing = written.known.gaps(&all).map(|gap| gap.len()).sum();
+                faults.add(Fault::Unwritten { buffer: index, first, missing });
+            }
+        }
+    }
+}
+
+impl Written {
+    #[inline]
+    fn covers(&mut self, bytes: Range<usize>) -> bool {
+        if self.solid.start <= bytes.start && bytes.end <= self.solid.end {
+            return true;
+        }
+        let around = self.known.get(&bytes.start).filter(|range| bytes.end <= range.end);
+        around.map(|range| self.solid = range.clone()).is_some()
+    }
+
+    /// Returns false if the budget is too small.
+    fn flush(&mut self, budget: &mut usize) -> bool {
+        self.pending.sort_unstable_by_key(|print| print.start);
+        self.pending
+            .dedup_by(|next, kept| kept.widened_by(next).map(|both| *kept = both).is_some());
+        if !self.pending.iter().all(|print| spend(budget, print)) {
+            return false;
+        }
+        for print in self.pending.drain(..) {
+            print.runs().for_each(|run| self.known.insert(run));
+        }
+        true
+    }
+}
+
+fn spend(budget: &mut usize, print: &Footprint) -> bool {
+    budget.checked_sub(print.run_count() - 1).map(|left| *budget = left).is_some()
+}

@@ -1,0 +1,260 @@
+//! Puts faults into words.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use tileproof_device::machine::{Poisoned, Witness};
+use tileproof_device::program::{
+    Buffer, Flag, FlagDepth, Instruction, Layout, Origin, Position, Program, Site,
+};
+use tileproof_tensor::Shape;
+
+use super::Finding;
+use super::fault::{Blocked, Blocker, Fault, Race};
+
+/// The most groups of stuck instructions, and the most cores of one, that a deadlock lists.
+const LISTED: usize = 6;
+
+pub fn findings(program: &Program, faults: &[Fault]) -> Vec<Finding> {
+    let instructions = fetch(program, faults.iter().flat_map(positions));
+    let describe = |fault: &Fault| {
+        let (layout, instructions) = (program.layout(), &instructions);
+        let mut text = Text { layout, instructions, message: String::new(), lines: Vec::new() };
+        text.fault(fault);
+        let witness = match fault {
+            Fault::Race(race) | Fault::TwinStore(race) => {
+                Some(Witness::new(race.later, race.earlier))
+            }
+            _ => None,
+        };
+        Finding { kind: fault.kind(), message: text.message, lines: text.lines, witness }
+    };
+    faults.iter().map(describe).collect()
+}
+
+pub fn unranked(program: &Program, flag: Flag, pair: [Position; 2]) -> String {
+    let (layout, instructions) = (program.layout(), fetch(program, pair));
+    let [Some(first), Some(second)] = pair.map(|at| instructions.get(&at)) else {
+        return "A loop emits other instructions each time that it is read.".to_owned();
+    };
+    format!(
+        "{} has a {} of {} on its {} pipe ({}) and one on its {} pipe ({}) in no fixed order, so \
+         which wait takes which set depends on timing. Order the two, or give each a flag.",
+        layout.core_name(pair[0].core),
+        first.op.name(),
+        layout.flags[flag.index()].name,
+        first.pipe,
+        first.origin.site,
+        second.pipe,
+        second.origin.site
+    )
+}
+
+/// Such as "NRAM[0x200..0x280) of `tile`".
+pub fn bytes_of(buffer: &Buffer, bytes: &Range<usize>) -> String {
+    format!("{}[{:#x}..{:#x}) of `{}`", buffer.memory, bytes.start, bytes.end, buffer.name)
+}
+
+fn positions(fault: &Fault) -> Vec<Position> {
+    match fault {
+        Fault::Instruction { at, .. } | Fault::FlagLeak { last_set: at, .. } => vec![*at],
+        Fault::Race(race) | Fault::TwinStore(race) => vec![race.earlier, race.later],
+        Fault::Overlap { read, overwrite, .. } => vec![*read, *overwrite],
+        Fault::FlagDepth { set, wait, .. } => [*set].into_iter().chain(*wait).collect(),
+        Fault::Deadlock(blocked) => blocked.iter().map(|blocked| blocked.at).collect(),
+        Fault::Launch { .. } | Fault::Unwritten { .. } | Fault::Poisoned(_) => Vec::new(),
+    }
+}
+
+/// Reads each core's instructions again, as far as the last one that is wanted.
+fn fetch(
+    program: &Program,
+    wanted: impl IntoIterator<Item = Position>,
+) -> BTreeMap<Position, Instruction> {
+    let (mut found, mut open) = (BTreeMap::new(), None);
+    for at in wanted.into_iter().collect::<BTreeSet<_>>() {
+        open.take_if(|(core, _)| *core != at.core);
+        let (_, cursor) = open.get_or_insert_with(|| (at.core, program.cursor(at.core)));
+        while cursor.index() < at.index {
+            cursor.advance();
+        }
+        found.extend(cursor.peek().map(|instruction| (at, instruction.clone())));
+    }
+    found
+}
+
+struct Text<'a> {
+    layout: &'a Layout,
+    instructions: &'a BTreeMap<Position, Instruction>,
+    message: String,
+    lines: Vec<u32>,
+}
+
+impl Text<'_> {
+    fn fault(&mut self, fault: &Fault) {
+        let layout = self.layout;
+        match fault {
+            Fault::Launch { cause, .. } => self.message.clone_from(cause),
+            Fault::Instruction { at, cause, .. } => {
+                self.message.clone_from(cause);
+                self.point(*at, "");
+            }
+            Fault::Race(race) => self.race(race),
+            Fault::TwinStore(race) => {
+                let bytes = bytes_of(&layout.buffers[race.buffer], &race.bytes);
+                self.message =
+                    format!("two cores store the same values to {bytes}, in no fixed order");
+                self.point(race.earlier, " writes");
+                self.point(race.later, " writes");
+            }
+            Fault::Overlap { read, overwrite, buffer, bytes } => {
+                let bytes = bytes_of(&layout.buffers[*buffer], bytes);
+                let thief =
+                    self.instructions.get(overwrite).and_then(|found| found.op.destination());
+                let thief = thief.map_or("", |to| &layout.buffers[to.buffer()].name);
+                self.message =
+                    format!("{bytes} are overwritten through `{thief}` while still live");
+                self.point(*overwrite, " overwrites them");
+                self.point(*read, " reads them afterwards");
+            }
+            Fault::FlagDepth { flag, set, number, wait, waiter, .. } => {
+                let spec = &layout.flags[flag.index()];
+                let depth = if let FlagDepth::Counter(depth) = spec.depth { depth } else { 1 };
+                self.message =
+                    format!("{} holds {depth}, and may be set once more than that", spec.name);
+                self.point(*set, &format!(" is number {number}"));
+                let needed = number - u64::from(depth);
+                wait.iter().for_each(|&wait| self.point(wait, &format!(" is number {needed}")));
+                let waiter = layout.core_name(*waiter);
+                self.note(&format!(
+                    "missing order: set {number} must follow wait {needed} of {waiter}"
+                ));
+            }
+            Fault::FlagLeak { flag, last_set, sets, waiter, waits } => {
+                let (name, waiter) = (&layout.flags[flag.index()].name, layout.core_name(*waiter));
+                self.message =
+                    format!("{name} is left set: {sets} set, {waits} waited for by {waiter}");
+                self.point(*last_set, " is the last");
+                self.note("a set that is left over can corrupt or hang the next launch");
+            }
+            Fault::Deadlock(blocked) => self.deadlock(blocked),
+            Fault::Unwritten { buffer, first, missing } => {
+                let buffer = &layout.buffers[*buffer];
+                let (name, total) = (&buffer.name, buffer.bytes);
+                let index = Shape(&buffer.shape).unravel(first.start / buffer.dtype.size());
+                self.message =
+                    format!("{missing} of the {total} bytes of `{name}` are never written");
+                self.note(&format!("the first gap is bytes {first:?}, from element {index:?}"));
+            }
+            Fault::Poisoned(Poisoned { buffer, written, first, source, .. }) => {
+                let Buffer { name, shape, .. } = &layout.buffers[*buffer];
+                let index = Shape(shape).unravel(*first);
+                self.message = format!("uninitialised contents of {source} reach `{name}`");
+                self.note(&format!(
+                    "the first element they spoil is {index:?}, of {written} in all"
+                ));
+            }
+        }
+    }
+
+    fn race(&mut self, race: &Race) {
+        let Race { earlier, later, writes, .. } = *race;
+        let bytes = bytes_of(&self.layout.buffers[race.buffer], &race.bytes);
+        self.message = match writes {
+            [true, false] => format!("{bytes} may be read before they are written"),
+            [false, _] => format!("{bytes} may be overwritten before they are read"),
+            [true, true] => format!("{bytes} are written twice, in no fixed order"),
+        };
+        for (at, writes) in [earlier, later].into_iter().zip(writes) {
+            self.point(at, if writes { " writes" } else { " reads" });
+        }
+        let [from, to] =
+            [earlier, later].map(|at| self.instructions.get(&at).map_or("", |i| i.pipe.name()));
+        let [first, second] = [earlier, later].map(|at| self.layout.cores[at.core]);
+        let remedy = match () {
+            () if first == second && from == to => {
+                format!("the {from} pipe needs a barrier between them")
+            }
+            () if first == second => {
+                format!("the {to} pipe must wait for the {from} pipe between them")
+            }
+            () if first.cluster() == second.cluster() => {
+                "the two cores need a barrier between them".to_owned()
+            }
+            () => "the two clusters need a barrier between them".to_owned(),
+        };
+        self.note(&format!("missing order: neither waits for the other; {remedy}"));
+    }
+
+    fn deadlock(&mut self, blocked: &[Blocked]) {
+        let site = |blocked: &Blocked| self.instructions.get(&blocked.at).map(|i| i.origin.site);
+        let mut groups: Vec<Vec<&Blocked>> = Vec::new();
+        for one in blocked {
+            match groups.iter_mut().find(|g| g[0].cause == one.cause && site(g[0]) == site(one)) {
+                Some(group) => group.push(one),
+                None => groups.push(vec![one]),
+            }
+        }
+        // Waits for a core that has ended explain the rest, so they come first.
+        groups.sort_by_key(|group| match &group[0].cause {
+            Blocker::Flag { missing, .. } => {
+                usize::from(missing.iter().all(|(_, has_ended)| !has_ended))
+            }
+            _ => 2,
+        });
+        let stuck: BTreeSet<_> = blocked.iter().map(|blocked| blocked.at.core).collect();
+        self.message = format!("{} can never finish", self.cores(stuck.into_iter()));
+        for group in groups.iter().take(LISTED) {
+            self.point(group[0].at, &self.blocker(&group[0].cause));
+            if group.len() > 1 {
+                let others = self.cores(group[1..].iter().map(|blocked| blocked.at.core));
+                self.message += &format!("\n      and likewise {others}");
+            }
+        }
+        if groups.len() > LISTED {
+            self.note(&format!("{} more places are held", groups.len() - LISTED));
+        }
+    }
+
+    fn blocker(&self, cause: &Blocker) -> String {
+        let (flag, number, missing) = match cause {
+            Blocker::Flag { flag, number, missing } => (flag, number, missing),
+            Blocker::Pipe(pipe) => return format!(" waits for the {pipe} pipe, which is held"),
+            Blocker::FullQueue(pipe) => return format!(" finds the queue of the {pipe} pipe full"),
+        };
+        let those = |has_ended: bool, state: &str| {
+            let cores: Vec<_> = missing.iter().filter(|m| m.1 == has_ended).map(|m| m.0).collect();
+            (!cores.is_empty()).then(|| format!("{} ({state})", self.cores(cores.into_iter())))
+        };
+        let lacking: Vec<_> =
+            [those(true, "ended"), those(false, "held")].into_iter().flatten().collect();
+        let name = &self.layout.flags[flag.index()].name;
+        format!(" {number} at {name} needs {}", lacking.join(" and "))
+    }
+
+    fn cores(&self, cores: impl ExactSizeIterator<Item = usize>) -> String {
+        let more = cores.len().saturating_sub(LISTED);
+        let names: Vec<_> = cores.take(LISTED).map(|core| self.layout.core_name(core)).collect();
+        names.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+    }
+
+    /// Adds a line for an instruction. `deed` follows the name of its operation.
+    fn point(&mut self, at: Position, deed: &str) {
+        let Some(Instruction { pipe, op, origin }) = self.instructions.get(&at) else { return };
+        let Origin { site, step, tile } = *origin;
+        let tile = tile.map(|tile| format!(", tile {tile}")).unwrap_or_default();
+        let step = if step.is_empty() { String::new() } else { format!(", {step}") };
+        let (core, op) = (self.layout.core_name(at.core), op.name());
+        self.message +=
+            &format!("\n  --> {site} ({core}, {pipe} pipe, {at}{tile}{step}): {op}{deed}");
+        if let Site::Line(line) = site
+            && !self.lines.contains(&line)
+        {
+            self.lines.push(line);
+        }
+    }
+
+    fn note(&mut self, note: &str) {
+        self.message += &format!("\n  = {note}");
+    }
+}

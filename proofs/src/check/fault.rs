@@ -1,0 +1,169 @@
+//! Faults as the analyses find them, before they are put into words.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use tileproof_device::machine::Poisoned;
+use tileproof_device::program::{Flag, Origin, Position, Site};
+use tileproof_device::target::Pipe;
+
+use super::FindingKind;
+
+/// The most findings of one kind that are kept.
+const PER_KIND: usize = 8;
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// Wrong with the launch as a whole.
+    Launch {
+        kind: FindingKind,
+        cause: String,
+    },
+    /// Wrong with one instruction taken alone.
+    Instruction {
+        kind: FindingKind,
+        at: Position,
+        cause: String,
+    },
+    Race(Race),
+    TwinStore(Race),
+    /// `read` goes through `buffer` to bytes that `overwrite` took from it.
+    Overlap {
+        read: Position,
+        overwrite: Position,
+        buffer: usize,
+        bytes: Range<usize>,
+    },
+    /// The `number`-th set, counted from 1, may finish before the wait that makes room for it.
+    FlagDepth {
+        kind: FindingKind,
+        flag: Flag,
+        set: Position,
+        number: u64,
+        wait: Option<Position>,
+        waiter: usize,
+    },
+    FlagLeak {
+        flag: Flag,
+        last_set: Position,
+        sets: u64,
+        waiter: usize,
+        waits: u64,
+    },
+    Deadlock(Vec<Blocked>),
+    /// `first` is the first unwritten range of `missing` bytes in all, from the buffer's start.
+    Unwritten {
+        buffer: usize,
+        first: Range<usize>,
+        missing: usize,
+    },
+    Poisoned(Poisoned),
+}
+
+/// Two unordered accesses. The walk met `earlier` first; on one core, it is dispatched first.
+#[derive(Clone, Debug)]
+pub struct Race {
+    pub earlier: Position,
+    pub later: Position,
+    /// Whether each of the two writes.
+    pub writes: [bool; 2],
+    /// A buffer through which one of them goes.
+    pub buffer: usize,
+    /// Addresses that both touch.
+    pub bytes: Range<usize>,
+}
+
+/// An instruction that can never go on.
+#[derive(Clone, Debug)]
+pub struct Blocked {
+    pub at: Position,
+    pub cause: Blocker,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Blocker {
+    /// Its `number`-th wait lacks the sets of these cores, each with whether it has ended.
+    Flag {
+        flag: Flag,
+        number: u64,
+        missing: Vec<(usize, bool)>,
+    },
+    /// It joins a pipe that is blocked.
+    Pipe(Pipe),
+    FullQueue(Pipe),
+}
+
+impl Fault {
+    pub fn kind(&self) -> FindingKind {
+        match *self {
+            Self::Launch { kind, .. }
+            | Self::Instruction { kind, .. }
+            | Self::FlagDepth { kind, .. } => kind,
+            Self::Race(_) => FindingKind::Race,
+            Self::TwinStore(_) => FindingKind::TwinStore,
+            Self::Overlap { .. } => FindingKind::Overlap,
+            Self::FlagLeak { .. } => FindingKind::FlagLeak,
+            Self::Deadlock(_) => FindingKind::Deadlock,
+            Self::Unwritten { .. } => FindingKind::Unwritten,
+            Self::Poisoned(_) => FindingKind::Uninitialised,
+        }
+    }
+}
+
+/// All that keeps a program from being safe.
+#[derive(Default)]
+pub struct Faults {
+    found: Vec<Fault>,
+    places: HashSet<(FindingKind, Site, &'static str, usize)>,
+    obstacles: Vec<String>,
+    has_skipped_work: bool,
+}
+
+impl Faults {
+    pub fn add(&mut self, fault: Fault) {
+        if !self.is_full(fault.kind()) {
+            self.found.push(fault);
+        }
+    }
+
+    /// Adds a fault, unless one of its kind and `variety` came from this place on any core or trip.
+    pub fn add_once(
+        &mut self,
+        kind: FindingKind,
+        origin: &Origin,
+        variety: usize,
+        fault: impl FnOnce() -> Fault,
+    ) {
+        if !self.is_full(kind) && self.places.insert((kind, origin.site, origin.step, variety)) {
+            self.found.push(fault());
+        }
+    }
+
+    pub fn is_full(&self, kind: FindingKind) -> bool {
+        self.found.iter().filter(|fault| fault.kind() == kind).count() >= PER_KIND
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Fault) -> bool) {
+        self.found.retain(keep);
+    }
+
+    pub fn obstacle(&mut self, sentence: impl Into<String>) {
+        let sentence = sentence.into();
+        if self.obstacles.len() < PER_KIND && !self.obstacles.contains(&sentence) {
+            self.obstacles.push(sentence);
+        }
+    }
+
+    /// Records that a faulty instruction was left out. What it would have written is then unknown.
+    pub fn skip_work(&mut self) {
+        self.has_skipped_work = true;
+    }
+
+    pub fn has_skipped_work(&self) -> bool {
+        self.has_skipped_work
+    }
+
+    pub fn into_parts(self) -> (Vec<Fault>, Vec<String>) {
+        (self.found, self.obstacles)
+    }
+}

@@ -1,0 +1,119 @@
+//! Decides whether a program can race, hang or misuse its memories under any timing, with no data.
+//!
+//! While each flag is set from one pipe of each setter and awaited on one pipe of each waiter, the
+//! n-th wait pairs with the n-th set under every timing. All timings then share one partial order,
+//! so one walk with vector clocks finds every pair of accesses that it leaves unordered, and hangs
+//! if any timing does. Sets or waits on several pipes are accepted if the order itself ranks them.
+//! Otherwise the verdict is undecided, as it is when a budget is spent.
+//!
+//! A verdict covers one launch. That argument is made on paper, and tested against an exhaustive
+//! explorer that shares no logic with this module.
+
+mod accesses;
+mod aliasing;
+mod clock;
+mod coverage;
+mod describe;
+mod fault;
+mod flags;
+mod footprint;
+mod history;
+mod legality;
+mod report;
+mod twins;
+mod walk;
+
+use tileproof_device::machine::{self, Witness};
+use tileproof_device::program::{Layout, Program};
+
+use self::accesses::Accesses;
+use self::fault::{Fault, Faults};
+pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
+
+/// The most instructions that are checked.
+pub const MAX_INSTRUCTIONS: u64 = 1_000_000_000;
+/// The most bytes, over all operands of all instructions, through which poison is followed.
+const MAX_TRACED_BYTES: u64 = 1 << 35;
+
+/// Checks every timing of a program. It needs no tensor data.
+pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
+    let layout = program.layout();
+    let mut faults = Faults::default();
+    legality::check_layout(layout, &mut faults);
+    let mut accesses = Accesses::new(layout);
+    let walked = walk::walk(program, &mut accesses, &mut faults);
+
+    twins::settle(program, &accesses.twins, &mut faults);
+    if !walked.is_determinate {
+        faults.retain(|fault| match fault {
+            Fault::Race(race) => machine::reaches(program, &Witness::new(race.later, race.earlier)),
+            _ => true,
+        });
+    }
+    if walked.has_ended && !faults.has_skipped_work() {
+        accesses.coverage.check_outputs(&mut faults);
+        if accesses.coverage.has_unwritten_reads() {
+            trace_poison(program, accesses.bytes, &mut faults);
+        }
+    }
+    conclude(program, walked.instructions, faults, options)
+}
+
+/// Some instruction reads bytes that nothing wrote. That is a fault only if they reach an output.
+fn trace_poison(program: &Program, bytes: u64, faults: &mut Faults) {
+    let traced = match machine::check_size(program.layout()) {
+        Ok(()) if bytes <= MAX_TRACED_BYTES => machine::trace_poison(program).ok(),
+        _ => None,
+    };
+    let Some(outputs) = traced else {
+        return faults.obstacle(
+            "The program reads memory that it has not written. Whether that reaches an output was \
+             not traced, since the launch is too large or has another fault; check a smaller one, \
+             or fill the padding.",
+        );
+    };
+    for poisoned in outputs.into_iter().filter(|poisoned| poisoned.written > 0) {
+        if poisoned.is_certain {
+            faults.add(Fault::Poisoned(poisoned));
+        } else {
+            faults.obstacle(format!(
+                "Whether uninitialised contents of {} reach `{}` depends on the data at a select.",
+                poisoned.source,
+                program.layout().buffers[poisoned.buffer].name
+            ));
+        }
+    }
+}
+
+fn conclude(
+    program: &Program,
+    instructions: u64,
+    faults: Faults,
+    options: &CheckOptions,
+) -> CheckReport {
+    let (faults, obstacles) = faults.into_parts();
+    let (warnings, findings): (Vec<_>, Vec<_>) = describe::findings(program, &faults)
+        .into_iter()
+        .partition(|finding| finding.kind.is_warning() && !options.strict);
+    let verdict = match () {
+        () if !findings.is_empty() => Safety::Faulty,
+        () if !obstacles.is_empty() => Safety::Undecided,
+        () => Safety::Safe,
+    };
+    let (layout, assumptions) = (program.layout(), assumptions(program.layout(), &warnings));
+    let peak_bytes = layout.peak_bytes();
+    CheckReport { verdict, findings, warnings, obstacles, instructions, peak_bytes, assumptions }
+}
+
+fn assumptions(layout: &Layout, warnings: &[Finding]) -> Vec<String> {
+    let warns_of = |kind| warnings.iter().any(|warning| warning.kind == kind);
+    let lenient = [
+        (FindingKind::FlagReuse, "A one-bit flag that is set twice keeps both sets."),
+        (FindingKind::TwinStore, "Two cores may store equal values to the same bytes at once."),
+    ];
+    let lenient = lenient.into_iter().filter(|&(kind, _)| warns_of(kind)).map(|(_, text)| text);
+    let scope = "The verdict covers this launch of a model of the device, under every timing and for \
+                 any data. Nothing ran on an accelerator.";
+    let device = layout.target.spec().assumptions.iter().copied();
+    device.chain(lenient).chain([scope]).map(str::to_owned).collect()
+}

@@ -1,0 +1,137 @@
+//! What a check asks and answers.
+
+use std::fmt;
+
+use tileproof_device::machine::Witness;
+use tileproof_device::target::Memory;
+use tileproof_tensor::named_choices;
+
+/// The settings of a check. Start from the default and assign to the fields.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct CheckOptions {
+    /// Count warnings as faults.
+    pub strict: bool,
+}
+
+/// The answer of a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+#[non_exhaustive]
+pub enum Safety {
+    /// No timing has a fault, given the report's assumptions.
+    Safe,
+    /// Some timing has one.
+    Faulty,
+    /// No fault was found, but an obstacle kept the check from covering every timing.
+    Undecided,
+}
+
+named_choices!(Safety, "verdict", { Safe => "safe", Faulty => "faulty", Undecided => "undecided" });
+
+/// The result of a check. `{}` displays it as text.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// Whether the program is safe.
+    pub verdict: Safety,
+    /// The faults. Repeats from one place are left out, and each kind stops at eight.
+    pub findings: Vec<Finding>,
+    /// What is a fault only under [`CheckOptions::strict`].
+    pub warnings: Vec<Finding>,
+    /// What could not be decided, as sentences.
+    pub obstacles: Vec<String>,
+    /// How many instructions were checked.
+    pub instructions: u64,
+    /// For each kind of memory, the highest address in use in any one of them.
+    pub peak_bytes: Vec<(Memory, usize)>,
+    /// What the verdict rests on.
+    pub assumptions: Vec<String>,
+}
+
+/// One fault or warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What is wrong.
+    pub kind: FindingKind,
+    /// A headline, then a line for each instruction involved and one for what is missing.
+    pub message: String,
+    /// The lines of a kernel's text that it names. Empty for a program from the builder.
+    pub lines: Vec<u32>,
+    /// For a race: a schedule in which the later instruction overtakes the earlier.
+    pub witness: Option<Witness>,
+}
+
+/// The kinds of fault and warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// Two unordered instructions touch the same bytes, and one writes.
+    Race,
+    /// The launch never ends.
+    Deadlock,
+    /// Live contents are overwritten through another buffer, or by the instruction that reads them.
+    Overlap,
+    /// A region leaves its buffer, a buffer leaves its memory, or an input is written.
+    Bounds,
+    /// An access starts at an address that its type or memory forbids.
+    Alignment,
+    /// An output depends on memory that nothing wrote.
+    Uninitialised,
+    /// Part of an output is never written.
+    Unwritten,
+    /// A flag may be set more often than it can count.
+    FlagOverflow,
+    /// A flag is left set at the end.
+    FlagLeak,
+    /// The device would refuse the launch or an instruction, or a loop makes no progress.
+    InvalidLaunch,
+    /// A warning: two cores store the same values to the same bytes, from the same line.
+    TwinStore,
+    /// A warning: a one-bit flag may be set again before it is waited for.
+    FlagReuse,
+}
+
+named_choices!(FindingKind, "finding kind", {
+    Race => "race",
+    Deadlock => "deadlock",
+    Overlap => "overlap",
+    Bounds => "bounds",
+    Alignment => "alignment",
+    Uninitialised => "uninitialised",
+    Unwritten => "unwritten",
+    FlagOverflow => "flag-overflow",
+    FlagLeak => "flag-leak",
+    InvalidLaunch => "invalid-launch",
+    TwinStore => "twin-store",
+    FlagReuse => "flag-reuse",
+});
+
+impl FindingKind {
+    pub(super) fn is_warning(self) -> bool {
+        matches!(self, Self::TwinStore | Self::FlagReuse)
+    }
+}
+
+impl fmt::Display for CheckReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = self.verdict.name().to_ascii_uppercase();
+        writeln!(f, "{verdict}: {} instructions checked", self.instructions)?;
+        self.fmt_details(f)
+    }
+}
+
+impl CheckReport {
+    /// Writes the findings, warnings and obstacles, each after an empty line.
+    #[doc(hidden)]
+    pub fn fmt_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (severity, findings) in [("error", &self.findings), ("warning", &self.warnings)] {
+            for Finding { kind, message, .. } in findings {
+                writeln!(f, "\n{severity}[{kind}]: {message}")?;
+            }
+        }
+        self.obstacles.iter().try_for_each(|obstacle| writeln!(f, "\nundecided: {obstacle}"))
+    }
+}

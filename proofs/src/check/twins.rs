@@ -1,0 +1,108 @@
+//! Tells a race from two cores that store the same values to the same bytes.
+//!
+//! Each write gets a fingerprint of its operation and of the writes that it read from, in which the
+//! core plays no part. Equal fingerprints mean equal values, short of a 64-bit collision.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use rangemap::RangeMap;
+use tileproof_device::machine::{Interpreter, Schedule, run};
+use tileproof_device::program::{
+    Instruction, Layout, Op, Origin, Position, Program, Region, Value,
+};
+
+use super::FindingKind;
+use super::fault::{Fault, Faults, Race};
+use super::footprint::Footprint;
+
+/// Reports each pair as a twin store or as a race.
+pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
+    if pairs.is_empty() {
+        return;
+    }
+    let layout = program.layout();
+    let wanted = pairs.iter().flat_map(|pair| [(pair.earlier, None), (pair.later, None)]).collect();
+    let mut prints =
+        Fingerprints { layout, writes: vec![RangeMap::new(); layout.buffers.len()], wanted };
+    // A program that stops early has another finding or an obstacle, and keeps what it reached.
+    let _ = run(program, Schedule::InOrder, &mut prints);
+    for pair in pairs {
+        let (Some((first, one)), Some((second, other))) =
+            (prints.wanted[&pair.earlier], prints.wanted[&pair.later])
+        else {
+            faults
+                .obstacle("Two cores store to the same bytes, and their values were not compared.");
+            continue;
+        };
+        if one == other && first.site == second.site {
+            faults.add_once(FindingKind::TwinStore, &second, 0, || Fault::TwinStore(pair.clone()));
+        } else {
+            faults.add_once(FindingKind::Race, &second, usize::MAX, || Fault::Race(pair.clone()));
+        }
+    }
+}
+
+struct Fingerprints<'p> {
+    layout: &'p Layout,
+    /// For each buffer, the fingerprint of the last write to each byte.
+    writes: Vec<RangeMap<usize, u64>>,
+    wanted: HashMap<Position, Option<(Origin, u64)>>,
+}
+
+impl Fingerprints<'_> {
+    fn hash_contents(&self, region: &Region, hasher: &mut DefaultHasher) {
+        let buffer = region.buffer();
+        // Garbage is all alike. If it reaches an output, that is another finding.
+        self.layout.buffers[buffer].role.is_supplied().then_some(buffer).hash(hasher);
+        hash_view(region, hasher);
+        for run in Footprint::of(region, 0).runs() {
+            for (range, print) in self.writes[buffer].overlapping(&run) {
+                (range.start.max(run.start), range.end.min(run.end), print).hash(hasher);
+            }
+        }
+    }
+}
+
+fn hash_view(region: &Region, hasher: &mut DefaultHasher) {
+    (region.offset(), region.axes(), region.dtype()).hash(hasher);
+}
+
+impl Interpreter for Fingerprints<'_> {
+    type Scalar = u64;
+    const UNSET: u64 = 0;
+
+    fn perform(&mut self, at: Position, instruction: &Instruction, registers: [u64; 3]) -> u64 {
+        let (op, mut hasher) = (&instruction.op, DefaultHasher::new());
+        std::mem::discriminant(op).hash(&mut hasher);
+        match op {
+            Op::Copy { to, atomic: Some(function), .. } => {
+                function.hash(&mut hasher);
+                self.hash_contents(to, &mut hasher);
+            }
+            Op::Reduce { function, .. } => function.hash(&mut hasher),
+            Op::Compute { function, to, arguments } => {
+                (function, registers).hash(&mut hasher);
+                for value in arguments.iter().chain([to]) {
+                    std::mem::discriminant(value).hash(&mut hasher);
+                    match value {
+                        Value::Constant(constant) => constant.to_bits().hash(&mut hasher),
+                        Value::Register(register) => register.dtype().hash(&mut hasher),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+        op.sources().for_each(|region| self.hash_contents(region, &mut hasher));
+        op.destination().into_iter().for_each(|to| hash_view(to, &mut hasher));
+        let print = hasher.finish();
+        if let Some(to) = op.destination() {
+            Footprint::of(to, 0).runs().for_each(|run| self.writes[to.buffer()].insert(run, print));
+        }
+        if let Some(slot) = self.wanted.get_mut(&at) {
+            *slot = Some((instruction.origin, print));
+        }
+        print
+    }
+}
