@@ -1,7 +1,103 @@
-use tileproof_tensor::InputError;
+//! The four strategies of Xu and Zhu, "Optimizing Logcumsumexp on Cambricon MLU" (2025).
+//!
+//! Dispatch, tile sizes, core assignment and barriers are those of the published kernel, idle cores
+//! and wasted work included, since the timing model is fitted to its measured times. Sums are
+//! unshifted and held in the input's type.
 
-use super::{Kernel, Task, bad_setting};
+mod highest;
+mod lowest;
+mod middle;
+mod one_dimensional;
+mod sizes;
 
-pub(super) fn kernel(_task: &Task) -> Result<Kernel, InputError> {
-    Err(bad_setting("not built"))
+use std::ops::Range;
+
+use tileproof_tensor::{DType, InputError};
+
+use self::sizes::Sizes;
+use super::method::{Method, Sums};
+use super::target::CLUSTER_CORES;
+use super::{Accumulation, Kernel, Task, rows};
+use crate::program::{Builder, Core, Launch, Region, Stream};
+use crate::target::Memory;
+
+pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
+    let sizes = Sizes::new(task);
+    match (task.batches, task.columns) {
+        (2.., 1) if task.len <= sizes.longest_short_row => lowest::kernel(task, sizes.lowest),
+        (_, 1) => one_dimensional::kernel(task, sizes.one_dimensional),
+        (2.., _) if task.len * task.columns <= sizes.largest_small_batch => {
+            middle::kernel(task, sizes.middle)
+        }
+        _ => highest::kernel(task, sizes.highest),
+    }
+}
+
+/// The cores of a strategy with no barriers, which can use any number of clusters.
+fn independent_cores(task: &Task) -> (Launch, usize) {
+    let cores = task.clusters * CLUSTER_CORES;
+    (Launch::union(1, cores), cores)
+}
+
+/// The compute cores of a launch, each after the number of its task.
+fn compute_cores(builder: &Builder) -> Vec<(usize, Core)> {
+    builder.cores().into_iter().filter_map(|core| Some((core.task()?, core))).collect()
+}
+
+/// The unshifted arithmetic for tiles of up to `tile` elements. In f16 it needs scratch.
+fn method(builder: &mut Builder, core: Core, dtype: DType, tile: usize) -> Method {
+    let scratch = (dtype != DType::F32)
+        .then(|| builder.alloc(core, Memory::Nram, "f32 scratch", DType::F32, &[tile]));
+    Method { scratch }
+}
+
+/// Items that go to the cores in turn, a full load at a time.
+#[derive(Clone, Copy)]
+struct Deal {
+    items: usize,
+    load: usize,
+    cores: usize,
+}
+
+impl Deal {
+    fn busy_cores(self) -> usize {
+        self.items.div_ceil(self.load).min(self.cores)
+    }
+
+    /// A loop over the loads of one core.
+    fn each_load(
+        self,
+        stream: &mut Stream,
+        core: usize,
+        body: impl Fn(&mut Stream, Range<usize>) + Send + Sync + 'static,
+    ) {
+        let trips = self.items.div_ceil(self.load).saturating_sub(core).div_ceil(self.cores);
+        stream.repeat(trips, move |stream, trip| {
+            let start = (trip * self.cores + core) * self.load;
+            body(stream, start..self.items.min(start.saturating_add(self.load)));
+        });
+    }
+}
+
+/// Loads `from` into the start of `buffer`, and takes its exp there. Returns those elements.
+fn load_and_exp(stream: &mut Stream, method: Method, buffer: Region, from: Region) -> Region {
+    let values = buffer.slice(0..from.len());
+    stream.step("load");
+    stream.copy(values, from);
+    method.lift(stream, Sums::unshifted(values), values);
+    values
+}
+
+fn log_and_store(stream: &mut Stream, method: Method, to: Region, values: Region) {
+    method.finish(stream, values, Sums::unshifted(values));
+    stream.step("store");
+    stream.copy(to, values);
+}
+
+/// Turns the rows of `matrix`, which has `height` of them, into their running totals.
+fn add_rows(stream: &mut Stream, method: Method, how: Accumulation, matrix: Region, height: usize) {
+    stream.step("row adds");
+    rows::accumulate(stream, how, height, move |stream, into, from| {
+        method.merge(stream, Sums::unshifted(matrix.at(into)), Sums::unshifted(matrix.at(from)));
+    });
 }
