@@ -1,4 +1,7 @@
-//! Tells whether an accelerator kernel's output is right, with no accelerator.
+//! Tells whether an accelerator kernel's output is right, whether it fits its memories, and
+//! whether it can race or hang, with no accelerator.
+//!
+//! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] has ours.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
 //! output its own error bound around the exact result, and explains a failure where it can.
@@ -17,6 +20,8 @@
 
 mod audit;
 mod diagnosis;
+pub mod kernel;
+pub mod mlu;
 #[doc(hidden)]
 pub mod properties;
 mod reference;
@@ -25,7 +30,7 @@ mod report;
 pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
 pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
 pub use report::{
-    Bucket, Grade, GradeOutcome, JudgedElement, Measures, Provenance, Report, Verdict,
+    Bucket, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report, RunReport, Verdict,
 };
 pub use tileproof_reference::gmm::{MatmulReference, Overflow};
 pub use tileproof_tensor::{

@@ -17,7 +17,12 @@ const WIDEST_USEFUL_BOUND: f64 = 0.01;
 /// Whether `bound` is too wide for the exact value `y`.
 #[inline]
 pub fn is_too_wide(bound: f64, y: f64) -> bool {
-    bound > WIDEST_USEFUL_BOUND * y.abs().max(1.0)
+    bound > widest_useful(y)
+}
+
+#[inline]
+pub fn widest_useful(y: f64) -> f64 {
+    WIDEST_USEFUL_BOUND * y.abs().max(1.0)
 }
 
 pub struct Judge {
@@ -100,13 +105,15 @@ impl Judge {
             ulp,
             ..Observation::default()
         };
+        let mut limit_error = |bound| {
+            (seen.error, seen.bound) = (excess, bound);
+            seen.violates = !is_inside(excess, bound);
+            let is_plain = excess == 0.0 || excess.is_infinite();
+            seen.load = if is_plain { excess } else { excess / bound };
+        };
         match self.demand {
-            Demand::Bounded(grade) => {
-                (seen.error, seen.bound) = (excess, bound(grade));
-                seen.violates = !is_inside(excess, seen.bound);
-                let is_plain = excess == 0.0 || excess.is_infinite();
-                seen.load = if is_plain { excess } else { excess / seen.bound };
-            }
+            Demand::Bounded(grade) => limit_error(bound(grade)),
+            Demand::Own => limit_error(bound(self.grades)),
             Demand::Exact => self.limit_steps(&mut seen, 0.0),
             Demand::MaxUlp(limit) => self.limit_steps(&mut seen, limit),
         }

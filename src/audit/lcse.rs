@@ -4,8 +4,8 @@ use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::lcse::{self, Observer, Run};
 use tileproof_tensor::{Format, Lines};
 
-use super::judge::{Judge, is_too_wide};
-use super::options::check_actual;
+use super::judge::{Judge, is_too_wide, widest_useful};
+use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::diagnosis::{self, Evidence};
@@ -26,13 +26,32 @@ pub fn audit_logcumsumexp(
     scan: Scan,
     options: &AuditOptions,
 ) -> Result<Report, InputError> {
+    Ok(audit_scan(input, actual, scan, options, None)?.0)
+}
+
+/// The bound of one launch, which then decides the verdict in place of a grade.
+pub struct OwnBound<'a> {
+    /// E from a row-major position, the number of terms there, and the finite exact result.
+    pub at: &'a (dyn Fn(usize, usize, f64) -> f64 + Sync),
+    pub assumptions: Vec<String>,
+}
+
+/// Also returns the largest of the own bounds.
+pub fn audit_scan(
+    input: &Tensor,
+    actual: &Tensor,
+    scan: Scan,
+    options: &AuditOptions,
+    own: Option<&OwnBound>,
+) -> Result<(Report, f64), InputError> {
     let (lines, format) = lcse::check(input, scan)?;
     check_actual(actual, input.shape(), format)?;
-    let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
+    let demand = if own.is_some() { Demand::Own } else { options.demand(&GRADES)? };
+    let arithmetic = options.arithmetic(format)?;
 
     let sheet = Sheet::of_scan(&lines);
     let judge = Judge::new(format, arithmetic.format(), demand, GRADES.len(), sheet);
-    let audit = ScanAudit { judge: &judge, lines, actual, arithmetic };
+    let audit = ScanAudit { judge: &judge, lines, actual, arithmetic, own };
     let observer = Observer {
         needs_double: arithmetic.format() == Format::F64,
         observe: &|run| judge.with_tally(|tally| audit.judge_run(run, tally)),
@@ -50,13 +69,15 @@ pub fn audit_logcumsumexp(
         grades: &GRADES,
         demand,
     };
-    let mut report = report(&subject, tally, assumptions(arithmetic, format, options));
+    let particular = own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
+    let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
+    let mut report = report(&subject, tally, assumptions.collect());
     if report.verdict == Verdict::Fail {
         let (expected, violations) = (&expected, &violations);
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         report.diagnosis = diagnosis::scan::explain(&evidence, input, lines);
     }
-    Ok(report)
+    Ok((report, largest))
 }
 
 struct ScanAudit<'a> {
@@ -64,6 +85,7 @@ struct ScanAudit<'a> {
     lines: Lines,
     actual: &'a Tensor,
     arithmetic: Arithmetic,
+    own: Option<&'a OwnBound<'a>>,
 }
 
 impl ScanAudit<'_> {
@@ -77,13 +99,23 @@ impl ScanAudit<'_> {
         let mut position = lines.position(row, run.first_step);
         for (step, value) in (run.first_step..).zip(run.values()) {
             let place = Place { position, row, column: lines.coordinate(step), order: [step, row] };
-            let bound = |grade| self.bound(grade, step).at(value.high);
+            let own = self.own_bound(position, step, value.high, tally);
+            let bound = |grade| if grade < GRADES.len() { self.bound(grade, step).at(value.high) } else { own };
             self.judge.judge(tally, place, value, self.actual.get(position), bound);
             position = position.wrapping_add_signed(lines.advance());
         }
         for (grade, tally) in tally.grades.iter_mut().enumerate() {
             tally.is_too_wide = tally.is_too_wide || self.has_too_wide_bound(run, grade);
         }
+    }
+
+    /// A kernel's own bound never excuses an error that is too large for any grade to be met.
+    #[inline]
+    fn own_bound(&self, position: usize, step: usize, y: f64, tally: &mut Tally) -> f64 {
+        let Some(own) = self.own.filter(|_| y.is_finite()) else { return 0.0 };
+        let bound = (own.at)(position, self.lines.terms(step), y);
+        tally.own = (tally.own.0.max(bound), tally.own.1 | is_too_wide(bound, y));
+        bound.min(widest_useful(y))
     }
 
     fn has_too_wide_bound(&self, run: &Run, grade: usize) -> bool {
@@ -100,7 +132,7 @@ impl ScanAudit<'_> {
 }
 
 fn assumptions(arithmetic: Arithmetic, data: Format, options: &AuditOptions) -> Vec<String> {
-    let own = [
+    vec![
         format!(
             "The kernel computes in {} or better, rounding to nearest, and rounds once to {data}.",
             arithmetic.format()
@@ -113,6 +145,5 @@ fn assumptions(arithmetic: Arithmetic, data: Format, options: &AuditOptions) -> 
             "It merges prefixes by log-add-exp, or by sums shifted by their own maximum{}.",
             if arithmetic.format() == Format::F16 { " in which no exp underflows" } else { "" }
         ),
-    ];
-    own.into_iter().chain(common_assumptions()).collect()
+    ]
 }

@@ -15,4 +15,6 @@ pub(crate) mod violations;
 
 pub use gmm::audit_grouped_matmul;
 pub use lcse::audit_logcumsumexp;
+pub(crate) use lcse::{OwnBound, audit_scan};
+pub(crate) use verdict::UNPUBLISHED;
 pub use options::AuditOptions;

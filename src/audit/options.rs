@@ -44,6 +44,8 @@ pub(super) enum Demand {
     /// The operator's n-th bounded grade, tightest first.
     Bounded(usize),
     MaxUlp(f64),
+    /// The bound of one of our own kernels. It is numbered after the grades.
+    Own,
 }
 
 impl AuditOptions {

@@ -20,6 +20,8 @@ pub struct Tally {
     pub max_ulp: f64,
     pub max_abs_error: f64,
     pub grades: [GradeTally; 2],
+    /// The largest of a kernel's own bounds, and whether any is too wide.
+    pub own: (f64, bool),
     /// Elements that broke the demand.
     pub violations: u64,
     /// The first and the last of them, by [`Observation::order`].
@@ -36,6 +38,7 @@ impl Tally {
             max_ulp: 0.0,
             max_abs_error: 0.0,
             grades: Default::default(),
+            own: (0.0, false),
             violations: 0,
             span: None,
             worst: Vec::with_capacity(WORST_KEPT + 1),
@@ -72,6 +75,7 @@ impl Tally {
         }
         self.max_ulp = self.max_ulp.max(other.max_ulp);
         self.max_abs_error = self.max_abs_error.max(other.max_abs_error);
+        self.own = (self.own.0.max(other.own.0), self.own.1 | other.own.1);
         self.violations += other.violations;
         other.span.iter().flatten().for_each(|seen| self.widen_span(seen));
         other.worst.iter().for_each(|seen| self.rank(seen));

@@ -46,6 +46,7 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
             (Some(subject.grades[index]), None, best_met.is_some_and(|best| best <= index + 1))
         }
         Demand::MaxUlp(limit) => (None, Some(limit), !is_vacuous),
+        Demand::Own => (None, None, best_met == Some(0) || !tally.own.1),
     };
     let verdict = match () {
         () if tally.violations > 0 => Verdict::Fail,

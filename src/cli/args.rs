@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 
+use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
+
 macro_rules! help_footer {
     ($example:literal) => {
         concat!(
@@ -18,8 +20,10 @@ macro_rules! help_footer {
         )
     };
 }
+pub(super) use help_footer;
 
-/// Tells whether an accelerator kernel's output is right, with no accelerator.
+/// Tells whether an accelerator kernel's output is right, and whether it can race, hang or overflow
+/// its memories, with no accelerator.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 #[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
@@ -48,6 +52,15 @@ pub enum Command {
     #[command(subcommand)]
     #[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
     Audit(Audit),
+    /// Execute one of our kernels on a modelled device, check it, and audit its output
+    #[command(subcommand, after_help = RUN_HELP)]
+    Run(Run),
+    /// Check that a launch fits its memories and cannot race or hang; needs no data
+    #[command(subcommand, after_help = CHECK_HELP)]
+    Check(Check),
+    /// Search for the settings with the least modelled time
+    #[command(subcommand, after_help = TUNE_HELP)]
+    Tune(Tune),
 }
 
 #[derive(Subcommand)]

@@ -3,6 +3,8 @@
 mod args;
 mod audit;
 mod demo;
+mod launch;
+mod launch_args;
 mod operands;
 mod printed;
 mod progress;
@@ -54,6 +56,9 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Demo => demo::run(),
         Command::Reference(operator) => reference::run(operator),
         Command::Audit(operator) => audit::run(operator),
+        Command::Run(operator) => launch::run(operator),
+        Command::Check(operator) => launch::check(operator),
+        Command::Tune(operator) => launch::tune(operator),
     })
 }
 

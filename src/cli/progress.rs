@@ -18,6 +18,11 @@ impl Progress {
         Self(bar.with_message("reading"))
     }
 
+    /// Names the work that the spinner stands for.
+    pub fn say(&self, work: &'static str) {
+        self.0.set_message(work);
+    }
+
     /// Turns into a bar over `elements`, and returns options that advance it.
     pub fn computing(&self, elements: usize, mpfr_only: bool) -> ReferenceOptions {
         let options = ReferenceOptions::default().mpfr_only(mpfr_only);

@@ -10,15 +10,24 @@ impl Report {
     /// One JSON object with `"schema": 1` and this report's fields. Non-finite numbers are the
     /// strings `"inf"`, `"-inf"` and `"nan"`.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Versioned<'a> {
-            schema: u32,
-            #[serde(flatten)]
-            report: &'a Report,
-        }
         serde_json::to_string_pretty(&Versioned { schema: 1, report: self })
             .unwrap_or_else(|error| unreachable!("every key is a field name: {error}"))
     }
+
+    pub(super) fn json(&self) -> impl Serialize {
+        Versioned { schema: 1, report: self }
+    }
+}
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+pub fn value(value: f64) -> serde_json::Value {
+    number(&value, serde_json::value::Serializer).unwrap_or_default()
 }
 
 pub fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {

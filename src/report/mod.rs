@@ -3,6 +3,7 @@
 mod charts;
 mod html;
 mod json;
+mod launch;
 mod survey;
 mod text;
 
@@ -11,7 +12,9 @@ use tileproof_tensor::{Format, Shape, named_choices};
 
 pub use self::html::Provenance;
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
-pub(crate) use self::text::{count, decimal};
+pub use self::launch::{LaunchReport, RunReport};
+pub(crate) use self::launch::{MODELLED, microseconds};
+pub(crate) use self::text::{count, decimal, list, table};
 use crate::DType;
 
 /// The answer of an audit.
@@ -69,7 +72,7 @@ pub struct Report {
     /// The best grade that the whole output meets.
     #[serde(serialize_with = "json::name")]
     pub grade: Grade,
-    /// The grade demanded, unless a limit in ULP replaced it.
+    /// The grade demanded, unless a limit in ULP or the kernel's own bound replaced it.
     #[serde(serialize_with = "json::optional_name")]
     pub required: Option<Grade>,
     /// The limit in ULP, if one was demanded.

@@ -62,7 +62,8 @@ impl Report {
     fn demand(&self) -> String {
         match (self.required, self.ulp_limit) {
             (Some(grade), _) => format!("the `{grade}` bound"),
-            (None, limit) => format!("the limit of {} ULP", limit.unwrap_or_default()),
+            (None, Some(limit)) => format!("the limit of {limit} ULP"),
+            (None, None) => "the kernel's own bound".to_owned(),
         }
     }
 
@@ -80,6 +81,10 @@ impl Report {
                 let verb = if self.violations == 1 { "is" } else { "are" };
                 format!("{} of {judged} elements {verb} outside {demand}.", count(self.violations))
             }
+            Verdict::Undecided if self.required.is_none() => format!(
+                "No element is outside {demand}, but that bound exceeds 1% of max(1, |y|) for some \
+                 of them, so it shows little. The kernel's sums are too long for their type."
+            ),
             Verdict::Undecided => format!(
                 "No element is outside {demand}, but in {} that bound exceeds 1% of max(1, |y|) \
                  for some of them, so it would let a wrong kernel through. Demand a tighter \
@@ -229,7 +234,7 @@ impl fmt::Display for Report {
     }
 }
 
-fn list(f: &mut fmt::Formatter<'_>, heading: &str, items: &[String]) -> fmt::Result {
+pub fn list(f: &mut fmt::Formatter<'_>, heading: &str, items: &[String]) -> fmt::Result {
     if !items.is_empty() {
         writeln!(f, "\n{heading}")?;
     }
@@ -237,7 +242,7 @@ fn list(f: &mut fmt::Formatter<'_>, heading: &str, items: &[String]) -> fmt::Res
 }
 
 /// Wraps between words, but never inside backticks, so that a flag can be copied whole.
-fn wrapped(f: &mut fmt::Formatter<'_>, bullet: &str, text: &str) -> fmt::Result {
+pub fn wrapped(f: &mut fmt::Formatter<'_>, bullet: &str, text: &str) -> fmt::Result {
     let mut is_quoted = false;
     let words = text.split(|c| {
         is_quoted ^= c == '`';
@@ -255,7 +260,7 @@ fn wrapped(f: &mut fmt::Formatter<'_>, bullet: &str, text: &str) -> fmt::Result 
     writeln!(f, "{line}")
 }
 
-fn table<const N: usize>(
+pub fn table<const N: usize>(
     f: &mut fmt::Formatter<'_>,
     rows: impl Iterator<Item = [String; N]>,
 ) -> fmt::Result {

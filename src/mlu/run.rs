@@ -1,0 +1,103 @@
+//! Executes a launch, and audits its output against the bound of that very program.
+
+use tileproof_proofs::{Arithmetic, Depth, LaunchBound, measure_depths};
+use tileproof_tensor::{Format, Lines};
+
+use super::{Logcumsumexp, Variant};
+use crate::audit::{OwnBound, UNPUBLISHED, audit_scan};
+use crate::kernel::{CheckOptions, ExecuteOptions, Primitives, Schedule, execute};
+use crate::report::count;
+use crate::{AuditOptions, InputError, ReferenceOptions, RunReport, Tensor};
+
+/// The settings of a run. Start from the default and assign to the fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Chooses the timing that is executed. A safe launch gives the same bits under every seed.
+    pub seed: u64,
+    /// The accuracy of exp2 and log2 that the bound assumes, and how much of it the run uses.
+    pub primitives: Primitives,
+    /// The settings of the check.
+    pub check: CheckOptions,
+    /// How the reference is computed.
+    pub reference: ReferenceOptions,
+}
+
+impl Logcumsumexp {
+    /// Executes the launch, checks it, and holds each output to the bound for its own depth.
+    ///
+    /// # Errors
+    /// If `input` is not of the launch's shape and type, an accuracy is out of range, or the launch
+    /// is too large to execute.
+    pub fn run(&self, input: &Tensor, options: &RunOptions) -> Result<RunReport, InputError> {
+        let refuse = |cause: &dyn std::fmt::Display| InputError::new(None, cause);
+        let Primitives { exp_ulp, log_ulp, .. } = options.primitives;
+        let wide = Arithmetic::new(Format::F32, exp_ulp, log_ulp).map_err(|e| refuse(&e))?;
+        let bound = LaunchBound::new(self.settings.variant, self.dtype.format().unwrap_or(Format::F32), wide);
+
+        let mut executing = ExecuteOptions::default();
+        (executing.schedule, executing.primitives) = (Schedule::Seed(options.seed), options.primitives);
+        let (execution, depths) = rayon::join(
+            || execute(self.program(), &[input], &executing),
+            || measure_depths(self.program()),
+        );
+        let output = execution.map_err(|e| refuse(&e))?.outputs.swap_remove(0);
+        let depths = depths.map_err(|e| refuse(&e))?;
+
+        let lines = Lines::new(&self.shape, self.scan).map_err(|e| refuse(&e))?;
+        let deepest = depths.iter().copied().fold(Depth::default(), Depth::join);
+        let input_range = bound.input_range(deepest, lines.len);
+        let own = OwnBound {
+            at: &|position, terms, y| bound.at(depths[position], terms, y),
+            assumptions: self.assumptions(&bound, deepest, options.primitives),
+        };
+        let reference = options.reference.clone();
+        let auditing = AuditOptions { exp_ulp, log_ulp, reference, ..AuditOptions::default() };
+        let (mut audit, max_bound) = audit_scan(input, &output, self.scan, &auditing, Some(&own))?;
+        if self.settings.variant == Variant::Paper {
+            let (statement, warning) = range_notes(input, input_range, lines.len);
+            audit.assumptions.insert(0, statement);
+            audit.warnings.extend(warning);
+        }
+        Ok(RunReport { output, launch: self.check(&options.check), audit, max_bound, input_range })
+    }
+
+    fn assumptions(&self, bound: &LaunchBound, deepest: Depth, primitives: Primitives) -> Vec<String> {
+        let (Depth { roundings, exps, .. }, format) = (deepest, bound.sum_format());
+        vec![
+            format!(
+                "Each element is held to the bound for its own depth in this program. At the \
+                 deepest, a term passes {roundings} roundings in {format} and {exps} of exp2."
+            ),
+            format!(
+                "The device rounds sums and products to nearest, and its max and min keep NaN. Its \
+                 exp2 is within {} ULP and its log2 within {} ULP. {UNPUBLISHED}",
+                primitives.exp_ulp, primitives.log_ulp
+            ),
+        ]
+    }
+}
+
+/// Where the unshifted method is accurate, and a warning if the input lies elsewhere.
+fn range_notes(input: &Tensor, range: Option<[f64; 2]>, len: usize) -> (String, Option<String>) {
+    let (dtype, len) = (input.dtype(), count(len as u64));
+    let advice = "The `stable` variant has no such limit.";
+    let Some([low, high]) = range else {
+        let statement = format!(
+            "The paper's method has no range of inputs in which it is sure to be accurate on {dtype} \
+             lines of {len}."
+        );
+        return (statement.clone(), Some(format!("{statement} {advice}")));
+    };
+    let statement = format!(
+        "The paper's method is accurate on {dtype} lines of {len} for inputs from {low} to {high}, \
+         and for -inf. Outside that range its exp may underflow, or its sums overflow."
+    );
+    let is_outside = |x: f64| x.is_finite() && !(low..=high).contains(&x);
+    let outside = (0..input.len()).filter(|&position| is_outside(input.get(position))).count();
+    let warning = (outside > 0).then(|| {
+        let (outside, all) = (count(outside as u64), count(input.len() as u64));
+        format!("Inputs outside the accurate range, {low} to {high}: {outside} of {all}. {advice}")
+    });
+    (statement, warning)
+}

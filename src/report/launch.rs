@@ -1,0 +1,171 @@
+//! What a check or a run of one of our own kernels found, as text and JSON.
+
+use std::fmt;
+
+use serde_json::{Map, Value, json};
+
+use super::text::{brief, count, list, table, wrapped};
+use super::{Report, Verdict, json};
+use crate::Tensor;
+use crate::kernel::{CheckReport, Finding, Safety, Target, Timing};
+
+pub const MODELLED: &str = "Times are modelled, with constants fitted to ten published timings of \
+    the MLU370-X4. None was measured.";
+
+/// A check of a launch, with its modelled time. `{}` displays it as text.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct LaunchReport {
+    /// The command-line flags that choose its settings.
+    pub flags: Vec<String>,
+    /// How the work is dealt to the cores, in words.
+    pub strategy: String,
+    /// Whether it is safe under every timing.
+    pub check: CheckReport,
+    /// `None` if it cannot run to its end.
+    pub timing: Option<Timing>,
+    pub(crate) subject: String,
+    pub(crate) target: Target,
+}
+
+/// A launch that was executed, checked and audited. `{}` displays it as text.
+#[derive(Clone, Debug)]
+#[must_use]
+#[non_exhaustive]
+pub struct RunReport {
+    /// What the launch wrote.
+    pub output: Tensor,
+    /// The check.
+    pub launch: LaunchReport,
+    /// The audit. Its verdict is by the kernel's own bound; its grades are the usual ones.
+    pub audit: Report,
+    /// The largest of the kernel's own bounds on a finite result.
+    pub max_bound: f64,
+    /// The least and greatest inputs for which that bound holds, if there are any.
+    pub input_range: Option<[f64; 2]>,
+}
+
+pub fn microseconds(time: f64) -> String {
+    format!("{time:.1} µs")
+}
+
+impl LaunchReport {
+    /// A safe launch passes, and a faulty one fails.
+    pub fn verdict(&self) -> Verdict {
+        match self.check.verdict {
+            Safety::Safe => Verdict::Pass,
+            Safety::Faulty => Verdict::Fail,
+            _ => Verdict::Undecided,
+        }
+    }
+
+    /// One JSON object with `"schema": 1`.
+    pub fn to_json(&self) -> String {
+        format!("{:#}", self.json())
+    }
+
+    fn json(&self) -> Value {
+        let CheckReport { verdict, findings, warnings, obstacles, peak_bytes, .. } = &self.check;
+        let describe = |Finding { kind, message, lines, .. }: &Finding| {
+            json!({ "kind": kind.name(), "message": message, "lines": lines })
+        };
+        let by_memory = |bytes: &dyn Fn(_, usize) -> usize| -> Map<_, _> {
+            peak_bytes.iter().map(|&(memory, peak)| (memory.to_string(), bytes(memory, peak).into())).collect()
+        };
+        let timing = self.timing.as_ref();
+        let pipes: Map<_, _> = (timing.iter().flat_map(|timing| &timing.pipes))
+            .map(|used| (used.pipe.to_string(), json!({ "busy_us": used.busy_us, "utilisation": used.utilisation })))
+            .collect();
+        json!({
+            "schema": 1,
+            "verdict": verdict.name(),
+            "findings": findings.iter().map(describe).collect::<Vec<_>>(),
+            "warnings": warnings.iter().map(describe).collect::<Vec<_>>(),
+            "obstacles": obstacles,
+            "instructions": self.check.instructions,
+            "peak_bytes": by_memory(&|_, peak| peak),
+            "capacity_bytes": by_memory(&|memory, _| self.target.capacity(memory)),
+            "modelled_time_us": timing.map(|timing| timing.modelled_time_us),
+            "busy_cores": timing.map(|timing| timing.busy_cores),
+            "pipes": pipes,
+            "flags": self.flags,
+            "strategy": self.strategy,
+            "assumptions": self.assumptions(),
+        })
+    }
+
+    fn assumptions(&self) -> Vec<String> {
+        let of_timing = self.timing.as_ref().map(|_| MODELLED.to_owned());
+        self.check.assumptions.iter().cloned().chain(of_timing).collect()
+    }
+
+    fn facts(&self) -> Vec<[String; 2]> {
+        let mut facts = vec![
+            ("settings".to_owned(), self.flags.join(" ")),
+            ("strategy".to_owned(), self.strategy.clone()),
+            ("instructions".to_owned(), count(self.check.instructions)),
+        ];
+        for &(memory, peak) in self.check.peak_bytes.iter().filter(|(_, peak)| *peak > 0) {
+            let [peak, capacity] = [peak, self.target.capacity(memory)].map(|n| count(n as u64));
+            facts.push((memory.to_string(), format!("{peak} of {capacity} bytes")));
+        }
+        if let Some(Timing { modelled_time_us, busy_cores, cores, pipes, .. }) = &self.timing {
+            let time = microseconds(*modelled_time_us);
+            let shares: Vec<_> =
+                pipes.iter().map(|used| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation)).collect();
+            facts.push(("modelled time".to_owned(), format!("{time}, with {busy_cores} of {cores} cores busy")));
+            facts.push(("modelled pipe use".to_owned(), shares.join(", ")));
+        }
+        facts.into_iter().map(Into::into).collect()
+    }
+}
+
+impl fmt::Display for LaunchReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}: {}", self.check.verdict.name().to_uppercase(), self.subject)?;
+        let summary = match self.check.verdict {
+            Safety::Safe => "It fits its memories, and no timing races, hangs or leaves an output undefined.",
+            Safety::Faulty => "Some timing goes wrong.",
+            _ => "No fault was found, but not every timing was covered.",
+        };
+        wrapped(f, "", summary)?;
+        writeln!(f)?;
+        table(f, self.facts().into_iter())?;
+        self.check.fmt_details(f)?;
+        list(f, "Assumptions", &self.assumptions())
+    }
+}
+
+impl RunReport {
+    /// Passes if the launch is safe and its output passes. Fails if either does.
+    pub fn verdict(&self) -> Verdict {
+        match [self.launch.verdict(), self.audit.verdict] {
+            [Verdict::Pass, Verdict::Pass] => Verdict::Pass,
+            verdicts if verdicts.contains(&Verdict::Fail) => Verdict::Fail,
+            _ => Verdict::Undecided,
+        }
+    }
+
+    /// One JSON object with `"schema": 1`, whose `check` and `audit` are the two reports.
+    pub fn to_json(&self) -> String {
+        let json = json!({
+            "schema": 1,
+            "verdict": self.verdict().name(),
+            "check": self.launch.json(),
+            "audit": self.audit.json(),
+            "max_bound": json::value(self.max_bound),
+            "input_range": self.input_range.map(|range| range.map(json::value)),
+        });
+        format!("{json:#}")
+    }
+}
+
+impl fmt::Display for RunReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (check, audit) = (self.launch.check.verdict, self.audit.verdict);
+        let (verdict, bound) = (self.verdict().name().to_uppercase(), brief(self.max_bound));
+        writeln!(f, "{verdict}: check {check}, audit {audit}; the largest bound is {bound}\n")?;
+        write!(f, "{}\n{}", self.launch, self.audit)
+    }
+}
