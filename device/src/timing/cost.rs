@@ -1,0 +1,194 @@
+//! What one instruction costs, whatever else is running.
+
+use super::Rates;
+use super::error::Refusal;
+use super::footprint::{Footprint, steps, transpose_steps};
+use crate::program::{Flag, Function, Instruction, Layout, Op, Origin, PipeSet, Region, Value};
+use crate::target::{Memory, Pipe, Scope};
+
+/// An instruction, reduced to what the schedule and the trace need.
+#[derive(Clone, Copy)]
+pub(super) struct Job {
+    pub work: Work,
+    /// How long it holds its pipe, at the least.
+    pub cycles: f64,
+    /// From then until it has finished.
+    pub latency: f64,
+    pub name: &'static str,
+    pub origin: Origin,
+    /// The size of its destination.
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Work {
+    Scalar,
+    Vector {
+        reads: [Span; 3],
+        writes: Span,
+    },
+    /// A copy. `traffic` is the bytes that it moves to and from device memory; 0 on the chip.
+    Copy {
+        traffic: f64,
+    },
+    Set(usize),
+    Wait(usize),
+    Drain,
+    Join(PipeSet),
+}
+
+impl Work {
+    pub fn has_data(&self) -> bool {
+        matches!(self, Self::Scalar | Self::Vector { .. } | Self::Copy { .. })
+    }
+}
+
+/// The addresses from a region's first byte to its last.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Span {
+    memory: Option<Memory>,
+    start: usize,
+    end: usize,
+}
+
+impl Span {
+    #[inline]
+    pub fn meets(&self, other: &Self) -> bool {
+        self.start < other.end && other.start < self.end && self.memory == other.memory
+    }
+}
+
+pub(super) struct Costs<'p> {
+    pub layout: &'p Layout,
+    pub rates: &'p Rates,
+}
+
+impl Costs<'_> {
+    #[inline]
+    pub fn job(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
+        let (Instruction { pipe, op, origin }, rates) = (instruction, self.rates);
+        let kind = self.layout.kind(core);
+        if kind.pipe(*pipe).is_none() {
+            return Err(Refusal::Illegal("this core has no such pipe"));
+        }
+        if let Some(mismatch) = op.mismatch() {
+            return Err(Refusal::Illegal(mismatch));
+        }
+        let control = |work| (work, rates.dispatch, 0.0);
+        let (work, cycles, latency) = match op {
+            Op::Copy { to, from, .. } if kind.route(from.memory(), to.memory()) != Some(*pipe) => {
+                return Err(Refusal::Illegal("this core cannot copy between those memories"));
+            }
+            Op::Copy { to, from, atomic } => self.copy(to, from, atomic.is_some())?,
+            Op::Compute { function, to, .. } if *pipe == Pipe::Scalar => {
+                (Work::Scalar, self.scalar(op, *function, to)?, 0.0)
+            }
+            Op::Compute { function, .. } => {
+                let steps = op.regions().map(|region| self.steps(region)).fold(1.0, f64::max);
+                self.vector(op, steps * rates.vector_step(*function))?
+            }
+            Op::Reduce { to, from, .. } => self.vector(op, self.reduction_steps(to, from))?,
+            Op::Set(flag) => control(Work::Set(self.flag(*flag, core, true)?)),
+            Op::Wait(flag) => control(Work::Wait(self.flag(*flag, core, false)?)),
+            Op::Drain => control(Work::Drain),
+            Op::Join(pipes) if *pipe == Pipe::Scalar => control(Work::Join(*pipes)),
+            Op::Join(_) => return Err(Refusal::Illegal("only the scalar pipe can sync")),
+            Op::Illegal(why) => return Err(Refusal::Illegal(why)),
+            Op::Unmodelled(what) => return Err(Refusal::Unmodelled(what)),
+        };
+        let bytes = op.destination().map_or(0, |to| to.len().saturating_mul(to.dtype().size()));
+        Ok(Job { work, cycles, latency, name: op.name(), origin: *origin, bytes })
+    }
+
+    fn copy(&self, to: &Region, from: &Region, is_atomic: bool) -> Result<Cost, Refusal> {
+        let (rates, unit) = (self.rates, self.rates.dram_unit_bytes);
+        let (to_scope, from_scope) = (self.scope(to)?, self.scope(from)?);
+        let mut steps = self.steps(to).max(self.steps(from));
+        if (to_scope, from_scope) == (Scope::Core, Scope::Core)
+            && let Some(transposing) = transpose_steps(to, from, rates.step_bytes)
+        {
+            // A very thin matrix is quicker to move element by element.
+            steps = steps.min(transposing * rates.transpose_step);
+        }
+        let mut traffic = 0.0;
+        if from_scope == Scope::Device {
+            traffic += Footprint::of(from).bytes_read(self.span(from)?.start, unit);
+        }
+        if to_scope == Scope::Device {
+            let (footprint, address) = (Footprint::of(to), self.span(to)?.start);
+            traffic += match is_atomic {
+                true => 2.0 * footprint.bytes_read(address, unit),
+                false => footprint.bytes_written(address, unit),
+            };
+        }
+        let latency = rates.latency(to_scope).max(rates.latency(from_scope));
+        Ok((Work::Copy { traffic }, steps, latency))
+    }
+
+    fn scalar(&self, op: &Op, function: Function, to: &Value) -> Result<f64, Refusal> {
+        let dtype = match to {
+            Value::Region(region) => region.dtype(),
+            Value::Register(register) => register.dtype(),
+            Value::Constant(_) => return Err(Refusal::Illegal("its destination is a constant")),
+        };
+        op.regions().try_fold(self.rates.scalar(function, dtype), |cycles, region| {
+            if region.len() != 1 {
+                return Err(Refusal::Illegal("a scalar instruction takes single elements"));
+            }
+            Ok(cycles + self.rates.latency(self.scope(region)?))
+        })
+    }
+
+    #[inline]
+    fn vector(&self, op: &Op, cycles: f64) -> Result<Cost, Refusal> {
+        let to = op.destination().ok_or(Refusal::Illegal("its destination is not in memory"))?;
+        let mut reads = [Span::default(); 3];
+        for (span, source) in reads.iter_mut().zip(op.sources()) {
+            *span = self.span(source)?;
+        }
+        let work = Work::Vector { reads, writes: self.span(to)? };
+        Ok((work, cycles, self.rates.stall))
+    }
+
+    /// Each piece is folded into one step's lanes, which are then halved until one is left.
+    fn reduction_steps(&self, to: &Region, from: &Region) -> f64 {
+        let (piece, size) = (from.len() / to.len(), from.dtype().size());
+        let lanes = piece.min(self.rates.step_bytes / size).next_power_of_two();
+        let folding = steps(piece.saturating_mul(size), self.rates.step_bytes);
+        self.steps(from).max(to.len() as f64 * (folding + f64::from(lanes.ilog2())))
+    }
+
+    fn flag(&self, flag: Flag, core: usize, sets: bool) -> Result<usize, Refusal> {
+        let spec = self.layout.flags.get(flag.index());
+        let spec = spec.ok_or(Refusal::Illegal("its flag belongs to another launch"))?;
+        let (parties, refusal) = match sets {
+            true => (&spec.setters, "this core is not a setter of its flag"),
+            false => (&spec.waiters, "this core is not a waiter of its flag"),
+        };
+        parties.binary_search(&core).map(|_| flag.index()).or(Err(Refusal::Illegal(refusal)))
+    }
+
+    #[inline]
+    fn steps(&self, region: &Region) -> f64 {
+        Footprint::of(region).steps(self.rates.step_bytes)
+    }
+
+    fn scope(&self, region: &Region) -> Result<Scope, Refusal> {
+        let memory = self.layout.target.spec().memory(region.memory());
+        memory.map(|spec| spec.scope).ok_or(Refusal::Illegal("the device has no such memory"))
+    }
+
+    #[inline]
+    fn span(&self, region: &Region) -> Result<Span, Refusal> {
+        let buffer = self.layout.buffers.get(region.buffer());
+        let base = buffer.ok_or(Refusal::Illegal("its buffer belongs to another launch"))?.address;
+        Ok(Span {
+            memory: Some(region.memory()),
+            start: base.saturating_add(region.offset()),
+            end: base.saturating_add(region.end()),
+        })
+    }
+}
+
+/// A job's work, cycles and latency.
+type Cost = (Work, f64, f64);

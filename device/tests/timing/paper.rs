@@ -1,0 +1,35 @@
+//! The shipped constants against the paper's measurements.
+
+use tileproof_device::mlu::Accumulation::{Blelloch, Direct};
+use tileproof_device::timing;
+
+use crate::support::cycles;
+use crate::table2::{Case, TABLE_2};
+
+#[test]
+fn every_measured_time_is_modelled_within_a_tenth() {
+    for case in &TABLE_2 {
+        let modelled = cycles(&case.program(Direct));
+        assert!((modelled / case.measured_us - 1.0).abs() < 0.1, "{:?}: {modelled}", case.shape);
+    }
+}
+
+#[test]
+fn the_published_tiling_leaves_cores_idle() {
+    let busy = TABLE_2.map(|case| timing::time(&case.program(Direct)).unwrap().busy_cores);
+    assert_eq!(busy, [20, 32, 2, 1, 1, 3, 1, 32, 32, 32]);
+}
+
+fn blelloch_is_slower(case: &Case) -> bool {
+    cycles(&case.program(Blelloch)) > cycles(&case.program(Direct))
+}
+
+/// The paper found Blelloch's scan slower, on shapes that it does not name. The model agrees only
+/// where direct accumulation has little stall to hide: in one dimension, and on wide rows.
+#[test]
+fn blelloch_is_slower_unless_direct_accumulation_mostly_stalls() {
+    for case in &TABLE_2 {
+        assert_eq!(blelloch_is_slower(case), case.shape.len() == 1, "{:?}", case.shape);
+    }
+    assert!(blelloch_is_slower(&Case { shape: &[4, 32, 2048], dim: 1, measured_us: f64::NAN }));
+}
