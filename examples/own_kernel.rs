@@ -50,11 +50,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
 
     let hasty = build(false)?;
-    println!("A lucky run of the hasty kernel: {} wrong elements", wrong_elements(&hasty, Schedule::InOrder)?);
+    println!(
+        "A lucky run of the hasty kernel: {} wrong elements",
+        wrong_elements(&hasty, Schedule::InOrder)?
+    );
     let report = check(&hasty, &CheckOptions::default());
     println!("\n{report}");
     let witness = report.findings.iter().find_map(|finding| finding.witness).ok_or("no race")?;
-    println!("Replaying the first race: {} wrong elements", wrong_elements(&hasty, Schedule::Replay(witness))?);
+    println!(
+        "Replaying the first race: {} wrong elements",
+        wrong_elements(&hasty, Schedule::Replay(witness))?
+    );
 
     let mended = build(true)?;
     let report = check(&mended, &CheckOptions::default());

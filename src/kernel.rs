@@ -34,6 +34,4 @@ pub use tileproof_device::program::{
 };
 pub use tileproof_device::target::{Memory, Pipe, Target};
 pub use tileproof_device::timing::{PipeUse, Timing, TimingError, time, trace};
-pub use tileproof_proofs::check::{
-    CheckOptions, CheckReport, Finding, FindingKind, Safety, check,
-};
+pub use tileproof_proofs::check::{CheckOptions, CheckReport, Finding, FindingKind, Safety, check};

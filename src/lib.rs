@@ -30,7 +30,8 @@ mod report;
 pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
 pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
 pub use report::{
-    Bucket, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report, RunReport, Verdict,
+    Bucket, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report,
+    RunReport, Verdict,
 };
 pub use tileproof_reference::gmm::{MatmulReference, Overflow};
 pub use tileproof_tensor::{

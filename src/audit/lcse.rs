@@ -69,7 +69,8 @@ pub fn audit_scan(
         grades: &GRADES,
         demand,
     };
-    let particular = own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
+    let particular =
+        own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
     let mut report = report(&subject, tally, assumptions.collect());
     if report.verdict == Verdict::Fail {
@@ -100,7 +101,9 @@ impl ScanAudit<'_> {
         for (step, value) in (run.first_step..).zip(run.values()) {
             let place = Place { position, row, column: lines.coordinate(step), order: [step, row] };
             let own = self.own_bound(position, step, value.high, tally);
-            let bound = |grade| if grade < GRADES.len() { self.bound(grade, step).at(value.high) } else { own };
+            let bound = |grade| {
+                if grade < GRADES.len() { self.bound(grade, step).at(value.high) } else { own }
+            };
             self.judge.judge(tally, place, value, self.actual.get(position), bound);
             position = position.wrapping_add_signed(lines.advance());
         }

@@ -16,5 +16,5 @@ pub(crate) mod violations;
 pub use gmm::audit_grouped_matmul;
 pub use lcse::audit_logcumsumexp;
 pub(crate) use lcse::{OwnBound, audit_scan};
-pub(crate) use verdict::UNPUBLISHED;
 pub use options::AuditOptions;
+pub(crate) use verdict::UNPUBLISHED;

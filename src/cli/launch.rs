@@ -19,7 +19,9 @@ pub fn run(Run::Logcumsumexp { operands, mlu, run: args }: &Run) -> Result<Outco
     let source = files.add(Operand::Input, &operands.input)?;
     let outputs = [("--trace", &args.trace), ("--html", &args.html)];
     let outputs = outputs.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?)));
-    files.protect_outputs(&[("--out", destination.path())].into_iter().chain(outputs).collect::<Vec<_>>())?;
+    files.protect_outputs(
+        &[("--out", destination.path())].into_iter().chain(outputs).collect::<Vec<_>>(),
+    )?;
     let input = or_dtype(source.clone(), DType::F32).read()?;
     let launch = Logcumsumexp::new(input.shape(), input.dtype(), operands.scan(), &mlu.settings());
     let launch = launch.map_err(|error| files.blame(error))?;
@@ -32,7 +34,10 @@ pub fn run(Run::Logcumsumexp { operands, mlu, run: args }: &Run) -> Result<Outco
     progress.say("running");
     let mut report = launch.run(&input, &options).map_err(|error| files.blame(error))?;
     if is_untyped(&source) {
-        report.audit.warnings.push(format!("{source} was read as f32. Add :f16 to its name for f16."));
+        report
+            .audit
+            .warnings
+            .push(format!("{source} was read as f32. Add :f16 to its name for f16."));
     }
     destination.write(&report.output)?;
     write_trace(launch.program(), args.trace.as_deref())?;

@@ -90,7 +90,9 @@ fn extents(text: &str) -> Result<Extents, &'static str> {
     let text = text.trim();
     let inside = |(open, close)| text.strip_prefix(open)?.strip_suffix(close);
     let listed = [('[', ']'), ('(', ')')].into_iter().find_map(inside);
-    let fields = listed.map_or(text, |inside| inside.trim().trim_end_matches(',')).split(['x', 'X', '×', ',']);
+    let fields = listed
+        .map_or(text, |inside| inside.trim().trim_end_matches(','))
+        .split(['x', 'X', '×', ',']);
     let extents: Result<_, _> = fields.map(|extent| extent.trim().parse()).collect();
     extents.map(Extents).map_err(|_| "give whole numbers joined by x, such as 2x135x45x256")
 }

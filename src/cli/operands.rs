@@ -74,15 +74,29 @@ impl Files {
     pub fn protect_outputs(&self, outputs: &[(&str, &Path)]) -> Result<(), Error> {
         let resolve = |path: &Path| {
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let beside = || Some(fs::canonicalize(folder.unwrap_or(Path::new("."))).ok()?.join(path.file_name()?));
-            fs::canonicalize(path).ok().or_else(beside).filter(|path| path.is_file() || !path.exists())
+            let beside = || {
+                Some(
+                    fs::canonicalize(folder.unwrap_or(Path::new(".")))
+                        .ok()?
+                        .join(path.file_name()?),
+                )
+            };
+            fs::canonicalize(path)
+                .ok()
+                .or_else(beside)
+                .filter(|path| path.is_file() || !path.exists())
         };
         for (index, &(flag, path)) in outputs.iter().enumerate() {
             self.protect_from(flag, path)?;
-            let is_same = |(_, other): &&(&str, &Path)| resolve(path).is_some_and(|p| Some(p) == resolve(other));
+            let is_same = |(_, other): &&(&str, &Path)| {
+                resolve(path).is_some_and(|p| Some(p) == resolve(other))
+            };
             if let Some((earlier, _)) = outputs[..index].iter().find(is_same) {
                 let path = path.display();
-                return Err(format!("{flag} {path}: {earlier} is written to it; choose another file").into());
+                return Err(format!(
+                    "{flag} {path}: {earlier} is written to it; choose another file"
+                )
+                .into());
             }
         }
         Ok(())

@@ -33,10 +33,15 @@ impl Logcumsumexp {
         let refuse = |cause: &dyn std::fmt::Display| InputError::new(None, cause);
         let Primitives { exp_ulp, log_ulp, .. } = options.primitives;
         let wide = Arithmetic::new(Format::F32, exp_ulp, log_ulp).map_err(|e| refuse(&e))?;
-        let bound = LaunchBound::new(self.settings.variant, self.dtype.format().unwrap_or(Format::F32), wide);
+        let bound = LaunchBound::new(
+            self.settings.variant,
+            self.dtype.format().unwrap_or(Format::F32),
+            wide,
+        );
 
         let mut executing = ExecuteOptions::default();
-        (executing.schedule, executing.primitives) = (Schedule::Seed(options.seed), options.primitives);
+        (executing.schedule, executing.primitives) =
+            (Schedule::Seed(options.seed), options.primitives);
         let (execution, depths) = rayon::join(
             || execute(self.program(), &[input], &executing),
             || measure_depths(self.program()),
@@ -62,7 +67,12 @@ impl Logcumsumexp {
         Ok(RunReport { output, launch: self.check(&options.check), audit, max_bound, input_range })
     }
 
-    fn assumptions(&self, bound: &LaunchBound, deepest: Depth, primitives: Primitives) -> Vec<String> {
+    fn assumptions(
+        &self,
+        bound: &LaunchBound,
+        deepest: Depth,
+        primitives: Primitives,
+    ) -> Vec<String> {
         let (Depth { roundings, exps, .. }, format) = (deepest, bound.sum_format());
         vec![
             format!(

@@ -18,7 +18,8 @@ const SMALL_PROGRAM: u64 = 200_000;
 /// The most times that each setting is varied.
 const PASSES: usize = 3;
 
-const TILES: [usize; 12] = [256, 512, 1024, 2048, 4096, 6144, 8192, 12_288, 16_384, 24_576, 28_672, 32_768];
+const TILES: [usize; 12] =
+    [256, 512, 1024, 2048, 4096, 6144, 8192, 12_288, 16_384, 24_576, 28_672, 32_768];
 const RUNS: [usize; 9] = [2, 3, 4, 6, 8, 16, 32, 64, 256];
 const TEAMS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 
@@ -67,7 +68,8 @@ impl Logcumsumexp {
     /// # Errors
     /// If no launch is both timed and checked safe.
     pub fn tune(&self) -> Result<Tuning, InputError> {
-        let mut search = Search { origin: self, timed: Vec::new(), seen: HashSet::new(), budget: u64::MAX };
+        let mut search =
+            Search { origin: self, timed: Vec::new(), seen: HashSet::new(), budget: u64::MAX };
         search.try_all([self.settings]);
         let default = search.timed.first().map(Candidate::tuned);
         search.budget = BUDGET;
@@ -81,9 +83,12 @@ impl Logcumsumexp {
         let (candidates, mut strict) = (search.timed.len(), CheckOptions::default());
         strict.strict = true;
         search.timed.sort_by(|a, b| a.time.total_cmp(&b.time));
-        let is_safe = |found: &&Candidate| check(found.launch.program(), &strict).verdict == Safety::Safe;
+        let is_safe =
+            |found: &&Candidate| check(found.launch.program(), &strict).verdict == Safety::Safe;
         match search.timed.iter().find(is_safe).map(Candidate::tuned).zip(default) {
-            Some((best, default)) => Ok(Tuning { best, default, candidates, subject: self.subject() }),
+            Some((best, default)) => {
+                Ok(Tuning { best, default, candidates, subject: self.subject() })
+            }
             None => Err(InputError::new(None, "no launch could be both timed and checked safe")),
         }
     }
@@ -97,7 +102,8 @@ impl Candidate {
 
 impl Search<'_> {
     fn vary_each_setting(&mut self) {
-        let clusters = self.origin.settings.clusters.unwrap_or(self.origin.program().target().clusters());
+        let clusters =
+            self.origin.settings.clusters.unwrap_or(self.origin.program().target().clusters());
         self.vary(&TILES, |settings, tile| settings.tile = Some(tile));
         self.vary(&RUNS, |settings, run| settings.run = Some(run));
         self.vary(&TEAMS, |settings, team| settings.team = Some(team));
@@ -108,7 +114,9 @@ impl Search<'_> {
     /// Varies one setting of the best launch so far under each tiling.
     fn vary<T: Copy>(&mut self, values: &[T], set: impl Fn(&mut Settings, T)) {
         for &tiling in Tiling::ALL {
-            let Some(best) = self.best_of(tiling).map(|best| best.launch.settings) else { continue };
+            let Some(best) = self.best_of(tiling).map(|best| best.launch.settings) else {
+                continue;
+            };
             self.try_all(values.iter().map(|&value| {
                 let mut settings = best;
                 set(&mut settings, value);
@@ -166,10 +174,18 @@ impl fmt::Display for Tuning {
         let gain = self.default.modelled_time_us / self.best.modelled_time_us;
         let candidates = count(self.candidates as u64);
         writeln!(f, "TUNED: {}", self.subject)?;
-        writeln!(f, "The best of {candidates} launches is checked safe, and {gain:.2} times as fast in the model.\n")?;
-        let rows = [("best", &self.best), ("default", &self.default)].into_iter().map(|(name, tuned)| {
-            [name.to_owned(), microseconds(tuned.modelled_time_us), tuned.settings.flags().join(" ")]
-        });
+        writeln!(
+            f,
+            "The best of {candidates} launches is checked safe, and {gain:.2} times as fast in the model.\n"
+        )?;
+        let rows =
+            [("best", &self.best), ("default", &self.default)].into_iter().map(|(name, tuned)| {
+                [
+                    name.to_owned(),
+                    microseconds(tuned.modelled_time_us),
+                    tuned.settings.flags().join(" "),
+                ]
+            });
         table(f, rows)?;
         list(f, "Assumptions", &[MODELLED.to_owned()])
     }

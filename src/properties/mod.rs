@@ -5,6 +5,8 @@
 
 mod files;
 mod kernels;
+mod launch;
+mod launch_case;
 mod matmul;
 mod matmul_case;
 mod scan;
@@ -13,6 +15,8 @@ mod scan_case;
 use tileproof_reference::{Options, Simd};
 
 pub use self::files::{FileCase, files_are_read_or_refused};
+pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
+pub use self::launch_case::{LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};

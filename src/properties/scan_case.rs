@@ -69,7 +69,7 @@ fn pick(random: &mut Rng, choices: &[f64]) -> f64 {
     choices[random.usize(..choices.len())]
 }
 
-fn hostile_line(random: &mut Rng, format: Format, len: usize) -> Vec<f64> {
+pub(super) fn hostile_line(random: &mut Rng, format: Format, len: usize) -> Vec<f64> {
     let spread = pick(random, &[0.0, 1e-30, 1e-6, 1.0, 1.0, 8.0, 40.0, 700.0, 1e6, 1e30]);
     let mut line: Vec<f64> = (0..len).map(|_| spread * (2.0 * random.f64() - 1.0)).collect();
     match random.u8(..8) {

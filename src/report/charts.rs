@@ -135,8 +135,8 @@ fn profile(report: &Report, axis: usize) -> Profile {
     let covered = width * [sheet.columns, sheet.rows][axis] as u64;
     Profile {
         axis: axis_names(sheet)[axis].clone(),
-        measure: match report.required {
-            None | Some(Grade::Exact) => "absolute error",
+        measure: match (report.required, report.ulp_limit) {
+            (_, Some(_)) | (Some(Grade::Exact), _) => "absolute error",
             _ => "absolute error, less what the final rounding explains",
         },
         caption: match covered {

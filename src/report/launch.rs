@@ -67,15 +67,21 @@ impl LaunchReport {
 
     fn json(&self) -> Value {
         let CheckReport { verdict, findings, warnings, obstacles, peak_bytes, .. } = &self.check;
-        let describe = |Finding { kind, message, lines, .. }: &Finding| {
-            json!({ "kind": kind.name(), "message": message, "lines": lines })
-        };
+        let describe = |Finding { kind, message, lines, .. }: &Finding| json!({ "kind": kind.name(), "message": message, "lines": lines });
         let by_memory = |bytes: &dyn Fn(_, usize) -> usize| -> Map<_, _> {
-            peak_bytes.iter().map(|&(memory, peak)| (memory.to_string(), bytes(memory, peak).into())).collect()
+            peak_bytes
+                .iter()
+                .map(|&(memory, peak)| (memory.to_string(), bytes(memory, peak).into()))
+                .collect()
         };
         let timing = self.timing.as_ref();
         let pipes: Map<_, _> = (timing.iter().flat_map(|timing| &timing.pipes))
-            .map(|used| (used.pipe.to_string(), json!({ "busy_us": used.busy_us, "utilisation": used.utilisation })))
+            .map(|used| {
+                (
+                    used.pipe.to_string(),
+                    json!({ "busy_us": used.busy_us, "utilisation": used.utilisation }),
+                )
+            })
             .collect();
         json!({
             "schema": 1,
@@ -112,9 +118,14 @@ impl LaunchReport {
         }
         if let Some(Timing { modelled_time_us, busy_cores, cores, pipes, .. }) = &self.timing {
             let time = microseconds(*modelled_time_us);
-            let shares: Vec<_> =
-                pipes.iter().map(|used| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation)).collect();
-            facts.push(("modelled time".to_owned(), format!("{time}, with {busy_cores} of {cores} cores busy")));
+            let shares: Vec<_> = pipes
+                .iter()
+                .map(|used| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation))
+                .collect();
+            facts.push((
+                "modelled time".to_owned(),
+                format!("{time}, with {busy_cores} of {cores} cores busy"),
+            ));
             facts.push(("modelled pipe use".to_owned(), shares.join(", ")));
         }
         facts.into_iter().map(Into::into).collect()
@@ -125,7 +136,9 @@ impl fmt::Display for LaunchReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.check.verdict.name().to_uppercase(), self.subject)?;
         let summary = match self.check.verdict {
-            Safety::Safe => "It fits its memories, and no timing races, hangs or leaves an output undefined.",
+            Safety::Safe => {
+                "It fits its memories, and no timing races, hangs or leaves an output undefined."
+            }
             Safety::Faulty => "Some timing goes wrong.",
             _ => "No fault was found, but not every timing was covered.",
         };

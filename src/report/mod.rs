@@ -11,9 +11,9 @@ use serde::Serialize;
 use tileproof_tensor::{Format, Shape, named_choices};
 
 pub use self::html::Provenance;
-pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
 pub use self::launch::{LaunchReport, RunReport};
 pub(crate) use self::launch::{MODELLED, microseconds};
+pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
 pub(crate) use self::text::{count, decimal, list, table};
 use crate::DType;
 

@@ -27,11 +27,11 @@ impl Folder {
         Destination::parse(self.0.path().join(name)).unwrap().write(tensor).unwrap();
     }
 
-    fn load(&self, name: &str) -> Tensor {
+    pub fn load(&self, name: &str) -> Tensor {
         Source::parse(self.0.path().join(name)).unwrap().read().unwrap()
     }
 
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.0.path().join(name), contents).unwrap();
     }
 
@@ -49,7 +49,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn json(&self, arguments: &str, status: i32) -> Value {
+    pub fn json(&self, arguments: &str, status: i32) -> Value {
         let run = self.run(&format!("{arguments} --json"));
         assert_eq!(run.status, status, "{}{}", run.stdout, run.stderr);
         let json: Value = run.stdout.parse().unwrap();
@@ -58,7 +58,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn assert_refused(&self, arguments: &str, phrases: &[&str]) {
+    pub fn assert_refused(&self, arguments: &str, phrases: &[&str]) {
         let run = self.run(arguments);
         assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{}", run.stderr);
         assert!(phrases.iter().all(|phrase| run.stderr.contains(phrase)), "{}", run.stderr);

@@ -2,7 +2,9 @@
 
 mod browser;
 mod cli;
+mod launch_cli;
 mod matmul_audits;
+mod mlu;
 mod properties;
 mod references;
 mod scan_audits;

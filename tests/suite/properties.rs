@@ -52,6 +52,16 @@ proptest! {
     fn matmul_audits_pass_sound_kernels_and_find_one_bad_element(case in cases::<MatmulCase>()) {
         matmul_audit_is_fair(&case);
     }
+
+    #[test]
+    fn launches_are_safe_and_inside_their_bounds(case in cases::<SmallLaunch>()) {
+        launch_is_inside_its_bound(&case);
+    }
+
+    #[test]
+    fn launches_fit_their_memories_or_are_refused(case in cases::<LargeLaunch>()) {
+        launch_fits_or_is_refused(&case);
+    }
 }
 
 #[test]

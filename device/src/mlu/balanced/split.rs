@@ -51,8 +51,6 @@ impl Split {
     /// The cheapest split with at most `tile` elements in a tile.
     pub fn choose(task: &Task, tile: usize, run: usize, sizes: RangeInclusive<usize>) -> Self {
         let (rows, columns) = (task.len - usize::from(task.exclusive), task.columns);
-        let widest = (tile / rows.clamp(1, LEAST_ROWS)).max(1);
-        let fewest_strips = columns.div_ceil(widest);
         let alone = Self {
             batches: 1,
             rows: 1,
@@ -65,6 +63,9 @@ impl Split {
         let candidates = sizes.flat_map(|team| {
             let clusters = if team == 1 { task.clusters } else { task.largest_union() };
             let teams = clusters * CLUSTER_CORES / team;
+            // A core holds a row of totals for each member of its team.
+            let widest = (tile / rows.min(LEAST_ROWS).max(team)).max(1);
+            let fewest_strips = columns.div_ceil(widest);
             (fewest_strips..=columns.min(fewest_strips + teams)).map(move |strips| {
                 Self { team, teams, columns: columns.div_ceil(strips), ..alone }.filled(task, tile)
             })

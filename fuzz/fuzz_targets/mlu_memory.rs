@@ -1,0 +1,6 @@
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use tileproof::properties::{LargeLaunch, launch_fits_or_is_refused};
+
+fuzz_target!(|case: LargeLaunch| launch_fits_or_is_refused(&case));
