@@ -4,7 +4,7 @@ use super::Rates;
 use super::error::Refusal;
 use super::footprint::{Footprint, steps, transpose_steps};
 use crate::program::{Flag, Function, Instruction, Layout, Op, Origin, PipeSet, Region, Value};
-use crate::target::{Memory, Pipe, Scope};
+use crate::target::{Pipe, Scope};
 
 /// An instruction, reduced to what the schedule and the trace need.
 #[derive(Clone, Copy)]
@@ -46,7 +46,8 @@ impl Work {
 /// The addresses from a region's first byte to its last.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Span {
-    memory: Option<Memory>,
+    /// The number of its kind of memory. A whole word is much quicker to copy than the enum.
+    memory: usize,
     start: usize,
     end: usize,
 }
@@ -63,8 +64,9 @@ pub(super) struct Costs<'p> {
     pub rates: &'p Rates,
 }
 
+// Inlining is forced on the path of a vector instruction, where copying results out is costly.
 impl Costs<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn job(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
         let (Instruction { pipe, op, origin }, rates) = (instruction, self.rates);
         let kind = self.layout.kind(core);
@@ -83,11 +85,11 @@ impl Costs<'_> {
             Op::Compute { function, to, .. } if *pipe == Pipe::Scalar => {
                 (Work::Scalar, self.scalar(op, *function, to)?, 0.0)
             }
-            Op::Compute { function, .. } => {
-                let steps = op.regions().map(|region| self.steps(region)).fold(1.0, f64::max);
-                self.vector(op, steps * rates.vector_step(*function))?
+            Op::Compute { function, to: Value::Region(to), arguments } => {
+                self.elementwise(*function, to, arguments)?
             }
-            Op::Reduce { to, from, .. } => self.vector(op, self.reduction_steps(to, from))?,
+            Op::Compute { .. } => return Err(Refusal::Illegal("its destination is not in memory")),
+            Op::Reduce { to, from, .. } => self.reduction(to, from)?,
             Op::Set(flag) => control(Work::Set(self.flag(*flag, core, true)?)),
             Op::Wait(flag) => control(Work::Wait(self.flag(*flag, core, false)?)),
             Op::Drain => control(Work::Drain),
@@ -103,7 +105,8 @@ impl Costs<'_> {
     fn copy(&self, to: &Region, from: &Region, is_atomic: bool) -> Result<Cost, Refusal> {
         let (rates, unit) = (self.rates, self.rates.dram_unit_bytes);
         let (to_scope, from_scope) = (self.scope(to)?, self.scope(from)?);
-        let mut steps = self.steps(to).max(self.steps(from));
+        let ((written, writing), (read, reading)) = (self.operand(to)?, self.operand(from)?);
+        let mut steps = writing.max(reading);
         if (to_scope, from_scope) == (Scope::Core, Scope::Core)
             && let Some(transposing) = transpose_steps(to, from, rates.step_bytes)
         {
@@ -112,10 +115,10 @@ impl Costs<'_> {
         }
         let mut traffic = 0.0;
         if from_scope == Scope::Device {
-            traffic += Footprint::of(from).bytes_read(self.span(from)?.start, unit);
+            traffic += Footprint::of(from).bytes_read(read.start, unit);
         }
         if to_scope == Scope::Device {
-            let (footprint, address) = (Footprint::of(to), self.span(to)?.start);
+            let (footprint, address) = (Footprint::of(to), written.start);
             traffic += match is_atomic {
                 true => 2.0 * footprint.bytes_read(address, unit),
                 false => footprint.bytes_written(address, unit),
@@ -139,23 +142,33 @@ impl Costs<'_> {
         })
     }
 
-    #[inline]
-    fn vector(&self, op: &Op, cycles: f64) -> Result<Cost, Refusal> {
-        let to = op.destination().ok_or(Refusal::Illegal("its destination is not in memory"))?;
+    #[inline(always)]
+    fn elementwise(
+        &self,
+        function: Function,
+        to: &Region,
+        of: &[Value; 3],
+    ) -> Result<Cost, Refusal> {
+        let (writes, mut steps) = self.operand(to)?;
         let mut reads = [Span::default(); 3];
-        for (span, source) in reads.iter_mut().zip(op.sources()) {
-            *span = self.span(source)?;
+        for (read, argument) in reads.iter_mut().zip(of) {
+            if let Value::Region(source) = argument {
+                let (span, own_steps) = self.operand(source)?;
+                (*read, steps) = (span, steps.max(own_steps));
+            }
         }
-        let work = Work::Vector { reads, writes: self.span(to)? };
-        Ok((work, cycles, self.rates.stall))
+        let cycles = steps * self.rates.vector_step(function);
+        Ok((Work::Vector { reads, writes }, cycles, self.rates.stall))
     }
 
     /// Each piece is folded into one step's lanes, which are then halved until one is left.
-    fn reduction_steps(&self, to: &Region, from: &Region) -> f64 {
+    fn reduction(&self, to: &Region, from: &Region) -> Result<Cost, Refusal> {
+        let ((writes, _), (read, reading)) = (self.operand(to)?, self.operand(from)?);
         let (piece, size) = (from.len() / to.len(), from.dtype().size());
         let lanes = piece.min(self.rates.step_bytes / size).next_power_of_two();
         let folding = steps(piece.saturating_mul(size), self.rates.step_bytes);
-        self.steps(from).max(to.len() as f64 * (folding + f64::from(lanes.ilog2())))
+        let cycles = reading.max(to.len() as f64 * (folding + f64::from(lanes.ilog2())));
+        Ok((Work::Vector { reads: [read; 3], writes }, cycles, self.rates.stall))
     }
 
     fn flag(&self, flag: Flag, core: usize, sets: bool) -> Result<usize, Refusal> {
@@ -168,25 +181,24 @@ impl Costs<'_> {
         parties.binary_search(&core).map(|_| flag.index()).or(Err(Refusal::Illegal(refusal)))
     }
 
-    #[inline]
-    fn steps(&self, region: &Region) -> f64 {
-        Footprint::of(region).steps(self.rates.step_bytes)
-    }
-
     fn scope(&self, region: &Region) -> Result<Scope, Refusal> {
         let memory = self.layout.target.spec().memory(region.memory());
         memory.map(|spec| spec.scope).ok_or(Refusal::Illegal("the device has no such memory"))
     }
 
-    #[inline]
-    fn span(&self, region: &Region) -> Result<Span, Refusal> {
+    /// Where a region lies, and the steps that a pipe takes to go through it.
+    #[inline(always)]
+    fn operand(&self, region: &Region) -> Result<(Span, f64), Refusal> {
         let buffer = self.layout.buffers.get(region.buffer());
         let base = buffer.ok_or(Refusal::Illegal("its buffer belongs to another launch"))?.address;
-        Ok(Span {
-            memory: Some(region.memory()),
-            start: base.saturating_add(region.offset()),
-            end: base.saturating_add(region.end()),
-        })
+        let (start, step_bytes) = (base.saturating_add(region.offset()), self.rates.step_bytes);
+        let (end, steps) = if region.is_contiguous() {
+            let bytes = region.len().saturating_mul(region.dtype().size());
+            (start.saturating_add(bytes), steps(bytes, step_bytes))
+        } else {
+            (base.saturating_add(region.end()), Footprint::of(region).steps(step_bytes))
+        };
+        Ok((Span { memory: region.memory() as usize, start, end }, steps))
     }
 }
 

@@ -77,7 +77,11 @@ impl Writer<'_> {
 
     fn core(&mut self, core: usize) {
         let (pid, name) = (pid(core), self.layout.core_name(core));
-        let label = |what, tid, args| json!({"ph": "M", "name": what, "pid": pid, "tid": tid, "args": args});
+        let label = |what: &str, tid: usize, args: Value| {
+            json!({
+                "ph": "M", "name": what, "pid": pid, "tid": tid, "args": args,
+            })
+        };
         self.event(label("process_name", 0, json!({ "name": name })));
         self.event(label("process_sort_index", 0, json!({ "sort_index": core })));
         for spec in &self.layout.kind(core).pipes {

@@ -97,7 +97,9 @@ fn log_and_store(stream: &mut Stream, method: Method, to: Region, values: Region
 /// Turns the rows of `matrix`, which has `height` of them, into their running totals.
 fn add_rows(stream: &mut Stream, method: Method, how: Accumulation, matrix: Region, height: usize) {
     stream.step("row adds");
+    let (flat, width) = (matrix.reshape(&[matrix.len()]), matrix.len() / height);
+    let row = move |row: usize| Sums::unshifted(flat.slice(row * width..(row + 1) * width));
     rows::accumulate(stream, how, height, move |stream, into, from| {
-        method.merge(stream, Sums::unshifted(matrix.at(into)), Sums::unshifted(matrix.at(from)));
+        method.merge(stream, row(into), row(from));
     });
 }

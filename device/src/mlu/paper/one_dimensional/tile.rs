@@ -56,10 +56,11 @@ impl Buffer {
         transpose(stream, matrix, runs);
 
         stream.step("row adds");
+        let flat = self.transposed;
         rows::accumulate(stream, how, run, move |stream, into, from| {
-            for start in (0..RUNS).step_by(PIECE) {
-                let piece = |row| Sums::unshifted(matrix.at(row).slice(start..start + PIECE));
-                method.merge(stream, piece(into), piece(from));
+            let piece = |start| Sums::unshifted(flat.slice(start..start + PIECE));
+            for column in (0..RUNS).step_by(PIECE) {
+                method.merge(stream, piece(into * RUNS + column), piece(from * RUNS + column));
             }
         });
 
