@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use slsqp::{Func, StopTols};
 use table2::{Case, TABLE_2};
-use tileproof_device::mlu::Accumulation::{Blelloch, Direct};
+use tileproof_device::mlu::Accumulation::{Blelloch, BrentKung, Direct};
 use tileproof_device::program::Program;
 use tileproof_device::timing::{self, Rates};
 
@@ -69,7 +69,8 @@ fn with_constants(mut rates: Rates, point: Point) -> Rates {
 struct Sample {
     case: &'static Case,
     direct: Program,
-    blelloch: Program,
+    /// By Blelloch's scan, and by Brent and Kung's.
+    sweeps: [Program; 2],
 }
 
 fn modelled(program: &Program, rates: &Rates) -> f64 {
@@ -86,8 +87,8 @@ impl Sample {
         100.0 * (time / self.case.measured_us - 1.0)
     }
 
-    fn blelloch_ratio(&self, rates: &Rates) -> f64 {
-        modelled(&self.blelloch, rates) / modelled(&self.direct, rates)
+    fn ratio(&self, sweep: usize, rates: &Rates) -> f64 {
+        modelled(&self.sweeps[sweep], rates) / modelled(&self.direct, rates)
     }
 
     fn label(&self) -> String {
@@ -198,35 +199,34 @@ fn print_times(samples: &[&Sample], refits: &[Rates]) {
     println!("| Median size of error | | | | {seen:.1}% | | {unseen:.1}% |");
 }
 
-fn print_blelloch(samples: &[&Sample], refits: &[Rates]) {
-    let columns = ["Direct, modelled µs", "Blelloch, modelled µs", "Ratio", "Leave-one-out fits"];
-    heading(&[&["Shape, dim"], &columns[..]].concat());
+fn print_sweeps(samples: &[&Sample], refits: &[Rates]) {
+    heading(&["Shape, dim", "Blelloch", "Leave-one-out fits", "Brent–Kung"]);
     for sample in samples {
-        let [direct, blelloch] =
-            [&sample.direct, &sample.blelloch].map(|program| modelled(program, &Rates::mlu()));
-        let (low, high) = extremes(refits.iter().map(|refit| sample.blelloch_ratio(refit)));
-        let (label, ratio) = (sample.label(), blelloch / direct);
-        println!("| {label} | {direct:.1} | {blelloch:.1} | {ratio:.2} | {low:.2} to {high:.2} |");
+        let [blelloch, brent_kung] = [0, 1].map(|sweep| sample.ratio(sweep, &Rates::mlu()));
+        let (low, high) = extremes(refits.iter().map(|refit| sample.ratio(0, refit)));
+        println!(
+            "| {} | {blelloch:.2} | {low:.2} to {high:.2} | {brent_kung:.2} |",
+            sample.label()
+        );
     }
 }
 
-/// Blelloch's scan wins where a stall outlasts two dispatches, and the cost of a dispatch is assumed.
+/// A sweep wins where a stall outlasts its extra dispatches, and the cost of a dispatch is assumed.
 /// This shows what other assumptions would give.
 fn print_other_dispatch_costs(samples: &[&Sample]) {
     let names = CONSTANTS.map(|constant| format!("`{}`", constant.name));
-    let results = ["RMS error", "Ratio, 1-D shapes", "Ratio, the others"];
+    let results = ["RMS error", "Blelloch", "Brent–Kung"];
     heading(&[&["`dispatch`"], &names.each_ref().map(String::as_str)[..], &results].concat());
     for dispatch in [2.0, 4.0, 8.0, 12.0, 16.0, 20.0] {
         let rates = fit(samples, Rates { dispatch, ..Rates::mlu() });
         let values = CONSTANTS.map(|constant| format!("{:.1}", constant.of(rates))).join(" | ");
         let squares = samples.iter().map(|sample| sample.error(sample.time(&rates)).powi(2));
         let error = (squares.sum::<f64>() / samples.len() as f64).sqrt();
-        let [flat, others] = [true, false].map(|is_flat| {
-            let group = samples.iter().filter(|sample| (sample.case.shape.len() == 1) == is_flat);
-            let (low, high) = extremes(group.map(|sample| sample.blelloch_ratio(&rates)));
+        let [blelloch, brent_kung] = [0, 1].map(|sweep| {
+            let (low, high) = extremes(samples.iter().map(|sample| sample.ratio(sweep, &rates)));
             format!("{low:.2} to {high:.2}")
         });
-        println!("| {dispatch} | {values} | {error:.1}% | {flat} | {others} |");
+        println!("| {dispatch} | {values} | {error:.1}% | {blelloch} | {brent_kung} |");
     }
 }
 
@@ -234,7 +234,7 @@ fn main() {
     let sample = |case: &'static Case| Sample {
         case,
         direct: case.program(Direct),
-        blelloch: case.program(Blelloch),
+        sweeps: [Blelloch, BrentKung].map(|scan| case.program(scan)),
     };
     let samples = TABLE_2.each_ref().map(sample);
     let samples = samples.each_ref();
@@ -242,6 +242,6 @@ fn main() {
     let refits: Vec<_> = (0..samples.len()).map(|n| fit(&without(n), Rates::mlu())).collect();
     print_constants(fit(&samples, Rates::mlu()), &refits);
     print_times(&samples, &refits);
-    print_blelloch(&samples, &refits);
+    print_sweeps(&samples, &refits);
     print_other_dispatch_costs(&samples);
 }

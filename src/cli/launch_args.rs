@@ -109,7 +109,7 @@ pub struct MluArgs {
     /// stable, which is right on the whole range, or paper, the method as published
     #[arg(long, default_value_t)]
     pub variant: Variant,
-    /// How rows are accumulated: direct or blelloch
+    /// How rows are accumulated: direct, blelloch, or brent-kung (Blelloch's adds without its swaps)
     #[arg(long, default_value_t)]
     pub scan: Accumulation,
     /// balanced or paper [default: paper for that variant, else balanced]

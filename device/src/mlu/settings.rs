@@ -24,11 +24,13 @@ pub enum Accumulation {
     /// Each row is added to the next: n − 1 dependent steps.
     #[default]
     Direct,
-    /// An up-sweep and a down-sweep: nearly 2n steps, most of them independent.
+    /// An up-sweep, a down-sweep that swaps rows, and a shift: nearly 2n adds, most independent.
     Blelloch,
+    /// The same adds with no swaps and no shift. The paper does not try it.
+    BrentKung,
 }
 
-named_choices!(Accumulation, "scan", { Direct => "direct", Blelloch => "blelloch" });
+named_choices!(Accumulation, "scan", { Direct => "direct", Blelloch => "blelloch", BrentKung => "brent-kung" });
 
 /// How the work is cut up and dealt to the cores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,6 +3,9 @@
 use super::stream::{Item, Loop};
 use super::{Instruction, Stream};
 
+/// After this many steps through loops that emit nothing, a cursor gives up.
+const MAX_EMPTY_TRIPS: usize = 1 << 26;
+
 /// A place in a core's instructions. It always rests on an instruction or at the end.
 pub struct Cursor<'p> {
     root: &'p Stream,
@@ -67,7 +70,7 @@ impl<'p> Cursor<'p> {
     }
 
     fn settle(&mut self) {
-        loop {
+        for _ in 0..MAX_EMPTY_TRIPS {
             match self.item() {
                 Some(Item::One(_)) => return,
                 Some(Item::Loop(repeated)) => {
@@ -86,6 +89,12 @@ impl<'p> Cursor<'p> {
                     None => return self.spare.clear(),
                 },
             }
+        }
+        if let Some(Frame { trip, at, .. }) = self.frames.last_mut() {
+            trip.items.truncate(*at);
+            trip.unmodelled("a loop of so many empty trips");
+        } else {
+            self.settle();
         }
     }
 }

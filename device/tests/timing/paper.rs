@@ -1,6 +1,6 @@
 //! The shipped constants against the paper's measurements.
 
-use tileproof_device::mlu::Accumulation::{Blelloch, Direct};
+use tileproof_device::mlu::Accumulation::{Blelloch, BrentKung, Direct};
 use tileproof_device::timing;
 
 use crate::support::cycles;
@@ -20,16 +20,23 @@ fn the_published_tiling_leaves_cores_idle() {
     assert_eq!(busy, [20, 32, 2, 1, 1, 3, 1, 32, 32, 32]);
 }
 
-fn blelloch_is_slower(case: &Case) -> bool {
-    cycles(&case.program(Blelloch)) > cycles(&case.program(Direct))
+#[test]
+fn blelloch_is_slower_on_every_shape_as_the_paper_found() {
+    for case in &TABLE_2 {
+        assert!(
+            cycles(&case.program(Blelloch)) > cycles(&case.program(Direct)),
+            "{:?}",
+            case.shape
+        );
+    }
 }
 
-/// The paper found Blelloch's scan slower, on shapes that it does not name. The model agrees only
-/// where direct accumulation has little stall to hide: in one dimension, and on wide rows.
+/// Without the swaps, twice the adds pay only where direct accumulation mostly stalls.
 #[test]
-fn blelloch_is_slower_unless_direct_accumulation_mostly_stalls() {
+fn brent_kung_is_slower_in_one_dimension_and_on_wide_rows() {
+    let is_slower = |case: &Case| cycles(&case.program(BrentKung)) > cycles(&case.program(Direct));
     for case in &TABLE_2 {
-        assert_eq!(blelloch_is_slower(case), case.shape.len() == 1, "{:?}", case.shape);
+        assert_eq!(is_slower(case), case.shape.len() == 1, "{:?}", case.shape);
     }
-    assert!(blelloch_is_slower(&Case { shape: &[4, 32, 2048], dim: 1, measured_us: f64::NAN }));
+    assert!(is_slower(&Case { shape: &[4, 32, 2048], dim: 1, measured_us: f64::NAN }));
 }

@@ -187,6 +187,9 @@ fn a_launch_past_the_budget_is_undecided_at_once() {
     let program =
         Single::new().between(|stream, tile| stream.repeat(1 << 40, move |s, _| double(s, tile)));
     assert_undecided(&program, "instructions");
+    let late = Single::new()
+        .between(|stream, _| stream.repeat(2, |s, trip| s.repeat(trip << 60, |_, _| {})));
+    assert_undecided(&late, "empty trips");
 }
 
 #[test]

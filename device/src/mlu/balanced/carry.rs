@@ -2,8 +2,8 @@
 
 use super::Nram;
 use super::split::{Piece, Split};
-use super::tree::Rows;
 use crate::mlu::method::{Method, Sums, assign};
+use crate::mlu::rows::Rows;
 use crate::program::{Barrier, Stream};
 use crate::target::Pipe;
 

@@ -4,47 +4,11 @@
 //! side. All runs are then accumulated in step, and their totals are the rows of the next level.
 //! On the way down, each run gains the total before it. Rows left over form one short run in place.
 
-use std::ops::Range;
-
 use super::Nram;
-use crate::mlu::Accumulation;
 use crate::mlu::method::{Method, Sums, assign};
-use crate::mlu::rows::accumulate;
+use crate::mlu::rows::{Accumulator, Rows};
 use crate::program::{Region, Stream};
 use crate::target::Pipe;
-
-/// Contiguous rows of one width, numbered in scan order.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    /// Flat, and at least as long as the rows.
-    pub sums: Sums,
-    pub count: usize,
-    pub width: usize,
-    /// Row 0 is the last in memory.
-    pub reverse: bool,
-}
-
-impl Rows {
-    #[inline]
-    pub fn part(self, rows: Range<usize>) -> Self {
-        let first = if self.reverse { self.count - rows.end } else { rows.start };
-        let elements = first * self.width..(first + rows.len()) * self.width;
-        Self {
-            sums: self.sums.map(|plane| plane.slice(elements.clone())),
-            count: rows.len(),
-            ..self
-        }
-    }
-
-    #[inline]
-    pub fn row(self, row: usize) -> Sums {
-        self.part(row..row + 1).sums
-    }
-
-    fn last(self) -> Sums {
-        self.row(self.count - 1)
-    }
-}
 
 /// The buffers and settings of one core's tree.
 pub struct Tree {
@@ -52,7 +16,7 @@ pub struct Tree {
     /// The most elements of one merge.
     span: usize,
     run: usize,
-    how: Accumulation,
+    accumulator: Accumulator,
     /// The turned rows of each level.
     levels: Vec<Sums>,
     /// What each run of a level gains, when the first gains a carry.
@@ -85,7 +49,10 @@ impl Tree {
         let levels: Vec<_> = counts.map(|count| nram.sums("runs", count * width)).collect();
         let offsets =
             (has_carry && !levels.is_empty()).then(|| nram.sums("offsets", rows / run * width));
-        Self { method, span, run, how: nram.task.settings.scan, levels, offsets }
+        let (how, widest) = (nram.task.settings.scan, (rows / run).max(1) * width);
+        let spare = nram.sums("spare rows", how.spare_rows(rows) * widest);
+        let accumulator = Accumulator { how, method, spare, piece: usize::MAX };
+        Self { method, span, run, accumulator, levels, offsets }
     }
 
     /// Accumulates every run of every level. Leaves the total of all rows in `total`, if asked.
@@ -146,10 +113,7 @@ impl Tree {
 
     fn accumulate(&self, stream: &mut Stream, rows: Rows) {
         stream.step("runs");
-        let method = self.method;
-        accumulate(stream, self.how, rows.count, move |stream, into, from| {
-            method.merge(stream, rows.row(into), rows.row(from));
-        });
+        self.accumulator.accumulate(stream, rows);
     }
 
     fn add_to_each(&self, stream: &mut Stream, rows: Rows, offset: Sums) {

@@ -7,8 +7,9 @@ use tileproof_tensor::DType;
 use super::Nram;
 use super::carry::Carry;
 use super::split::{Piece, Split};
-use super::tree::{Rows, Tree, move_between_vector_work};
+use super::tree::{Tree, move_between_vector_work};
 use crate::mlu::method::{Method, Sums};
+use crate::mlu::rows::Rows;
 use crate::mlu::{Task, Variant};
 use crate::program::{Function, Region, Stream};
 

@@ -9,7 +9,9 @@ use std::ops::Range;
 use tileproof_tensor::InputError;
 
 use super::sizes::lanes;
-use super::{add_rows, compute_cores, independent_cores, load_and_exp, log_and_store, method};
+use super::{
+    accumulator, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store, method,
+};
 use crate::mlu::method::{Method, Sums, assign, clear};
 use crate::mlu::{Accumulation, Kernel, Task};
 use crate::program::{Region, Stream};
@@ -96,7 +98,7 @@ impl Worker {
             let matrix = values.reshape(&[rows.len(), width]);
             stream.step("carried row");
             method.merge(stream, Sums::unshifted(matrix.at(0)), carry);
-            add_rows(stream, method, self.how, matrix, rows.len());
+            add_rows(stream, accumulator(method, self.how, self.carry), matrix, rows.len());
             stream.step("carried row");
             assign(stream, carry, Sums::unshifted(matrix.at(rows.len() - 1)));
             log_and_store(stream, method, y.slice(rows), values);

@@ -7,7 +7,8 @@ use tileproof_tensor::InputError;
 
 use super::sizes::lanes;
 use super::{
-    Deal, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store, method,
+    Deal, accumulator, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store,
+    method,
 };
 use crate::mlu::{Kernel, Task};
 use crate::program::{Region, Stream};
@@ -32,7 +33,7 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
             stream.step("transpose");
             transpose(stream, blocks, by_column, by_row);
             stream.repeat(blocks, move |stream, block| {
-                add_rows(stream, method, how, by_column.at(block), len);
+                add_rows(stream, accumulator(method, how, buffer), by_column.at(block), len);
             });
             stream.step("transpose back");
             transpose(stream, blocks, by_row, by_column);

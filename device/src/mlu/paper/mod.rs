@@ -16,17 +16,22 @@ use tileproof_tensor::{DType, InputError};
 
 use self::sizes::Sizes;
 use super::method::{Method, Sums};
+use super::rows::{Accumulator, Rows};
 use super::target::CLUSTER_CORES;
-use super::{Accumulation, Kernel, Task, rows};
+use super::{Accumulation, Kernel, Task};
 use crate::program::{Builder, Core, Launch, Region, Stream};
 use crate::target::Memory;
 
 pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
     let sizes = Sizes::new(task);
+    let (batch, spare) = (task.len * task.columns, task.settings.scan.spare_rows(task.len));
     match (task.batches, task.columns) {
         (2.., 1) if task.len <= sizes.longest_short_row => lowest::kernel(task, sizes.lowest),
         (_, 1) => one_dimensional::kernel(task, sizes.one_dimensional),
-        (2.., _) if task.len * task.columns <= sizes.largest_small_batch => {
+        (2.., _)
+            if batch <= sizes.largest_small_batch
+                && batch + spare * task.columns <= sizes.middle =>
+        {
             middle::kernel(task, sizes.middle)
         }
         _ => highest::kernel(task, sizes.highest),
@@ -94,12 +99,14 @@ fn log_and_store(stream: &mut Stream, method: Method, to: Region, values: Region
     stream.copy(to, values);
 }
 
+/// `spare` is flat, and holds nothing that is needed while rows are added.
+fn accumulator(method: Method, how: Accumulation, spare: Region) -> Accumulator {
+    Accumulator { how, method, spare: Sums::unshifted(spare), piece: usize::MAX }
+}
+
 /// Turns the rows of `matrix`, which has `height` of them, into their running totals.
-fn add_rows(stream: &mut Stream, method: Method, how: Accumulation, matrix: Region, height: usize) {
+fn add_rows(stream: &mut Stream, accumulator: Accumulator, matrix: Region, height: usize) {
     stream.step("row adds");
-    let (flat, width) = (matrix.reshape(&[matrix.len()]), matrix.len() / height);
-    let row = move |row: usize| Sums::unshifted(flat.slice(row * width..(row + 1) * width));
-    rows::accumulate(stream, how, height, move |stream, into, from| {
-        method.merge(stream, row(into), row(from));
-    });
+    let (sums, width) = (Sums::unshifted(matrix.reshape(&[matrix.len()])), matrix.len() / height);
+    accumulator.accumulate(stream, Rows { sums, count: height, width, reverse: false });
 }

@@ -6,9 +6,10 @@
 
 use tileproof_tensor::DType;
 
+use crate::mlu::Accumulation;
 use crate::mlu::method::{Method, Sums};
-use crate::mlu::paper::method;
-use crate::mlu::{Accumulation, rows};
+use crate::mlu::paper::{accumulator, add_rows, method};
+use crate::mlu::rows::Accumulator;
 use crate::program::Function::{Add, Convert};
 use crate::program::{Builder, Core, Region, Stream};
 use crate::target::{Memory, Pipe};
@@ -55,14 +56,8 @@ impl Buffer {
         stream.step("transpose");
         transpose(stream, matrix, runs);
 
-        stream.step("row adds");
-        let flat = self.transposed;
-        rows::accumulate(stream, how, run, move |stream, into, from| {
-            let piece = |start| Sums::unshifted(flat.slice(start..start + PIECE));
-            for column in (0..RUNS).step_by(PIECE) {
-                method.merge(stream, piece(into * RUNS + column), piece(from * RUNS + column));
-            }
-        });
+        let in_pieces = Accumulator { piece: PIECE, ..accumulator(method, how, self.tile) };
+        add_rows(stream, in_pieces, matrix, run);
 
         stream.step("run offsets");
         stream.sync_pipe(Pipe::Vector);
