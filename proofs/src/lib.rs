@@ -9,6 +9,7 @@ pub mod check;
 mod depth;
 mod matmul;
 mod mlu;
+pub mod oracle;
 mod scan;
 
 pub use arithmetic::{Arithmetic, UnusableAccuracy};
