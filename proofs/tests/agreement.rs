@@ -265,3 +265,60 @@ fn either_of_two_pipes_may_take_a_token() {
         t.core(0).set(Io, flag);
     });
 }
+
+#[test]
+fn a_twin_store_does_not_hide_an_earlier_store_of_other_values() {
+    expect(&[Hazard::Race, Hazard::SameLineRace], |t| {
+        let (x, z) = (t.x, t.z.slice(0..4));
+        t.core(0).copy(z, x.slice(4..8));
+        (0..2).for_each(|core| t.core(core).copy_async(z, x.slice(0..4)));
+    });
+}
+
+#[test]
+fn stores_beyond_a_full_queue_are_still_compared() {
+    expect(&[Hazard::Race, Hazard::Deadlock], |t| {
+        let (x, z, flag) = (t.x, t.z, t.flag(&[0], 0, FlagDepth::Bit));
+        t.core(0).wait(Io, flag);
+        t.core(0).emit(Io, Op::Drain);
+        t.core(0).copy_async(z, x);
+        t.core(0).set(Vector, flag);
+        t.core(1).copy_async(z, x);
+    });
+}
+
+#[test]
+fn a_buffer_on_top_of_a_tensor_can_spoil_it() {
+    // The input lies at address 0, and the result at 128.
+    for (address, reads_input, syncs, hazards) in [
+        (0, false, true, &[][..]),
+        (0, true, false, &[Hazard::Race]),
+        (0, true, true, &[Hazard::Overlap]),
+        (128, false, true, &[Hazard::Overlap]),
+    ] {
+        expect(hazards, |t| {
+            let (x, a, b) = (t.x, t.a, t.b);
+            let top = t.builder.alloc_at(t.cores[0], Memory::Gdram, address, "v", DType::I32, &[8]);
+            t.core(0).copy_async(top, a);
+            if syncs {
+                t.core(0).sync();
+            }
+            if reads_input {
+                t.core(0).copy_async(b, x);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_wait_that_is_left_without_a_token_is_still_a_rival() {
+    // The race needs the io pipe to get the one token, which the scalar pipe may take instead.
+    expect(&[Hazard::Race, Hazard::Deadlock], |t| {
+        let (x, z, a, flag) = (t.x, t.z, t.a, t.flag(&[1], 0, FlagDepth::Counter(2)));
+        t.core(0).wait(Io, flag);
+        t.core(0).copy_async(a, z);
+        t.core(0).wait(Scalar, flag);
+        t.core(1).copy_async(z, x);
+        t.core(1).set(Scalar, flag);
+    });
+}

@@ -57,7 +57,7 @@ pub struct Accesses<'p> {
     group_of: Vec<usize>,
     /// For each group.
     lanes: Vec<Vec<Lane>>,
-    aliasing: Aliasing,
+    pub aliasing: Aliasing,
     /// Those of the current instruction.
     current: Vec<Access>,
     pub coverage: Coverage<'p>,
@@ -73,7 +73,7 @@ impl<'p> Accesses<'p> {
         Self {
             layout,
             lanes: layout.buffers.iter().map(|_| Vec::new()).collect(),
-            aliasing: Aliasing::new(&group_of),
+            aliasing: Aliasing::new(layout, &group_of),
             group_of,
             current: Vec::new(),
             coverage: Coverage::new(layout),
@@ -104,14 +104,15 @@ impl<'p> Accesses<'p> {
         self.current = current;
     }
 
-    /// Reads first. Those of a read-only input cannot take part in a fault, and are left out.
+    /// Reads first. Those of an input that no other buffer can overwrite are left out.
     #[inline]
     fn list(&mut self, op: &Op, accesses: &mut Vec<Access>) {
         let mut add = |region: &Region, mode, constant| {
             let buffer = &self.layout.buffers[region.buffer()];
             let bytes = region.len().saturating_mul(region.dtype().size());
             self.bytes = self.bytes.saturating_add(bytes as u64);
-            if buffer.role != Role::Input {
+            if buffer.role != Role::Input || self.aliasing.is_shared(self.group_of[region.buffer()])
+            {
                 let footprint = Footprint::of(region, buffer.address);
                 accesses.push(Access { buffer: region.buffer(), mode, footprint, constant });
             }
@@ -189,7 +190,10 @@ impl<'p> Accesses<'p> {
         });
         let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(core);
         let settled = if is_private { start.settled } else { 0 };
-        lanes[lane].history.record(start.at.index, &access.footprint, access.constant, settled);
+        // A store that is excused as a twin must not stand in for an earlier one, of other values.
+        let may_merge = is_private || mode != Mode::Write || access.constant.is_some();
+        let history = &mut lanes[lane].history;
+        history.record(start.at.index, &access.footprint, access.constant, settled, may_merge);
     }
 }
 

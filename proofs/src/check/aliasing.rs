@@ -37,12 +37,38 @@ pub struct Aliasing {
 }
 
 impl Aliasing {
-    pub fn new(group_of: &[usize]) -> Self {
+    /// The host has written the buffers that it supplies.
+    pub fn new(layout: &Layout, group_of: &[usize]) -> Self {
         let mut holders = vec![None; group_of.len()];
         for (_, &group) in group_of.iter().enumerate().filter(|&(buffer, &group)| buffer != group) {
             holders[group] = Some(RangeMap::new());
         }
+        for (index, buffer) in layout.buffers.iter().enumerate() {
+            if let Some(holders) = &mut holders[group_of[index]]
+                && buffer.role.is_supplied()
+                && buffer.address < buffer.end()
+            {
+                holders.insert(buffer.address..buffer.end(), index);
+            }
+        }
         Self { holders, lost: vec![RangeMap::new(); group_of.len()], budget: MAX_RUNS }
+    }
+
+    /// Whether a group has several buffers.
+    #[inline]
+    pub fn is_shared(&self, group: usize) -> bool {
+        self.holders[group].is_some()
+    }
+
+    /// At the end of the launch, the host reads every result.
+    pub fn check_results(&self, layout: &Layout, faults: &mut Faults) {
+        for (buffer, lost) in layout.buffers.iter().zip(&self.lost) {
+            if let Some((_, &at)) = lost.first_range_value().filter(|_| buffer.role.is_result()) {
+                let cause =
+                    format!("it overwrites the result `{}` through another buffer", buffer.name);
+                faults.add(Fault::Instruction { kind: FindingKind::Overlap, at, cause });
+            }
+        }
     }
 
     #[inline]

@@ -62,8 +62,9 @@ impl<'p> FlagState<'p> {
     ) -> bool {
         let Ok(setter) = self.spec.setters.binary_search(&at.core) else { return false };
         let round = (self.setters[setter].count - self.retired) as usize;
-        let unranked = self.setters[setter].record(at, instruction.pipe, clock, 1);
-        self.unranked = self.unranked.or(unranked);
+        let party = &mut self.setters[setter];
+        self.unranked = self.unranked.or(party.unranked(at, instruction.pipe, clock));
+        party.record(at, instruction.pipe, 1);
         self.check_depth((flag, at, instruction), self.setters[setter].count, clock, faults);
 
         if self.spec.setters.len() == 1 && self.spec.setters == self.spec.waiters {
@@ -119,13 +120,14 @@ impl<'p> FlagState<'p> {
         let Ok(waiter) = self.spec.waiters.binary_search(&at.core) else { return true };
         let kept = self.depth().map_or(1, |(depth, _)| depth.max(1) as usize);
         let party = &mut self.waiters[waiter];
+        // What the round knows comes too late to rank this wait: it could take an earlier round. So
+        // could a wait that never passes here.
+        self.unranked = self.unranked.or(party.unranked(at, pipe, clock));
         let (round, users) = match self.rounds.get_mut((party.count - self.retired) as usize) {
             None | Some((Round::Gathering { .. }, _)) => return false,
             Some(complete) => complete,
         };
-        // What the round knows comes too late to rank this wait: it could take an earlier round.
-        let unranked = party.record(at, pipe, clock, kept);
-        self.unranked = self.unranked.or(unranked);
+        party.record(at, pipe, kept);
         match round {
             Round::Local(known) => clock.join(known),
             Round::Complete(table) => clock.import(at.core, table),
@@ -162,22 +164,19 @@ impl<'p> FlagState<'p> {
 }
 
 impl Party {
-    /// Counts one more. Returns it with the one before, if the two could come in either order.
-    fn record(
-        &mut self,
-        at: Position,
-        pipe: Pipe,
-        clock: &Clock,
-        kept: usize,
-    ) -> Option<[Position; 2]> {
-        let unranked = (self.recent.back())
+    /// The last one and the one at `at`, if the two could come in either order.
+    fn unranked(&self, at: Position, pipe: Pipe, clock: &Clock) -> Option<[Position; 2]> {
+        (self.recent.back())
             .filter(|&&(before, index)| before != pipe && index >= clock.own[before as usize])
-            .map(|&(_, index)| [Position { index, ..at }, at]);
+            .map(|&(_, index)| [Position { index, ..at }, at])
+    }
+
+    /// Counts one more.
+    fn record(&mut self, at: Position, pipe: Pipe, kept: usize) {
         if self.recent.len() == kept {
             self.recent.pop_front();
         }
         self.recent.push_back((pipe, at.index));
         self.count += 1;
-        unranked
     }
 }

@@ -60,9 +60,17 @@ impl<F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>> Query<'_, F> {
 }
 
 impl History {
-    /// No later query will ask for an index below `settled`.
+    /// No later query will ask for an index below `settled`. If `may_merge`, the access replaces an
+    /// equal one just before it.
     #[inline]
-    pub fn record(&mut self, index: u32, print: &Footprint, constant: Option<u64>, settled: u32) {
+    pub fn record(
+        &mut self,
+        index: u32,
+        print: &Footprint,
+        constant: Option<u64>,
+        settled: u32,
+        may_merge: bool,
+    ) {
         if self.entries.last().is_some_and(|last| last.index < settled) {
             self.entries.clear();
             self.trees.clear();
@@ -70,7 +78,8 @@ impl History {
         }
         let hull = print.start..print.end;
         // Whatever is unordered with an access is unordered with a later repeat of it.
-        if let Some(last) = self.entries[self.sorted..].last_mut()
+        if may_merge
+            && let Some(last) = self.entries[self.sorted..].last_mut()
             && (&last.hull, last.constant) == (&hull, constant)
             && last.strided.as_deref().map_or(print.is_contiguous(), |strided| strided == print)
         {
@@ -238,7 +247,7 @@ mod tests {
             let meets = |&old: &u32| footprint.common(&all[old as usize]).is_some();
             assert_eq!(found, (frontier..index).filter(meets).collect::<Vec<_>>());
             met += found.len();
-            history.record(index, &footprint, None, 0);
+            history.record(index, &footprint, None, 0, true);
             all.push(footprint);
         }
         assert!(met > 1000 && history.trees.len() > 1 && history.trees.len() < 12);

@@ -52,6 +52,7 @@ pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
     }
     if walked.has_ended && !faults.has_skipped_work() {
         accesses.coverage.check_outputs(&mut faults);
+        accesses.aliasing.check_results(layout, &mut faults);
         if accesses.coverage.has_unwritten_reads() {
             trace_poison(program, accesses.bytes, &mut faults);
         }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rangemap::RangeMap;
-use tileproof_device::machine::{Interpreter, Schedule, run};
+use tileproof_device::machine::{Interpreter, Schedule, Witness, run};
 use tileproof_device::program::{
     Instruction, Layout, Op, Origin, Position, Program, Region, Value,
 };
@@ -26,7 +26,12 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
     let mut prints =
         Fingerprints { layout, writes: vec![RangeMap::new(); layout.buffers.len()], wanted };
     // A program that stops early has another finding or an obstacle, and keeps what it reached.
-    let _ = run(program, Schedule::InOrder, &mut prints);
+    if run(program, Schedule::InOrder, &mut prints).is_err() {
+        // The walk found pairs beyond full queues, which only a replay gets past.
+        prints.writes.fill(RangeMap::new());
+        let replay = Schedule::Replay(Witness::new(pairs[0].earlier, pairs[0].later));
+        let _ = run(program, replay, &mut prints);
+    }
     for pair in pairs {
         let (Some((first, one)), Some((second, other))) =
             (prints.wanted[&pair.earlier], prints.wanted[&pair.later])
