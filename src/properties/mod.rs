@@ -22,6 +22,7 @@ pub use self::matmul_case::MatmulCase;
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;
 use crate::{Provenance, ReferenceOptions, Report, Tensor};
+pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {
