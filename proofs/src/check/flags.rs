@@ -99,7 +99,7 @@ impl<'p> FlagState<'p> {
         for (party, &waiter) in self.waiters.iter().zip(&self.spec.waiters) {
             let since = party.count.checked_sub(needed);
             let wait = since.and_then(|since| party.recent.iter().rev().nth(since as usize));
-            if !wait.is_some_and(|&(pipe, index)| index < clock.frontier(set.core, waiter, pipe)) {
+            if wait.is_none_or(|&(pipe, index)| index >= clock.frontier(set.core, waiter, pipe)) {
                 let wait = wait.map(|&(_, index)| Position { core: waiter, index });
                 let fault = || Fault::FlagDepth { kind, flag, set, number, wait, waiter };
                 return faults.add_once(kind, &instruction.origin, flag.index(), fault);

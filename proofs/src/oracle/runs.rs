@@ -25,10 +25,10 @@ pub(super) fn witnesses_replay(
     // A replay ignores queue limits, and a full queue may be all that keeps a wait from its rival's set.
     let may_hang = hazards.contains(&Hazard::Deadlock) || features.has_two_pipe_flag;
     for race in report.findings.iter().filter(|finding| finding.kind == FindingKind::Race) {
-        let witness = race.witness.clone().ok_or("a race has no witness")?;
+        let witness = race.witness.ok_or("a race has no witness")?;
         for witness in [witness.swapped(), witness] {
             demand(reaches(program, &witness), || format!("{witness:?} is not reached"))?;
-            let is_met = match run(program, Schedule::Replay(witness.clone())) {
+            let is_met = match run(program, Schedule::Replay(witness)) {
                 Ok(execution) => execution.met_witness,
                 Err(ExecuteError::Deadlock { .. }) => may_hang,
                 Err(error) => return Err(error.to_string()),
@@ -47,7 +47,7 @@ pub(super) fn deadlock_shows(
 ) -> Result<(), Complaint> {
     let can_hang = hazards.contains(&Hazard::Deadlock);
     for schedule in SCHEDULES {
-        let (is_right, outcome) = match run(program, schedule.clone()) {
+        let (is_right, outcome) = match run(program, schedule) {
             Ok(_) => (!can_hang || features.has_two_pipe_flag, "ends"),
             Err(ExecuteError::Deadlock { .. }) => (can_hang, "hangs"),
             Err(error) => return Err(error.to_string()),

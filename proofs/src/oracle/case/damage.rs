@@ -144,3 +144,15 @@ pub(super) fn sprinkle(dice: &mut Dice, draft: &mut Draft) {
         draft.lines.insert(at, Line { core, number, trip: None, statement });
     }
 }
+
+/// Holds one pipe of the first core until the last core has begun. That orders no two accesses, but
+/// whoever reads the cores in turn meets the held work only after what was dispatched behind it.
+pub(super) fn stall(dice: &mut Dice, draft: &mut Draft) {
+    let [first, .., last] = draft.layout.cores[..] else { return };
+    let flag = draft.flag(&[last], &[first], FlagDepth::Counter(1));
+    let wait = Statement::One(dice.pick(&PIPES[1..]), Op::Wait(flag));
+    for (core, statement) in [(first, wait), (last, Statement::One(Pipe::Scalar, Op::Set(flag)))] {
+        let number = draft.new_number();
+        draft.lines.insert(0, Line { core, number, trip: None, statement });
+    }
+}

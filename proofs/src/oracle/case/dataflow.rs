@@ -1,7 +1,7 @@
 //! Straight-line programs: random work, and then the output piece by piece.
 
-use tileproof_device::program::{Core, Op};
-use tileproof_device::target::Pipe;
+use tileproof_device::program::{Core, Op, PipeSet};
+use tileproof_device::target::{Memory, Pipe};
 
 use super::dice::Dice;
 use super::draft::{Draft, Statement};
@@ -55,6 +55,24 @@ pub(super) fn draft(dice: &mut Dice, discipline: Discipline) -> Draft {
         writer.append(dice, core, work);
     }
     writer.draft
+}
+
+/// One core whose pipes all work on one local buffer, with a join here and there. A join often
+/// comes just too late for one instruction, and in time for the next.
+pub(super) fn crowded(dice: &mut Dice) -> Draft {
+    let mut draft = Draft::new(Setting::choose(dice, 0));
+    let (core, taste) = (draft.setting.workers[0], Taste::local(dice));
+    let is_local = |op: &Op| op.destination().is_some_and(|to| to.memory() == Memory::Nram);
+    for _ in 0..3 + dice.below(4) {
+        let work = Author { dice, draft: &draft, taste: &taste, core }.instruction(is_local);
+        let Some((pipe, op)) = work else { continue };
+        let join = Op::Join(PipeSet::of(&[pipe]));
+        let join = dice.one_in(2).then_some((Pipe::Scalar, join));
+        for (pipe, op) in join.into_iter().chain([(pipe, op)]) {
+            draft.push_all(&[core], &Statement::One(pipe, op));
+        }
+    }
+    draft
 }
 
 impl Writer {

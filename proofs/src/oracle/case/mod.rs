@@ -33,10 +33,11 @@ impl ProgramCase {
     /// The case that these bytes choose. Any bytes will do.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let dice = &mut Dice::new(bytes);
-        let (mut draft, sprinkles) = match dice.below(16) {
+        let (mut draft, sprinkles) = match dice.below(18) {
             0..8 => (dataflow::draft(dice, Discipline::Synchronised), usize::from(dice.one_in(8))),
             8..11 => (dataflow::draft(dice, Discipline::Disjoint), 0),
             11..13 => (dataflow::draft(dice, Discipline::Careless), dice.below(6)),
+            13..15 => (dataflow::crowded(dice), 0),
             _ => (pipeline::draft(dice), usize::from(dice.one_in(8))),
         };
         for _ in 0..sprinkles {
@@ -44,6 +45,9 @@ impl ProgramCase {
         }
         for _ in 0..dice.pick(&[0, 0, 1, 1, 1, 2]) {
             damage::edit(dice, &mut draft);
+        }
+        if dice.one_in(3) {
+            damage::stall(dice, &mut draft);
         }
         draft.finish().into()
     }

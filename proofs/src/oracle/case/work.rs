@@ -43,6 +43,10 @@ impl Taste {
         let destination = dice.pick(&[InOut, InOut, InOut, LocalA, LocalA, Workspace, Shared]);
         Self { kind: any_kind(dice), destination, len: dice.pick(&LENS) }
     }
+
+    pub fn local(dice: &mut Dice) -> Self {
+        Self { destination: Name::LocalA, ..Self::choose(dice) }
+    }
 }
 
 fn any_kind(dice: &mut Dice) -> Kind {
