@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows the right answer of an operator, and nothing here has run on a device.
 
+pub mod ascend;
 pub mod machine;
 pub mod mlu;
 pub mod program;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tileproof_tensor::named_choices;
 
+use crate::program::Function;
 use crate::timing::Rates;
 
 /// A unit of a core that works beside the others. Cambricon calls it a stream.
@@ -12,15 +13,25 @@ use crate::timing::Rates;
 pub enum Pipe {
     /// Runs scalar instructions, and dispatches all others.
     Scalar,
-    /// Vector arithmetic: the MLU's compute stream.
+    /// Vector arithmetic: the MLU's compute stream, and Ascend's V.
     Vector,
-    /// Copies to and from device memory.
+    /// MLU: copies to and from device memory.
     Io,
-    /// Copies and transposes on the chip.
+    /// MLU: copies and transposes on the chip.
     Move,
+    /// Ascend's M: matrix products.
+    Cube,
+    /// Ascend: copies from L1 to the cube's operand memories.
+    Mte1,
+    /// Ascend: copies from GM.
+    Mte2,
+    /// Ascend: copies from UB or L1 to GM.
+    Mte3,
+    /// Ascend's FIX: copies results out of L0C.
+    Fixpipe,
 }
 
-named_choices!(Pipe, "pipe", { Scalar => "scalar", Vector => "vector", Io => "io", Move => "move" });
+named_choices!(Pipe, "pipe", { Scalar => "scalar", Vector => "vector", Io => "io", Move => "move", Cube => "cube", Mte1 => "mte1", Mte2 => "mte2", Mte3 => "mte3", Fixpipe => "fixpipe", });
 
 /// The length of an array that is indexed by `Pipe as usize`.
 pub const PIPES: usize = Pipe::ALL.len();
@@ -37,6 +48,20 @@ pub enum Memory {
     Sram,
     /// The MLU's device memory.
     Gdram,
+    /// Ascend's device memory.
+    Gm,
+    /// An Ascend cube core's staging memory.
+    L1,
+    /// Its memory for the left operand of a product.
+    L0A,
+    /// The same for the right operand.
+    L0B,
+    /// The same for the result.
+    L0C,
+    /// The same for a bias.
+    BiasTable,
+    /// An Ascend vector core's own memory.
+    Ub,
 }
 
 impl std::fmt::Display for Memory {
@@ -46,6 +71,13 @@ impl std::fmt::Display for Memory {
             Self::Wram => "WRAM",
             Self::Sram => "SRAM",
             Self::Gdram => "GDRAM",
+            Self::Gm => "GM",
+            Self::L1 => "L1",
+            Self::L0A => "L0A",
+            Self::L0B => "L0B",
+            Self::L0C => "L0C",
+            Self::BiasTable => "BT",
+            Self::Ub => "UB",
         })
     }
 }
@@ -70,7 +102,7 @@ impl Target {
         self.0.name
     }
 
-    /// How many clusters the device has.
+    /// How many clusters the device has. On Ascend, a cluster is a cube core and its vector cores.
     pub fn clusters(&self) -> usize {
         self.0.clusters
     }
@@ -81,14 +113,24 @@ impl Target {
     }
 }
 
+/// A vendor's line of devices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Family {
+    Mlu,
+    Ascend,
+}
+
 /// Everything that the executor, the checker and the timing model know about a device.
 #[derive(Clone, Debug)]
 pub struct Spec {
     /// As the command line spells it.
     pub name: &'static str,
+    /// Which kinds of launch and of flag it has.
+    pub family: Family,
     /// How many clusters the device has.
     pub clusters: usize,
-    /// The kinds of core in a cluster. Cores of the first kind run the launch's tasks.
+    /// The kinds of core in a cluster. A launch counts its tasks in cores of the first kind.
     pub kinds: Vec<CoreKind>,
     /// Every kind of memory. Tensors live in the first whose scope is the device.
     pub memories: Vec<MemorySpec>,
@@ -96,6 +138,8 @@ pub struct Spec {
     pub copies: CopyLimits,
     /// Vector operands are contiguous, but for a source that repeats a contiguous row.
     pub has_contiguous_vectors: bool,
+    /// The functions that it has no instruction for.
+    pub lacks: Vec<Function>,
     /// What a verdict on this device rests on, as sentences.
     pub assumptions: Vec<&'static str>,
     /// The constants of the timing model.
@@ -179,6 +223,8 @@ pub struct MemorySpec {
     pub capacity: usize,
     /// Copies and vector instructions start at a multiple of this many bytes.
     pub alignment: usize,
+    /// So does each segment of a strided copy.
+    pub aligns_segments: bool,
 }
 
 /// Who shares a memory.

@@ -53,7 +53,7 @@ impl Depth {
 /// The depth of each element of the program's first output.
 pub fn measure_depths(program: &Program) -> Result<Vec<Depth>, ExecuteError> {
     let layout = program.layout();
-    machine::check_size(layout)?;
+    machine::check_size(layout, false)?;
     let cells = layout.buffers.iter().map(|buffer| match buffer.role {
         Role::Input => Vec::new(),
         _ => vec![Depth::default(); buffer.bytes / buffer.dtype.size()],

@@ -8,7 +8,7 @@ use tileproof_tensor::{DType, Format, named_choices};
 
 use crate::program::Function;
 
-/// How exp2 and log2 use the error that they are allowed.
+/// How exp, log and division use the error that they are allowed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Perturbation {
@@ -17,7 +17,7 @@ pub enum Perturbation {
     None,
     /// Every result is as high as it may be.
     Up,
-    /// Every result is as low as it may be, and a subnormal exp2 is flushed to zero.
+    /// Every result is as low as it may be, and a subnormal exp is flushed to zero.
     Down,
     /// Each result is as high or as low as it may be, by the schedule's seed.
     Random,
@@ -30,28 +30,30 @@ named_choices!(Perturbation, "perturbation", {
     Random => "random",
 });
 
-/// The accuracy of a device's exp2 and log2, which its vendor does not publish.
+/// The accuracy of a device's exp, log and division, which its vendor does not publish.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Primitives {
-    /// The largest error of exp2, in ULP of its exact result. By default 2.
+    /// The largest error of exp and exp2, in ULP of its exact result. By default 2.
     pub exp_ulp: f64,
-    /// The same for log2.
+    /// The same for log and log2.
     pub log_ulp: f64,
+    /// The same for division.
+    pub div_ulp: f64,
     /// How much of that error an execution makes.
     pub perturbation: Perturbation,
 }
 
 impl Default for Primitives {
     fn default() -> Self {
-        Self { exp_ulp: 2.0, log_ulp: 2.0, perturbation: Perturbation::None }
+        Self { exp_ulp: 2.0, log_ulp: 2.0, div_ulp: 2.0, perturbation: Perturbation::None }
     }
 }
 
 impl Primitives {
     pub(super) fn check(&self) -> Result<(), String> {
         let is_usable = |ulp: f64| ulp >= 0.5 && ulp.is_finite();
-        match [("exp", self.exp_ulp), ("log", self.log_ulp)]
+        match [("exp", self.exp_ulp), ("log", self.log_ulp), ("division", self.div_ulp)]
             .iter()
             .find(|(_, ulp)| !is_usable(*ulp))
         {
@@ -76,18 +78,23 @@ impl Arithmetic {
     /// Replaces each of `a` by the function of it and its partners, still to be [`rounded`].
     pub fn apply(&mut self, function: Function, dtype: DType, a: &mut [f64], b: &[f64], c: &[f64]) {
         let format = dtype.format().unwrap_or(Format::F64);
-        let Primitives { exp_ulp, log_ulp, perturbation } = self.primitives;
+        let Primitives { exp_ulp, log_ulp, div_ulp, perturbation } = self.primitives;
         match function {
             Function::Convert => {}
             Function::Abs => a.iter_mut().for_each(|a| *a = wrapped(dtype, a.abs())),
-            Function::Exp2 => a.iter_mut().for_each(|a| {
-                let power = self.perturbed(libm::exp2(*a), exp_ulp, format);
+            Function::Exp2 | Function::Exp => a.iter_mut().for_each(|a| {
+                let exact = if function == Function::Exp { libm::exp(*a) } else { libm::exp2(*a) };
+                let power = self.perturbed(exact, exp_ulp, format);
                 let floor =
                     if perturbation == Perturbation::Down { format.min_normal() } else { 0.0 };
                 *a = if power < floor { 0.0 } else { power };
             }),
-            Function::Log2 => {
-                a.iter_mut().for_each(|a| *a = self.perturbed(libm::log2(*a), log_ulp, format));
+            Function::Log2 | Function::Log => {
+                let log = if function == Function::Log { libm::log } else { libm::log2 };
+                a.iter_mut().for_each(|a| *a = self.perturbed(log(*a), log_ulp, format));
+            }
+            Function::Div => {
+                a.iter_mut().zip(b).for_each(|(a, b)| *a = self.perturbed(*a / b, div_ulp, format));
             }
             Function::Select => {
                 (a.iter_mut().zip(b).zip(c))
@@ -100,7 +107,7 @@ impl Arithmetic {
             Function::Mul => pairwise(a, b, |a, b| a * b),
             Function::Max => pairwise(a, b, larger),
             Function::Min => pairwise(a, b, |a, b| -larger(-a, -b)),
-            Function::Div | Function::Less => pairwise(a, b, |a, b| combine(function, dtype, a, b)),
+            Function::Less => pairwise(a, b, |a, b| combine(function, dtype, a, b)),
         }
     }
 
@@ -122,6 +129,8 @@ impl Arithmetic {
             return exact;
         }
         let limit = exact + direction * ulp * format.ulp(exact);
+        // Accuracy in ULP says nothing past the largest number.
+        let limit = limit.clamp(-format.max_finite(), format.max_finite());
         let step = format.ulp(limit);
         (direction * limit / step).floor() * step * direction
     }
@@ -152,7 +161,6 @@ pub(super) fn combine(function: Function, dtype: DType, a: f64, b: f64) -> f64 {
         // A product of two i32 values can pass 2^53.
         Function::Mul if dtype.format().is_none() => f64::from((a as i32).wrapping_mul(b as i32)),
         Function::Mul => a * b,
-        Function::Div => a / b,
         Function::Max => larger(a, b),
         Function::Min => -larger(-a, -b),
         _ => f64::from(u8::from(a < b)),

@@ -6,6 +6,7 @@
 mod arithmetic;
 pub mod cells;
 mod poison;
+mod product;
 mod runner;
 mod schedule;
 mod values;
@@ -17,7 +18,7 @@ pub use self::poison::{Poisoned, trace_poison};
 pub use self::runner::{Interpreter, run};
 pub use self::schedule::{Schedule, Witness};
 use self::{poison::Poison, values::Values};
-use crate::program::{Instruction, Layout, Position, Program};
+use crate::program::{Instruction, Layout, Position, Program, Role};
 
 /// The most bytes of device memory that are executed.
 const MAX_BYTES: usize = 2 << 30;
@@ -28,7 +29,7 @@ const MAX_BYTES: usize = 2 << 30;
 pub struct ExecuteOptions {
     /// Which of the program's timings to follow.
     pub schedule: Schedule,
-    /// How exp2 and log2 err.
+    /// How exp, log and division err.
     pub primitives: Primitives,
 }
 
@@ -74,7 +75,7 @@ pub fn execute(
     options: &ExecuteOptions,
 ) -> Result<Execution, ExecuteError> {
     let layout = program.layout();
-    check_size(layout)?;
+    check_size(layout, true)?;
     check_inputs(layout, inputs)?;
     options.primitives.check().map_err(ExecuteError::Setup)?;
     let values = Values::new(layout, inputs, options.primitives, options.schedule.seed());
@@ -89,13 +90,15 @@ pub fn reaches(program: &Program, witness: &Witness) -> bool {
     runner::meets(program, *witness)
 }
 
-/// Whether the program's buffers can be held in the host's memory.
-pub fn check_size(layout: &Layout) -> Result<(), ExecuteError> {
+/// Whether the host can hold the program's memories, or with no data, its writable buffers.
+pub fn check_size(layout: &Layout, has_data: bool) -> Result<(), ExecuteError> {
     if let Some(shortfall) = layout.shortfall() {
         return Err(ExecuteError::Illegal(shortfall.to_string()));
     }
-    let highest = layout.peak_bytes().into_iter().map(|(_, bytes)| bytes).max().unwrap_or(0);
-    let all = layout.buffers.iter().map(|buffer| buffer.bytes).fold(0, usize::saturating_add);
+    let peaks = layout.peak_bytes().into_iter().map(|(_, bytes)| bytes);
+    let highest = peaks.max().filter(|_| has_data).unwrap_or(0);
+    let held = layout.buffers.iter().filter(|buffer| has_data || buffer.role != Role::Input);
+    let all = held.map(|buffer| buffer.bytes).fold(0, usize::saturating_add);
     match highest.max(all) {
         ..=MAX_BYTES => Ok(()),
         bytes => Err(ExecuteError::Setup(format!(

@@ -4,10 +4,14 @@
 //! worst mark of its operands, but for a select, which passes only the chosen lane's. Computing on
 //! poison is no fault: correct kernels do so with their padding.
 
+use std::ops::Range;
+
 use super::cells::{self, with_size};
 use super::runner::{Interpreter, run};
-use super::{ExecuteError, Schedule};
-use crate::program::{Function, Instruction, Layout, Op, Position, Program, Region, Role, Value};
+use super::{ExecuteError, Schedule, check_size};
+use crate::program::{
+    Buffer, Function, Instruction, Layout, Op, Position, Program, Region, Sizes, Value,
+};
 
 /// The low bits of any other mark say where the poison came from.
 const CLEAN: u8 = 0;
@@ -18,6 +22,8 @@ const PRISTINE: u8 = 0xff;
 const FROM_REGISTER: u8 = 1;
 const FROM_FIRST_NAME: u8 = 2;
 const FROM_ANY_OTHER_NAME: u8 = 0x7e;
+/// Marks that are tested together, which vectorises.
+const BLOCK: usize = 32;
 
 /// The elements of one output that poison reached.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,17 +42,28 @@ pub struct Poisoned {
     pub source: String,
 }
 
-/// Follows poison through one timing, with no data. It needs a byte for each byte of the buffers.
+/// The most marks that are read and written when there is no data.
+const MAX_WORK: usize = 1 << 34;
+
+/// Follows poison through one timing, with no data. It needs a byte for each writable byte.
 pub fn trace_poison(program: &Program) -> Result<Vec<Poisoned>, ExecuteError> {
+    check_size(program.layout(), false)?;
     let mut poison = Poison::new(program.layout());
     run(program, Schedule::InOrder, &mut poison)?;
-    Ok(poison.results())
+    match poison.work {
+        ..=MAX_WORK => Ok(poison.results()),
+        _ => Err(ExecuteError::Setup("there is too much poison to follow".to_owned())),
+    }
 }
 
 pub(super) struct Poison<'p> {
     layout: &'p Layout,
-    /// For each buffer. Empty until its first use, and for ever if it is a read-only input.
+    /// For each buffer. Empty until its first use.
     marks: Vec<Vec<u8>>,
+    /// For each buffer, a range that holds all its marks that are not clean. Most work misses it.
+    dirty: Vec<Range<usize>>,
+    /// How many marks have been read and written.
+    work: usize,
     /// The names of the buffers whose pristine bytes have been read.
     sources: Vec<&'p str>,
     operands: [Vec<u8>; 3],
@@ -58,7 +75,7 @@ impl Interpreter for Poison<'_> {
     const UNSET: u8 = CERTAIN | FROM_REGISTER;
 
     fn perform(&mut self, _: Position, instruction: &Instruction, registers: [u8; 3]) -> u8 {
-        self.spread(&instruction.op, registers, None)
+        if self.work > MAX_WORK { CLEAN } else { self.spread(&instruction.op, registers, None) }
     }
 }
 
@@ -66,7 +83,10 @@ impl<'p> Poison<'p> {
     pub fn new(layout: &'p Layout) -> Self {
         let marks = vec![Vec::new(); layout.buffers.len()];
         let (operands, bytes) = Default::default();
-        Self { layout, marks, sources: Vec::new(), operands, bytes }
+        let all_unless_supplied =
+            |buffer: &Buffer| 0..if buffer.role.is_supplied() { 0 } else { buffer.bytes };
+        let dirty = layout.buffers.iter().map(all_unless_supplied).collect();
+        Self { layout, marks, dirty, work: 0, sources: Vec::new(), operands, bytes }
     }
 
     /// Returns the mark of a register that the instruction writes. `chooser` is the first argument of
@@ -76,7 +96,7 @@ impl<'p> Poison<'p> {
             Op::Copy { to, from, atomic: None } => {
                 if self.load_bytes(from) {
                     let staged = std::mem::take(&mut self.bytes[1]);
-                    cells::write(self.marks_of(to.buffer()), to, &staged);
+                    self.write(to, &staged);
                     self.bytes[1] = staged;
                 } else {
                     self.clean(to);
@@ -94,6 +114,10 @@ impl<'p> Poison<'p> {
                 let pieces = self.operands[0].chunks_exact(from.len() / to.len());
                 self.operands[0] = pieces.map(worst).collect();
                 self.store(to);
+                CLEAN
+            }
+            Op::Matmul { to, a, b, addend, sizes } => {
+                self.product(to, [a, b], addend.as_ref(), *sizes);
                 CLEAN
             }
             _ => {
@@ -155,7 +179,7 @@ impl<'p> Poison<'p> {
     /// Whether any byte of the region is poisoned. If so, their marks are in `bytes[1]`.
     fn load_bytes(&mut self, region: &Region) -> bool {
         let buffer = &self.layout.buffers[region.buffer()];
-        if buffer.role == Role::Input {
+        if !self.may_be_dirty(region) {
             return false;
         }
         self.marks_of(region.buffer());
@@ -187,16 +211,78 @@ impl<'p> Poison<'p> {
         bytes.resize(to.len() * to.dtype().size(), CLEAN);
         let marks = self.operands[0].iter();
         with_size!(to.dtype(), N => bytes.as_chunks_mut().0.iter_mut().zip(marks).for_each(|(cell, &mark)| *cell = [mark; N]));
-        cells::write(self.marks_of(to.buffer()), to, &bytes);
+        self.write(to, &bytes);
         self.bytes[1] = bytes;
     }
 
+    fn write(&mut self, to: &Region, marks: &[u8]) {
+        cells::write(self.marks_of(to.buffer()), to, marks);
+        self.work += marks.len();
+        let dirty = &mut self.dirty[to.buffer()];
+        let known = if dirty.start < dirty.end { dirty.clone() } else { to.offset()..to.end() };
+        *dirty = known.start.min(to.offset())..known.end.max(to.end());
+    }
+
+    /// If so, the region is about to be worked on.
+    fn may_be_dirty(&mut self, region: &Region) -> bool {
+        let dirty = &self.dirty[region.buffer()];
+        let meets = dirty.start.max(region.offset()) < dirty.end.min(region.end());
+        self.work += if meets { region.len() * region.dtype().size() } else { 0 };
+        meets
+    }
+
     fn clean(&mut self, to: &Region) {
-        if to.is_contiguous() {
-            return self.marks_of(to.buffer())[to.offset()..to.end()].fill(CLEAN);
+        if !self.may_be_dirty(to) {
+            return;
         }
+        let dirty = self.dirty[to.buffer()].clone();
+        if to.is_contiguous() {
+            self.marks_of(to.buffer())[to.offset()..to.end()].fill(CLEAN);
+        } else {
+            self.operands[0].clear();
+            self.operands[0].resize(to.len(), CLEAN);
+            self.store(to);
+        }
+        let marks = &self.marks[to.buffer()][dirty.clone()];
+        let is_clean = |block: &&[u8]| worst(block) == CLEAN;
+        let before = marks.chunks(BLOCK).take_while(is_clean).map(<[u8]>::len).sum::<usize>();
+        let after =
+            marks[before..].rchunks(BLOCK).take_while(is_clean).map(<[u8]>::len).sum::<usize>();
+        self.work += before + after;
+        self.dirty[to.buffer()] = dirty.start + before..dirty.end - after;
+    }
+
+    /// Each result has the worst mark of its addend, and of its row of each factor.
+    fn product(
+        &mut self,
+        to: &Region,
+        factors: [&Region; 2],
+        addend: Option<&Region>,
+        sizes: Sizes,
+    ) {
+        let Sizes { m, k, n } = sizes;
+        let [rows, columns] = [(factors[0], m), (factors[1], n)].map(|(factor, rows)| {
+            let worst_of_each = |marks: &[u8]| {
+                marks.chunks_exact(marks.len() / rows).map(|row| worst(&row[..k])).collect()
+            };
+            if self.load_elements(1, factor) {
+                worst_of_each(&self.operands[1])
+            } else {
+                vec![CLEAN; rows]
+            }
+        });
         self.operands[0].clear();
-        self.operands[0].resize(to.len(), CLEAN);
+        let has_addend = addend.is_some_and(|addend| self.load_elements(0, addend));
+        if !has_addend && worst(&rows) == CLEAN && worst(&columns) == CLEAN {
+            return self.clean(to);
+        }
+        self.operands[0].resize(m * n, CLEAN);
+        for (results, &row) in self.operands[0].chunks_exact_mut(n).zip(&rows) {
+            results
+                .iter_mut()
+                .zip(&columns)
+                .for_each(|(mark, &column)| *mark = (*mark).max(row).max(column));
+        }
         self.store(to);
     }
 

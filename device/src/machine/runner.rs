@@ -19,7 +19,7 @@ pub trait Interpreter {
     /// What it holds before it is written.
     const UNSET: Self::Scalar;
 
-    /// Carries out a copy, a computation or a reduction whose operands match, are not empty and lie
+    /// Carries out a data instruction whose operands match, are not empty and lie
     /// in their buffers. `registers[n]` is argument n, if that is a register. The result is used only
     /// if the destination is one.
     fn perform(
@@ -134,7 +134,7 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
             interpreter,
             cores: (0..layout.cores.len()).map(core).collect(),
             flags: flags.collect(),
-            turns: Turns::new(schedule),
+            turns: Turns::new(schedule, layout.target.spec()),
             awake: Vec::new(),
             held,
             checks_operands: true,
@@ -195,7 +195,9 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
         else {
             return false;
         };
-        let lane = &mut lanes[instruction.pipe as usize];
+        // The scalar pipe takes what has no pipe of its own here, and finds it illegal.
+        let exists = self.layout.kind(core).pipe(instruction.pipe).is_some();
+        let lane = &mut lanes[if exists { instruction.pipe } else { Pipe::Scalar } as usize];
         if lane.queue.len() >= lane.capacity {
             return false;
         }
@@ -285,7 +287,7 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
         if !self.checks_operands {
             return Ok(());
         }
-        if let Some(cause) = obstacle(self.layout, instruction) {
+        if let Some(cause) = obstacle(self.layout, core, instruction) {
             let (site, core) = (instruction.origin.site, self.layout.core_name(core));
             let op = instruction.op.name();
             return Err(ExecuteError::Illegal(format!(
@@ -319,10 +321,13 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
 }
 
 /// Why an instruction that is not a sync cannot be handed to an interpreter.
-fn obstacle(layout: &Layout, instruction: &Instruction) -> Option<&'static str> {
+fn obstacle(layout: &Layout, core: usize, instruction: &Instruction) -> Option<&'static str> {
     let op = &instruction.op;
     if let Op::Illegal(cause) | Op::Unmodelled(cause) = op {
         return Some(cause);
+    }
+    if layout.kind(core).pipe(instruction.pipe).is_none() {
+        return Some("this core has no such pipe");
     }
     if let Some(cause) = op.mismatch() {
         return Some(cause);

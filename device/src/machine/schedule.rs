@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::program::Position;
-use crate::target::Pipe;
+use crate::target::{Pipe, Spec};
 
 /// A rule that picks one legal timing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,8 +63,9 @@ pub(super) struct Turns {
 impl Turns {
     const LONGEST_LOG2: u32 = 14;
 
-    pub fn new(schedule: Schedule) -> Self {
-        let pipes = || Pipe::ALL.iter().copied();
+    pub fn new(schedule: Schedule, spec: &Spec) -> Self {
+        let exists = |&pipe: &Pipe| spec.kinds.iter().any(|kind| kind.pipe(pipe).is_some());
+        let pipes = || Pipe::ALL.iter().copied().filter(exists);
         let moves =
             pipes().map(Move::Finish).chain(pipes().map(Move::Start)).chain([Move::Dispatch]);
         let random = matches!(schedule, Schedule::Seed(_)).then(|| Rng::with_seed(schedule.seed()));

@@ -6,7 +6,7 @@ use tileproof_tensor::{DType, Element, Real, Tensor, bf16, f16};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::arithmetic::{Arithmetic, Primitives, combine, rounded};
-use super::cells;
+use super::{cells, product};
 use crate::program::{Buffer, Function, Layout, Op, Region, Value};
 
 /// What memory holds before it is written: NaN in every floating-point type.
@@ -78,6 +78,22 @@ impl<'p> Values<'p> {
                 self.operands[0] = pieces.map(|piece| cells::fold_in_pairs(piece, &fold)).collect();
                 self.store(to);
             }
+            Op::Matmul { to, a, b, addend, sizes } => {
+                match addend {
+                    Some(addend) => self.load(0, addend),
+                    None => self.operands[0] = vec![0.0; to.len()],
+                }
+                if a.dtype() == DType::I8 {
+                    let [a, b] = [a, b].map(|factor| self.widened(factor));
+                    product::add_integers(&mut self.operands[0], &a, &b, *sizes);
+                } else {
+                    self.load(1, a);
+                    self.load(2, b);
+                    let [sums, a, b] = &mut self.operands;
+                    product::add_floats(sums, a, b, *sizes);
+                }
+                self.store(to);
+            }
             _ => {}
         }
         f64::NAN
@@ -120,6 +136,12 @@ impl<'p> Values<'p> {
     /// The memory of a region's buffer, and the buffer's address in it.
     fn locate(&self, region: &Region) -> (usize, usize) {
         (self.homes[region.buffer()], self.layout.buffers[region.buffer()].address)
+    }
+
+    fn widened(&mut self, region: &Region) -> Vec<i16> {
+        let (home, address) = self.locate(region);
+        let bytes = cells::read(&self.memories[home][address..], region, &mut self.bytes[0]);
+        bytes.iter().map(|&byte| (byte as i8).into()).collect()
     }
 
     fn load(&mut self, slot: usize, region: &Region) {

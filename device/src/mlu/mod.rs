@@ -11,11 +11,8 @@ use tileproof_tensor::{DType, InputError, Lines, Operand, Scan, Shape};
 
 pub use self::settings::{Accumulation, Settings, Tiling, Variant};
 pub use self::target::Device;
-use crate::program::{Builder, Launch, Program, Region, Shortfall};
+use crate::program::{Builder, Launch, MAX_INSTRUCTIONS, Program, Region, Shortfall};
 use crate::target::{Memory, Target};
-
-/// The longest launch that is built.
-pub const MAX_INSTRUCTIONS: u64 = 400_000_000;
 
 /// One launch of logcumsumexp.
 #[derive(Clone, Debug)]

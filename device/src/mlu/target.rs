@@ -2,8 +2,9 @@
 
 use tileproof_tensor::named_choices;
 
+use crate::program::Function;
 use crate::target::{
-    CopyLimits, CoreKind, Memory, MemorySpec, Pipe, PipeSpec, Route, Scope, Spec, Target,
+    CopyLimits, CoreKind, Family, Memory, MemorySpec, Pipe, PipeSpec, Route, Scope, Spec, Target,
 };
 use crate::timing::Rates;
 
@@ -35,10 +36,16 @@ impl Device {
             Self::Mlu370X4 => (768 * KIB, 1024 * KIB, 4096 * KIB, 23_308 * MIB),
             Self::Mlu590 => (512 * KIB, 512 * KIB, 2048 * KIB, 98_304 * MIB),
         };
-        let memory =
-            |memory, scope, capacity, alignment| MemorySpec { memory, scope, capacity, alignment };
+        let memory = |memory, scope, capacity, alignment| MemorySpec {
+            memory,
+            scope,
+            capacity,
+            alignment,
+            aligns_segments: false,
+        };
         Target::from_spec(Spec {
             name: self.name(),
+            family: Family::Mlu,
             clusters: 8,
             kinds: vec![compute_core(), memory_core()],
             memories: vec![
@@ -49,6 +56,7 @@ impl Device {
             ],
             copies: CopyLimits { strided_axes: 2, segments: 1 << 16, bytes: i32::MAX as usize },
             has_contiguous_vectors: true,
+            lacks: vec![Function::Exp, Function::Log],
             assumptions: vec![
                 "Each MLU stream finishes one instruction before it starts the next.",
                 "A barrier or a synchronous copy first waits for every stream of its core, and what \

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use tileproof_tensor::DType;
 
+use super::events::{CrossCoreMode, FlagName};
 use super::stream::Context;
 use super::{
     Barrier, Buffer, Core, Flag, FlagDepth, FlagSpec, Layout, Owner, Program, Region, Role, Stream,
 };
-use crate::target::{Memory, Scope, Target};
+use crate::target::{CoreKind, Family, Memory, Scope, Target};
 
-/// Placed buffers start on a multiple of this, which suits every vector unit and DRAM line.
+/// In a memory with no alignment of its own, buffers start on a multiple of this, for speed.
 const PLACEMENT: usize = 128;
 
 /// How many tasks a kernel is launched with, and which of them work together.
@@ -20,17 +21,24 @@ pub struct Launch {
     tasks: usize,
     /// Clusters in each job; `None` for block tasks.
     union: Option<usize>,
+    /// For an Ascend launch: the vector cores beside each cube core.
+    vectors: Option<usize>,
 }
 
 impl Launch {
-    /// Independent tasks, one on each core. They have no SRAM, and a barrier is a local sync.
+    /// MLU: independent tasks, one on each core. They have no SRAM, and a barrier is a local sync.
     pub fn block(tasks: usize) -> Self {
-        Self { tasks, union: None }
+        Self { tasks, union: None, vectors: None }
     }
 
-    /// Jobs of 1, 2, 4 or 8 `clusters` each, with `tasks` in all. Barriers reach across one job.
+    /// MLU: jobs of 1, 2, 4 or 8 `clusters` each, with `tasks` in all. Barriers reach across one job.
     pub fn union(clusters: usize, tasks: usize) -> Self {
-        Self { tasks, union: Some(clusters) }
+        Self { tasks, union: Some(clusters), vectors: None }
+    }
+
+    /// Ascend: `blocks` cube cores, each with 1 or 2 `vectors` cores.
+    pub fn mixed(blocks: usize, vectors: usize) -> Self {
+        Self { tasks: blocks, union: None, vectors: Some(vectors) }
     }
 }
 
@@ -48,13 +56,17 @@ pub struct LaunchError {
 /// Regions, cores and flags belong to the builder that made them.
 #[derive(Debug)]
 pub struct Builder {
-    layout: Layout,
+    pub(super) layout: Layout,
     streams: Vec<Stream>,
     /// Takes what is written for a core that is not in the launch.
     stray: Stream,
     /// The end of the highest buffer in each memory.
     tops: HashMap<(Memory, Owner), usize>,
     has_clusters: bool,
+    /// The Ascend flags that have been declared.
+    pub(super) named: HashMap<FlagName, Flag>,
+    /// The mode in which each core uses each cross-core id.
+    pub(super) modes: HashMap<(Core, u8), CrossCoreMode>,
 }
 
 impl Builder {
@@ -83,7 +95,15 @@ impl Builder {
             .map(|core| stream(core.kind.into(), barriers(&mut layout, launch, core)))
             .collect();
         let (stray, has_clusters) = (stream(0, Vec::new()), launch.union.is_some());
-        Ok(Self { layout, streams, stray, tops: HashMap::new(), has_clusters })
+        Ok(Self {
+            layout,
+            streams,
+            stray,
+            tops: HashMap::new(),
+            has_clusters,
+            named: HashMap::new(),
+            modes: HashMap::new(),
+        })
     }
 
     /// Every core of the launch, memory cores included.
@@ -135,6 +155,14 @@ impl Builder {
         shape: &[usize],
     ) -> Region {
         let owner = self.owner(core, memory);
+        let kind = self.layout.target.spec().kinds.get(usize::from(core.kind));
+        let has_route =
+            |kind: &CoreKind| kind.routes.iter().any(|r| r.from == memory || r.to == memory);
+        if let Some(kind) = kind.filter(|kind| !has_route(kind)) {
+            self.layout
+                .refusals
+                .push(format!("`{name}` is in {memory}, which a {} lacks", kind.name));
+        }
         if matches!(owner, Owner::Cluster(_)) && !self.has_clusters {
             self.layout.refusals.push(format!("`{name}` is in {memory}, which block tasks lack"));
         }
@@ -157,7 +185,13 @@ impl Builder {
             self.layout.refusals.push(format!("flag `{name}` needs a setter and a waiter"));
         }
         let name = format!("flag `{name}`");
-        self.layout.flags.push(FlagSpec { name, setters, waiters, depth });
+        self.layout.flags.push(FlagSpec {
+            name,
+            setters,
+            waiters,
+            depth,
+            pipes: Default::default(),
+        });
         Flag(self.layout.flags.len() as u32 - 1)
     }
 
@@ -185,7 +219,9 @@ impl Builder {
 
     fn next_address(&self, memory: Memory, owner: Owner) -> usize {
         let top = self.tops.get(&(memory, owner)).copied().unwrap_or(0);
-        top.checked_next_multiple_of(PLACEMENT).unwrap_or(usize::MAX)
+        let alignment = self.layout.target.spec().memory(memory).map_or(1, |spec| spec.alignment);
+        let unit = if alignment > 1 { alignment } else { PLACEMENT };
+        top.checked_next_multiple_of(unit).unwrap_or(usize::MAX)
     }
 
     fn tensor(&mut self, role: Role, name: &str, dtype: DType, shape: &[usize]) -> Region {
@@ -221,7 +257,11 @@ fn cores(target: &Target, launch: Launch) -> Vec<Core> {
     for cluster in 0..launch.tasks.div_ceil(per_cluster) {
         for (kind, spec) in kinds.iter().enumerate() {
             for rank in 0..spec.per_cluster {
-                let task = (kind == 0).then_some(cluster * per_cluster + rank);
+                let task = match launch.vectors {
+                    _ if kind == 0 => Some(cluster * per_cluster + rank),
+                    Some(vectors) if rank < vectors => Some(cluster),
+                    _ => None,
+                };
                 if task.map_or(launch.union.is_some(), |task| task < launch.tasks) {
                     cores.push(Core {
                         index: cores.len() as u16,
@@ -237,10 +277,17 @@ fn cores(target: &Target, launch: Launch) -> Vec<Core> {
     cores
 }
 
-fn refusal(target: &Target, Launch { tasks, union }: Launch) -> Option<String> {
+fn refusal(target: &Target, Launch { tasks, union, vectors }: Launch) -> Option<String> {
     let spec = target.spec();
     if tasks == 0 {
         return Some("the launch has no tasks".to_owned());
+    }
+    match (spec.family, vectors) {
+        (Family::Ascend, Some(1 | 2)) | (Family::Mlu, None) => {}
+        (Family::Ascend, _) => {
+            return Some(format!("{} takes mixed launches at 1:1 or 1:2", spec.name));
+        }
+        (Family::Mlu, _) => return Some(format!("{} takes block and union launches", spec.name)),
     }
     let clusters = union?;
     if !clusters.is_power_of_two() || clusters > spec.clusters {
@@ -253,6 +300,9 @@ fn refusal(target: &Target, Launch { tasks, union }: Launch) -> Option<String> {
 
 /// The barriers that `core` is party to. Declares the flags that it is the first to need.
 fn barriers(layout: &mut Layout, launch: Launch, core: Core) -> Vec<(Barrier, Option<Flag>)> {
+    if layout.target.spec().family != Family::Mlu {
+        return Vec::new();
+    }
     let own = if core.task.is_some() { Barrier::ComputeCores } else { Barrier::MemoryCores };
     let job_of = |core: &Core| core.cluster() / launch.union.unwrap_or(1).max(1);
     let job = job_of(&core);
@@ -271,7 +321,13 @@ fn barriers(layout: &mut Layout, launch: Launch, core: Core) -> Vec<(Barrier, Op
         let index = layout.flags.iter().position(|flag| flag.name == name).unwrap_or_else(|| {
             let parties: Vec<_> = layout.cores.iter().filter(is_party).map(|c| c.index()).collect();
             let (setters, depth) = (parties.clone(), FlagDepth::Unlimited);
-            layout.flags.push(FlagSpec { name, setters, waiters: parties, depth });
+            layout.flags.push(FlagSpec {
+                name,
+                setters,
+                waiters: parties,
+                depth,
+                pipes: Default::default(),
+            });
             layout.flags.len() - 1
         });
         Flag(index as u32)

@@ -21,6 +21,7 @@
 
 mod builder;
 mod cursor;
+mod events;
 mod op;
 mod region;
 mod stream;
@@ -31,10 +32,14 @@ use tileproof_tensor::DType;
 
 pub use self::builder::{Builder, Launch, LaunchError};
 pub use self::cursor::Cursor;
-pub use self::op::{Function, Instruction, Op, Origin, PipeSet, Register, Site, Value};
+pub use self::events::{CrossCore, CrossCoreMode};
+pub use self::op::{Function, Instruction, Op, Origin, PipeSet, Register, Site, Sizes, Value};
 pub use self::region::{Axes, Axis, MAX_RANK, Region};
-pub use self::stream::{Barrier, Stream};
-use crate::target::{CoreKind, Memory, Target};
+pub use self::stream::{Barrier, Stream, is_interlocked};
+use crate::target::{CoreKind, Memory, Pipe, Target};
+
+/// The longest launch that our kernels build, and that is timed.
+pub const MAX_INSTRUCTIONS: u64 = 400_000_000;
 
 /// One launch of a kernel on a [`Target`]. A [`Builder`] makes it.
 ///
@@ -76,6 +81,25 @@ impl Program {
     #[doc(hidden)]
     pub fn cursor(&self, core: usize) -> Cursor<'_> {
         Cursor::new(&self.streams[core])
+    }
+
+    /// A copy in which each instruction is replaced by those that `edit` gives for it. Loops are
+    /// expanded, so the program must be small.
+    #[doc(hidden)]
+    pub fn edited(&self, mut edit: impl FnMut(Position, &Instruction) -> Vec<Instruction>) -> Self {
+        let rewrite = |(core, stream): (usize, &Stream)| {
+            let (mut cursor, mut copy) = (Cursor::new(stream), stream.sibling());
+            while let Some(instruction) = cursor.peek() {
+                let at = Position { core, index: cursor.index() };
+                edit(at, instruction).into_iter().for_each(|instruction| copy.push(instruction));
+                cursor.advance();
+            }
+            copy
+        };
+        Self {
+            layout: self.layout.clone(),
+            streams: self.streams.iter().enumerate().map(rewrite).collect(),
+        }
     }
 
     /// About how many instructions there are. It is quick, since it expands few trips of each loop.
@@ -155,8 +179,14 @@ impl Core {
     }
 
     /// The task that it runs, counted from 0 over the whole launch; `None` for a memory core.
+    /// On Ascend it is the block, which a cube core shares with its vector cores.
     pub fn task(self) -> Option<usize> {
         self.task.map(usize::from)
+    }
+
+    /// For an Ascend vector core, which of its block's it is. `None` for any other core.
+    pub fn sub_block(self) -> Option<usize> {
+        (self.kind > 0 && self.task.is_some()).then_some(self.rank.into())
     }
 
     #[doc(hidden)]
@@ -255,6 +285,8 @@ pub struct FlagSpec {
     pub waiters: Vec<usize>,
     /// How far a setter may run ahead of a waiter.
     pub depth: FlagDepth,
+    /// The pipes that may set it, and those that may wait for it. An empty list allows any.
+    pub pipes: [Vec<Pipe>; 2],
 }
 
 /// How many sets a flag can hold before they are waited for.

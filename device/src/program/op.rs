@@ -28,6 +28,9 @@ pub enum Op {
     Compute { function: Function, to: Value, arguments: [Value; 3] },
     /// Folds each of `to.len()` consecutive, equal pieces of `from`, in pairs and then pairs of those.
     Reduce { function: Function, to: Region, from: Region },
+    /// `to = addend + a·bᵀ`, where `to` is m × n and the sums run over the first k columns of `a` and
+    /// of `b`, which have m and n rows. `addend` may be `to` itself.
+    Matmul { to: Region, a: Region, b: Region, addend: Option<Region>, sizes: Sizes },
     /// Adds one to this core's count of sets, once all earlier work of its pipe has finished.
     Set(Flag),
     /// Holds its pipe until it can use up one set from each of the flag's setters.
@@ -50,6 +53,7 @@ impl Op {
             Self::Copy { .. } => "atomic copy",
             Self::Compute { function, .. } => function.name(),
             Self::Reduce { .. } => "reduce",
+            Self::Matmul { .. } => "mmad",
             Self::Set(_) => "set",
             Self::Wait(_) => "wait",
             Self::Drain => "drain",
@@ -63,7 +67,7 @@ impl Op {
     #[inline]
     pub fn destination(&self) -> Option<&Region> {
         match self {
-            Self::Copy { to, .. } | Self::Reduce { to, .. } => Some(to),
+            Self::Copy { to, .. } | Self::Reduce { to, .. } | Self::Matmul { to, .. } => Some(to),
             Self::Compute { to, .. } => to.region(),
             _ => None,
         }
@@ -75,6 +79,7 @@ impl Op {
         let sources = match self {
             Self::Copy { from, .. } | Self::Reduce { from, .. } => [Some(from), None, None],
             Self::Compute { arguments, .. } => arguments.each_ref().map(Value::region),
+            Self::Matmul { a, b, addend, .. } => [Some(a), Some(b), addend.as_ref()],
             _ => [None; 3],
         };
         sources.into_iter().flatten()
@@ -107,6 +112,9 @@ impl Op {
                 }
                 (Some(*function), to.dtype(), from.len())
             }
+            Self::Matmul { to, a, b, addend, sizes } => {
+                return sizes.mismatch(to, a, b, addend.as_ref());
+            }
             _ => return None,
         };
         let is_elementwise = matches!(self, Self::Compute { .. });
@@ -130,6 +138,49 @@ impl Op {
     }
 }
 
+/// The extents of a product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Sizes {
+    pub m: usize,
+    pub k: usize,
+    pub n: usize,
+}
+
+impl Sizes {
+    fn mismatch(
+        self,
+        to: &Region,
+        a: &Region,
+        b: &Region,
+        addend: Option<&Region>,
+    ) -> Option<&'static str> {
+        let Self { m, k, n } = self;
+        let columns = a.len().checked_div(m).unwrap_or(0);
+        let lens = [(a, m, columns), (b, n, columns), (to, m, n)]
+            .into_iter()
+            .chain(addend.map(|c| (c, m, n)));
+        let sum = match a.dtype() {
+            DType::I8 => Some(DType::I32),
+            DType::F16 | DType::BF16 | DType::F32 => Some(DType::F32),
+            _ => None,
+        };
+        if k > columns
+            || lens
+                .into_iter()
+                .any(|(region, rows, columns)| region.len() != rows.saturating_mul(columns))
+        {
+            Some("its operands do not have its m, k and n")
+        } else if a.dtype() != b.dtype()
+            || [to].into_iter().chain(addend).any(|c| Some(c.dtype()) != sum)
+        {
+            Some("it multiplies i8 into i32, or one floating-point type into f32")
+        } else {
+            None
+        }
+    }
+}
+
 /// An operation on elements. Results are rounded to nearest in the destination's type; integers wrap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -142,13 +193,17 @@ pub enum Function {
     Exp2,
     /// `log2(a)`, whose accuracy is a setting.
     Log2,
+    /// `e^a`, whose accuracy is a setting.
+    Exp,
+    /// `ln(a)`, whose accuracy is a setting.
+    Log,
     /// `a + b`.
     Add,
     /// `a - b`.
     Sub,
     /// `a * b`.
     Mul,
-    /// `a / b`.
+    /// `a / b`, whose accuracy is a setting.
     Div,
     /// The larger of `a` and `b`; NaN if either is.
     Max,
@@ -165,6 +220,8 @@ named_choices!(Function, "function", {
     Abs => "abs",
     Exp2 => "exp2",
     Log2 => "log2",
+    Exp => "exp",
+    Log => "log",
     Add => "add",
     Sub => "sub",
     Mul => "mul",
@@ -180,7 +237,7 @@ impl Function {
     #[inline]
     pub fn arity(self) -> usize {
         match self {
-            Self::Convert | Self::Abs | Self::Exp2 | Self::Log2 => 1,
+            Self::Convert | Self::Abs | Self::Exp2 | Self::Log2 | Self::Exp | Self::Log => 1,
             Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Max | Self::Min | Self::Less => 2,
             Self::Select => 3,
         }
@@ -191,7 +248,7 @@ impl Function {
     }
 
     fn needs_floats(self) -> bool {
-        matches!(self, Self::Exp2 | Self::Log2 | Self::Div)
+        matches!(self, Self::Exp2 | Self::Log2 | Self::Exp | Self::Log | Self::Div)
     }
 }
 

@@ -58,13 +58,21 @@ pub struct Region {
     memory: Memory,
     dtype: DType,
     is_malformed: bool,
+    is_uncached: bool,
 }
 
 impl Region {
     /// All of a buffer. One of too many axes is seen as flat.
     pub(super) fn whole(buffer: u32, memory: Memory, dtype: DType, shape: &[usize]) -> Self {
-        let start =
-            Self { offset: 0, axes: Axes::default(), buffer, memory, dtype, is_malformed: false };
+        let start = Self {
+            offset: 0,
+            axes: Axes::default(),
+            buffer,
+            memory,
+            dtype,
+            is_malformed: false,
+            is_uncached: false,
+        };
         let flat = start.strided(0, &[(product(shape.iter().copied()), 1)]);
         if shape.len() <= MAX_RANK { flat.reshape(shape) } else { flat }
     }
@@ -158,6 +166,11 @@ impl Region {
         if self.is_contiguous() { flat } else { flat.malformed() }
     }
 
+    /// Hints that copies of this view should bypass the L2 cache. It affects only modelled time.
+    pub fn uncached(self) -> Self {
+        Self { is_uncached: true, ..self }
+    }
+
     #[inline]
     fn with_axes(mut self, axes: impl Iterator<Item = Axis>) -> Self {
         self.axes = Axes::default();
@@ -216,6 +229,12 @@ impl Region {
     #[inline]
     pub fn is_malformed(&self) -> bool {
         self.is_malformed
+    }
+
+    /// Whether copies of it bypass the L2 cache.
+    #[inline]
+    pub fn is_uncached(&self) -> bool {
+        self.is_uncached
     }
 
     /// The fewest axes that visit the same elements in the same order. One element needs none.

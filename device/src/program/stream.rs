@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Value};
+use super::{Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Sizes, Value};
 use crate::target::{CoreKind, Pipe};
 
 /// The parties to a barrier. Barriers match by kind and count, wherever in the kernel they stand.
@@ -20,6 +20,11 @@ pub enum Barrier {
     ComputeCores,
     /// `__sync_all_mpu`: the job's memory cores. A compute core passes straight through.
     MemoryCores,
+}
+
+/// Whether the cube orders a product with this result before the next.
+pub fn is_interlocked(m: usize, n: usize) -> bool {
+    (m / 16).saturating_mul(n / 16) >= 10
 }
 
 /// What a stream must know about its core.
@@ -117,7 +122,38 @@ impl Stream {
         self.emit(Pipe::Vector, Op::Reduce { function, to, from });
     }
 
-    /// `__sync`: waits for all earlier work of this core.
+    /// Ascend's `Mmad`: `to = addend + a·bᵀ`, for `[m, k, n]`. `to` is m × n, `a` has m rows and `b`
+    /// has n, in whole fractals; only their first k columns count. The addend is `to` itself to
+    /// accumulate, or a bias that is [repeated](Region::repeated) m times.
+    ///
+    /// The hardware orders a product of ten fractals or more before the next. A smaller one needs a
+    /// [`pipe_barrier`](Self::pipe_barrier).
+    #[track_caller]
+    pub fn matmul(
+        &mut self,
+        to: Region,
+        a: Region,
+        b: Region,
+        addend: Option<Region>,
+        [m, k, n]: [usize; 3],
+    ) {
+        self.emit(Pipe::Cube, Op::Matmul { to, a, b, addend, sizes: Sizes { m, k, n } });
+        if is_interlocked(m, n) {
+            self.emit(Pipe::Cube, Op::Drain);
+        }
+    }
+
+    /// Ascend's `PipeBarrier`: later work of `pipe` starts after its earlier work has finished.
+    #[track_caller]
+    pub fn pipe_barrier(&mut self, pipe: Pipe) {
+        let is_scalar = pipe == Pipe::Scalar;
+        self.emit(
+            pipe,
+            if is_scalar { Op::Illegal("the scalar pipe has no barrier") } else { Op::Drain },
+        );
+    }
+
+    /// `__sync`, or a barrier on `PIPE_ALL`: waits for all earlier work of this core.
     #[track_caller]
     pub fn sync(&mut self) {
         self.emit(Pipe::Scalar, Op::Join(PipeSet::of(Pipe::ALL)));
@@ -132,6 +168,9 @@ impl Stream {
     /// Waits for all earlier work of this core, and then for the other parties to do the same.
     #[track_caller]
     pub fn barrier(&mut self, barrier: Barrier) {
+        if self.context.barriers.is_empty() {
+            return self.emit(Pipe::Scalar, Op::Illegal("this launch has no barriers; use flags"));
+        }
         let Some(&(_, flag)) = self.context.barriers.iter().find(|(kind, _)| *kind == barrier)
         else {
             return;
@@ -227,6 +266,11 @@ impl Stream {
         }
         let arguments = std::array::from_fn(|n| of.get(n).copied().unwrap_or(Value::Constant(0.0)));
         self.emit(pipe, Op::Compute { function, to, arguments });
+    }
+
+    /// Adds an instruction as it is.
+    pub(super) fn push(&mut self, instruction: Instruction) {
+        self.items.push(Item::One(instruction));
     }
 
     /// An empty stream of the same core.

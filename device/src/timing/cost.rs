@@ -90,6 +90,9 @@ impl Costs<'_> {
             }
             Op::Compute { .. } => return Err(Refusal::Illegal("its destination is not in memory")),
             Op::Reduce { to, from, .. } => self.reduction(to, from)?,
+            Op::Matmul { to, a, .. } => {
+                (Work::Copy { traffic: 0.0 }, (to.len() * a.len()) as f64 / 1e6, 0.0)
+            }
             Op::Set(flag) => control(Work::Set(self.flag(*flag, core, true)?)),
             Op::Wait(flag) => control(Work::Wait(self.flag(*flag, core, false)?)),
             Op::Drain => control(Work::Drain),

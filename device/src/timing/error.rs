@@ -1,7 +1,7 @@
 //! Why a program has no modelled time.
 
 use super::lane::ASSUMED_QUEUE;
-use crate::mlu::MAX_INSTRUCTIONS;
+use crate::program::MAX_INSTRUCTIONS;
 use crate::program::{Layout, Origin};
 
 /// A program that deadlocks, is too long, or has a step that is illegal or unmodelled.

@@ -77,6 +77,11 @@ impl Rates {
         }
     }
 
+    /// Those of an Ascend 910B with this clock and this many bytes of L2.
+    pub fn ascend(megahertz: f64, _l2_bytes: usize) -> Self {
+        Self { cycles_per_us: megahertz, step_bytes: 256, ..Self::mlu() }
+    }
+
     pub(super) fn latency(&self, scope: Scope) -> f64 {
         match scope {
             Scope::Core => self.latencies.core,

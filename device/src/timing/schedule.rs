@@ -11,7 +11,7 @@ use super::dram::Dram;
 use super::flags::Counter;
 use super::lane::{ASSUMED_QUEUE, Lane};
 use super::{Rates, TimingError};
-use crate::mlu::MAX_INSTRUCTIONS;
+use crate::program::MAX_INSTRUCTIONS;
 use crate::program::{Cursor, Program};
 use crate::target::{PIPES, Pipe};
 

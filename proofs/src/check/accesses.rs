@@ -63,8 +63,6 @@ pub struct Accesses<'p> {
     pub coverage: Coverage<'p>,
     /// Unordered stores to the same region by two cores of a cluster. They may be equal.
     pub twins: Vec<Race>,
-    /// The size of all operands so far.
-    pub bytes: u64,
 }
 
 impl<'p> Accesses<'p> {
@@ -78,7 +76,6 @@ impl<'p> Accesses<'p> {
             current: Vec::new(),
             coverage: Coverage::new(layout),
             twins: Vec::new(),
-            bytes: 0,
         }
     }
 
@@ -106,11 +103,9 @@ impl<'p> Accesses<'p> {
 
     /// Reads first. Those of an input that no other buffer can overwrite are left out.
     #[inline]
-    fn list(&mut self, op: &Op, accesses: &mut Vec<Access>) {
+    fn list(&self, op: &Op, accesses: &mut Vec<Access>) {
         let mut add = |region: &Region, mode, constant| {
             let buffer = &self.layout.buffers[region.buffer()];
-            let bytes = region.len().saturating_mul(region.dtype().size());
-            self.bytes = self.bytes.saturating_add(bytes as u64);
             if buffer.role != Role::Input || self.aliasing.is_shared(self.group_of[region.buffer()])
             {
                 let footprint = Footprint::of(region, buffer.address);

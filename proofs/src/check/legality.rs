@@ -1,9 +1,9 @@
 //! What is wrong with a launch or an instruction under any order.
 
 use tileproof_device::program::{
-    Axis, Buffer, Flag, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
+    Axis, Buffer, Flag, Instruction, Layout, Op, Owner, Position, Region, Role, Sizes, Value,
 };
-use tileproof_device::target::Pipe;
+use tileproof_device::target::{Memory, Pipe};
 
 use super::FindingKind::{self, Alignment, Bounds, InvalidLaunch, Overlap};
 use super::describe::bytes_of;
@@ -72,6 +72,23 @@ fn invalid<T>(cause: impl Into<String>) -> Result<T, Objection> {
     Err((InvalidLaunch, cause.into()))
 }
 
+/// The cube takes whole fractals from its own memories.
+fn product(operands: [&Region; 3], addend: Option<&Region>, sizes: Sizes) -> Result<(), Objection> {
+    let (Sizes { m, k, n }, [a, _, to]) = (sizes, operands);
+    let row_bytes = a.len() / m * a.dtype().size();
+    if operands.map(Region::memory) != [Memory::L0A, Memory::L0B, Memory::L0C] {
+        invalid("a product goes from L0A and L0B to L0C")
+    } else if addend.is_some_and(|addend| addend != to && addend.memory() != Memory::BiasTable) {
+        invalid("a product adds to its own result, or to a bias in BT")
+    } else if m % 16 != 0 || n % 16 != 0 || row_bytes % 32 != 0 {
+        invalid("its operands are not whole fractals of 16 rows by 32 bytes")
+    } else if m.max(n) > 4096 || k > 4095 {
+        invalid("a product's m, k and n are at most 4095")
+    } else {
+        Ok(())
+    }
+}
+
 impl Rules<'_> {
     /// Faults after which it is unknown which bytes the instruction touches.
     #[inline]
@@ -108,8 +125,10 @@ impl Rules<'_> {
         };
         let (parties, verb) =
             if sets { (&spec.setters, "set") } else { (&spec.waiters, "wait for") };
+        let pipes = &spec.pipes[usize::from(!sets)];
         match parties.binary_search(&self.core) {
-            Ok(_) => Ok(()),
+            Ok(_) if pipes.is_empty() || pipes.contains(&self.pipe) => Ok(()),
+            Ok(_) => invalid(format!("the {} pipe may not {verb} {}", self.pipe, spec.name)),
             Err(_) => invalid(format!("this core may not {verb} {}", spec.name)),
         }
     }
@@ -148,6 +167,12 @@ impl Rules<'_> {
     /// Faults in how it touches them.
     #[inline]
     fn manner(&self, faults: &mut Faults) -> Result<(), Objection> {
+        let spec = self.layout.target.spec();
+        if let Op::Compute { function, .. } = self.op
+            && spec.lacks.contains(function)
+        {
+            return invalid(format!("{} has no {function} instruction", spec.name));
+        }
         let Some(first) = self.op.regions().next() else { return Ok(()) };
         let kind = self.layout.kind(self.core);
         if let Op::Copy { to, from, .. } = self.op {
@@ -157,6 +182,8 @@ impl Rules<'_> {
                 return invalid(format!("a {} cannot copy from {from} to {to}", kind.name));
             }
             [from, to].into_iter().try_for_each(|side| self.copy_side(side))?;
+        } else if let Op::Matmul { to, a, b, addend, sizes } = self.op {
+            product([a, b, to], addend.as_ref(), *sizes)?;
         } else if self.pipe == Pipe::Scalar && first.len() > 1 {
             return invalid("a scalar instruction takes single elements");
         } else {
@@ -173,6 +200,20 @@ impl Rules<'_> {
             Some((&Axis { extent, stride: 1 }, outer)) => (extent, outer),
             _ => (1, &axes[..]),
         };
+        let memory = self.layout.target.spec().memory(side.memory());
+        if let Some(unit) =
+            memory.filter(|memory| memory.aligns_segments).map(|memory| memory.alignment)
+            && let Some(axis) =
+                strided.iter().find(|axis| !(axis.stride * size).is_multiple_of(unit))
+        {
+            let (name, stride) = (&self.buffer(side).name, axis.stride * size);
+            return Err((
+                Alignment,
+                format!(
+                    "its rows of `{name}` are {stride} bytes apart, which is not a multiple of {unit}"
+                ),
+            ));
+        }
         let segments = strided.iter().map(|axis| axis.extent).max().unwrap_or(1);
         let bytes = strided.iter().map(|axis| axis.stride).fold(segment, usize::max) * size;
         let (what, count, limit) = if strided.len() > limits.strided_axes {

@@ -32,8 +32,6 @@ pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
 
 /// The most instructions that are checked.
 pub const MAX_INSTRUCTIONS: u64 = 1_000_000_000;
-/// The most bytes, over all operands of all instructions, through which poison is followed.
-const MAX_TRACED_BYTES: u64 = 1 << 35;
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
@@ -54,19 +52,15 @@ pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
         accesses.coverage.check_outputs(&mut faults);
         accesses.aliasing.check_results(layout, &mut faults);
         if accesses.coverage.has_unwritten_reads() {
-            trace_poison(program, accesses.bytes, &mut faults);
+            trace_poison(program, &mut faults);
         }
     }
     conclude(program, walked.instructions, faults, options)
 }
 
 /// Some instruction reads bytes that nothing wrote. That is a fault only if they reach an output.
-fn trace_poison(program: &Program, bytes: u64, faults: &mut Faults) {
-    let traced = match machine::check_size(program.layout()) {
-        Ok(()) if bytes <= MAX_TRACED_BYTES => machine::trace_poison(program).ok(),
-        _ => None,
-    };
-    let Some(outputs) = traced else {
+fn trace_poison(program: &Program, faults: &mut Faults) {
+    let Ok(outputs) = machine::trace_poison(program) else {
         return faults.obstacle(
             "The program reads memory that it has not written. Whether that reaches an output was \
              not traced, since the launch is too large or has another fault; check a smaller one, \

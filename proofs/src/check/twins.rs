@@ -85,6 +85,7 @@ impl Interpreter for Fingerprints<'_> {
                 function.hash(&mut hasher);
                 self.hash_contents(to, &mut hasher);
             }
+            Op::Matmul { sizes, .. } => sizes.hash(&mut hasher),
             Op::Reduce { function, .. } => function.hash(&mut hasher),
             Op::Compute { function, to, arguments } => {
                 (function, registers).hash(&mut hasher);

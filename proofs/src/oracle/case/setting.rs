@@ -156,10 +156,18 @@ fn toy_target(dice: &mut Dice) -> Target {
         vector_memories: vec![Nram],
         scalar_memories: vec![Nram, Gdram],
     };
-    let memory = |(memory, scope)| MemorySpec { memory, scope, capacity: 1024, alignment: 1 };
+    let memory = |(memory, scope)| MemorySpec {
+        memory,
+        scope,
+        capacity: 1024,
+        alignment: 1,
+        aligns_segments: false,
+    };
     let memories = [(Nram, Scope::Core), (Sram, Scope::Cluster), (Gdram, Scope::Device)];
     Target::from_spec(Spec {
         name: "toy",
+        family: tileproof_device::target::Family::Mlu,
+        lacks: Vec::new(),
         clusters: 2,
         kinds: vec![kind("vector core", dice.pick(&[1, 2, 2])), kind("cube core", 1)],
         memories: memories.map(memory).to_vec(),
