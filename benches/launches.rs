@@ -3,9 +3,13 @@
 use std::time::Instant;
 
 use peak_alloc::PeakAlloc;
+use tileproof::ascend::{self, Problem, Ratio};
 use tileproof::kernel::{Builder, CheckOptions, Function, Launch, Memory, Program, Safety, check};
-use tileproof::mlu::{Device, Logcumsumexp, RunOptions, Settings, Variant};
-use tileproof::{DType, ReferenceOptions, Scan, Tensor, Verdict, logcumsumexp};
+use tileproof::mlu::{Device, Logcumsumexp, Settings, Variant};
+use tileproof::{
+    Activation, DType, GroupedMatmul, ReferenceOptions, RunOptions, Scan, Tensor, Verdict,
+    grouped_matmul, logcumsumexp,
+};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
@@ -31,24 +35,65 @@ fn launch(shape: &[usize], dim: isize, variant: Variant) -> Logcumsumexp {
     Logcumsumexp::new(shape, DType::F32, Scan::along(dim), &settings).unwrap()
 }
 
+/// Prints a row for checking and one for running, beside the seconds of the reference.
+fn print_jobs(name: &str, peer: f64, check: impl Fn() -> Verdict, run: impl Fn() -> Verdict) {
+    let checking = measure(5, || assert_eq!(check(), Verdict::Pass));
+    let running = measure(3, || assert_eq!(run(), Verdict::Pass));
+    for (job, (seconds, heap)) in [("check", checking), ("run", running)] {
+        println!("| {name} | `{job}` | {seconds:.2} | {:.1} | {heap:.0} |", seconds / peer);
+    }
+}
+
 fn largest_shape() {
     let mut random = fastrand::Rng::with_seed(0);
     let input = Tensor::from((0..LARGEST).map(|_| 4.0 * random.f32() - 2.0).collect::<Vec<_>>());
-    let reference = || drop(logcumsumexp(&input, Scan::default(), &ReferenceOptions::default()));
-    let (peer, _) = measure(5, reference);
-    println!("| f32 [{LARGEST}] | Seconds | Times the reference | Heap, MB |\n|---|---|---|---|");
+    let (peer, _) =
+        measure(5, || drop(logcumsumexp(&input, Scan::default(), &ReferenceOptions::default())));
+    println!("| Launch | Job | Seconds | Times the reference | Heap, MB |\n|---|---|---|---|---|");
     for &variant in Variant::ALL {
         let launch = launch(&[LARGEST], 0, variant);
-        let checking =
-            || assert_eq!(launch.check(&CheckOptions::default()).verdict(), Verdict::Pass);
-        let running = || {
-            assert_eq!(launch.run(&input, &RunOptions::default()).unwrap().verdict(), Verdict::Pass)
+        let run = || launch.run(&input, &RunOptions::default()).unwrap().verdict();
+        print_jobs(
+            &format!("Scan, {variant}"),
+            peer,
+            || launch.check(&CheckOptions::default()).verdict(),
+            run,
+        );
+    }
+}
+
+fn case_study() {
+    let (m, k, n, groups) = (1024, 1024, 8192, 8);
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut filled = |shape: &[usize], dtype| {
+        let values = (0..shape.iter().product()).map(|_| random.i8(-10..10));
+        let flat = match dtype {
+            DType::F32 => Tensor::from(values.map(|x| f32::from(x) / 137.0).collect::<Vec<_>>()),
+            _ => Tensor::from(values.collect::<Vec<_>>()),
         };
-        for (job, (seconds, heap)) in
-            [("check", measure(5, checking)), ("run", measure(3, running))]
-        {
-            println!("| `{job}`, {variant} | {seconds:.2} | {:.1} | {heap:.0} |", seconds / peer);
-        }
+        flat.reshape(shape).unwrap()
+    };
+    let [x, weight, bias] =
+        [&[m, k][..], &[groups, k, n], &[groups, n]].map(|shape| filled(shape, DType::I8));
+    let [scale, token_scale] = [&[groups, n][..], &[m]].map(|shape| filled(shape, DType::F32));
+    let counts = Tensor::from(vec![128_i64; groups]);
+    let mut operands = GroupedMatmul::new(&x, &weight, &counts, &scale);
+    (operands.bias, operands.pertoken_scale) = (Some(&bias), Some(&token_scale));
+    operands.activation = Activation::FastGelu;
+    let (peer, _) = measure(5, || drop(grouped_matmul(&operands, &ReferenceOptions::default())));
+    for (name, stage) in [("first", (Ratio::OneToOne, 1, 1)), ("last", (Ratio::OneToTwo, 4, 2))] {
+        let mut settings = ascend::Settings::default();
+        (settings.cores, (settings.ratio, settings.slots, settings.vector_buffers)) =
+            (Some(8), stage);
+        let launch =
+            ascend::GroupedMatmul::new(&Problem::of(&operands).unwrap(), &settings).unwrap();
+        let run = || launch.run(&operands, &RunOptions::default()).unwrap().verdict();
+        print_jobs(
+            &format!("Matmul, {name} stage"),
+            peer,
+            || launch.check(&CheckOptions::default()).verdict(),
+            run,
+        );
     }
 }
 
@@ -80,12 +125,16 @@ fn checked(program: &Program, tries: usize) -> (f64, f64, f64) {
 
 fn growth() {
     let ours = |shape: &[usize], dim, variant| launch(shape, dim, variant).program().clone();
-    let families: [(&str, &dyn Fn(usize) -> Program); 6] = [
+    let families: [(&str, &dyn Fn(usize) -> Program); 7] = [
         ("One line, stable", &|scale| ours(&[LARGEST * scale], 0, Variant::Stable)),
         ("One line, paper", &|scale| ours(&[LARGEST * scale], 0, Variant::Paper)),
         ("Short rows, paper", &|scale| ours(&[40_960 * scale, 256], 1, Variant::Paper)),
         ("Long columns, stable", &|scale| ours(&[4096 * scale, 4096], 0, Variant::Stable)),
         ("Many strips, stable", &|scale| ours(&[64, (1 << 19) * scale], 0, Variant::Stable)),
+        ("Matmul, ragged groups", &|scale| {
+            let problem = Problem::new(1024, 8192, &vec![77; 12 * scale], Activation::FastGelu);
+            ascend::GroupedMatmul::new(&problem, &Default::default()).unwrap().program().clone()
+        }),
         ("Scattered stores", &scatter),
     ];
     println!(
@@ -109,6 +158,7 @@ fn main() {
     // `cargo test --all-targets` runs a benchmark without this argument, only to see that it starts.
     if std::env::args().any(|argument| argument == "--bench") {
         largest_shape();
+        case_study();
         growth();
     }
 }

@@ -29,8 +29,8 @@ pub use tileproof_device::machine::{
     ExecuteError, ExecuteOptions, Execution, Perturbation, Primitives, Schedule, Witness, execute,
 };
 pub use tileproof_device::program::{
-    Barrier, Builder, Core, Flag, FlagDepth, Function, Launch, LaunchError, Program, Region,
-    Register, Stream, Value,
+    Barrier, Builder, Core, CrossCore, CrossCoreMode, Flag, FlagDepth, Function, Launch,
+    LaunchError, Program, Region, Register, Stream, Value,
 };
 pub use tileproof_device::target::{Memory, Pipe, Target};
 pub use tileproof_device::timing::{PipeUse, Timing, TimingError, time, trace};

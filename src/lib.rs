@@ -1,7 +1,8 @@
 //! Tells whether an accelerator kernel's output is right, whether it fits its memories, and
 //! whether it can race or hang, with no accelerator.
 //!
-//! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] has ours.
+//! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] and [`ascend`]
+//! have ours.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
 //! output its own error bound around the exact result, and explains a failure where it can.
@@ -18,9 +19,11 @@
 //! # Ok::<(), tileproof::InputError>(())
 //! ```
 
+pub mod ascend;
 mod audit;
 mod diagnosis;
 pub mod kernel;
+mod launch;
 pub mod mlu;
 #[doc(hidden)]
 pub mod properties;
@@ -28,6 +31,7 @@ mod reference;
 mod report;
 
 pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
+pub use launch::{RunOptions, Tuned, Tuning};
 pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
 pub use report::{
     Bucket, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report,

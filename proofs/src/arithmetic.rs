@@ -20,12 +20,8 @@ pub struct Arithmetic {
 impl Arithmetic {
     /// `exp_ulp` and `log_ulp` are the largest errors of those functions, in ULP of `format`.
     pub fn new(format: Format, exp_ulp: f64, log_ulp: f64) -> Result<Self, UnusableAccuracy> {
-        let limit = 1.0 / (128.0 * format.unit_roundoff());
-        for (function, ulp) in [("exp", exp_ulp), ("log", log_ulp)] {
-            if !(0.5..=limit).contains(&ulp) {
-                return Err(UnusableAccuracy { function, ulp, format, limit });
-            }
-        }
+        check_accuracy(format, "exp", exp_ulp)?;
+        check_accuracy(format, "log", log_ulp)?;
         Ok(Self { format, exp_ulp, log_ulp })
     }
 
@@ -42,7 +38,20 @@ impl Arithmetic {
     }
 }
 
-/// An accuracy of exp or log for which no bound is derived.
+pub(crate) fn check_accuracy(
+    format: Format,
+    function: &'static str,
+    ulp: f64,
+) -> Result<(), UnusableAccuracy> {
+    let limit = 1.0 / (128.0 * format.unit_roundoff());
+    if (0.5..=limit).contains(&ulp) {
+        Ok(())
+    } else {
+        Err(UnusableAccuracy { function, ulp, format, limit })
+    }
+}
+
+/// An accuracy of exp, log or division for which no bound is derived.
 #[derive(Clone, Debug, PartialEq)]
 pub struct UnusableAccuracy {
     function: &'static str,

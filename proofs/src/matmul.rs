@@ -4,8 +4,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI};
 
 use tileproof_tensor::{Activation, Format};
 
-use crate::Arithmetic;
-use crate::arithmetic::ROUND_UP;
+use crate::arithmetic::{ROUND_UP, check_accuracy};
+use crate::{Arithmetic, UnusableAccuracy};
 
 /// The factors of one `z = sum · scale · token_scale`.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +31,12 @@ pub struct EpilogueBound {
     /// Roundings in z: the sum's conversion and two products, and in a type narrower than f32
     /// the two scales' conversions.
     in_z: f64,
+    /// If the bound is for our own Ascend kernel: the largest error of its division, in ULP.
+    own_division: Option<f64>,
 }
 
+/// Every integer up to this is an f32.
+const EXACT_IN_F32: f64 = 16_777_216.0;
 /// Above the slope of every activation, 1.13, with room for the roundings that follow.
 const MAX_SLOPE: f64 = 1.25;
 /// Above `w·σ(-w)` for every w.
@@ -42,23 +46,44 @@ impl EpilogueBound {
     /// The bound for `activation`.
     pub fn new(arithmetic: Arithmetic, activation: Activation) -> Self {
         let holds_scales = matches!(arithmetic.format, Format::F32 | Format::F64);
-        Self { arithmetic, activation, in_z: if holds_scales { 3.0 } else { 5.0 } }
+        Self {
+            arithmetic,
+            activation,
+            in_z: if holds_scales { 3.0 } else { 5.0 },
+            own_division: None,
+        }
+    }
+
+    /// The narrower bound for the steps that our Ascend kernel takes, in f32.
+    pub fn on_ascend(
+        arithmetic: Arithmetic,
+        div_ulp: f64,
+        activation: Activation,
+        has_token_scale: bool,
+    ) -> Result<Self, UnusableAccuracy> {
+        check_accuracy(arithmetic.format, "division", div_ulp)?;
+        let in_z = if has_token_scale { 3.0 } else { 2.0 };
+        Ok(Self { arithmetic, activation, in_z, own_division: Some(div_ulp) })
     }
 
     /// E for one element. A z that is zero, infinite or NaN allows no error.
     pub fn at(&self, scaled: Scaled) -> f64 {
         let z = scaled.z();
+        let is_converted_exactly = self.own_division.is_some() && scaled.sum.abs() <= EXACT_IN_F32;
+        let n = self.in_z - f64::from(u8::from(is_converted_exactly));
         let rounding = match self.activation {
             _ if z == 0.0 || !z.is_finite() => return 0.0,
             Activation::Relu if z < 0.0 => return 0.0,
-            Activation::None | Activation::Relu => self.arithmetic.gamma(self.in_z) * z.abs(),
+            Activation::None | Activation::Relu => self.arithmetic.gamma(n) * z.abs(),
             Activation::Gelu => self.erf_gelu(z),
             Activation::GeluTanh => {
                 let w = 2.0 * FRAC_2_PI.sqrt() * z * (1.0 + 0.044715 * z * z);
-                self.logistic(z, w, 3.0 * self.in_z + 9.0) + self.cancellation(z)
+                let cancellation =
+                    if self.own_division.is_some() { 0.0 } else { self.cancellation(z) };
+                self.logistic(z, w, 3.0 * n + 7.0, n) + cancellation
             }
-            Activation::FastGelu => self.logistic(z, 1.702 * z, self.in_z + 4.0),
-            Activation::Silu => self.logistic(z, z, self.in_z + 2.0),
+            Activation::FastGelu => self.logistic(z, 1.702 * z, n + 2.0, n),
+            Activation::Silu => self.logistic(z, z, n, n),
             other => unreachable!("{other} has no bound"),
         };
         (rounding + self.underflow(scaled)) * ROUND_UP
@@ -85,11 +110,17 @@ impl EpilogueBound {
         (6.0 + self.arithmetic.exp_ulp) * self.arithmetic.format.unit_roundoff() * z.abs()
     }
 
-    /// For `y = z·σ(w)`, where the computed w carries `roundings` roundings.
-    fn logistic(&self, z: f64, w: f64, roundings: f64) -> f64 {
+    /// For `y = z·σ(w)`, where the computed w and z carry these many roundings.
+    fn logistic(&self, z: f64, w: f64, in_w: f64, in_z: f64) -> f64 {
         let Arithmetic { format, exp_ulp, .. } = self.arithmetic;
-        let (in_w, depth) = (self.arithmetic.gamma(roundings), (-w).max(0.0));
-        let log_error = self.arithmetic.gamma(self.in_z + 7.0 + 3.0 * exp_ulp)
+        // Other kernels may build exp on exp2, and may take the longest form of any activation.
+        let (in_w, elsewhere) = match (self.own_division, self.activation) {
+            (None, _) => (in_w + 2.0, 7.0 + 3.0 * exp_ulp),
+            (Some(div_ulp), Activation::GeluTanh) => (in_w, 2.0 + 2.0 * div_ulp + 3.0 * exp_ulp),
+            (Some(div_ulp), _) => (in_w, 1.0 + 2.0 * div_ulp + 2.0 * exp_ulp),
+        };
+        let (in_w, depth) = (self.arithmetic.gamma(in_w), (-w).max(0.0));
+        let log_error = self.arithmetic.gamma(in_z + elsewhere)
             + in_w * (depth + MAX_LOGISTIC_MOMENT / (1.0 - in_w));
         // σ(w)·expm1(log_error), arranged so that a huge depth gives zero and not 0·inf.
         let factor = libm::exp(log_error - depth) * -libm::expm1(-log_error);

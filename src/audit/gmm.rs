@@ -6,7 +6,7 @@ use tileproof_tensor::{CheckedMatmul, Format};
 
 use super::interval::{excess, is_same};
 use super::judge::{Judge, is_too_wide};
-use super::options::check_actual;
+use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::diagnosis::{self, Evidence};
@@ -24,10 +24,23 @@ pub fn audit_grouped_matmul(
     actual: &Tensor,
     options: &AuditOptions,
 ) -> Result<Report, InputError> {
+    Ok(audit_matmul(matmul, actual, options, None)?.0)
+}
+
+/// A kernel's own bound, given with its assumptions, decides the verdict in place of a grade. The
+/// largest such bound is returned too.
+pub fn audit_matmul(
+    matmul: &GroupedMatmul,
+    actual: &Tensor,
+    options: &AuditOptions,
+    own: Option<(EpilogueBound, Vec<String>)>,
+) -> Result<(Report, f64), InputError> {
+    let (own, own_assumptions) = own.unzip();
     let checked = CheckedMatmul::new(matmul)?;
     let (format, n) = (checked.out, checked.layout.n);
     check_actual(actual, &[checked.m, n], format)?;
-    let (demand, arithmetic) = (options.demand(&GRADES)?, options.arithmetic(format)?);
+    let demand = if own.is_some() { Demand::Own } else { options.demand(&GRADES)? };
+    let arithmetic = options.arithmetic(format)?;
 
     let judge = Judge::new(
         format,
@@ -41,6 +54,7 @@ pub fn audit_grouped_matmul(
         matmul: &checked,
         actual,
         bound: EpilogueBound::new(arithmetic, checked.activation),
+        own,
         needs_exact_values: arithmetic.format() == Format::F64,
     };
     let observe = |run: &Run| judge.with_tally(|tally| audit.judge_run(run, tally));
@@ -58,7 +72,9 @@ pub fn audit_grouped_matmul(
         grades: &GRADES,
         demand,
     };
-    let mut report = report(&subject, tally, assumptions(&checked, arithmetic, options));
+    let particular = own_assumptions.unwrap_or_else(|| assumptions(&checked, arithmetic, options));
+    let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
+    let mut report = report(&subject, tally, assumptions.collect());
     report.warnings.extend(reference.overflow.map(|overflow| overflow.to_string()));
     if report.unjudged > 0 {
         report.warnings.push(format!(
@@ -74,7 +90,7 @@ pub fn audit_grouped_matmul(
         let overflows = reference.overflow.is_some();
         report.diagnosis = diagnosis::matmul::explain(&evidence, matmul, &checked, overflows);
     }
-    Ok(report)
+    Ok((report, largest))
 }
 
 /// The factors of z for result `i` of a run.
@@ -88,6 +104,7 @@ struct MatmulAudit<'a> {
     matmul: &'a CheckedMatmul<'a>,
     actual: &'a Tensor,
     bound: EpilogueBound,
+    own: Option<EpilogueBound>,
     /// The bound is finer than the reference's estimates.
     needs_exact_values: bool,
 }
@@ -108,7 +125,15 @@ impl MatmulAudit<'_> {
                 value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
             }
             let place = Place { position, row, column, order: [row, column] };
-            self.judge.judge(tally, place, value, actual, |_| bound());
+            let own = self.own.filter(|_| y.is_finite());
+            let own = own.map_or(0.0, |own| tally.allow_own(own.at(factors), y));
+            self.judge.judge(
+                tally,
+                place,
+                value,
+                actual,
+                |grade| if grade == 0 { bound() } else { own },
+            );
 
             let grade = &mut tally.grades[0];
             if !grade.is_too_wide && is_too_wide(self.bound.ceiling(factors), y) {
@@ -139,6 +164,5 @@ fn assumptions(
         _ => Some(logistic),
     };
     assumptions.extend(accuracy.map(|accuracy| format!("Its {accuracy}. {UNPUBLISHED}")));
-    assumptions.extend(common_assumptions());
     assumptions
 }

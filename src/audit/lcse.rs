@@ -4,7 +4,7 @@ use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::lcse::{self, Observer, Run};
 use tileproof_tensor::{Format, Lines};
 
-use super::judge::{Judge, is_too_wide, widest_useful};
+use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
@@ -100,7 +100,9 @@ impl ScanAudit<'_> {
         let mut position = lines.position(row, run.first_step);
         for (step, value) in (run.first_step..).zip(run.values()) {
             let place = Place { position, row, column: lines.coordinate(step), order: [step, row] };
-            let own = self.own_bound(position, step, value.high, tally);
+            let own = self.own.filter(|_| value.high.is_finite()).map_or(0.0, |own| {
+                tally.allow_own((own.at)(position, lines.terms(step), value.high), value.high)
+            });
             let bound = |grade| {
                 if grade < GRADES.len() { self.bound(grade, step).at(value.high) } else { own }
             };
@@ -110,15 +112,6 @@ impl ScanAudit<'_> {
         for (grade, tally) in tally.grades.iter_mut().enumerate() {
             tally.is_too_wide = tally.is_too_wide || self.has_too_wide_bound(run, grade);
         }
-    }
-
-    /// A kernel's own bound never excuses an error that is too large for any grade to be met.
-    #[inline]
-    fn own_bound(&self, position: usize, step: usize, y: f64, tally: &mut Tally) -> f64 {
-        let Some(own) = self.own.filter(|_| y.is_finite()) else { return 0.0 };
-        let bound = (own.at)(position, self.lines.terms(step), y);
-        tally.own = (tally.own.0.max(bound), tally.own.1 | is_too_wide(bound, y));
-        bound.min(widest_useful(y))
     }
 
     fn has_too_wide_bound(&self, run: &Run, grade: usize) -> bool {

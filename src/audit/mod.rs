@@ -14,6 +14,7 @@ mod verdict;
 pub(crate) mod violations;
 
 pub use gmm::audit_grouped_matmul;
+pub(crate) use gmm::audit_matmul;
 pub use lcse::audit_logcumsumexp;
 pub(crate) use lcse::{OwnBound, audit_scan};
 pub use options::AuditOptions;

@@ -1,6 +1,7 @@
 //! One thread's running record of an audit. Merging is commutative and exact, so the total is
 //! the same however the elements were shared out.
 
+use super::judge::{is_too_wide, widest_useful};
 use crate::report::{Bucket, Observation, Survey};
 
 /// How many of the worst elements a report lists.
@@ -44,6 +45,14 @@ impl Tally {
             worst: Vec::with_capacity(WORST_KEPT + 1),
             survey,
         }
+    }
+
+    /// Records a kernel's own bound on the finite result `y`, and returns the error that is allowed.
+    /// That is never so large that no grade could be met.
+    #[inline]
+    pub fn allow_own(&mut self, bound: f64, y: f64) -> f64 {
+        self.own = (self.own.0.max(bound), self.own.1 | is_too_wide(bound, y));
+        bound.min(widest_useful(y))
     }
 
     pub fn inexact(&self) -> u64 {

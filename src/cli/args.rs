@@ -173,7 +173,7 @@ pub struct MatmulArgs {
     pub out_dtype: DType,
 }
 
-fn out_dtype(name: &str) -> Result<DType, &'static str> {
+pub fn out_dtype(name: &str) -> Result<DType, &'static str> {
     let dtype = name.parse().ok().filter(|dtype| matches!(dtype, DType::F16 | DType::BF16));
     dtype.ok_or("choose f16 or bf16")
 }

@@ -1,66 +1,152 @@
 //! `tileproof run`, `check` and `tune`.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
+use tileproof::ascend::{self, Problem};
 use tileproof::file::Destination;
 use tileproof::kernel::{CheckOptions, Program, trace};
-use tileproof::mlu::{Logcumsumexp, RunOptions, Settings};
-use tileproof::{DType, Operand, Scan, Verdict};
+use tileproof::mlu::Logcumsumexp;
+use tileproof::{DType, LaunchReport, Operand, RunOptions, RunReport, Tuning, Verdict};
 use tileproof_tensor::file::write_atomically;
 
-use super::launch_args::{Check, MluArgs, Run, ShapeArgs, Tune};
-use super::operands::{Files, is_untyped, or_dtype};
+use super::args::{MatmulArgs, ScanArgs};
+use super::ascend_args::AscendArgs;
+use super::launch_args::{Check, CheckArgs, Run, RunArgs, Tune};
+use super::mlu_args::MluArgs;
+use super::operands::{Files, MatmulTensors, is_untyped, or_dtype};
 use super::progress::Progress;
 use super::{Error, Outcome};
 
-pub fn run(Run::Logcumsumexp { operands, mlu, run: args }: &Run) -> Result<Outcome, Error> {
-    let destination = Destination::parse(&args.out)?;
-    let (mut files, progress) = (Files::default(), Progress::reading());
-    let source = files.add(Operand::Input, &operands.input)?;
-    let outputs = [("--trace", &args.trace), ("--html", &args.html)];
-    let outputs = outputs.into_iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?)));
-    files.protect_outputs(
-        &[("--out", destination.path())].into_iter().chain(outputs).collect::<Vec<_>>(),
-    )?;
-    let input = or_dtype(source.clone(), DType::F32).read()?;
-    let launch = Logcumsumexp::new(input.shape(), input.dtype(), operands.scan(), &mlu.settings());
-    let launch = launch.map_err(|error| files.blame(error))?;
-
-    let mut options = RunOptions::default();
-    (options.seed, options.check) = (args.seed, strictness(args.strict));
-    options.primitives.exp_ulp = args.exp_ulp.unwrap_or(options.primitives.exp_ulp);
-    options.primitives.log_ulp = args.log_ulp.unwrap_or(options.primitives.log_ulp);
-    options.primitives.perturbation = args.perturb;
-    progress.say("running");
-    let mut report = launch.run(&input, &options).map_err(|error| files.blame(error))?;
-    if is_untyped(&source) {
-        report
-            .audit
-            .warnings
-            .push(format!("{source} was read as f32. Add :f16 to its name for f16."));
-    }
-    destination.write(&report.output)?;
-    write_trace(launch.program(), args.trace.as_deref())?;
+pub fn run(operator: &Run) -> Result<Outcome, Error> {
+    let (Run::Logcumsumexp { run: args, .. } | Run::GroupedMatmul { run: args, .. }) = operator;
+    let mut job = Job::new(args)?;
+    let primitives = &mut job.options.primitives;
+    let report = match operator {
+        Run::Logcumsumexp { operands, mlu, log_ulp, .. } => {
+            primitives.log_ulp = log_ulp.unwrap_or(primitives.log_ulp);
+            job.scan(operands, mlu)?
+        }
+        Run::GroupedMatmul { operands, ascend, div_ulp, profile, .. } => {
+            primitives.div_ulp = div_ulp.unwrap_or(primitives.div_ulp);
+            job.matmul(operands, ascend, profile.as_deref())?
+        }
+    };
+    job.destination.write(&report.output)?;
     if let Some(path) = &args.html {
-        let page = report.audit.to_html(&files.provenance()?);
-        write_atomically(path, |file| file.write_all(page.as_bytes()))?;
+        write_text(path, &report.audit.to_html(&job.files.provenance()?))?;
     }
     Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict() })
 }
 
-pub fn check(Check::Logcumsumexp { shape, mlu, strict, trace }: &Check) -> Result<Outcome, Error> {
-    let (launch, progress) = (shape.launch(mlu)?, Progress::reading());
+struct Job<'a> {
+    args: &'a RunArgs,
+    options: RunOptions,
+    destination: Destination,
+    files: Files,
+    progress: Progress,
+}
+
+impl<'a> Job<'a> {
+    fn new(args: &'a RunArgs) -> Result<Self, Error> {
+        let mut options = RunOptions::default();
+        (options.seed, options.check) = (args.seed, strictness(args.strict));
+        options.primitives.exp_ulp = args.exp_ulp.unwrap_or(options.primitives.exp_ulp);
+        options.primitives.perturbation = args.perturb;
+        let destination = Destination::parse(&args.out)?;
+        Ok(Self {
+            args,
+            options,
+            destination,
+            files: Files::default(),
+            progress: Progress::reading(),
+        })
+    }
+
+    fn scan(&mut self, operands: &ScanArgs, mlu: &MluArgs) -> Result<RunReport, Error> {
+        let source = self.files.add(Operand::Input, &operands.input)?;
+        let input = or_dtype(source.clone(), DType::F32).read()?;
+        let launch =
+            Logcumsumexp::new(input.shape(), input.dtype(), operands.scan(), &mlu.settings());
+        let launch = launch.map_err(|error| self.files.blame(error))?;
+        self.begin(None)?;
+        let mut report =
+            launch.run(&input, &self.options).map_err(|error| self.files.blame(error))?;
+        if is_untyped(&source) {
+            report
+                .audit
+                .warnings
+                .push(format!("{source} was read as f32. Add :f16 to its name for f16."));
+        }
+        write_timing(launch.program(), self.args.trace.as_deref(), None)?;
+        Ok(report)
+    }
+
+    fn matmul(
+        &mut self,
+        args: &MatmulArgs,
+        ascend: &AscendArgs,
+        profile: Option<&Path>,
+    ) -> Result<RunReport, Error> {
+        let tensors = MatmulTensors::read(args, &mut self.files)?;
+        let operands = tensors.matmul(args);
+        let problem = Problem::of(&operands).map_err(|error| self.files.blame(error))?;
+        let launch = ascend::GroupedMatmul::new(&problem, &ascend.settings())?;
+        self.begin(profile)?;
+        let report =
+            launch.run(&operands, &self.options).map_err(|error| self.files.blame(error))?;
+        write_timing(launch.program(), self.args.trace.as_deref(), profile)?;
+        Ok(report)
+    }
+
+    /// Once the inputs are known: makes sure that nothing will be lost.
+    fn begin(&self, profile: Option<&Path>) -> Result<(), Error> {
+        let RunArgs { trace, html, .. } = self.args;
+        let mut outputs = vec![("--out", self.destination.path().to_owned())];
+        outputs.extend(html.clone().map(|path| ("--html", path)));
+        outputs.extend(timing_files(trace.as_deref(), profile));
+        self.progress.say("running");
+        self.files.protect_outputs(&outputs)
+    }
+}
+
+pub fn check(operator: &Check) -> Result<Outcome, Error> {
+    let progress = Progress::reading();
     progress.say("checking");
-    write_trace(launch.program(), trace.as_deref())?;
-    let report = launch.check(&strictness(*strict));
+    match operator {
+        Check::Logcumsumexp { shape, mlu, check } => {
+            let launch = shape.launch(mlu)?;
+            checked(launch.program(), check, None, |options| launch.check(options))
+        }
+        Check::GroupedMatmul { problem, ascend, check, profile } => {
+            let launch = problem.launch(ascend)?;
+            checked(launch.program(), check, profile.as_deref(), |options| launch.check(options))
+        }
+    }
+}
+
+fn checked(
+    program: &Program,
+    args: &CheckArgs,
+    profile: Option<&Path>,
+    check: impl Fn(&CheckOptions) -> LaunchReport,
+) -> Result<Outcome, Error> {
+    Files::default().protect_outputs(&timing_files(args.trace.as_deref(), profile))?;
+    write_timing(program, args.trace.as_deref(), profile)?;
+    let report = check(&strictness(args.strict));
     Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict() })
 }
 
-pub fn tune(Tune::Logcumsumexp { shape, mlu }: &Tune) -> Result<Outcome, Error> {
-    let (launch, progress) = (shape.launch(mlu)?, Progress::reading());
+pub fn tune(operator: &Tune) -> Result<Outcome, Error> {
+    fn outcome<S>(tuning: Tuning<S>) -> Outcome {
+        Outcome { text: tuning.to_string(), json: tuning.to_json(), verdict: Verdict::Pass }
+    }
+    let progress = Progress::reading();
     progress.say("tuning");
-    let tuning = launch.tune()?;
-    Ok(Outcome { text: tuning.to_string(), json: tuning.to_json(), verdict: Verdict::Pass })
+    Ok(match operator {
+        Tune::Logcumsumexp { shape, mlu } => outcome(shape.launch(mlu)?.tune()?),
+        Tune::GroupedMatmul { problem, ascend } => outcome(problem.launch(ascend)?.tune()?),
+    })
 }
 
 fn strictness(strict: bool) -> CheckOptions {
@@ -69,26 +155,40 @@ fn strictness(strict: bool) -> CheckOptions {
     options
 }
 
-fn write_trace(program: &Program, path: Option<&Path>) -> Result<(), Error> {
-    let Some(path) = path else { return Ok(()) };
-    let trace = trace(program).map_err(|error| format!("--trace {}: {error}", path.display()))?;
-    Ok(write_atomically(path, |file| file.write_all(trace.as_bytes()))?)
+const PROFILE_FILES: [&str; 2] = ["ArithmeticUtilization.csv", "PipeUtilization.csv"];
+
+/// The files that [`write_timing`] writes, each after its flag.
+fn timing_files(trace: Option<&Path>, profile: Option<&Path>) -> Vec<(&'static str, PathBuf)> {
+    let tables = profile
+        .into_iter()
+        .flat_map(|folder| PROFILE_FILES.map(|name| ("--profile", folder.join(name))));
+    trace.map(|path| ("--trace", path.to_owned())).into_iter().chain(tables).collect()
 }
 
-impl ShapeArgs {
-    fn launch(&self, mlu: &MluArgs) -> Result<Logcumsumexp, Error> {
-        let scan = Scan::along(self.dim).reverse(self.reverse).exclusive(self.exclusive);
-        Logcumsumexp::new(&self.shape.0, self.dtype, scan, &mlu.settings())
-            .map_err(|error| error.cause().into())
+fn write_timing(
+    program: &Program,
+    timeline: Option<&Path>,
+    profile: Option<&Path>,
+) -> Result<(), Error> {
+    if let Some(folder) = profile {
+        let failed =
+            |error: &dyn std::fmt::Display| format!("--profile {}: {error}", folder.display());
+        let tables = ascend::profile(program).map_err(|error| failed(&error))?;
+        fs::create_dir_all(folder)
+            .map_err(|error| failed(&format!("cannot make that folder: {error}")))?;
+        for (name, table) in
+            PROFILE_FILES.iter().zip([tables.arithmetic_utilization, tables.pipe_utilization])
+        {
+            write_text(&folder.join(name), &table)?;
+        }
     }
+    let Some(path) = timeline else { return Ok(()) };
+    write_text(
+        path,
+        &trace(program).map_err(|error| format!("--trace {}: {error}", path.display()))?,
+    )
 }
 
-impl MluArgs {
-    fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        (settings.device, settings.clusters) = (self.device, self.clusters);
-        (settings.variant, settings.scan, settings.tiling) = (self.variant, self.scan, self.tiling);
-        (settings.tile, settings.run, settings.team) = (self.tile, self.run, self.team);
-        settings
-    }
+fn write_text(path: &Path, text: &str) -> Result<(), Error> {
+    Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
 }

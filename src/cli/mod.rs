@@ -1,10 +1,12 @@
 //! The command line. Results go to standard output; progress and errors go to standard error.
 
 mod args;
+mod ascend_args;
 mod audit;
 mod demo;
 mod launch;
 mod launch_args;
+mod mlu_args;
 mod operands;
 mod printed;
 mod progress;

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -71,7 +71,7 @@ impl Files {
     }
 
     /// Refuses outputs that would replace an input or one another.
-    pub fn protect_outputs(&self, outputs: &[(&str, &Path)]) -> Result<(), Error> {
+    pub fn protect_outputs(&self, outputs: &[(&str, PathBuf)]) -> Result<(), Error> {
         let resolve = |path: &Path| {
             let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
             let beside = || {
@@ -86,9 +86,9 @@ impl Files {
                 .or_else(beside)
                 .filter(|path| path.is_file() || !path.exists())
         };
-        for (index, &(flag, path)) in outputs.iter().enumerate() {
+        for (index, (flag, path)) in outputs.iter().enumerate() {
             self.protect_from(flag, path)?;
-            let is_same = |(_, other): &&(&str, &Path)| {
+            let is_same = |(_, other): &&(&str, PathBuf)| {
                 resolve(path).is_some_and(|p| Some(p) == resolve(other))
             };
             if let Some((earlier, _)) = outputs[..index].iter().find(is_same) {

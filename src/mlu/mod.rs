@@ -1,8 +1,8 @@
 //! Logcumsumexp on a model of the Cambricon MLU: check a launch, run it, or tune it.
 //!
 //! ```
-//! use tileproof::mlu::{Logcumsumexp, RunOptions, Settings};
-//! use tileproof::{Scan, Tensor, Verdict};
+//! use tileproof::mlu::{Logcumsumexp, Settings};
+//! use tileproof::{RunOptions, Scan, Tensor, Verdict};
 //!
 //! let input = Tensor::from(vec![-1000.0_f32, 0.0, 1000.0]);
 //! let launch =
@@ -20,9 +20,8 @@ pub use tileproof_device::mlu::{Accumulation, Device, Settings, Tiling, Variant}
 use tileproof_device::mlu::{Kernel, logcumsumexp};
 use tileproof_tensor::Shape;
 
-pub use self::run::RunOptions;
-pub use self::tune::{Tuned, Tuning};
-use crate::kernel::{CheckOptions, Program, check, time};
+use crate::kernel::{CheckOptions, Program};
+use crate::launch::{self, Tunable};
 use crate::{DType, InputError, LaunchReport, Scan};
 
 /// One launch of the scan, for a shape and a type.
@@ -58,16 +57,35 @@ impl Logcumsumexp {
 
     /// Checks every timing of the launch, and models its time. It needs no data.
     pub fn check(&self, options: &CheckOptions) -> LaunchReport {
-        let program = self.program();
-        let (check, timing) = rayon::join(|| check(program, options), || time(program).ok());
-        LaunchReport {
-            subject: self.subject(),
-            flags: self.settings.flags(),
-            strategy: self.kernel.strategy.clone(),
-            check,
-            timing,
-            target: program.target().clone(),
-        }
+        launch::report(self, options)
+    }
+}
+
+impl Tunable for Logcumsumexp {
+    type Settings = Settings;
+
+    fn with(&self, settings: &Settings) -> Option<Self> {
+        Self::new(&self.shape, self.dtype, self.scan, settings).ok()
+    }
+
+    fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    fn flags(&self) -> Vec<String> {
+        self.settings.flags()
+    }
+
+    fn program(&self) -> &Program {
+        &self.kernel.program
+    }
+
+    fn strategy(&self) -> &str {
+        &self.kernel.strategy
+    }
+
+    fn identity(&self) -> String {
+        format!("{} {} {:?}", self.kernel.strategy, self.settings.scan, self.settings.clusters)
     }
 
     fn subject(&self) -> String {

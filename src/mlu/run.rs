@@ -1,27 +1,14 @@
 //! Executes a launch, and audits its output against the bound of that very program.
 
-use tileproof_proofs::{Arithmetic, Depth, LaunchBound, measure_depths};
+use tileproof_proofs::{Depth, LaunchBound, measure_depths};
 use tileproof_tensor::{Format, Lines};
 
 use super::{Logcumsumexp, Variant};
 use crate::audit::{OwnBound, UNPUBLISHED, audit_scan};
-use crate::kernel::{CheckOptions, ExecuteOptions, Primitives, Schedule, execute};
+use crate::kernel::Primitives;
+use crate::launch::refuse;
 use crate::report::count;
-use crate::{AuditOptions, InputError, ReferenceOptions, RunReport, Tensor};
-
-/// The settings of a run. Start from the default and assign to the fields.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RunOptions {
-    /// Chooses the timing that is executed. A safe launch gives the same bits under every seed.
-    pub seed: u64,
-    /// The accuracy of exp2 and log2 that the bound assumes, and how much of it the run uses.
-    pub primitives: Primitives,
-    /// The settings of the check.
-    pub check: CheckOptions,
-    /// How the reference is computed.
-    pub reference: ReferenceOptions,
-}
+use crate::{InputError, RunOptions, RunReport, Tensor};
 
 impl Logcumsumexp {
     /// Executes the launch, checks it, and holds each output to the bound for its own depth.
@@ -30,39 +17,31 @@ impl Logcumsumexp {
     /// If `input` is not of the launch's shape and type, an accuracy is out of range, or the launch
     /// is too large to execute.
     pub fn run(&self, input: &Tensor, options: &RunOptions) -> Result<RunReport, InputError> {
-        let refuse = |cause: &dyn std::fmt::Display| InputError::new(None, cause);
-        let Primitives { exp_ulp, log_ulp, .. } = options.primitives;
-        let wide = Arithmetic::new(Format::F32, exp_ulp, log_ulp).map_err(|e| refuse(&e))?;
-        let bound = LaunchBound::new(
-            self.settings.variant,
-            self.dtype.format().unwrap_or(Format::F32),
-            wide,
-        );
-
-        let mut executing = ExecuteOptions::default();
-        (executing.schedule, executing.primitives) =
-            (Schedule::Seed(options.seed), options.primitives);
-        let (execution, depths) = rayon::join(
-            || execute(self.program(), &[input], &executing),
+        let format = self.dtype.format().unwrap_or(Format::F32);
+        let bound = LaunchBound::new(self.settings.variant, format, options.arithmetic()?);
+        tileproof_device::machine::check_size(self.program().layout(), true).map_err(refuse)?;
+        let (output, depths) = rayon::join(
+            || options.execute(self.program(), &[input]),
             || measure_depths(self.program()),
         );
-        let output = execution.map_err(|e| refuse(&e))?.outputs.swap_remove(0);
-        let depths = depths.map_err(|e| refuse(&e))?;
+        let (output, depths) = (output?, depths.map_err(refuse)?);
 
-        let lines = Lines::new(&self.shape, self.scan).map_err(|e| refuse(&e))?;
         let deepest = depths.iter().copied().fold(Depth::default(), Depth::join);
-        let input_range = bound.input_range(deepest, lines.len);
         let own = OwnBound {
             at: &|position, terms, y| bound.at(depths[position], terms, y),
             assumptions: self.assumptions(&bound, deepest, options.primitives),
         };
-        let reference = options.reference.clone();
-        let auditing = AuditOptions { exp_ulp, log_ulp, reference, ..AuditOptions::default() };
-        let (mut audit, max_bound) = audit_scan(input, &output, self.scan, &auditing, Some(&own))?;
+        let (mut audit, max_bound) =
+            audit_scan(input, &output, self.scan, &options.auditing(), Some(&own))?;
+        let mut input_range = None;
         if self.settings.variant == Variant::Paper {
-            let (statement, warning) = range_notes(input, input_range, lines.len);
+            let len = Lines::new(&self.shape, self.scan).map_err(refuse)?.len;
+            let range = bound.input_range(deepest, len);
+            let (statement, warning) = range_notes(input, range, len);
             audit.assumptions.insert(0, statement);
             audit.warnings.extend(warning);
+            let [low, high] = range.unwrap_or([f64::INFINITY, f64::NEG_INFINITY]);
+            input_range = Some(low..=high);
         }
         Ok(RunReport { output, launch: self.check(&options.check), audit, max_bound, input_range })
     }

@@ -6,19 +6,13 @@ use tileproof_tensor::{Format, Lines};
 
 use super::launch_case::{LargeLaunch, SmallLaunch};
 use super::scan_case::hostile_line;
-use super::{assert_coherent, assert_same_bits, rounded_tensor};
-use crate::kernel::{CheckOptions, ExecuteOptions, Perturbation, Safety, Schedule, execute};
-use crate::mlu::{Logcumsumexp, RunOptions, Variant};
-use crate::{Grade, Tensor, Verdict};
+use super::{assert_coherent, assert_same_bits, rounded_tensor, strict};
+use crate::kernel::{ExecuteOptions, Perturbation, Safety, Schedule, execute};
+use crate::mlu::{Logcumsumexp, Variant};
+use crate::{Grade, RunOptions, Tensor, Verdict};
 
 /// Larger programs are built, but not checked.
 const MAX_INSTRUCTIONS: u64 = 300_000;
-
-fn strict() -> CheckOptions {
-    let mut options = CheckOptions::default();
-    options.strict = true;
-    options
-}
 
 /// The launch is safe, and its output is inside its own bound however exp2 and log2 err: on hostile
 /// data for the stable variant, and within the stated range for the paper's. The stable bound lies

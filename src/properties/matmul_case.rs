@@ -42,7 +42,7 @@ fn extent(source: &mut Unstructured, limits: &[usize], room: usize) -> Result<us
     source.int_in_range(least..=most.min(room).max(1))
 }
 
-fn tensor<T: Element>(shape: &[usize], element: impl FnMut() -> T) -> Tensor {
+pub(super) fn tensor<T: Element>(shape: &[usize], element: impl FnMut() -> T) -> Tensor {
     let values = std::iter::repeat_with(element).take(shape.iter().product()).collect();
     Tensor::new(shape, values).unwrap_or_else(|error| unreachable!("{error}"))
 }

@@ -3,6 +3,8 @@
 //!
 //! This module serves the project's own tests, and may change in any release.
 
+mod ascend;
+mod ascend_case;
 mod files;
 mod kernels;
 mod launch;
@@ -14,6 +16,10 @@ mod scan_case;
 
 use tileproof_reference::{Options, Simd};
 
+pub use self::ascend::{
+    matmul_launch_is_inside_its_bound, matmul_launch_never_hangs, matmul_slots_never_overlap,
+};
+pub use self::ascend_case::{LargeAscend, SmallAscend};
 pub use self::files::{FileCase, files_are_read_or_refused};
 pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
 pub use self::launch_case::{LargeLaunch, SmallLaunch};
@@ -21,6 +27,7 @@ pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_
 pub use self::matmul_case::MatmulCase;
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;
+use crate::kernel::CheckOptions;
 use crate::{Provenance, ReferenceOptions, Report, Tensor};
 pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
 
@@ -28,6 +35,13 @@ pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {
     let options = |simd| ReferenceOptions(Options { simd, ..Options::default() });
     Simd::available().map(move |simd| (simd.to_string(), options(simd)))
+}
+
+/// Warnings count as faults.
+pub fn strict() -> CheckOptions {
+    let mut options = CheckOptions::default();
+    options.strict = true;
+    options
 }
 
 fn assert_same_bits(left: &Tensor, right: &Tensor, what: &str) {

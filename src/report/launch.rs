@@ -1,16 +1,17 @@
 //! What a check or a run of one of our own kernels found, as text and JSON.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
 
 use super::text::{brief, count, list, table, wrapped};
 use super::{Report, Verdict, json};
 use crate::Tensor;
-use crate::kernel::{CheckReport, Finding, Safety, Target, Timing};
+use crate::kernel::{CheckReport, Finding, PipeUse, Safety, Target, Timing};
 
-pub const MODELLED: &str = "Times are modelled, with constants fitted to ten published timings of \
-    the MLU370-X4. None was measured.";
+pub const MODELLED: &str =
+    "Times are modelled, with constants fitted to a few published timings. None was measured.";
 
 /// A check of a launch, with its modelled time. `{}` displays it as text.
 #[derive(Clone, Debug)]
@@ -21,10 +22,14 @@ pub struct LaunchReport {
     pub flags: Vec<String>,
     /// How the work is dealt to the cores, in words.
     pub strategy: String,
+    /// The device memory that it needs besides its tensors.
+    pub workspace_bytes: usize,
     /// Whether it is safe under every timing.
     pub check: CheckReport,
     /// `None` if it cannot run to its end.
     pub timing: Option<Timing>,
+    /// What limits its modelled time, and which setting would help, as sentences.
+    pub advice: Vec<String>,
     pub(crate) subject: String,
     pub(crate) target: Target,
 }
@@ -42,8 +47,8 @@ pub struct RunReport {
     pub audit: Report,
     /// The largest of the kernel's own bounds on a finite result.
     pub max_bound: f64,
-    /// The least and greatest inputs for which that bound holds, if there are any.
-    pub input_range: Option<[f64; 2]>,
+    /// The inputs for which that bound holds, if the kernel has such a limit. It may be empty.
+    pub input_range: Option<RangeInclusive<f64>>,
 }
 
 pub fn microseconds(time: f64) -> String {
@@ -75,14 +80,10 @@ impl LaunchReport {
                 .collect()
         };
         let timing = self.timing.as_ref();
-        let pipes: Map<_, _> = (timing.iter().flat_map(|timing| &timing.pipes))
-            .map(|used| {
-                (
-                    used.pipe.to_string(),
-                    json!({ "busy_us": used.busy_us, "utilisation": used.utilisation }),
-                )
-            })
-            .collect();
+        let pipes = timing.iter().flat_map(|timing| &timing.pipes).map(|used| {
+            let PipeUse { core, pipe, busy_us, utilisation, .. } = used;
+            json!({ "core": core, "pipe": pipe.name(), "busy_us": busy_us, "utilisation": utilisation })
+        });
         json!({
             "schema": 1,
             "verdict": verdict.name(),
@@ -94,7 +95,9 @@ impl LaunchReport {
             "capacity_bytes": by_memory(&|memory, _| self.target.capacity(memory)),
             "modelled_time_us": timing.map(|timing| timing.modelled_time_us),
             "busy_cores": timing.map(|timing| timing.busy_cores),
-            "pipes": pipes,
+            "pipes": pipes.collect::<Vec<_>>(),
+            "advice": self.advice,
+            "workspace_bytes": self.workspace_bytes,
             "flags": self.flags,
             "strategy": self.strategy,
             "assumptions": self.assumptions(),
@@ -116,17 +119,24 @@ impl LaunchReport {
             let [peak, capacity] = [peak, self.target.capacity(memory)].map(|n| count(n as u64));
             facts.push((memory.to_string(), format!("{peak} of {capacity} bytes")));
         }
+        if self.workspace_bytes > 0 {
+            facts.push((
+                "workspace".to_owned(),
+                format!("{} bytes", count(self.workspace_bytes as u64)),
+            ));
+        }
         if let Some(Timing { modelled_time_us, busy_cores, cores, pipes, .. }) = &self.timing {
             let time = microseconds(*modelled_time_us);
-            let shares: Vec<_> = pipes
-                .iter()
-                .map(|used| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation))
-                .collect();
             facts.push((
                 "modelled time".to_owned(),
                 format!("{time}, with {busy_cores} of {cores} cores busy"),
             ));
-            facts.push(("modelled pipe use".to_owned(), shares.join(", ")));
+            for pipes in pipes.chunk_by(|a, b| a.core == b.core) {
+                let share =
+                    |used: &PipeUse| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation);
+                let shares: Vec<_> = pipes.iter().map(share).collect();
+                facts.push((format!("pipes of a {}", pipes[0].core), shares.join(", ")));
+            }
         }
         facts.into_iter().map(Into::into).collect()
     }
@@ -146,6 +156,7 @@ impl fmt::Display for LaunchReport {
         writeln!(f)?;
         table(f, self.facts().into_iter())?;
         self.check.fmt_details(f)?;
+        list(f, "Advice", &self.advice)?;
         list(f, "Assumptions", &self.assumptions())
     }
 }
@@ -162,13 +173,16 @@ impl RunReport {
 
     /// One JSON object with `"schema": 1`, whose `check` and `audit` are the two reports.
     pub fn to_json(&self) -> String {
+        let ends = |range: &RangeInclusive<f64>| {
+            if range.is_empty() { Vec::new() } else { vec![*range.start(), *range.end()] }
+        };
         let json = json!({
             "schema": 1,
             "verdict": self.verdict().name(),
             "check": self.launch.json(),
             "audit": self.audit.json(),
             "max_bound": json::value(self.max_bound),
-            "input_range": self.input_range.map(|range| range.map(json::value)),
+            "input_range": self.input_range.as_ref().map(ends),
         });
         format!("{json:#}")
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tileproof::f16;
 
 use crate::cli::Folder;
-use crate::support::{normal, tensor};
+use crate::support::{Layer, normal, tensor};
 
 fn with_input() -> Folder {
     let folder = Folder::new();
@@ -21,10 +21,7 @@ fn a_run_writes_an_output_that_a_plain_audit_accepts() {
         [&run["verdict"], &run["check"]["verdict"], &run["audit"]["verdict"]],
         ["pass", "safe", "pass"]
     );
-    assert_eq!(
-        (&run["audit"]["grade"], &run["input_range"]),
-        (&json!("tree"), &json!(["-inf", "inf"]))
-    );
+    assert_eq!((&run["audit"]["grade"], &run["input_range"]), (&json!("tree"), &Value::Null));
     assert!(run["audit"]["worst"]["bound"].as_f64() <= run["max_bound"].as_f64());
     folder.json(&format!("audit {scan} --actual y.npy"), 0);
     let trace: Value = folder.read("t.json").parse().unwrap();
@@ -134,4 +131,65 @@ fn impossible_and_malformed_requests_are_refused() {
         folder.assert_refused(arguments, phrases);
     }
     assert!(!folder.0.path().join("y.npy").exists());
+}
+
+const OPERANDS: &str = "gmm --x x.npy --weight w.npy --group-list g.npy --scale s.npy \
+    --pertoken-scale t.npy --bias b.npy";
+
+#[test]
+fn a_matmul_run_writes_an_output_a_trace_and_a_profile() {
+    let (folder, layer) = (Folder::new(), Layer::sized(100, 300, &[130, 0, 7]));
+    let Layer { x, weight, counts, scale, pertoken_scale, bias } = &layer;
+    for (name, tensor) in
+        ["x", "w", "g", "s", "t", "b"].iter().zip([x, weight, counts, scale, pertoken_scale, bias])
+    {
+        folder.save(&format!("{name}.npy"), tensor);
+    }
+    let run = folder.json(
+        &format!("run {OPERANDS} --act silu --out y.npy --trace t.json --profile p --strict"),
+        0,
+    );
+    assert_eq!([&run["check"]["verdict"], &run["audit"]["verdict"]], ["safe", "pass"]);
+    assert_eq!(run["check"]["workspace_bytes"], 4 * 24 * 128 * 1024);
+    folder.json(&format!("audit {OPERANDS} --act silu --actual y.npy"), 0);
+    assert!(folder.read("p/PipeUtilization.csv").contains("aiv_vec_ratio"));
+    assert!(folder.read("p/ArithmeticUtilization.csv").contains("aic_cube_ratio"));
+    assert!(folder.read("t.json").contains(r#""ph":"s""#));
+
+    let first_stage = "--cores 1 --ratio 1:1 --slots 1 --vector-buffers 1 --seed 5";
+    folder.json(&format!("run {OPERANDS} --act silu --out z.npy {first_stage}"), 0);
+    assert_eq!(folder.load("y.npy"), folder.load("z.npy"));
+    folder.assert_refused(&format!("run {OPERANDS} --out never.npy"), &["no erf", "fast-gelu"]);
+    folder.assert_refused(
+        &format!("run {OPERANDS} --act silu --out z.npy --div-ulp 0"),
+        &["division"],
+    );
+}
+
+#[test]
+fn a_matmul_is_checked_and_tuned_from_its_shape() {
+    let (folder, shape) = (Folder::new(), "gmm --k 1024 --n 2048 --act fast-gelu --cores 2");
+    let check =
+        |groups: &str| folder.json(&format!("check {shape} --groups '{groups}' --strict"), 0);
+    for spelling in ["128x2,0,77", "[128, 128, 0, 77]", "[128 128   0  77]"] {
+        assert_eq!(check(spelling), check("128,128,0,77"));
+    }
+    assert_eq!(check("0,0")["verdict"], "safe");
+    for groups in ["", "1,,2", "-1", "1x99999999999"] {
+        folder.assert_refused(&format!("check {shape} --groups '{groups}'"), &["--groups"]);
+    }
+    folder.assert_refused("check gmm --k 64 --n 64 --groups 4", &["--act"]);
+    folder.assert_refused(
+        &format!("check {shape} --groups 4 --vector-rows 64"),
+        &["UB is", "bytes short"],
+    );
+
+    let slow = format!("{shape} --groups 128,128 --ratio 1:1");
+    assert!(folder.json(&format!("check {slow}"), 0)["advice"].to_string().contains("--ratio 1:2"));
+    let best = &folder.json(&format!("tune {slow}"), 0)["best"];
+    let flags: Vec<_> =
+        best["flags"].as_array().unwrap().iter().map(|flag| flag.as_str().unwrap()).collect();
+    let again =
+        format!("check gmm --k 1024 --n 2048 --act fast-gelu --groups 128,128 {}", flags.join(" "));
+    assert_eq!(folder.json(&again, 0)["modelled_time_us"], best["modelled_time_us"]);
 }

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod ascend;
 mod browser;
 mod cli;
 mod launch_cli;

@@ -1,8 +1,9 @@
 //! Logcumsumexp on the MLU: the paper's shapes, the published kernel's triggers, and tuning.
 
-use tileproof::kernel::{CheckOptions, Perturbation, Safety};
-use tileproof::mlu::{Device, Logcumsumexp, RunOptions, Settings, Tiling, Variant};
-use tileproof::{DType, Grade, RunReport, Scan, Tensor, Verdict, f16};
+use tileproof::kernel::{Perturbation, Safety};
+use tileproof::mlu::{Device, Logcumsumexp, Settings, Tiling, Variant};
+use tileproof::properties::strict;
+use tileproof::{DType, Grade, RunOptions, RunReport, Scan, Tensor, Verdict, f16};
 
 use crate::support::{normal, tensor};
 
@@ -27,12 +28,6 @@ fn settings(change: impl FnOnce(&mut Settings)) -> Settings {
 
 fn paper() -> Settings {
     settings(|s| s.variant = Variant::Paper)
-}
-
-fn strict() -> CheckOptions {
-    let mut options = CheckOptions::default();
-    options.strict = true;
-    options
 }
 
 fn run_with(input: &Tensor, scan: Scan, settings: &Settings, way: Perturbation) -> RunReport {
@@ -133,7 +128,7 @@ fn data_that_breaks_the_papers_method_fails_it_and_passes_the_stable_one() {
         assert_passes(&run(&input, 0, &Settings::default()));
         let report = run(&input, 0, &paper());
         assert_eq!(report.verdict(), Verdict::Fail, "{report}");
-        assert!(report.input_range.is_none_or(|[low, high]| !(low..=high).contains(&value)));
+        assert!(report.input_range.as_ref().is_some_and(|range| !range.contains(&value)));
         assert!(report.audit.warnings[0].contains("`stable` variant"), "{report}");
     }
 }

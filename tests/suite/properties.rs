@@ -62,6 +62,17 @@ proptest! {
     fn launches_fit_their_memories_or_are_refused(case in cases::<LargeLaunch>()) {
         launch_fits_or_is_refused(&case);
     }
+
+    #[test]
+    fn matmul_launches_are_safe_and_inside_their_bounds(case in cases::<SmallAscend>()) {
+        matmul_launch_is_inside_its_bound(&case);
+    }
+
+    #[test]
+    fn matmul_launches_never_hang_and_keep_their_slots_apart(case in cases::<LargeAscend>()) {
+        matmul_launch_never_hangs(&case);
+        matmul_slots_never_overlap(&case);
+    }
 }
 
 #[test]

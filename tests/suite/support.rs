@@ -72,19 +72,25 @@ impl Layer {
     pub const SHAPE: [usize; 2] = [Self::M, Self::N];
 
     pub fn new() -> Self {
-        let (m, k, n) = (Self::M, Self::K, Self::N);
+        Self::sized(Self::K, Self::N, &[20, 0, 28])
+    }
+
+    /// Another shape, for which [`z`](Self::z) does not hold.
+    pub fn sized(k: usize, n: usize, counts: &[i64]) -> Self {
+        let (m, groups) = (counts.iter().sum::<i64>() as usize, counts.len());
         let mut random = fastrand::Rng::with_seed(7);
         let mut bytes = |len| (0..len).map(|_| random.i8(-10..10)).collect::<Vec<_>>();
-        let (x, weight, bias) = (bytes(m * k), bytes(3 * k * n), bytes(3 * n));
+        let (x, weight, bias) = (bytes(m * k), bytes(groups * k * n), bytes(groups * n));
         let scales =
             |len, seed, unit: f64| normal(len, seed).iter().map(|x| x * unit).collect::<Vec<_>>();
         Self {
             x: Tensor::new(&[m, k], x).unwrap(),
-            weight: Tensor::new(&[3, k, n], weight).unwrap(),
-            counts: vec![20_i64, 0, 28].into(),
-            scale: tensor::<f32>(&[3, n], &scales(3 * n, 1, 0.1)),
+            weight: Tensor::new(&[groups, k, n], weight).unwrap(),
+            counts: counts.to_vec().into(),
+            scale: tensor::<f32>(&[groups, n], &scales(groups * n, 1, 0.1)),
             pertoken_scale: tensor::<f32>(&[m], &scales(m, 2, 0.1)),
-            bias: Tensor::new(&[3, n], bias.iter().map(|&b| i32::from(b) * 9).collect()).unwrap(),
+            bias: Tensor::new(&[groups, n], bias.iter().map(|&b| i32::from(b) * 9).collect())
+                .unwrap(),
         }
     }
 

@@ -37,8 +37,6 @@ pub struct Kernel {
     pub program: Program,
     /// How the work is dealt to the cores, as a phrase.
     pub strategy: String,
-    /// The size of all slots together.
-    pub workspace_bytes: usize,
 }
 
 /// Tiles the problem, and builds its launch if that fits the device.
@@ -103,8 +101,7 @@ pub fn grouped_matmul_of_any_size(
     let strategy = format!(
         "{count} tiles of up to {tile_m} × {tile_n}, at most {most} for each of {blocks} cube cores"
     );
-    let workspace_bytes = tensors.workspace.len() * DType::I32.size();
-    Ok(Kernel { program: builder.build(), strategy, workspace_bytes })
+    Ok(Kernel { program: builder.build(), strategy })
 }
 
 fn refuse(cause: impl ToString) -> InputError {

@@ -1,0 +1,6 @@
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use tileproof::properties::{LargeAscend, matmul_launch_never_hangs};
+
+fuzz_target!(|case: LargeAscend| matmul_launch_never_hangs(&case));

@@ -1,0 +1,6 @@
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use tileproof::properties::{LargeAscend, matmul_slots_never_overlap};
+
+fuzz_target!(|case: LargeAscend| matmul_slots_never_overlap(&case));

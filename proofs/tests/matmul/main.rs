@@ -1,0 +1,14 @@
+//! Edits to the Ascend kernel that the checker must catch, and Ascend's own rules.
+
+mod edits;
+mod graph;
+mod rules;
+
+use tileproof_device::program::Program;
+use tileproof_proofs::check::{CheckOptions, CheckReport, check};
+
+fn strictly(program: &Program) -> CheckReport {
+    let mut options = CheckOptions::default();
+    options.strict = true;
+    check(program, &options)
+}

@@ -1,0 +1,101 @@
+//! What holds for every launch of the grouped matmul on Ascend.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use tileproof_device::program::Op;
+use tileproof_device::target::Pipe;
+
+use super::ascend_case::{LargeAscend, SmallAscend};
+use super::matmul_case::tensor;
+use super::{assert_coherent, assert_same_bits, strict};
+use crate::ascend::{GroupedMatmul, Problem, Settings};
+use crate::kernel::{Perturbation, Safety, check, time};
+use crate::{Grade, RunOptions, Tensor, Verdict};
+
+/// The launch is safe, and its output is inside its own bound and the `bounded` one however exp and
+/// division err. Its bits are those of the default settings under another schedule.
+pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend) {
+    let SmallAscend { k, n, ref counts, ref problem, .. } = *case;
+    let mut random = Rng::with_seed(case.seed);
+    // Some rows may belong to no group.
+    let (m, groups) = (counts.iter().sum::<usize>() + random.usize(..3) / 2, counts.len());
+    let range = [-128..=127, -10..=9, -128..=-127][random.usize(..3)].clone();
+    let x = tensor(&[m, k], || random.i8(range.clone()));
+    let weight = tensor(&[groups, k, n], || random.i8(range.clone()));
+    let limit = [3000, 1 << 30][random.usize(..2)];
+    let bias = tensor(&[groups, n], || random.i32(-limit..=limit));
+    // Scales bring z to where activations bend, far beyond it, or down among the subnormals.
+    let biggest = if problem.has_bias { limit as f32 } else { 1.0 };
+    let typical = f32::from(*range.start()).powi(2) * (k as f32).sqrt() + biggest;
+    let exponents = [-4..=5, -4..=5, 0..=24, -140..=0][random.usize(..4)].clone();
+    let mut scale = |unit: f32| {
+        unit * (2.0 * random.f32() - 1.0) * libm::exp2f(random.i16(exponents.clone()).into())
+    };
+    let (token_scale, scale) =
+        (tensor(&[m], || scale(1.0)), tensor(&[groups, n], || scale(4.0 / typical)));
+    let list = Tensor::from(counts.iter().map(|&count| count as i64).collect::<Vec<_>>());
+    let mut operands = crate::GroupedMatmul::new(&x, &weight, &list, &scale);
+    (operands.activation, operands.out_dtype) = (problem.activation, problem.out_dtype);
+    operands.bias = problem.has_bias.then_some(&bias);
+    operands.pertoken_scale = problem.has_pertoken_scale.then_some(&token_scale);
+
+    let run = |settings: &Settings, seed| {
+        let mut options = RunOptions::default();
+        (options.seed, options.check) = (seed, strict());
+        options.primitives.perturbation = case.perturbation;
+        let launch = GroupedMatmul::new(&Problem::of(&operands).unwrap(), settings);
+        let report = launch.unwrap().run(&operands, &options).unwrap();
+        assert_eq!(report.launch.check.verdict, Safety::Safe, "{report}");
+        assert_coherent(&report.audit);
+        if report.audit.judged > 0 {
+            assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+            assert_eq!(report.audit.grades[1].violations, 0, "{} in {report}", Grade::Bounded);
+        }
+        report.output
+    };
+    let output = run(&case.settings, case.seed);
+    if case.perturbation != Perturbation::Random {
+        let mut other = Settings::default();
+        other.cores = Some(2);
+        assert_same_bits(&run(&other, !case.seed), &output, "other settings");
+    }
+}
+
+/// `None` if the launch is refused, which must be for a memory and the bytes that it lacks.
+fn launch(case: &LargeAscend) -> Option<GroupedMatmul> {
+    let launch = GroupedMatmul::new(&case.problem, &case.settings);
+    launch.inspect_err(|error| assert!(error.cause().contains(" bytes short"), "{error}")).ok()
+}
+
+/// No timing of a launch that fits hangs, races, or overflows or leaks a flag. The timing model, which
+/// plays the queues apart from the checker, finishes it too.
+pub fn matmul_launch_never_hangs(case: &LargeAscend) {
+    let Some(launch) = launch(case) else { return };
+    let report = check(launch.program(), &strict());
+    assert_eq!(report.verdict, Safety::Safe, "{report}");
+    assert!(time(launch.program()).is_ok());
+}
+
+/// By addresses alone: cores never share bytes of the workspace, any `slots` tiles in a row of one
+/// core lie apart, and all lie within the size that the host reports.
+pub fn matmul_slots_never_overlap(case: &LargeAscend) {
+    let Some(launch) = launch(case) else { return };
+    let mut stores: Vec<((usize, Option<u32>), Range<usize>)> = Vec::new();
+    let _ = launch.program().edited(|at, instruction| {
+        if let (Pipe::Fixpipe, Op::Copy { to, .. }) = (instruction.pipe, &instruction.op) {
+            stores.push(((at.core, instruction.origin.tile), to.offset()..to.end()));
+        }
+        Vec::new()
+    });
+    assert_eq!(stores.is_empty(), case.n == 0 || case.counts.iter().all(|&count| count == 0));
+    let size = crate::launch::workspace_bytes(launch.program());
+    for (index, ((core, turn), bytes)) in stores.iter().enumerate() {
+        assert!(bytes.end <= size);
+        for ((other_core, other_turn), other) in &stores[..index] {
+            let apart = turn.zip(*other_turn).map_or(1, |(a, b)| a.abs_diff(b) as usize);
+            let may_share = core == other_core && apart.is_multiple_of(case.settings.slots);
+            assert!(may_share || bytes.end <= other.start || other.end <= bytes.start);
+        }
+    }
+}

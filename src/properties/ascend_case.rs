@@ -1,0 +1,66 @@
+//! Ascend launches with tails in m, n and k, ragged and empty groups, and every setting.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+
+use crate::ascend::{Device, Problem, Ratio, Settings};
+use crate::kernel::Perturbation;
+use crate::{Activation, DType};
+
+/// A request for a launch whose tiles have up to `SCALE` fractals on a side.
+#[derive(Clone, Debug)]
+pub struct AscendCase<const SCALE: usize> {
+    pub(super) k: usize,
+    pub(super) n: usize,
+    pub(super) counts: Vec<usize>,
+    pub(super) problem: Problem,
+    pub(super) settings: Settings,
+    pub(super) perturbation: Perturbation,
+    /// Drives the data and the schedule.
+    pub(super) seed: u64,
+}
+
+/// It always fits, and is quick to execute.
+pub type SmallAscend = AscendCase<4>;
+/// It may not fit, and is only checked.
+pub type LargeAscend = AscendCase<14>;
+
+/// Up to `most` units, and often one element off.
+fn near(source: &mut Unstructured, unit: usize, most: usize) -> Result<usize> {
+    let edge = unit * source.int_in_range(0..=most)?;
+    let off = *source.choose(&[1, 1, 0, 2, 9, 17, 18, unit / 2, unit])?;
+    Ok((edge + off).saturating_sub(1))
+}
+
+impl<'a, const SCALE: usize> Arbitrary<'a> for AscendCase<SCALE> {
+    fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
+        let mut settings = Settings::default();
+        settings.device = *source.choose(Device::ALL)?;
+        settings.cores = *source.choose(&[Some(1), Some(1), Some(2), Some(3), Some(7), None])?;
+        settings.ratio = *source.choose(Ratio::ALL)?;
+        settings.slots = *source.choose(&[1, 1, 2, 3, 4, 7, 15])?;
+        settings.vector_buffers = source.int_in_range(1..=2)?;
+        settings.tile_m = 16 * source.int_in_range(1..=SCALE)?;
+        settings.tile_n = 32 * source.int_in_range(1..=SCALE * 3 / 4)?;
+        settings.tile_k = 32 * source.int_in_range(1..=SCALE / 2)?;
+        settings.k_steps = source.int_in_range(1..=4)?;
+        settings.vector_rows = 8 * source.int_in_range(1..=5)?;
+        (settings.l2_hint, settings.reserve_ub) = source.arbitrary()?;
+
+        let (k, n) =
+            (near(source, settings.tile_k, 6)?, near(source, settings.tile_n, SCALE / 2 + 1)?);
+        let groups =
+            (0..source.int_in_range(1..=SCALE + 1)?).map(|_| match source.int_in_range(0..=3)? {
+                0 => Ok(0),
+                1 => source.int_in_range(1..=9),
+                _ => near(source, settings.tile_m, SCALE / 2),
+            });
+        let counts = groups.collect::<Result<Vec<_>>>()?;
+        let activations: Vec<_> =
+            Activation::ALL.iter().filter(|&&act| act != Activation::Gelu).collect();
+        let mut problem = Problem::new(k, n, &counts, **source.choose(&activations)?);
+        (problem.has_bias, problem.has_pertoken_scale) = source.arbitrary()?;
+        problem.out_dtype = *source.choose(&[DType::F16, DType::BF16])?;
+        let (perturbation, seed) = (*source.choose(Perturbation::ALL)?, source.arbitrary()?);
+        Ok(Self { k, n, counts, problem, settings, perturbation, seed })
+    }
+}
