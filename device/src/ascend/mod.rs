@@ -3,9 +3,11 @@
 //! Each cube core writes i32 tiles to a ring of slots in the workspace, and its vector cores turn
 //! them into outputs. One cross-core flag says that a slot is filled, and another that it is free.
 
+mod advice;
 mod cube;
 mod epilogue;
 mod problem;
+mod profile;
 mod queue;
 mod settings;
 mod target;
@@ -16,7 +18,9 @@ use std::sync::Arc;
 
 use tileproof_tensor::{Activation, DType, InputError, WeightLayout};
 
+pub use self::advice::advice;
 pub use self::problem::Problem;
+pub use self::profile::{Profile, profile};
 pub use self::settings::{Ratio, Settings};
 pub use self::target::Device;
 use self::{cube::CubeCore, queue::Pool, tiles::Tile, tiles::Tiles, vector::VectorCore};

@@ -1,6 +1,9 @@
 //! What one instruction costs, whatever else is running.
 
+use tileproof_tensor::DType;
+
 use super::Rates;
+use super::ascend::Cache;
 use super::error::Refusal;
 use super::footprint::{Footprint, steps, transpose_steps};
 use crate::program::{Flag, Function, Instruction, Layout, Op, Origin, PipeSet, Region, Value};
@@ -18,6 +21,8 @@ pub(super) struct Job {
     pub origin: Origin,
     /// The size of its destination.
     pub bytes: usize,
+    /// On Ascend, the type of its first operand in memory.
+    pub dtype: Option<DType>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,9 +32,11 @@ pub(super) enum Work {
         reads: [Span; 3],
         writes: Span,
     },
-    /// A copy. `traffic` is the bytes that it moves to and from device memory; 0 on the chip.
+    /// A copy or a product. `traffic` is the bytes that it moves to and from device memory; 0 on the chip.
     Copy {
         traffic: f64,
+        /// The part of that which no cache serves.
+        missed: f64,
     },
     Set(usize),
     Wait(usize),
@@ -38,6 +45,8 @@ pub(super) enum Work {
 }
 
 impl Work {
+    pub const ON_CHIP: Self = Self::Copy { traffic: 0.0, missed: 0.0 };
+
     pub fn has_data(&self) -> bool {
         matches!(self, Self::Scalar | Self::Vector { .. } | Self::Copy { .. })
     }
@@ -62,6 +71,7 @@ impl Span {
 pub(super) struct Costs<'p> {
     pub layout: &'p Layout,
     pub rates: &'p Rates,
+    pub cache: Cache,
 }
 
 // Inlining is forced on the path of a vector instruction, where copying results out is costly.
@@ -81,18 +91,23 @@ impl Costs<'_> {
             Op::Copy { to, from, .. } if kind.route(from.memory(), to.memory()) != Some(*pipe) => {
                 return Err(Refusal::Illegal("this core cannot copy between those memories"));
             }
-            Op::Copy { to, from, atomic } => self.copy(to, from, atomic.is_some())?,
+            Op::Copy { to, from, atomic } => match &rates.ascend {
+                None => self.copy(to, from, atomic.is_some())?,
+                Some(own) => self.ascend_copy(own, *pipe, [to, from], atomic.is_some())?,
+            },
             Op::Compute { function, to, .. } if *pipe == Pipe::Scalar => {
                 (Work::Scalar, self.scalar(op, *function, to)?, 0.0)
             }
-            Op::Compute { function, to: Value::Region(to), arguments } => {
-                self.elementwise(*function, to, arguments)?
-            }
+            Op::Compute { function, to: Value::Region(to), arguments } => match &rates.ascend {
+                None => self.elementwise(*function, to, arguments)?,
+                Some(own) => self.ascend_elementwise(own, *function, to, arguments)?,
+            },
             Op::Compute { .. } => return Err(Refusal::Illegal("its destination is not in memory")),
             Op::Reduce { to, from, .. } => self.reduction(to, from)?,
-            Op::Matmul { to, a, .. } => {
-                (Work::Copy { traffic: 0.0 }, (to.len() * a.len()) as f64 / 1e6, 0.0)
-            }
+            Op::Matmul { a, sizes, .. } => match &rates.ascend {
+                Some(own) if *pipe == Pipe::Cube => self.product(own, a, *sizes),
+                _ => return Err(Refusal::Illegal("only a cube can multiply matrices")),
+            },
             Op::Set(flag) => control(Work::Set(self.flag(*flag, core, true)?)),
             Op::Wait(flag) => control(Work::Wait(self.flag(*flag, core, false)?)),
             Op::Drain => control(Work::Drain),
@@ -102,7 +117,8 @@ impl Costs<'_> {
             Op::Unmodelled(what) => return Err(Refusal::Unmodelled(what)),
         };
         let bytes = op.destination().map_or(0, |to| to.len().saturating_mul(to.dtype().size()));
-        Ok(Job { work, cycles, latency, name: op.name(), origin: *origin, bytes })
+        let dtype = rates.ascend.as_ref().and_then(|_| op.regions().next()).map(Region::dtype);
+        Ok(Job { work, cycles, latency, name: op.name(), origin: *origin, bytes, dtype })
     }
 
     fn copy(&self, to: &Region, from: &Region, is_atomic: bool) -> Result<Cost, Refusal> {
@@ -121,14 +137,10 @@ impl Costs<'_> {
             traffic += Footprint::of(from).bytes_read(read.start, unit);
         }
         if to_scope == Scope::Device {
-            let (footprint, address) = (Footprint::of(to), written.start);
-            traffic += match is_atomic {
-                true => 2.0 * footprint.bytes_read(address, unit),
-                false => footprint.bytes_written(address, unit),
-            };
+            traffic += Footprint::of(to).bytes_stored(written.start, unit, is_atomic);
         }
         let latency = rates.latency(to_scope).max(rates.latency(from_scope));
-        Ok((Work::Copy { traffic }, steps, latency))
+        Ok((Work::Copy { traffic, missed: traffic }, steps, latency))
     }
 
     fn scalar(&self, op: &Op, function: Function, to: &Value) -> Result<f64, Refusal> {
@@ -171,7 +183,8 @@ impl Costs<'_> {
         let lanes = piece.min(self.rates.step_bytes / size).next_power_of_two();
         let folding = steps(piece.saturating_mul(size), self.rates.step_bytes);
         let cycles = reading.max(to.len() as f64 * (folding + f64::from(lanes.ilog2())));
-        Ok((Work::Vector { reads: [read; 3], writes }, cycles, self.rates.stall))
+        let start = self.rates.ascend.as_ref().map_or(0.0, |own| own.vector_start);
+        Ok((Work::Vector { reads: [read; 3], writes }, start + cycles, self.rates.stall))
     }
 
     fn flag(&self, flag: Flag, core: usize, sets: bool) -> Result<usize, Refusal> {
@@ -191,7 +204,7 @@ impl Costs<'_> {
 
     /// Where a region lies, and the steps that a pipe takes to go through it.
     #[inline(always)]
-    fn operand(&self, region: &Region) -> Result<(Span, f64), Refusal> {
+    pub fn operand(&self, region: &Region) -> Result<(Span, f64), Refusal> {
         let buffer = self.layout.buffers.get(region.buffer());
         let base = buffer.ok_or(Refusal::Illegal("its buffer belongs to another launch"))?.address;
         let (start, step_bytes) = (base.saturating_add(region.offset()), self.rates.step_bytes);
@@ -206,4 +219,4 @@ impl Costs<'_> {
 }
 
 /// A job's work, cycles and latency.
-type Cost = (Work, f64, f64);
+pub(super) type Cost = (Work, f64, f64);

@@ -4,6 +4,8 @@
 //! of their cluster holds back, and what these leave goes to the rest.
 
 use super::Rates;
+use super::cost::{Job, Work};
+use super::schedule::Bandwidth;
 use crate::target::Pipe;
 
 pub(super) struct Dram<'r> {
@@ -35,19 +37,20 @@ impl<'r> Dram<'r> {
     pub fn new(rates: &'r Rates, clusters: usize) -> Self {
         Self { rates, clusters: vec![Cluster::default(); clusters], now: 0.0 }
     }
+}
 
-    /// `at` is no later than the [next end](Self::next_end).
-    pub fn begin(&mut self, at: f64, cluster: usize, core: usize, pipe: Pipe, bytes: f64) {
+impl Bandwidth for Dram<'_> {
+    fn begin(&mut self, at: f64, cluster: usize, core: usize, pipe: Pipe, job: &Job) {
+        let Work::Copy { traffic, .. } = job.work else { return };
         self.run_until(at);
         let Cluster { copies, served, .. } = &mut self.clusters[cluster];
-        let goal = *served + bytes;
+        let goal = *served + traffic;
         copies
             .insert(copies.partition_point(|copy| copy.goal > goal), Transfer { core, pipe, goal });
         self.share();
     }
 
-    /// When and in which cluster the next copy ends, unless another begins first.
-    pub fn next_end(&self) -> Option<(f64, usize)> {
+    fn next_end(&self) -> Option<(f64, usize)> {
         let ends = self.clusters.iter().enumerate().filter_map(|(number, cluster)| {
             let left = (cluster.copies.last()?.goal - cluster.served).max(0.0);
             Some((self.now + left / cluster.rate, number))
@@ -55,8 +58,7 @@ impl<'r> Dram<'r> {
         ends.min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
-    /// Ends the copy that [`next_end`](Self::next_end) named. Returns its core and pipe.
-    pub fn end(&mut self, at: f64, cluster: usize) -> Option<(usize, Pipe)> {
+    fn end(&mut self, at: f64, cluster: usize) -> Option<(usize, Pipe)> {
         self.run_until(at);
         let cluster = &mut self.clusters[cluster];
         let ended = cluster.copies.pop()?;
@@ -66,7 +68,9 @@ impl<'r> Dram<'r> {
         self.share();
         Some((ended.core, ended.pipe))
     }
+}
 
+impl Dram<'_> {
     fn run_until(&mut self, at: f64) {
         for cluster in self.clusters.iter_mut().filter(|cluster| !cluster.copies.is_empty()) {
             cluster.served += cluster.rate * (at - self.now);

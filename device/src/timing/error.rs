@@ -23,6 +23,10 @@ impl TimingError {
         Self(format!("the launch is illegal: {refusal}"))
     }
 
+    pub(crate) fn not_ascend(device: &str) -> Self {
+        Self(format!("a profile is of an Ascend launch, and this one is for {device}"))
+    }
+
     pub(super) fn too_long() -> Self {
         Self(format!("the launch has more than {MAX_INSTRUCTIONS} instructions"))
     }

@@ -43,10 +43,18 @@ impl Footprint {
     }
 
     /// A unit that is written only in part must be read first.
-    pub fn bytes_written(&self, address: usize, unit: usize) -> f64 {
+    fn bytes_written(&self, address: usize, unit: usize) -> f64 {
         let floor = |offset| self.mean_floor(address, offset, unit);
         let whole = (floor(self.segment_bytes) - floor(unit - 1)).max(0.0);
         2.0 * self.bytes_read(address, unit) - self.segments * whole
+    }
+
+    /// An atomic copy reads every unit before it writes it.
+    pub fn bytes_stored(&self, address: usize, unit: usize, is_atomic: bool) -> f64 {
+        match is_atomic {
+            true => 2.0 * self.bytes_read(address, unit),
+            false => self.bytes_written(address, unit),
+        }
     }
 
     /// How far the unit that holds byte `offset` of a segment lies past the segment's first unit.

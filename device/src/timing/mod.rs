@@ -4,6 +4,7 @@
 //! early as it can. It reads no data and looks for no races. Its times are modelled, never measured:
 //! `docs/timing.md` gives its constants and how well it fits.
 
+mod ascend;
 mod cost;
 mod dram;
 mod error;
@@ -15,12 +16,15 @@ mod schedule;
 mod slices;
 mod trace;
 
+#[doc(hidden)]
+pub use self::ascend::AscendRates;
+pub(crate) use self::ascend::{CoreTally, tally};
 pub use self::error::TimingError;
 #[doc(hidden)]
 pub use self::rates::{Latencies, Rates};
 pub use self::trace::trace;
-use crate::program::Program;
-use crate::target::Pipe;
+use crate::program::{Layout, Program};
+use crate::target::{Family, Pipe};
 
 /// What the model says of one launch.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,9 +34,10 @@ pub struct Timing {
     pub modelled_time_us: f64,
     /// The compute cores that copy or compute anything. Barriers do not count.
     pub busy_cores: usize,
-    /// The compute cores of the device, whether or not the launch uses them.
+    /// The compute cores of the device, whether or not the launch uses them. On Ascend, cube cores
+    /// and vector cores both count.
     pub cores: usize,
-    /// One for each pipe that the device has.
+    /// One for each pipe of each kind of compute core.
     pub pipes: Vec<PipeUse>,
 }
 
@@ -40,11 +45,14 @@ pub struct Timing {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PipeUse {
+    /// The kind of core: `core` on the MLU, and `cube core` or `vector core` on Ascend.
+    pub core: &'static str,
     /// Which pipe.
     pub pipe: Pipe,
     /// Its modelled working time on the core where that is longest, in microseconds.
     pub busy_us: f64,
-    /// The share of the launch in which it works, from 0 to 1: the mean over the busy cores.
+    /// The share of the launch in which it works, from 0 to 1: the mean over the busy cores of its
+    /// kind.
     pub utilisation: f64,
 }
 
@@ -60,26 +68,38 @@ pub fn time(program: &Program) -> Result<Timing, TimingError> {
 /// Like [`time`], with other constants than the target's.
 #[doc(hidden)]
 pub fn time_with(program: &Program, rates: &Rates) -> Result<Timing, TimingError> {
-    let outcome = schedule::play(program, rates, &mut ())?;
-    let spec = program.target().spec();
-    let cores = program.layout().cores.iter().zip(&outcome.cores);
-    let busy: Vec<_> =
-        cores.filter(|(core, work)| core.task().is_some() && work.has_data).collect();
-    let pipe_use = |&pipe: &Pipe| {
-        let longest = outcome.cores.iter().map(|work| work.cycles[pipe as usize]);
-        let total: f64 = busy.iter().map(|(_, work)| work.cycles[pipe as usize]).sum();
-        let available = busy.len() as f64 * outcome.cycles;
-        PipeUse {
-            pipe,
-            busy_us: longest.fold(0.0, f64::max) / rates.cycles_per_us,
-            utilisation: if available > 0.0 { (total / available).min(1.0) } else { 0.0 },
-        }
+    Ok(summary(program.layout(), rates, &schedule::play(program, rates, &mut ())?))
+}
+
+fn summary(layout: &Layout, rates: &Rates, outcome: &schedule::Outcome) -> Timing {
+    let spec = layout.target.spec();
+    let computing = match spec.family {
+        Family::Mlu => &spec.kinds[..1],
+        Family::Ascend => &spec.kinds[..],
     };
-    let exists = |&&pipe: &&Pipe| spec.kinds.iter().any(|kind| kind.pipe(pipe).is_some());
-    Ok(Timing {
+    let (mut busy_cores, mut pipes) = (0, Vec::new());
+    for kind in computing {
+        let cores = outcome.cores.iter().enumerate();
+        let own = cores.filter(|&(core, _)| layout.kind(core).name == kind.name);
+        let own: Vec<_> = own.map(|(_, work)| work).collect();
+        let busy = || own.iter().filter(|work| work.has_data);
+        busy_cores += busy().count();
+        let available = busy().count() as f64 * outcome.cycles;
+        for &pipe in Pipe::ALL.iter().filter(|&&pipe| kind.pipe(pipe).is_some()) {
+            let longest = own.iter().map(|work| work.cycles[pipe as usize]).fold(0.0, f64::max);
+            let total: f64 = busy().map(|work| work.cycles[pipe as usize]).sum();
+            pipes.push(PipeUse {
+                core: kind.name,
+                pipe,
+                busy_us: longest / rates.cycles_per_us,
+                utilisation: if available > 0.0 { (total / available).min(1.0) } else { 0.0 },
+            });
+        }
+    }
+    Timing {
         modelled_time_us: outcome.cycles / rates.cycles_per_us,
-        busy_cores: busy.len(),
-        cores: spec.clusters * spec.kinds[0].per_cluster,
-        pipes: Pipe::ALL.iter().filter(exists).map(pipe_use).collect(),
-    })
+        busy_cores,
+        cores: spec.clusters * computing.iter().map(|kind| kind.per_cluster).sum::<usize>(),
+        pipes,
+    }
 }

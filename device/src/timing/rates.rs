@@ -2,6 +2,7 @@
 
 use tileproof_tensor::DType;
 
+use super::AscendRates;
 use crate::program::Function;
 use crate::target::Scope;
 
@@ -22,7 +23,7 @@ pub struct Rates {
     pub scalar_add: f64,
     /// A scalar f32 divide. One of 16 bits takes half as long.
     pub scalar_divide: f64,
-    /// A scalar exp2 or log2.
+    /// A scalar exponential or logarithm.
     pub scalar_nonlinear: f64,
 
     /// Handing an instruction to its pipe, with the scalar arithmetic that a program leaves out:
@@ -37,10 +38,13 @@ pub struct Rates {
     pub copy_bandwidth: f64,
     /// From a vector instruction's last step until its result can be used.
     pub stall: f64,
-    /// One step of a vector exp2, log2 or divide.
+    /// One step of a vector exponential, logarithm or divide.
     pub nonlinear_step: f64,
     /// One step of a transpose.
     pub transpose_step: f64,
+
+    /// What only Ascend has. There, device memory is HBM, which only misses of L2 reach.
+    pub ascend: Option<AscendRates>,
 }
 
 /// Delays, by how far a signal must go.
@@ -74,12 +78,8 @@ impl Rates {
             stall: 26.5,
             nonlinear_step: 13.9,
             transpose_step: 1.0,
+            ascend: None,
         }
-    }
-
-    /// Those of an Ascend 910B with this clock and this many bytes of L2.
-    pub fn ascend(megahertz: f64, _l2_bytes: usize) -> Self {
-        Self { cycles_per_us: megahertz, step_bytes: 256, ..Self::mlu() }
     }
 
     pub(super) fn latency(&self, scope: Scope) -> f64 {
@@ -90,9 +90,19 @@ impl Rates {
         }
     }
 
+    /// From a set until a wait can pass, if `scope` holds all the parties of their flag.
+    pub(super) fn flag_latency(&self, scope: Scope) -> f64 {
+        match &self.ascend {
+            Some(own) if scope != Scope::Core => own.cross_core_latency,
+            _ => self.latency(scope),
+        }
+    }
+
     pub(super) fn scalar(&self, function: Function, dtype: DType) -> f64 {
         match function {
-            Function::Exp2 | Function::Log2 => self.scalar_nonlinear,
+            Function::Exp2 | Function::Log2 | Function::Exp | Function::Log => {
+                self.scalar_nonlinear
+            }
             Function::Div if dtype.size() == 2 => self.scalar_divide / 2.0,
             Function::Div => self.scalar_divide,
             _ => self.scalar_add,
@@ -100,9 +110,12 @@ impl Rates {
     }
 
     pub(super) fn vector_step(&self, function: Function) -> f64 {
-        match function {
-            Function::Exp2 | Function::Log2 | Function::Div => self.nonlinear_step,
-            _ => 1.0,
-        }
+        if is_nonlinear(function) { self.nonlinear_step } else { 1.0 }
     }
+}
+
+#[inline]
+pub(super) fn is_nonlinear(function: Function) -> bool {
+    use Function::{Div, Exp, Exp2, Log, Log2};
+    matches!(function, Exp2 | Log2 | Exp | Log | Div)
 }

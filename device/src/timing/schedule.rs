@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::ascend::{Cache, Fabric};
 use super::cost::{Costs, Job, Work};
 use super::dram::Dram;
 use super::flags::Counter;
@@ -28,6 +29,18 @@ impl Observer for () {
     fn held(&mut self, _: usize, _: Pipe, _: &Job, _: f64, _: f64) {}
 }
 
+/// Decides when the copies that share device memory end.
+pub(super) trait Bandwidth {
+    /// `job` is a copy, and `at` is no later than the [next end](Self::next_end).
+    fn begin(&mut self, at: f64, cluster: usize, core: usize, pipe: Pipe, job: &Job);
+
+    /// When and in which of its queues a copy next ends, unless another begins first.
+    fn next_end(&self) -> Option<(f64, usize)>;
+
+    /// Takes that copy off its queue. Returns its core and pipe, unless it goes on in another.
+    fn end(&mut self, at: f64, queue: usize) -> Option<(usize, Pipe)>;
+}
+
 pub(super) struct Outcome {
     pub cycles: f64,
     pub cores: Vec<CoreWork>,
@@ -35,6 +48,8 @@ pub(super) struct Outcome {
 
 pub(super) struct CoreWork {
     pub has_data: bool,
+    /// When its last instruction finished.
+    pub end: f64,
     /// How long each pipe worked.
     pub cycles: [f64; PIPES],
 }
@@ -51,6 +66,25 @@ pub(super) fn play(
     if program.estimated_instructions() > MAX_INSTRUCTIONS {
         return Err(TimingError::too_long());
     }
+    match &rates.ascend {
+        None => {
+            let dram = Dram::new(rates, layout.target.clusters());
+            play_on(program, Costs { layout, rates, cache: Cache::default() }, dram, observer)
+        }
+        Some(own) => {
+            let cache = Cache::survey(program, own.l2_bytes)?;
+            play_on(program, Costs { layout, rates, cache }, Fabric::new(rates, own), observer)
+        }
+    }
+}
+
+fn play_on<'p>(
+    program: &'p Program,
+    costs: Costs<'p>,
+    bandwidth: impl Bandwidth,
+    observer: &'p mut impl Observer,
+) -> Result<Outcome, TimingError> {
+    let Costs { layout, rates, .. } = costs;
     let core = |index| CoreState {
         cursor: program.cursor(index),
         lanes: std::array::from_fn(|pipe| Lane::new(layout.kind(index), Pipe::ALL[pipe])),
@@ -60,10 +94,10 @@ pub(super) fn play(
         has_data: false,
     };
     let mut schedule = Schedule {
-        costs: Costs { layout, rates },
+        costs,
         cores: (0..layout.cores.len()).map(core).collect(),
         flags: layout.flags.iter().map(|spec| Counter::new(layout, spec)).collect(),
-        dram: Dram::new(rates, layout.target.clusters()),
+        bandwidth,
         events: (0..layout.cores.len()).map(|core| Reverse((0, core, Event::Resume))).collect(),
         now: 0.0,
         dispatched: 0,
@@ -90,11 +124,11 @@ enum Event {
     SetArrives(usize),
 }
 
-struct Schedule<'p, O> {
+struct Schedule<'p, B, O> {
     costs: Costs<'p>,
     cores: Vec<CoreState<'p>>,
     flags: Vec<Counter<'p>>,
-    dram: Dram<'p>,
+    bandwidth: B,
     /// The bits of a time, which order as it does, then a core. None is before `now`.
     events: BinaryHeap<Reverse<(u64, usize, Event)>>,
     now: f64,
@@ -102,15 +136,15 @@ struct Schedule<'p, O> {
     observer: &'p mut O,
 }
 
-impl<O: Observer> Schedule<'_, O> {
+impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
     fn run(&mut self) -> Result<(), TimingError> {
         loop {
             let next = self.events.peek().map(|Reverse((at, ..))| f64::from_bits(*at));
-            if let Some((at, cluster)) = self.dram.next_end()
+            if let Some((at, queue)) = self.bandwidth.next_end()
                 && next.is_none_or(|next| at <= next)
-                && let Some((core, pipe)) = self.dram.end(at, cluster)
             {
                 self.now = at;
+                let Some((core, pipe)) = self.bandwidth.end(at, queue) else { continue };
                 if let Some((job, start)) = self.cores[core].lanes[pipe as usize].transfer.take() {
                     self.hold(core, pipe, &job, start, at.max(start + job.cycles));
                 }
@@ -131,10 +165,9 @@ impl<O: Observer> Schedule<'_, O> {
                 self.advance(core)?;
             }
             Event::TransferBegins(pipe) => {
-                let transfer = &self.cores[core].lanes[pipe as usize].transfer;
-                if let Some((Job { work: Work::Copy { traffic }, .. }, _)) = *transfer {
+                if let Some((job, _)) = &self.cores[core].lanes[pipe as usize].transfer {
                     let cluster = self.costs.layout.cores[core].cluster();
-                    self.dram.begin(self.now, cluster, core, pipe, traffic);
+                    self.bandwidth.begin(self.now, cluster, core, pipe, job);
                 }
             }
             Event::SetArrives(flag) => {
@@ -229,7 +262,7 @@ impl<O: Observer> Schedule<'_, O> {
         let lane = &mut lanes[pipe as usize];
         lane.leave_queue(start);
         match job.work {
-            Work::Copy { traffic } if traffic > 0.0 => {
+            Work::Copy { traffic, .. } if traffic > 0.0 => {
                 lane.transfer = Some((*job, start));
                 self.post(start, core, Event::TransferBegins(pipe));
             }
@@ -255,7 +288,7 @@ impl<O: Observer> Schedule<'_, O> {
         let (free, finished) = (lane.free, lane.finished);
         self.observer.held(core, pipe, job, start, free);
         if let Work::Set(flag) = job.work {
-            let latency = self.costs.rates.latency(self.flags[flag].scope);
+            let latency = self.costs.rates.flag_latency(self.flags[flag].scope);
             self.post(finished + latency, core, Event::SetArrives(flag));
         }
     }
@@ -277,13 +310,13 @@ impl<O: Observer> Schedule<'_, O> {
                 return Err(TimingError::deadlock(layout, core, origin, flag, is_assumed));
             }
         }
+        let launch = self.costs.rates.launch;
         let work = |state: &CoreState| CoreWork {
             has_data: state.has_data,
+            end: state.lanes.iter().map(|lane| lane.finished).fold(launch, f64::max),
             cycles: state.lanes.each_ref().map(|lane| lane.busy),
         };
-        Ok(Outcome {
-            cycles: lanes().map(|(_, lane)| lane.finished).fold(self.costs.rates.launch, f64::max),
-            cores: self.cores.iter().map(work).collect(),
-        })
+        let cores: Vec<_> = self.cores.iter().map(work).collect();
+        Ok(Outcome { cycles: cores.iter().map(|core| core.end).fold(launch, f64::max), cores })
     }
 }

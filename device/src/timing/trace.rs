@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::slices::{Detail, Signal, Slice, Slices};
 use super::{Rates, TimingError, schedule};
 use crate::program::{Layout, Program};
-use crate::target::Pipe;
+use crate::target::{Family, Pipe};
 
 const MOST_BYTES: usize = 48_000_000;
 /// Names are cut to this many characters.
@@ -85,7 +85,7 @@ impl Writer<'_> {
         self.event(label("process_name", 0, json!({ "name": name })));
         self.event(label("process_sort_index", 0, json!({ "sort_index": core })));
         for spec in &self.layout.kind(core).pipes {
-            let name = spec.pipe.name();
+            let name = lane_name(self.layout.target.spec().family, spec.pipe);
             self.event(label("thread_name", tid(core, spec.pipe), json!({ "name": name })));
         }
         self.event(json!({
@@ -166,6 +166,20 @@ impl Writer<'_> {
 
     fn nanoseconds(&self, cycles: f64) -> f64 {
         (cycles * (1000.0 / self.rates.cycles_per_us)).round()
+    }
+}
+
+/// On Ascend, as in the traces of msprof.
+fn lane_name(family: Family, pipe: Pipe) -> &'static str {
+    match (family, pipe) {
+        (Family::Mlu, _) | (_, Pipe::Io | Pipe::Move) => pipe.name(),
+        (_, Pipe::Scalar) => "SCALAR",
+        (_, Pipe::Vector) => "VECTOR",
+        (_, Pipe::Cube) => "Cube",
+        (_, Pipe::Mte1) => "MTE1",
+        (_, Pipe::Mte2) => "MTE2",
+        (_, Pipe::Mte3) => "MTE3",
+        (_, Pipe::Fixpipe) => "FIXP",
     }
 }
 
