@@ -113,6 +113,22 @@ fn scatter(scale: usize) -> Program {
     builder.build()
 }
 
+/// Two cores store blocks whose rows and planes all interleave.
+fn blocks(scale: usize) -> Program {
+    let mut builder = Builder::new(&Device::Mlu370X4.target(), Launch::block(2)).unwrap();
+    let columns = 8 * 20_000 * scale;
+    let y = builder.output("y", DType::F32, &[2, 4, columns]);
+    for (task, core) in builder.cores().into_iter().enumerate() {
+        let tile = builder.alloc(core, Memory::Nram, "tile", DType::F32, &[32]);
+        let stream = builder.stream(core);
+        stream.vector(Function::Convert, tile, [1.0.into()]);
+        stream.tiles(0..columns, 8, move |stream, columns| {
+            stream.copy(y.narrow(1, 2 * task..2 * task + 2).narrow(2, columns), tile);
+        });
+    }
+    builder.build()
+}
+
 fn checked(program: &Program, tries: usize) -> (f64, f64, f64) {
     let instructions = std::cell::Cell::new(0);
     let (seconds, heap) = measure(tries, || {
@@ -125,7 +141,7 @@ fn checked(program: &Program, tries: usize) -> (f64, f64, f64) {
 
 fn growth() {
     let ours = |shape: &[usize], dim, variant| launch(shape, dim, variant).program().clone();
-    let families: [(&str, &dyn Fn(usize) -> Program); 7] = [
+    let families: [(&str, &dyn Fn(usize) -> Program); 8] = [
         ("One line, stable", &|scale| ours(&[LARGEST * scale], 0, Variant::Stable)),
         ("One line, paper", &|scale| ours(&[LARGEST * scale], 0, Variant::Paper)),
         ("Short rows, paper", &|scale| ours(&[40_960 * scale, 256], 1, Variant::Paper)),
@@ -135,6 +151,7 @@ fn growth() {
             let problem = Problem::new(1024, 8192, &vec![77; 12 * scale], Activation::FastGelu);
             ascend::GroupedMatmul::new(&problem, &Default::default()).unwrap().program().clone()
         }),
+        ("Blocks of a 3D tensor", &blocks),
         ("Scattered stores", &scatter),
     ];
     println!(

@@ -10,6 +10,9 @@ use crate::arithmetic::ROUND_UP;
 use crate::scan::ln_from_above;
 use crate::{Arithmetic, Depth};
 
+/// Sums that may err by more than this are accurate for no range of inputs.
+const ACCURATE: f64 = 0.01;
+
 /// The bound of one variant on one type of data.
 #[derive(Clone, Copy, Debug)]
 pub struct LaunchBound {
@@ -89,6 +92,9 @@ impl LaunchBound {
     pub fn input_range(&self, deepest: Depth, terms: usize) -> Option<[f64; 2]> {
         if self.variant != Variant::Paper {
             return Some([f64::NEG_INFINITY, f64::INFINITY]);
+        }
+        if self.in_terms(deepest) > ACCURATE {
+            return None;
         }
         // No term is subnormal and no sum overflows, even after their errors.
         let [smallest, largest] = [self.data.min_normal(), self.data.max_finite()].map(libm::log);

@@ -12,7 +12,7 @@ use crate::kernel::{CheckOptions, Program, Safety, check, time};
 use crate::report::{MODELLED, count, list, microseconds, table};
 
 /// The most instructions that a search times, over all its candidates.
-const BUDGET: u64 = 300_000_000;
+const BUDGET: u64 = 100_000_000;
 /// A candidate with more instructions than this, and than four times the best so far, is not timed.
 const SMALL_PROGRAM: u64 = 200_000;
 /// The most times that each setting is varied.

@@ -73,8 +73,8 @@ fn range_notes(input: &Tensor, range: Option<[f64; 2]>, len: usize) -> (String, 
     let advice = "The `stable` variant has no such limit.";
     let Some([low, high]) = range else {
         let statement = format!(
-            "The paper's method has no range of inputs in which it is sure to be accurate on {dtype} \
-             lines of {len}."
+            "The paper's method has no range of inputs in which it is sure to be accurate on these \
+             {dtype} lines of {len}: its sums are too long for their type."
         );
         return (statement.clone(), Some(format!("{statement} {advice}")));
     };

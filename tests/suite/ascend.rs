@@ -170,7 +170,7 @@ fn problems_beyond_the_device_are_refused() {
 #[test]
 fn tuning_beats_the_last_stage_in_the_model() {
     let problem = Problem::new(1024, 8192, &[128; 8], Activation::FastGelu);
-    let launch = |settings| ascend::GroupedMatmul::new(&problem, settings).unwrap();
+    let launch = |settings: &Settings| ascend::GroupedMatmul::new(&problem, settings).unwrap();
     let [first, .., last] = stages();
     let last_time = launch(&last).check(&strict()).timing.unwrap().modelled_time_us;
     for start in [&first, &last] {

@@ -144,6 +144,7 @@ fn small_results_are_inside_the_bound() {
 fn a_half_sum_too_long_to_bound_is_not_passed() {
     let report = run(&typed(DType::F16, &[2049, 64], &vec![0.0; 2049 * 64]), 0, &paper());
     assert_eq!(report.verdict(), Verdict::Undecided, "{report}");
+    assert!(report.input_range.unwrap().is_empty());
 }
 
 #[test]

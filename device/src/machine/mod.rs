@@ -15,7 +15,7 @@ use tileproof_tensor::{Shape, Tensor};
 
 pub use self::arithmetic::{Perturbation, Primitives};
 pub use self::poison::{Poisoned, trace_poison};
-pub use self::runner::{Interpreter, run};
+pub use self::runner::{Interpreter, MAX_RUN, run};
 pub use self::schedule::{Schedule, Witness};
 use self::{poison::Poison, values::Values};
 use crate::program::{Instruction, Layout, Position, Program, Role};
@@ -67,8 +67,8 @@ pub enum ExecuteError {
 /// Runs a program on its inputs, given in the order they were declared.
 ///
 /// # Errors
-/// If the inputs do not match, the program hangs, an instruction leaves its buffer, or the buffers
-/// take more than 2 GiB.
+/// If the inputs do not match, the program hangs, an instruction leaves its buffer, the buffers
+/// take more than 2 GiB, or there are over 10⁹ instructions.
 pub fn execute(
     program: &Program,
     inputs: &[&Tensor],

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::arithmetic::rounded;
 use super::cells::{self, with_size};
 use super::runner::{Interpreter, run};
 use super::{ExecuteError, Schedule, check_size};
@@ -106,6 +107,15 @@ impl<'p> Poison<'p> {
             Op::Copy { to, from, atomic: Some(function) } => {
                 let arguments = [(*to).into(), (*from).into(), 0.0.into()];
                 self.compute(*function, Some(to), &arguments, registers, None)
+            }
+            Op::Compute {
+                function: Function::Select,
+                to: Value::Region(to),
+                arguments: [Value::Constant(condition), arms @ ..],
+            } => {
+                let arm = usize::from(rounded(to.dtype(), *condition) == 0.0);
+                let chosen = [arms[arm], 0.0.into(), 0.0.into()];
+                self.compute(Function::Convert, Some(to), &chosen, [registers[1 + arm]; 3], None)
             }
             Op::Compute { function, to, arguments } => {
                 self.compute(*function, to.region(), arguments, registers, chooser)

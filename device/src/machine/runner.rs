@@ -9,6 +9,8 @@ use crate::target::{PIPES, Pipe};
 
 /// Dispatch runs further ahead than this only when nothing else can move.
 const LOOKAHEAD: usize = 4096;
+/// The most instructions that are run, or checked.
+pub const MAX_RUN: u64 = 1_000_000_000;
 /// The most elements that one instruction may read through a repeating view.
 const MAX_REPEATED: usize = 1 << 26;
 
@@ -39,6 +41,9 @@ pub fn run<I: Interpreter>(
     if let Some(refusal) = program.layout().refusals.first() {
         return Err(ExecuteError::Illegal(refusal.clone()));
     }
+    if program.estimated_instructions() > MAX_RUN {
+        return Err(too_long());
+    }
     let mut runner = Runner::new(program, schedule, interpreter);
     runner.run_until_stuck()?;
     let has_met = runner.settle_witness()?;
@@ -47,6 +52,10 @@ pub fn run<I: Interpreter>(
         Some(core) => Err(ExecuteError::Deadlock { core: program.layout().core_name(core) }),
         None => Ok(has_met),
     }
+}
+
+fn too_long() -> ExecuteError {
+    ExecuteError::Setup(format!("the launch has over {MAX_RUN} instructions, which is the limit"))
 }
 
 /// Whether a replay meets its witness, whatever the data instructions do.
@@ -281,6 +290,9 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
             return Ok(());
         };
         state.pending -= 1;
+        if u64::from(*index) >= MAX_RUN {
+            return Err(too_long());
+        }
         if let Op::Set(flag) = instruction.op {
             return self.give_token(core, flag);
         }

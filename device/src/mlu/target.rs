@@ -41,7 +41,7 @@ impl Device {
             scope,
             capacity,
             alignment,
-            aligns_segments: false,
+            aligns_segments: alignment > 1,
         };
         Target::from_spec(Spec {
             name: self.name(),

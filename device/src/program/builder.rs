@@ -40,6 +40,15 @@ impl Launch {
     pub fn mixed(blocks: usize, vectors: usize) -> Self {
         Self { tasks: blocks, union: None, vectors: Some(vectors) }
     }
+
+    /// Only the cores of one job are sure to run at the same time.
+    fn job(self, core: Core) -> usize {
+        match (self.union, self.vectors) {
+            (Some(clusters), _) => core.cluster() / clusters.max(1),
+            (None, Some(_)) => 0,
+            (None, None) => core.index(),
+        }
+    }
 }
 
 /// A launch with more tasks than the device has cores. They would take turns, which is not modelled.
@@ -62,7 +71,7 @@ pub struct Builder {
     stray: Stream,
     /// The end of the highest buffer in each memory.
     tops: HashMap<(Memory, Owner), usize>,
-    has_clusters: bool,
+    launch: Launch,
     /// The Ascend flags that have been declared.
     pub(super) named: HashMap<FlagName, Flag>,
     /// The mode in which each core uses each cross-core id.
@@ -94,13 +103,13 @@ impl Builder {
         let streams = (layout.cores.clone().into_iter())
             .map(|core| stream(core.kind.into(), barriers(&mut layout, launch, core)))
             .collect();
-        let (stray, has_clusters) = (stream(0, Vec::new()), launch.union.is_some());
+        let stray = stream(0, Vec::new());
         Ok(Self {
             layout,
             streams,
             stray,
             tops: HashMap::new(),
-            has_clusters,
+            launch,
             named: HashMap::new(),
             modes: HashMap::new(),
         })
@@ -163,13 +172,14 @@ impl Builder {
                 .refusals
                 .push(format!("`{name}` is in {memory}, which a {} lacks", kind.name));
         }
-        if matches!(owner, Owner::Cluster(_)) && !self.has_clusters {
+        if matches!(owner, Owner::Cluster(_)) && self.launch.union.is_none() {
             self.layout.refusals.push(format!("`{name}` is in {memory}, which block tasks lack"));
         }
         self.declare((memory, owner, address), Role::Scratch, name, dtype, shape)
     }
 
-    /// A flag whose n-th wait, on each of `waiters`, needs the n-th set of each of `setters`.
+    /// A flag whose n-th wait, on each of `waiters`, needs the n-th set of each of `setters`. They
+    /// must all be of one job.
     pub fn flag(
         &mut self,
         name: &str,
@@ -183,6 +193,13 @@ impl Builder {
         });
         if setters.is_empty() || waiters.is_empty() {
             self.layout.refusals.push(format!("flag `{name}` needs a setter and a waiter"));
+        }
+        let mut jobs =
+            setters.iter().chain(&waiters).map(|&core| self.launch.job(self.layout.cores[core]));
+        if jobs.next().is_some_and(|first| jobs.any(|job| job != first)) {
+            let cause =
+                format!("flag `{name}` joins separate jobs, which may run one after another");
+            self.layout.refusals.push(cause);
         }
         let name = format!("flag `{name}`");
         self.layout.flags.push(FlagSpec {
@@ -304,7 +321,7 @@ fn barriers(layout: &mut Layout, launch: Launch, core: Core) -> Vec<(Barrier, Op
         return Vec::new();
     }
     let own = if core.task.is_some() { Barrier::ComputeCores } else { Barrier::MemoryCores };
-    let job_of = |core: &Core| core.cluster() / launch.union.unwrap_or(1).max(1);
+    let job_of = |core: &Core| launch.job(*core);
     let job = job_of(&core);
     let mut flag_of = |barrier| {
         let is_party = |other: &&Core| match barrier {

@@ -237,6 +237,11 @@ impl Region {
         self.is_uncached
     }
 
+    /// Its axes as they were given, less those of one step.
+    pub fn written_axes(&self) -> Axes {
+        self.with_axes(self.axes.iter().copied().filter(|axis| axis.extent != 1)).axes
+    }
+
     /// The fewest axes that visit the same elements in the same order. One element needs none.
     #[inline]
     pub fn axes(&self) -> Axes {

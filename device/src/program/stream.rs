@@ -286,15 +286,25 @@ impl Stream {
         (repeated.body)(self, trip);
     }
 
-    /// Takes each loop's other trips to be like its first. An empty trip counts as one instruction.
+    /// Expands the first, middle and last trips of each loop, and takes any other to be like the median
+    /// of those. An empty trip counts as one instruction.
     pub(super) fn estimated_len(&self) -> u64 {
+        let of_trip = |repeated: &Loop, trip| {
+            let mut expanded = self.sibling();
+            expanded.expand(repeated, trip);
+            expanded.estimated_len().max(1)
+        };
         let len = |item: &Item| match item {
             Item::One(_) => 1,
-            Item::Loop(Loop { trips: 0, .. }) => 0,
+            Item::Loop(repeated @ Loop { trips: ..=2, .. }) => {
+                (0..repeated.trips).map(|trip| of_trip(repeated, trip)).fold(0, u64::saturating_add)
+            }
             Item::Loop(repeated) => {
-                let mut first = self.sibling();
-                first.expand(repeated, 0);
-                first.estimated_len().max(1).saturating_mul(repeated.trips as u64)
+                let mut lens =
+                    [0, repeated.trips / 2, repeated.trips - 1].map(|trip| of_trip(repeated, trip));
+                lens.sort_unstable();
+                lens.into_iter()
+                    .fold(lens[1].saturating_mul(repeated.trips as u64 - 3), u64::saturating_add)
             }
         };
         self.items.iter().map(len).fold(0, u64::saturating_add)

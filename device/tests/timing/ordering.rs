@@ -42,9 +42,9 @@ fn a_wait_holds_only_its_own_pipe() {
 
 #[test]
 fn a_setter_may_run_far_ahead_of_its_waiter() {
-    let mut builder = Builder::new(&target(|_| {}), Launch::block(2)).unwrap();
+    let mut builder = Builder::new(&target(|_| {}), Launch::union(1, 4)).unwrap();
     let cores = builder.cores();
-    let flag = builder.flag("go", &cores[..1], &cores[1..], FlagDepth::Unlimited);
+    let flag = builder.flag("go", &cores[..1], &cores[1..2], FlagDepth::Unlimited);
     builder.stream(cores[0]).repeat(10_000, move |stream, _| stream.set(Pipe::Scalar, flag));
     builder.stream(cores[1]).repeat(10_000, move |stream, _| stream.wait(Pipe::Scalar, flag));
     assert_eq!(cycles(&builder.build()), 2.0 + 50.0 + 10_000.0 * 2.0);

@@ -135,9 +135,6 @@ impl<'p> Accesses<'p> {
             }
             let (core, pipe, mode) = (lane.core, lane.pipe, lane.mode);
             let visit = |entry: &Entry, bytes: Range<usize>| {
-                if entry.constant.is_some() && entry.constant == access.constant {
-                    return ControlFlow::Continue(());
-                }
                 let mut pair = [
                     (Position { core, index: entry.index }, mode != Mode::Read),
                     (at, access.mode != Mode::Read),
@@ -169,8 +166,12 @@ impl<'p> Accesses<'p> {
                 ControlFlow::Break(())
             };
             let frontier = clock.frontier(at.core, core, pipe);
-            let _ =
-                lane.history.search(&mut Query { footprint: &access.footprint, frontier, visit });
+            let _ = lane.history.search(&mut Query {
+                footprint: &access.footprint,
+                frontier,
+                constant: access.constant,
+                visit,
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! Buffers that share addresses. Sharing is no fault; reading back what another has overwritten is.
 
 use rangemap::RangeMap;
-use tileproof_device::program::{Layout, Position};
+use tileproof_device::program::{Layout, Position, Role};
 
 use super::FindingKind;
 use super::accesses::Start;
@@ -60,12 +60,14 @@ impl Aliasing {
         self.holders[group].is_some()
     }
 
-    /// At the end of the launch, the host reads every result.
+    /// At the end of the launch, the host still needs every tensor.
     pub fn check_results(&self, layout: &Layout, faults: &mut Faults) {
         for (buffer, lost) in layout.buffers.iter().zip(&self.lost) {
-            if let Some((_, &at)) = lost.first_range_value().filter(|_| buffer.role.is_result()) {
+            if let Some((_, &at)) =
+                lost.first_range_value().filter(|_| buffer.role != Role::Scratch)
+            {
                 let cause =
-                    format!("it overwrites the result `{}` through another buffer", buffer.name);
+                    format!("it overwrites the tensor `{}` through another buffer", buffer.name);
                 faults.add(Fault::Instruction { kind: FindingKind::Overlap, at, cause });
             }
         }
@@ -77,13 +79,16 @@ impl Aliasing {
             return;
         }
         let mut near = self.lost[buffer].overlapping(print.start..print.end);
+        let mut scanned = 0;
         let found = near.find_map(|(lost, &by)| {
+            scanned += 1;
             Some((print.common(&Footprint::contiguous(lost.clone()))?, by))
         });
         if let Some((bytes, overwrite)) = found {
             let fault = || Fault::Overlap { read: start.at, overwrite, buffer, bytes };
             faults.add_once(FindingKind::Overlap, &start.instruction.origin, 0, fault);
         }
+        self.spend(scanned, faults);
     }
 
     #[inline]
@@ -95,14 +100,12 @@ impl Aliasing {
         print: &Footprint,
         faults: &mut Faults,
     ) {
-        let Some(holders) = &mut self.holders[group] else { return };
-        let Some(left) = self.budget.checked_sub(print.run_count()) else {
-            // Without this write, what was lost is no longer known.
-            self.holders.fill(None);
-            self.lost.fill(RangeMap::new());
-            return faults.obstacle("Buffers that share addresses are written in too many pieces.");
+        if self.is_shared(group) {
+            self.spend(print.run_count(), faults);
+        }
+        let Some(holders) = &mut self.holders[group].as_mut().filter(|_| self.budget > 0) else {
+            return;
         };
-        self.budget = left;
         for run in print.runs() {
             for (held, &holder) in
                 holders.overlapping(&run).filter(|(_, holder)| **holder != buffer)
@@ -112,5 +115,14 @@ impl Aliasing {
             self.lost[buffer].remove(run.clone());
             holders.insert(run, buffer);
         }
+    }
+
+    /// Once the budget is gone, writes are no longer followed, so what is lost is no longer known.
+    fn spend(&mut self, runs: usize, faults: &mut Faults) {
+        if (1..=runs).contains(&self.budget) {
+            self.lost.fill(RangeMap::new());
+            faults.obstacle("Buffers that share addresses are used in too many pieces.");
+        }
+        self.budget = self.budget.saturating_sub(runs);
     }
 }

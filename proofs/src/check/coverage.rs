@@ -12,6 +12,8 @@ use super::footprint::Footprint;
 
 /// The most runs of bytes that are taken one by one.
 const MAX_RUNS: usize = 1 << 27;
+/// The most writes that wait to be merged, in any buffer but an output.
+const MAX_PENDING: usize = 4096;
 
 #[derive(Default)]
 struct Written {
@@ -66,8 +68,13 @@ impl<'p> Coverage<'p> {
     #[inline]
     pub fn write(&mut self, buffer: usize, print: &Footprint) {
         let written = &mut self.written[buffer];
-        if !written.covers(print.start..print.end) {
-            written.pending.push(*print);
+        let is_output = || self.layout.buffers[buffer].role == Role::Output;
+        if written.covers(print.start..print.end) || self.has_unwritten_reads && !is_output() {
+            return;
+        }
+        written.pending.push(*print);
+        if written.pending.len() > MAX_PENDING && !is_output() {
+            self.has_unwritten_reads = !written.flush(&mut self.budget);
         }
     }
 

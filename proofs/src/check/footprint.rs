@@ -68,9 +68,9 @@ impl Footprint {
         self.depth == 0
     }
 
-    /// The largest stride, if there is one.
-    pub fn pitch(&self) -> Option<usize> {
-        self.levels[..self.depth].last().map(|level| level.stride)
+    /// The smallest stride and the largest, if there are any.
+    pub fn pitches(&self) -> Option<[usize; 2]> {
+        Some([self.levels[0].stride, self.levels[..self.depth].last()?.stride])
     }
 
     /// A range that holds the remainder of each of its addresses modulo `pitch`.

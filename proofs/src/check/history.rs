@@ -15,7 +15,7 @@ const SCANS_BEFORE_SORTING: usize = 8;
 /// One access. Two fills with the same constant commute.
 pub struct Entry {
     pub index: u32,
-    pub constant: Option<u64>,
+    constant: Option<u64>,
     hull: Range<usize>,
     strided: Option<Box<Footprint>>,
 }
@@ -42,15 +42,23 @@ pub struct Query<'a, F> {
     pub footprint: &'a Footprint,
     /// Accesses with a lower index are ordered before it.
     pub frontier: u32,
+    /// If it is a fill: fills with this constant commute with it.
+    pub constant: Option<u64>,
     pub visit: F,
 }
 
 impl<F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>> Query<'_, F> {
     #[inline]
+    fn commutes_with(&self, constant: Option<u64>) -> bool {
+        constant.is_some() && constant == self.constant
+    }
+
+    #[inline]
     fn test(&mut self, entry: &Entry) -> ControlFlow<()> {
         let is_near = meets(&entry.hull, &(self.footprint.start..self.footprint.end));
         if is_near
             && entry.index >= self.frontier
+            && !self.commutes_with(entry.constant)
             && let Some(bytes) = entry.footprint().common(self.footprint)
         {
             return (self.visit)(entry, bytes);
@@ -110,7 +118,12 @@ impl History {
             query.test(entry)?;
         }
         self.trees.iter().rev().try_for_each(|tree| {
-            tree.search(&self.entries, 1, &query.footprint.columns(tree.pitch), query)
+            tree.search(
+                &self.entries,
+                1,
+                &tree.pitches.map(|pitch| query.footprint.columns(pitch)),
+                query,
+            )
         })
     }
 
@@ -126,36 +139,36 @@ impl History {
     }
 }
 
-/// Bounds on all the entries under a node. An empty node meets nothing.
+/// Bounds on all the entries under a node.
 #[derive(Clone)]
 struct Bounds {
     hull: Range<usize>,
-    /// Modulo the tree's pitch. Column blocks of one matrix differ in these, not in their hulls.
-    columns: Range<usize>,
+    /// Modulo each of the tree's pitches. Blocks of one tensor differ in these, not in their hulls.
+    columns: [Range<usize>; 2],
     latest: u32,
+    /// The constant, if all are fills with the same.
+    constant: Option<u64>,
 }
 
 impl Bounds {
-    const EMPTY: Self = Self { hull: NOWHERE, columns: NOWHERE, latest: 0 };
-
     fn union(self, other: Self) -> Self {
-        let around = |a: Range<usize>, b: Range<usize>| a.start.min(b.start)..a.end.max(b.end);
+        let around = |a: &Range<usize>, b: &Range<usize>| a.start.min(b.start)..a.end.max(b.end);
         Self {
-            hull: around(self.hull, other.hull),
-            columns: around(self.columns, other.columns),
+            hull: around(&self.hull, &other.hull),
+            columns: [0, 1].map(|n| around(&self.columns[n], &other.columns[n])),
             latest: self.latest.max(other.latest),
+            constant: self.constant.filter(|_| self.constant == other.constant),
         }
     }
 }
-
-const NOWHERE: Range<usize> = Range { start: usize::MAX, end: 0 };
 
 struct Tree {
     /// Positions of entries, by rising address.
     order: Vec<usize>,
     /// Node n has children 2n and 2n + 1. The second half are the leaves.
-    nodes: Vec<Bounds>,
-    pitch: usize,
+    nodes: Vec<Option<Bounds>>,
+    /// The smallest and largest strides of a typical entry.
+    pitches: [usize; 2],
 }
 
 impl Tree {
@@ -164,41 +177,45 @@ impl Tree {
         let mut order: Vec<_> = (first..entries.len()).collect();
         order.sort_by_key(|&position| entries[position].hull.start);
         let mut pitches: Vec<_> =
-            entries[first..].iter().filter_map(|e| e.strided.as_ref()?.pitch()).collect();
+            entries[first..].iter().filter_map(|e| e.strided.as_ref()?.pitches()).collect();
         pitches.sort_unstable();
-        let pitch = pitches.get(pitches.len() / 2).copied().unwrap_or(1);
+        let pitches = pitches.get(pitches.len() / 2).copied().unwrap_or([1; 2]);
 
         let leaves = order.len().div_ceil(LEAF).next_power_of_two();
-        let mut nodes = vec![Bounds::EMPTY; 2 * leaves];
+        let mut nodes = vec![None; 2 * leaves];
         for (leaf, positions) in nodes[leaves..].iter_mut().zip(order.chunks(LEAF)) {
             let bounds = positions.iter().map(|&position| &entries[position]).map(|entry| Bounds {
                 hull: entry.hull.clone(),
-                columns: entry.footprint().columns(pitch),
+                columns: pitches.map(|pitch| entry.footprint().columns(pitch)),
+                constant: entry.constant,
                 latest: entry.index,
             });
-            *leaf = bounds.fold(Bounds::EMPTY, Bounds::union);
+            *leaf = bounds.reduce(Bounds::union);
         }
         for node in (1..leaves).rev() {
-            nodes[node] = nodes[2 * node].clone().union(nodes[2 * node + 1].clone());
+            nodes[node] =
+                nodes[2 * node..2 * node + 2].iter().flatten().cloned().reduce(Bounds::union);
         }
-        Self { order, nodes, pitch }
+        Self { order, nodes, pitches }
     }
 
     fn search<F>(
         &self,
         entries: &[Entry],
         node: usize,
-        columns: &Range<usize>,
+        columns: &[Range<usize>; 2],
         query: &mut Query<F>,
     ) -> ControlFlow<()>
     where
         F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>,
     {
-        let (bounds, hull) = (&self.nodes[node], query.footprint.start..query.footprint.end);
-        if bounds.latest < query.frontier
-            || !meets(&bounds.hull, &hull)
-            || !meets(&bounds.columns, columns)
-        {
+        let may_hold_one = self.nodes[node].as_ref().is_some_and(|bounds| {
+            bounds.latest >= query.frontier
+                && !query.commutes_with(bounds.constant)
+                && meets(&bounds.hull, &(query.footprint.start..query.footprint.end))
+                && bounds.columns.iter().zip(columns).all(|(own, wanted)| meets(own, wanted))
+        });
+        if !may_hold_one {
             return ControlFlow::Continue(());
         }
         match node.checked_sub(self.nodes.len() / 2) {
@@ -235,20 +252,26 @@ mod tests {
         let mut met = 0;
         for index in 0..3000 {
             let rows = (random.usize(1..9), [200, 200, 200, 77][random.usize(..4)]);
-            let region = buffer.strided(random.usize(..50_000), &[rows, (random.usize(1..30), 1)]);
+            let axes = [(random.usize(1..3), 4000), rows, (random.usize(1..30), 1)];
+            let region = buffer.strided(random.usize(..50_000), &axes);
+            let constant = (region.offset() < 30_000).then_some(region.offset() as u64 / 10_000);
             let (footprint, frontier) = (Footprint::of(&region, 0), random.u32(..=index / 2));
             let mut found = Vec::new();
             let visit = |entry: &Entry, _| {
                 found.push(entry.index);
                 ControlFlow::Continue(())
             };
-            let _ = history.search(&mut Query { footprint: &footprint, frontier, visit });
+            let _ = history.search(&mut Query { footprint: &footprint, frontier, constant, visit });
             found.sort_unstable();
-            let meets = |&old: &u32| footprint.common(&all[old as usize]).is_some();
+            let meets = |&old: &u32| {
+                let (other, its_constant) = &all[old as usize];
+                footprint.common(other).is_some()
+                    && (constant.is_none() || constant != *its_constant)
+            };
             assert_eq!(found, (frontier..index).filter(meets).collect::<Vec<_>>());
             met += found.len();
-            history.record(index, &footprint, None, 0, true);
-            all.push(footprint);
+            history.record(index, &footprint, constant, 0, true);
+            all.push((footprint, constant));
         }
         assert!(met > 1000 && history.trees.len() > 1 && history.trees.len() < 12);
     }

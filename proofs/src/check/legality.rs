@@ -72,6 +72,14 @@ fn invalid<T>(cause: impl Into<String>) -> Result<T, Objection> {
     Err((InvalidLaunch, cause.into()))
 }
 
+/// The elements of each contiguous segment, and the axes around them.
+fn segments(axes: &[Axis]) -> (usize, &[Axis]) {
+    match axes.split_last() {
+        Some((&Axis { extent, stride: 1 }, outer)) => (extent, outer),
+        _ => (1, axes),
+    }
+}
+
 /// The cube takes whole fractals from its own memories.
 fn product(operands: [&Region; 3], addend: Option<&Region>, sizes: Sizes) -> Result<(), Objection> {
     let (Sizes { m, k, n }, [a, _, to]) = (sizes, operands);
@@ -181,7 +189,10 @@ impl Rules<'_> {
                 let (from, to) = (from.memory(), to.memory());
                 return invalid(format!("a {} cannot copy from {from} to {to}", kind.name));
             }
-            [from, to].into_iter().try_for_each(|side| self.copy_side(side))?;
+            for (side, other) in [(from, to), (to, from)] {
+                self.copy_side(side)?;
+                self.segment_starts(side, other)?;
+            }
         } else if let Op::Matmul { to, a, b, addend, sizes } = self.op {
             product([a, b, to], addend.as_ref(), *sizes)?;
         } else if self.pipe == Pipe::Scalar && first.len() > 1 {
@@ -193,27 +204,15 @@ impl Rules<'_> {
         self.op.destination().map_or(Ok(()), |to| self.destination(to, faults))
     }
 
+    /// Merging axes leaves fewer of them, but longer ones. Either form may be issued.
     fn copy_side(&self, side: &Region) -> Result<(), Objection> {
-        let (limits, size, axes) =
-            (self.layout.target.spec().copies, side.dtype().size(), side.axes());
-        let (segment, strided) = match axes.split_last() {
-            Some((&Axis { extent, stride: 1 }, outer)) => (extent, outer),
-            _ => (1, &axes[..]),
-        };
-        let memory = self.layout.target.spec().memory(side.memory());
-        if let Some(unit) =
-            memory.filter(|memory| memory.aligns_segments).map(|memory| memory.alignment)
-            && let Some(axis) =
-                strided.iter().find(|axis| !(axis.stride * size).is_multiple_of(unit))
-        {
-            let (name, stride) = (&self.buffer(side).name, axis.stride * size);
-            return Err((
-                Alignment,
-                format!(
-                    "its rows of `{name}` are {stride} bytes apart, which is not a multiple of {unit}"
-                ),
-            ));
-        }
+        let merged = self.copy_axes(side, &side.axes());
+        merged.or_else(|objection| self.copy_axes(side, &side.written_axes()).or(Err(objection)))
+    }
+
+    fn copy_axes(&self, side: &Region, axes: &[Axis]) -> Result<(), Objection> {
+        let (limits, size) = (self.layout.target.spec().copies, side.dtype().size());
+        let (segment, strided) = segments(axes);
         let segments = strided.iter().map(|axis| axis.extent).max().unwrap_or(1);
         let bytes = strided.iter().map(|axis| axis.stride).fold(segment, usize::max) * size;
         let (what, count, limit) = if strided.len() > limits.strided_axes {
@@ -226,6 +225,23 @@ impl Rules<'_> {
             return Ok(());
         };
         invalid(format!("it has {count} {what}, and a copy takes at most {limit}"))
+    }
+
+    /// A copy is cut into segments wherever either side is strided.
+    fn segment_starts(&self, side: &Region, other: &Region) -> Result<(), Objection> {
+        let memory = self.layout.target.spec().memory(side.memory());
+        let Some(memory) = memory.filter(|memory| memory.aligns_segments) else { return Ok(()) };
+        let (axes, size, unit) = (side.axes(), side.dtype().size(), memory.alignment);
+        let ((own, strided), cut) = (segments(&axes), segments(&other.axes()).0);
+        let mut gaps = strided.iter().map(|axis| axis.stride).chain((cut < own).then_some(cut));
+        let Some(gap) = gaps.find(|gap| !(gap * size).is_multiple_of(unit)) else { return Ok(()) };
+        let (name, bytes) = (&self.buffer(side).name, gap * size);
+        Err((
+            Alignment,
+            format!(
+                "its rows of `{name}` are {bytes} bytes apart, which is not a multiple of {unit}"
+            ),
+        ))
     }
 
     #[inline]

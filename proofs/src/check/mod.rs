@@ -30,9 +30,6 @@ use self::accesses::Accesses;
 use self::fault::{Fault, Faults};
 pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
 
-/// The most instructions that are checked.
-pub const MAX_INSTRUCTIONS: u64 = 1_000_000_000;
-
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
     let layout = program.layout();

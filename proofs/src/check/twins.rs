@@ -16,6 +16,9 @@ use super::FindingKind;
 use super::fault::{Fault, Faults, Race};
 use super::footprint::Footprint;
 
+/// The most runs of bytes that are fingerprinted.
+const MAX_RUNS: usize = 1 << 24;
+
 /// Reports each pair as a twin store or as a race.
 pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
     if pairs.is_empty() {
@@ -23,12 +26,12 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
     }
     let layout = program.layout();
     let wanted = pairs.iter().flat_map(|pair| [(pair.earlier, None), (pair.later, None)]).collect();
-    let mut prints =
-        Fingerprints { layout, writes: vec![RangeMap::new(); layout.buffers.len()], wanted };
+    let mut prints = Fingerprints { layout, writes: Vec::new(), wanted, budget: 0 };
+    prints.restart();
     // A program that stops early has another finding or an obstacle, and keeps what it reached.
     if run(program, Schedule::InOrder, &mut prints).is_err() {
         // The walk found pairs beyond full queues, which only a replay gets past.
-        prints.writes.fill(RangeMap::new());
+        prints.restart();
         let replay = Schedule::Replay(Witness::new(pairs[0].earlier, pairs[0].later));
         let _ = run(program, replay, &mut prints);
     }
@@ -50,20 +53,48 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
 
 struct Fingerprints<'p> {
     layout: &'p Layout,
-    /// For each buffer, the fingerprint of the last write to each byte.
-    writes: Vec<RangeMap<usize, u64>>,
+    /// For each buffer.
+    writes: Vec<Writes>,
     wanted: HashMap<Position, Option<(Origin, u64)>>,
+    /// How many more runs of bytes may be followed. At 0, no further fingerprint is known.
+    budget: usize,
+}
+
+/// The fingerprint of the last write to each byte.
+#[derive(Clone, Default)]
+struct Writes {
+    known: RangeMap<usize, u64>,
+    /// Later ones, oldest first. Most outputs are never read, and then these cost nothing more.
+    pending: Vec<(Footprint, u64)>,
 }
 
 impl Fingerprints<'_> {
-    fn hash_contents(&self, region: &Region, hasher: &mut DefaultHasher) {
-        let buffer = region.buffer();
+    fn restart(&mut self) {
+        (self.writes, self.budget) = (vec![Writes::default(); self.layout.buffers.len()], MAX_RUNS);
+    }
+
+    fn hash_contents(&mut self, region: &Region, hasher: &mut DefaultHasher) {
+        let (buffer, read) = (region.buffer(), Footprint::of(region, 0));
         // Garbage is all alike. If it reaches an output, that is another finding.
         self.layout.buffers[buffer].role.is_supplied().then_some(buffer).hash(hasher);
         hash_view(region, hasher);
-        for run in Footprint::of(region, 0).runs() {
-            for (range, print) in self.writes[buffer].overlapping(&run) {
+        let Writes { known, pending } = &mut self.writes[buffer];
+        if known.is_empty() && pending.is_empty() {
+            return;
+        }
+        let runs =
+            pending.iter().map(|(written, _)| written).chain([&read]).map(Footprint::run_count);
+        self.budget = runs.fold(self.budget, usize::saturating_sub);
+        if self.budget == 0 {
+            return;
+        }
+        for (written, print) in pending.drain(..) {
+            written.runs().for_each(|run| known.insert(run, print));
+        }
+        for run in read.runs() {
+            for (range, print) in known.overlapping(&run) {
                 (range.start.max(run.start), range.end.min(run.end), print).hash(hasher);
+                self.budget = self.budget.saturating_sub(1);
             }
         }
     }
@@ -103,8 +134,12 @@ impl Interpreter for Fingerprints<'_> {
         op.sources().for_each(|region| self.hash_contents(region, &mut hasher));
         op.destination().into_iter().for_each(|to| hash_view(to, &mut hasher));
         let print = hasher.finish();
+        if self.budget == 0 {
+            return print;
+        }
         if let Some(to) = op.destination() {
-            Footprint::of(to, 0).runs().for_each(|run| self.writes[to.buffer()].insert(run, print));
+            self.budget -= 1;
+            self.writes[to.buffer()].pending.push((Footprint::of(to, 0), print));
         }
         if let Some(slot) = self.wanted.get_mut(&at) {
             *slot = Some((instruction.origin, print));

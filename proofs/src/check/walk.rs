@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use tileproof_device::machine::MAX_RUN;
 use tileproof_device::program::{Cursor, Flag, Instruction, Layout, Op, Position, Program};
 use tileproof_device::target::{PIPES, Pipe};
 
@@ -9,9 +10,11 @@ use super::accesses::{Accesses, Start};
 use super::clock::Clock;
 use super::fault::{Blocked, Blocker, Fault, Faults};
 use super::flags::FlagState;
-use super::{MAX_INSTRUCTIONS, describe, legality};
+use super::{describe, legality};
 
 const SCALAR: usize = Pipe::Scalar as usize;
+/// A core that has queued this many more instructions lets the others catch up.
+const LOOKAHEAD: usize = 4096;
 
 pub struct Walked {
     pub instructions: u64,
@@ -28,11 +31,8 @@ pub fn walk(program: &Program, accesses: &mut Accesses, faults: &mut Faults) -> 
         layout,
         flags: layout.flags.iter().map(|spec| FlagState::new(layout, spec)).collect(),
         ready: (0..cores).collect(),
-        budget: if program.estimated_instructions() > MAX_INSTRUCTIONS {
-            0
-        } else {
-            MAX_INSTRUCTIONS
-        },
+        parked: VecDeque::new(),
+        budget: if program.estimated_instructions() > MAX_RUN { 0 } else { MAX_RUN },
         has_halted: false,
         accesses,
         faults,
@@ -62,6 +62,8 @@ struct Shared<'p, 'a, 'c> {
     flags: Vec<FlagState<'p>>,
     /// Cores that may be able to go on.
     ready: VecDeque<usize>,
+    /// Cores that could dispatch further ahead, which they do only when none is ready.
+    parked: VecDeque<usize>,
     /// How many more instructions may be dispatched.
     budget: u64,
     /// Some core stopped at an obstacle, so being stuck shows nothing.
@@ -72,8 +74,15 @@ struct Shared<'p, 'a, 'c> {
 
 impl Shared<'_, '_, '_> {
     fn run(&mut self, walkers: &mut [Walker]) {
-        while let Some(core) = self.ready.pop_front() {
-            walkers[core].run(self);
+        loop {
+            if let Some(core) = self.ready.pop_front() {
+                walkers[core].run(self, LOOKAHEAD);
+            } else if let Some(core) = self.parked.pop_front() {
+                let most_queued = walkers[core].pipes.queued + LOOKAHEAD;
+                walkers[core].run(self, most_queued);
+            } else {
+                return;
+            }
         }
     }
 
@@ -148,12 +157,15 @@ impl<'p> Walker<'p> {
         self.cursor.peek().is_none() && self.pipes.queued == 0
     }
 
-    fn run(&mut self, shared: &mut Shared) {
+    fn run(&mut self, shared: &mut Shared, most_queued: usize) {
         self.pipes.drain_queues(shared);
         while let Some(instruction) = self.cursor.peek() {
+            if self.pipes.queued >= most_queued {
+                shared.parked.retain(|&core| core != self.pipes.core);
+                return shared.parked.push_back(self.pipes.core);
+            }
             if shared.budget == 0 {
-                return shared
-                    .halt(format!("The launch has over {MAX_INSTRUCTIONS} instructions."));
+                return shared.halt(format!("The launch has over {MAX_RUN} instructions."));
             }
             if !self.pipes.dispatch(self.cursor.index(), instruction, shared) {
                 return;

@@ -56,8 +56,8 @@ fn a_full_queue_can_hang_a_wait_that_comes_before_its_set() {
 }
 
 fn sets_ahead(sets: usize, waits: usize, depth: FlagDepth) -> Program {
-    let mut builder = Builder::new(&Device::Mlu590.target(), Launch::block(2)).unwrap();
-    let [producer, consumer] = builder.cores()[..] else { unreachable!() };
+    let mut builder = union(1);
+    let [producer, consumer, ..] = builder.cores()[..] else { unreachable!() };
     let flag = builder.flag("ready", &[producer], &[consumer], depth);
     builder.stream(producer).repeat(sets, move |stream, _| stream.set(Pipe::Io, flag));
     builder.stream(consumer).repeat(waits, move |stream, _| stream.wait(Pipe::Scalar, flag));
@@ -112,4 +112,37 @@ fn sets_on_two_pipes_are_undecided_unless_ordered() {
     };
     assert_undecided(&program(false), "depends on timing");
     assert_quiet(&program(true));
+}
+
+#[test]
+fn separate_jobs_cannot_signal_each_other() {
+    for launch in [Launch::block(5), Launch::union(1, 8)] {
+        let mut builder = Builder::new(&Device::Mlu590.target(), launch).unwrap();
+        let tasks: Vec<_> =
+            builder.cores().into_iter().filter(|core| core.task().is_some()).collect();
+        let _ = builder.flag("across", &tasks[..1], &tasks[4..5], FlagDepth::Bit);
+        let _ = assert_finds(&builder.build(), "invalid-launch", &["joins separate jobs"]);
+    }
+}
+
+/// Neither core ever holds its own dispatch, so each could queue its whole loop.
+#[test]
+fn a_long_handshake_on_other_pipes_is_safe_until_one_trip_is_missing() {
+    let program = |missing: usize| {
+        let mut builder = union(1);
+        let [a, b, ..] = builder.cores()[..] else { unreachable!() };
+        let [ping, pong] =
+            [(a, b), (b, a)].map(|(from, to)| builder.flag("f", &[from], &[to], FlagDepth::Bit));
+        builder.stream(a).repeat(20_000, move |stream, _| {
+            stream.set(Pipe::Vector, ping);
+            stream.wait(Pipe::Vector, pong);
+        });
+        builder.stream(b).repeat(20_000 - missing, move |stream, _| {
+            stream.wait(Pipe::Vector, ping);
+            stream.set(Pipe::Vector, pong);
+        });
+        builder.build()
+    };
+    assert_quiet(&program(0));
+    let _ = assert_finds(&program(9000), "deadlock", &["wait 11001"]);
 }

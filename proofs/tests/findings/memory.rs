@@ -203,3 +203,37 @@ fn a_union_needs_a_whole_number_of_jobs() {
     }
     assert!(program(Launch::block(33)).is_err());
 }
+
+#[test]
+fn an_input_cannot_be_overwritten_through_another_buffer() {
+    let mut single = Single::new();
+    let alias = single.builder.alloc_at(single.core, Memory::Gdram, 0, "alias", F32, &[N]);
+    let program = single.between(|stream, tile| stream.copy(alias, tile));
+    let _ = assert_finds(&program, "overlap", &["the tensor `x`"]);
+}
+
+#[test]
+fn a_copy_is_judged_as_written_or_as_merged() {
+    let mut single = Single::on(&Device::Mlu370X4.target());
+    let (wide, packed) =
+        (single.builder.input("wide", F32, &[300, 300, 8]), single.nram("packed", 90_000));
+    assert_quiet(&single.between(|stream, _| stream.copy(packed, wide.narrow(2, 0..1))));
+
+    let mut single = Single::new();
+    let weights = single.builder.alloc(single.core, Memory::Wram, "weights", F32, &[N, 3]);
+    let program = single.between(|stream, tile| stream.copy(weights.narrow(1, 0..1), tile));
+    let _ = assert_finds(&program, "alignment", &["12 bytes apart"]);
+}
+
+#[test]
+fn a_select_on_a_constant_needs_no_data() {
+    let program = |condition: f64| {
+        let mut single = Single::new();
+        let junk = single.nram("junk", N);
+        single.between(|stream, tile| {
+            stream.vector(Select, tile, [condition.into(), tile.into(), junk.into()])
+        })
+    };
+    assert_quiet(&program(1.0));
+    let _ = assert_finds(&program(1e-300), "uninitialised", &["`junk`"]);
+}

@@ -187,8 +187,16 @@ fn a_launch_past_the_budget_is_undecided_at_once() {
     let program =
         Single::new().between(|stream, tile| stream.repeat(1 << 40, move |s, _| double(s, tile)));
     assert_undecided(&program, "instructions");
-    let late = Single::new()
-        .between(|stream, _| stream.repeat(2, |s, trip| s.repeat(trip << 60, |_, _| {})));
+    assert!(run(&program, Schedule::InOrder).unwrap_err().to_string().contains("instructions"));
+    let prologue = Single::new().between(|stream, tile| {
+        stream.repeat(100_000, move |s, trip| {
+            s.repeat(if trip == 0 { 20_000 } else { 1 }, move |s, _| double(s, tile))
+        });
+    });
+    assert_quiet(&prologue);
+    let late = Single::new().between(|stream, _| {
+        stream.repeat(9, |s, trip| s.repeat(usize::from(trip == 1) << 60, |_, _| {}))
+    });
     assert_undecided(&late, "empty trips");
 }
 

@@ -95,13 +95,16 @@ fn what_the_device_lacks_is_an_invalid_launch() {
 fn rows_in_ub_start_on_32_bytes() {
     let load = |start, pitch| {
         let (mut builder, cores) = mixed(1);
-        let (x, tile) =
-            (builder.input("x", F32, &[2, 5]), builder.alloc(cores[1], Ub, "tile", F32, &[32]));
+        let (x, tile) = (
+            builder.input("x", F32, &[2, 9]).narrow(1, 0..5),
+            builder.alloc(cores[1], Ub, "tile", F32, &[32]),
+        );
         builder.stream(cores[1]).copy_async(tile.strided(start, &[(2, pitch), (5, 1)]), x);
         outcome(builder)
     };
     assert_eq!(load(8, 8), "safe");
     assert!(load(4, 8).starts_with("alignment") && load(0, 6).starts_with("alignment"));
+    assert!(load(0, 5).contains("20 bytes apart"));
 }
 
 /// Two products of ones accumulate into `m` × 32 results.

@@ -58,8 +58,8 @@ impl Setting {
         let per_cluster = target.spec().kinds[0].per_cluster;
         let clusters = dice.pick(&[0, 0, 1, 1, 1, 1, 1, 2]);
         let launch = match clusters {
-            0 => Launch::block(1 + dice.below(2)),
-            _ => Launch::union(dice.pick(&[clusters, clusters, 1]), clusters * per_cluster),
+            0 => Launch::block(1),
+            _ => Launch::union(clusters, clusters * per_cluster),
         };
         let cores = Builder::new(&target, launch).expect("two clusters fit").cores();
         let mut workers = vec![cores[0]];

@@ -114,7 +114,13 @@ impl Contents {
         match hazard {
             Hazard::Unwritten => some_result_holds(Cell::Unwritten),
             Hazard::Uninitialised => some_result_holds(Cell::Poison),
-            Hazard::Overlap => self.has_read_lost || self.lost.iter().any(|&(b, _)| is_result(b)),
+            Hazard::Overlap => {
+                self.has_read_lost
+                    || self
+                        .lost
+                        .iter()
+                        .any(|&(b, _)| is_result(b) || layout.buffers[b].role.is_supplied())
+            }
             _ => false,
         }
     }
