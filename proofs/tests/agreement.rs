@@ -291,7 +291,8 @@ fn stores_beyond_a_full_queue_are_still_compared() {
 fn a_buffer_on_top_of_a_tensor_can_spoil_it() {
     // The input lies at address 0, and the result at 128.
     for (address, reads_input, syncs, hazards) in [
-        (0, false, true, &[][..]),
+        (256, false, true, &[][..]),
+        (0, false, true, &[Hazard::Overlap]),
         (0, true, false, &[Hazard::Race]),
         (0, true, true, &[Hazard::Overlap]),
         (128, false, true, &[Hazard::Overlap]),

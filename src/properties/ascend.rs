@@ -1,9 +1,6 @@
 //! What holds for every launch of the grouped matmul on Ascend.
 
-use std::ops::Range;
-
 use fastrand::Rng;
-use tileproof_device::program::Op;
 use tileproof_device::target::Pipe;
 
 use super::ascend_case::{LargeAscend, SmallAscend};
@@ -81,13 +78,15 @@ pub fn matmul_launch_never_hangs(case: &LargeAscend) {
 /// core lie apart, and all lie within the size that the host reports.
 pub fn matmul_slots_never_overlap(case: &LargeAscend) {
     let Some(launch) = launch(case) else { return };
-    let mut stores: Vec<((usize, Option<u32>), Range<usize>)> = Vec::new();
-    let _ = launch.program().edited(|at, instruction| {
-        if let (Pipe::Fixpipe, Op::Copy { to, .. }) = (instruction.pipe, &instruction.op) {
-            stores.push(((at.core, instruction.origin.tile), to.offset()..to.end()));
-        }
-        Vec::new()
-    });
+    let stores = launch.program().instructions().filter(|(_, found)| found.pipe == Pipe::Fixpipe);
+    let stores: Vec<_> = stores
+        .filter_map(|(at, found)| {
+            Some((
+                (at.core, found.origin.tile),
+                found.op.destination().map(|to| to.offset()..to.end())?,
+            ))
+        })
+        .collect();
     assert_eq!(stores.is_empty(), case.n == 0 || case.counts.iter().all(|&count| count == 0));
     let size = crate::launch::workspace_bytes(launch.program());
     for (index, ((core, turn), bytes)) in stores.iter().enumerate() {

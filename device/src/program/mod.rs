@@ -87,19 +87,24 @@ impl Program {
     /// expanded, so the program must be small.
     #[doc(hidden)]
     pub fn edited(&self, mut edit: impl FnMut(Position, &Instruction) -> Vec<Instruction>) -> Self {
-        let rewrite = |(core, stream): (usize, &Stream)| {
-            let (mut cursor, mut copy) = (Cursor::new(stream), stream.sibling());
-            while let Some(instruction) = cursor.peek() {
-                let at = Position { core, index: cursor.index() };
-                edit(at, instruction).into_iter().for_each(|instruction| copy.push(instruction));
-                cursor.advance();
-            }
-            copy
-        };
-        Self {
-            layout: self.layout.clone(),
-            streams: self.streams.iter().enumerate().map(rewrite).collect(),
+        let mut streams: Vec<_> = self.streams.iter().map(Stream::sibling).collect();
+        for (at, instruction) in self.instructions() {
+            edit(at, &instruction).into_iter().for_each(|edited| streams[at.core].push(edited));
         }
+        Self { layout: self.layout.clone(), streams }
+    }
+
+    /// Every instruction, core by core.
+    #[doc(hidden)]
+    pub fn instructions(&self) -> impl Iterator<Item = (Position, Instruction)> {
+        (0..self.streams.len()).flat_map(|core| {
+            let mut cursor = self.cursor(core);
+            std::iter::from_fn(move || {
+                let next = (Position { core, index: cursor.index() }, cursor.peek()?.clone());
+                cursor.advance();
+                Some(next)
+            })
+        })
     }
 
     /// About how many instructions there are. It is quick, since it expands few trips of each loop.

@@ -183,7 +183,7 @@ impl Text<'_> {
             }
             () => "the two clusters need a barrier between them".to_owned(),
         };
-        self.note(&format!("missing order: neither waits for the other; {remedy}"));
+        self.note(&format!("missing order: {remedy}"));
     }
 
     fn deadlock(&mut self, blocked: &[Blocked]) {

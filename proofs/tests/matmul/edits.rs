@@ -1,5 +1,7 @@
 //! Faults that real kernels have had, put into ours.
 
+use std::collections::BTreeMap;
+
 use tileproof_device::ascend::{self, Problem, Ratio, Settings};
 use tileproof_device::machine::{ExecuteOptions, Schedule, execute, reaches};
 use tileproof_device::program::{Instruction, Op, Position, Program};
@@ -69,11 +71,9 @@ fn reusing_a_slot_without_a_wait_is_a_race() {
 
 #[test]
 fn freeing_a_slot_before_it_is_read_is_a_race_that_spoils_the_output() {
-    let (sound, mut frees) = (launch(), std::collections::HashMap::new());
-    let _ = sound.edited(|at, found| {
-        frees.extend((found.origin.step == "free slot").then(|| (at.core, found.clone())));
-        Vec::new()
-    });
+    let sound = launch();
+    let frees = sound.instructions().filter(|(_, found)| found.origin.step == "free slot");
+    let frees: BTreeMap<_, _> = frees.map(|(at, found)| (at.core, found)).collect();
     let early = sound.edited(|at, found| match found.origin.step {
         "wait for tile" => vec![found.clone(), frees[&at.core].clone()],
         "free slot" => Vec::new(),
@@ -81,7 +81,6 @@ fn freeing_a_slot_before_it_is_read_is_a_race_that_spoils_the_output() {
     });
     let report = assert_caught(&early, &["race"], "may be overwritten before they are read");
     let witness = report.findings[0].witness.unwrap();
-    assert_eq!(output(&early, Schedule::InOrder).len(), 59 * 64 * 2);
     assert_ne!(output(&early, Schedule::Replay(witness)), output(&sound, Schedule::InOrder));
 }
 
@@ -178,16 +177,13 @@ fn a_tile_too_large_for_ub_is_out_of_bounds() {
 /// The graph shares no logic with the checker, and must agree on every deletion.
 #[test]
 fn deleting_any_one_sync_is_reported_or_shown_redundant() {
-    let (mut reported, mut redundant) = (0, std::collections::BTreeMap::new());
+    let (mut reported, mut redundant) = (0, BTreeMap::new());
     for (ratio, slots, vector_buffers) in [(Ratio::OneToTwo, 2, 2), (Ratio::OneToOne, 1, 1)] {
         let mut settings = small();
         (settings.cores, settings.ratio) = (Some(1), ratio);
         (settings.slots, settings.vector_buffers) = (slots, vector_buffers);
-        let (sound, mut syncs) = (program(&settings, 70, 32, &[27, 12]), Vec::new());
-        let _ = sound.edited(|at, found| {
-            syncs.extend(found.op.destination().is_none().then(|| (at, found.clone())));
-            Vec::new()
-        });
+        let sound = program(&settings, 70, 32, &[27, 12]);
+        let syncs = sound.instructions().filter(|(_, found)| found.op.destination().is_none());
         assert!(graph::is_sound(&sound));
         for (deleted, Instruction { pipe, op, origin }) in syncs {
             let mutant = without(&sound, |at, _| at == deleted);

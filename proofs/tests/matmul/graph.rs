@@ -21,11 +21,8 @@ fn finish(instruction: usize) -> usize {
 
 /// No race, deadlock, leak, or flag set beyond its depth.
 pub fn is_sound(program: &Program) -> bool {
-    let (layout, mut all) = (program.layout(), Vec::new());
-    let _ = program.edited(|at, instruction| {
-        all.push((at.core, instruction.clone()));
-        Vec::new()
-    });
+    let layout = program.layout();
+    let all: Vec<_> = program.instructions().map(|(at, found)| (at.core, found)).collect();
     let mut edges = edges_within_cores(&all);
     // Pairs of nodes, of which the first must come before the second.
     let mut needs = Vec::new();

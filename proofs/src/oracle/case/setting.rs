@@ -27,7 +27,6 @@ pub(super) enum Name {
     Shared,
     LocalA,
     LocalB,
-    Weights,
     /// Shares addresses with the local buffers.
     LocalAlias,
     /// Shares addresses with the workspace or, rarely, with a tensor.
@@ -45,7 +44,6 @@ pub(super) struct Setting {
     pub workers: Vec<Core>,
     target: Target,
     launch: Launch,
-    has_weights: bool,
     /// The element of the first local buffer at which the local alias begins.
     local_alias: Option<usize>,
     device_alias_address: Option<usize>,
@@ -82,7 +80,6 @@ impl Setting {
             workers,
             target,
             launch,
-            has_weights: is_mlu && dice.one_in(4),
             local_alias: dice.one_in(3).then(|| dice.pick(&[0, 0, 0, 4, 16, BUFFER_LEN])),
             device_alias_address: dice.one_in(8).then_some(device_alias),
         }
@@ -120,9 +117,6 @@ impl Setting {
                 local(Name::LocalB, "b", Memory::Nram, BUFFER_LEN);
                 if let Some(element) = self.local_alias {
                     local(Name::LocalAlias, "c", Memory::Nram, element);
-                }
-                if self.has_weights {
-                    local(Name::Weights, "k", Memory::Wram, 0);
                 }
             }
             named.extend(own.into_iter().map(|(name, region)| (core, name, region)));

@@ -1,7 +1,7 @@
 //! Random views of a buffer, and the rules that keep an instruction legal.
 
 use tileproof_device::program::{Core, Layout, Op, Region, Role, Value};
-use tileproof_device::target::{Memory, Pipe};
+use tileproof_device::target::Pipe;
 
 use super::dice::Dice;
 use crate::oracle::bytes::bytes;
@@ -23,7 +23,7 @@ pub(super) fn view(dice: &mut Dice, whole: Region, len: usize, is_flat: bool) ->
     };
     let span = 1 + axes.iter().map(|(extent, stride)| (extent - 1) * stride).sum::<usize>();
     let room = whole.len().checked_sub(span)?;
-    let start = if whole.memory() == Memory::Wram { 0 } else { dice.below(room + 1) };
+    let start = dice.below(room + 1);
     Some(whole.strided(start, &axes))
 }
 
