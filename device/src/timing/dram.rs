@@ -4,8 +4,8 @@
 //! of their cluster holds back, and what these leave goes to the rest.
 
 use super::Rates;
+use super::bandwidth::Bandwidth;
 use super::cost::{Job, Work};
-use super::schedule::Bandwidth;
 use crate::target::Pipe;
 
 pub(super) struct Dram<'r> {

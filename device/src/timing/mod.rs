@@ -5,6 +5,7 @@
 //! `docs/timing.md` gives its constants and how well it fits.
 
 mod ascend;
+mod bandwidth;
 mod cost;
 mod dram;
 mod error;
@@ -49,7 +50,8 @@ pub struct PipeUse {
     pub core: &'static str,
     /// Which pipe.
     pub pipe: Pipe,
-    /// Its modelled working time on the core where that is longest, in microseconds.
+    /// Its modelled working time on the core where that is longest, in microseconds. The MLU's
+    /// memory cores count here too.
     pub busy_us: f64,
     /// The share of the launch in which it works, from 0 to 1: the mean over the busy cores of its
     /// kind.
@@ -79,19 +81,19 @@ fn summary(layout: &Layout, rates: &Rates, outcome: &schedule::Outcome) -> Timin
     };
     let (mut busy_cores, mut pipes) = (0, Vec::new());
     for kind in computing {
-        let cores = outcome.cores.iter().enumerate();
-        let own = cores.filter(|&(core, _)| layout.kind(core).name == kind.name);
-        let own: Vec<_> = own.map(|(_, work)| work).collect();
-        let busy = || own.iter().filter(|work| work.has_data);
+        let cores = || layout.cores.iter().zip(&outcome.cores);
+        let own = || cores().filter(|(core, _)| layout.kind(core.index()).name == kind.name);
+        let memory_cores = || cores().filter(|(core, _)| core.task().is_none());
+        let busy = || own().map(|(_, work)| work).filter(|work| work.has_data);
         busy_cores += busy().count();
         let available = busy().count() as f64 * outcome.cycles;
         for &pipe in Pipe::ALL.iter().filter(|&&pipe| kind.pipe(pipe).is_some()) {
-            let longest = own.iter().map(|work| work.cycles[pipe as usize]).fold(0.0, f64::max);
+            let longest = own().chain(memory_cores()).map(|(_, work)| work.cycles[pipe as usize]);
             let total: f64 = busy().map(|work| work.cycles[pipe as usize]).sum();
             pipes.push(PipeUse {
                 core: kind.name,
                 pipe,
-                busy_us: longest / rates.cycles_per_us,
+                busy_us: longest.fold(0.0, f64::max) / rates.cycles_per_us,
                 utilisation: if available > 0.0 { (total / available).min(1.0) } else { 0.0 },
             });
         }

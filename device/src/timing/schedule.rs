@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::ascend::{Cache, Fabric};
+use super::bandwidth::Bandwidth;
 use super::cost::{Costs, Job, Work};
 use super::dram::Dram;
 use super::flags::Counter;
@@ -27,18 +28,6 @@ pub(super) trait Observer {
 
 impl Observer for () {
     fn held(&mut self, _: usize, _: Pipe, _: &Job, _: f64, _: f64) {}
-}
-
-/// Decides when the copies that share device memory end.
-pub(super) trait Bandwidth {
-    /// `job` is a copy, and `at` is no later than the [next end](Self::next_end).
-    fn begin(&mut self, at: f64, cluster: usize, core: usize, pipe: Pipe, job: &Job);
-
-    /// When and in which of its queues a copy next ends, unless another begins first.
-    fn next_end(&self) -> Option<(f64, usize)>;
-
-    /// Takes that copy off its queue. Returns its core and pipe, unless it goes on in another.
-    fn end(&mut self, at: f64, queue: usize) -> Option<(usize, Pipe)>;
 }
 
 pub(super) struct Outcome {

@@ -3,24 +3,56 @@
 //! A copy alone takes the cycles of its job: first while its misses arrive, then the rest. When
 //! together they ask for more than HBM has, all that await misses slow down by one factor. When they
 //! ask for more than L2 has, so do all.
+//!
+//! Modelled cores run in step, so all their copies come in bursts, which real cores soon spread out.
+//! Bandwidth that went unused a moment ago can therefore be spent on a burst.
 
 use super::AscendRates;
 use crate::target::Pipe;
 use crate::timing::Rates;
+use crate::timing::bandwidth::Bandwidth;
 use crate::timing::cost::{Job, Work};
-use crate::timing::schedule::Bandwidth;
 
 const MISSING: usize = 0;
 const HITTING: usize = 1;
+/// Unused bandwidth is kept for this many cycles, which is about one tile of the vendor's sample.
+const SAVED_CYCLES: f64 = 8192.0;
+/// What was saved is offered at the rate that would spend it in this many.
+const SPENDING_CYCLES: f64 = 1024.0;
 
 pub(in crate::timing) struct Fabric {
-    l2_bandwidth: f64,
-    hbm_bandwidth: f64,
+    l2: Supply,
+    hbm: Supply,
     /// What one copy asks of HBM while it awaits misses.
     miss_bandwidth: f64,
     phases: [Phase; 2],
     /// The cycle at which every `progress` was last right.
     now: f64,
+}
+
+struct Supply {
+    bandwidth: f64,
+    /// Bytes a cycle, since the last change.
+    used: f64,
+    /// Bytes that could have been moved and were not; negative after overspending.
+    saved: f64,
+}
+
+impl Supply {
+    fn new(bandwidth: f64) -> Self {
+        Self { bandwidth, used: 0.0, saved: 0.0 }
+    }
+
+    fn run_for(&mut self, cycles: f64) {
+        let saved = self.saved + (self.bandwidth - self.used) * cycles;
+        self.saved = saved.min(self.bandwidth * SAVED_CYCLES);
+    }
+
+    /// The share of `demand` that it meets.
+    fn granted(&self, demand: f64) -> f64 {
+        let offer = self.bandwidth + self.saved.max(0.0) / SPENDING_CYCLES;
+        offer / demand.max(offer)
+    }
 }
 
 #[derive(Default)]
@@ -50,11 +82,11 @@ struct Transfer {
 impl Fabric {
     pub fn new(rates: &Rates, own: &AscendRates) -> Self {
         Self {
-            l2_bandwidth: own.l2_bandwidth,
-            hbm_bandwidth: rates.card_bandwidth,
+            l2: Supply::new(own.l2_bandwidth),
+            hbm: Supply::new(rates.card_bandwidth),
             miss_bandwidth: rates.copy_bandwidth,
             phases: Default::default(),
-            now: 0.0,
+            now: rates.launch,
         }
     }
 
@@ -62,6 +94,8 @@ impl Fabric {
         for phase in self.phases.iter_mut().filter(|phase| !phase.copies.is_empty()) {
             phase.progress += phase.speed * (at - self.now);
         }
+        self.l2.run_for(at - self.now);
+        self.hbm.run_for(at - self.now);
         self.now = at;
     }
 
@@ -74,11 +108,13 @@ impl Fabric {
     }
 
     fn share(&mut self) {
-        let granted = |supply: f64, demand: f64| supply / demand.max(supply);
         let [missing, hitting] = &mut self.phases;
-        let of_hbm = granted(self.hbm_bandwidth, missing.copies.len() as f64 * self.miss_bandwidth);
-        hitting.speed = granted(self.l2_bandwidth, of_hbm * missing.l2_demand + hitting.l2_demand);
+        let hbm_demand = missing.copies.len() as f64 * self.miss_bandwidth;
+        let of_hbm = self.hbm.granted(hbm_demand);
+        let l2_demand = of_hbm * missing.l2_demand + hitting.l2_demand;
+        hitting.speed = self.l2.granted(l2_demand);
         missing.speed = of_hbm * hitting.speed;
+        (self.l2.used, self.hbm.used) = (hitting.speed * l2_demand, missing.speed * hbm_demand);
     }
 }
 

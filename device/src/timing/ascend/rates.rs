@@ -57,15 +57,15 @@ impl Rates {
             vector_store_bandwidth: 64.0,
             cube_store_bandwidth: 86.0,
             // Derived, by `cargo run -p tileproof-device --example fit_ascend_timing`.
-            cube_load_bandwidth: 182.0,
+            cube_load_bandwidth: 182.5,
             cube_start: 8.3,
             vector_start: 85.1,
             mte1_start: 68.5,
-            mte2_start: 227.0,
-            mte3_start: 171.0,
-            fixpipe_start: 200.0,
+            mte2_start: 226.8,
+            mte3_start: 171.5,
+            fixpipe_start: 196.7,
             // Fitted, by the same.
-            cross_core_latency: 1500.0,
+            cross_core_latency: 50.0,
         };
         Self {
             // Documented.
@@ -79,8 +79,8 @@ impl Rates {
             stall: 8.0,
             latencies: Latencies { core: 8.0, cluster: 200.0, device: 200.0 },
             // Fitted.
-            launch: 8000.0,
-            copy_bandwidth: 48.0,
+            launch: 14_690.0,
+            copy_bandwidth: 55.8,
             ascend: Some(ascend),
             // Scalar arithmetic is assumed to be as on the MLU. The rest is unused.
             ..Self::mlu()
