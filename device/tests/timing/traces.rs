@@ -8,6 +8,7 @@ use tileproof_device::program::{FlagDepth, Program};
 use tileproof_device::target::Pipe;
 use tileproof_device::timing;
 
+use crate::case_study::{PROFILED, STAGES};
 use crate::support::{add, cycles, on_one_core, single, target};
 use crate::table2::TABLE_2;
 
@@ -113,4 +114,27 @@ fn names_are_escaped_and_arrows_join_each_set_to_its_wait() {
         // The flag's latency, and the wait itself.
         assert_eq!(nanoseconds(&to["ts"]) - nanoseconds(&from["ts"]), 12_000);
     }
+}
+
+#[test]
+fn the_case_study_has_msprofs_lanes_and_an_arrow_for_every_wait() {
+    let trace = valid_trace(&STAGES[3].program());
+    assert_eq!(trace.detail, "every instruction");
+    let lanes =
+        trace.with("name", "thread_name").map(|lane| lane["args"]["name"].as_str().unwrap());
+    let expected = ["SCALAR", "VECTOR", "Cube", "MTE1", "MTE2", "MTE3", "FIXP"];
+    assert_eq!(lanes.collect::<HashSet<_>>(), expected.into());
+    let arrows: Vec<_> = trace.with("ph", "s").zip(trace.with("ph", "f")).collect();
+    assert!(arrows.iter().all(|(from, to)| nanoseconds(&from["ts"]) < nanoseconds(&to["ts"])));
+    // Each of 256 tiles is announced to two vector cores, and freed by both.
+    let across = arrows.iter().filter(|(from, to)| from["pid"] != to["pid"]).count();
+    assert_eq!(across, 256 * 4);
+    // A cube core's wait for a slot takes two arrows.
+    let is_wait = |slice: &&Value| slice["name"].as_str().unwrap().ends_with(": wait");
+    assert_eq!(arrows.len(), trace.with("cat", "sync").filter(is_wait).count() + 256);
+}
+
+#[test]
+fn a_long_ascend_launch_is_merged() {
+    assert!(valid_trace(&PROFILED[2].0.program()).detail.starts_with("merged"));
 }
