@@ -22,7 +22,7 @@ const TILES: [[usize; 3]; 12] = [
 ];
 
 impl GroupedMatmul {
-    /// Searches the ratio, the slots, the vector buffers, the tile sizes and the L2 hint, for the least
+    /// Searches the ratio, the slots, the vector buffers, the tile sizes and what is cached, for the least
     /// modelled time. The device, the cores and the reserve of UB stay. No setting changes the output.
     ///
     /// # Errors
@@ -32,6 +32,7 @@ impl GroupedMatmul {
             search.vary(Ratio::ALL, |settings, ratio| settings.ratio = ratio);
             search.vary(&[1, 2, 3, 4, 8], |settings, slots| settings.slots = slots);
             search.vary(&[1, 2], |settings, buffers| settings.vector_buffers = buffers);
+            search.vary(&[false, true], |settings, keeps| settings.keep_x = keeps);
             search.vary(&TILES, set_tile);
             search.vary(&[1, 2, 3, 4, 5, 8], |settings, steps| settings.k_steps = steps);
             search.vary(&[8, 16, 24, 32, 48, 64], |settings, rows| settings.vector_rows = rows);

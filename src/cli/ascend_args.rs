@@ -98,6 +98,9 @@ pub struct AscendArgs {
     /// Rows that a vector core takes at a time: a multiple of 8
     #[arg(long, value_name = "N", default_value_t = Settings::default().vector_rows)]
     pub vector_rows: usize,
+    /// Hold rows of x in L1 for as long as a core's tiles share them
+    #[arg(long)]
+    pub keep_x: bool,
     /// Cache even the weights that are read once
     #[arg(long)]
     pub no_l2_hint: bool,
@@ -123,6 +126,7 @@ impl AscendArgs {
         (settings.tile_m, settings.tile_n, settings.tile_k) =
             (self.tile_m, self.tile_n, self.tile_k);
         (settings.k_steps, settings.vector_rows) = (self.k_steps, self.vector_rows);
+        settings.keep_x = self.keep_x;
         (settings.l2_hint, settings.reserve_ub) = (!self.no_l2_hint, self.reserve_ub);
         settings
     }

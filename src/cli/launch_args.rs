@@ -126,7 +126,7 @@ pub struct RunArgs {
     /// The largest error of the device's exp, in ULP of f32 [default: 2]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub exp_ulp: Option<f64>,
-    /// Make those functions err by that much: none, up, down or random
+    /// Make exp, log and division use their whole error: none, up, down or random
     #[arg(long, value_name = "WAY", default_value_t)]
     pub perturb: Perturbation,
     /// Count the check's warnings as faults

@@ -44,7 +44,7 @@ impl<'a, const SCALE: usize> Arbitrary<'a> for AscendCase<SCALE> {
         settings.tile_k = 32 * source.int_in_range(1..=SCALE / 2)?;
         settings.k_steps = source.int_in_range(1..=4)?;
         settings.vector_rows = 8 * source.int_in_range(1..=5)?;
-        (settings.l2_hint, settings.reserve_ub) = source.arbitrary()?;
+        (settings.keep_x, settings.l2_hint, settings.reserve_ub) = source.arbitrary()?;
 
         let (k, n) =
             (near(source, settings.tile_k, 6)?, near(source, settings.tile_n, SCALE / 2 + 1)?);

@@ -1,10 +1,12 @@
 //! The grouped matmul on Ascend: the case study, an expert layer, refusals and tuning.
 
+use sha2::{Digest, Sha256};
 use tileproof::ascend::{self, Device, Problem, Ratio, Settings};
 use tileproof::kernel::{Perturbation, Safety};
+use tileproof::mlu::Logcumsumexp;
 use tileproof::properties::strict;
 use tileproof::{
-    Activation, Grade, GroupListType, GroupedMatmul, RunOptions, RunReport, Tensor, Verdict,
+    Activation, Grade, GroupListType, GroupedMatmul, RunOptions, RunReport, Scan, Tensor, Verdict,
     WeightFormat,
 };
 use tileproof_tensor::WeightLayout;
@@ -98,6 +100,25 @@ fn nz_weights_and_a_sparse_list_give_the_same_output() {
     let swapped = Tensor::from(vec![2_i64, 20, 0, 28]);
     operands.group_list = &swapped;
     assert_ne!(passing_output(&operands, &Settings::default(), 1), plain);
+}
+
+/// The digests were recorded on x86-64 Linux, from outputs that pass their audit.
+#[test]
+fn outputs_have_the_same_bits_on_every_host() {
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut small =
+        |len| Tensor::from((0..len).map(|_| f32::from(random.i8(..)) / 1024.0).collect::<Vec<_>>());
+    let mut layer = Layer::new();
+    (layer.scale, layer.pertoken_scale) = (small(3 * 96).reshape(&[3, 96]).unwrap(), small(48));
+    let product = passing_output(&fast_gelu(&layer), &Settings::default(), 0);
+    let line = small(5000);
+    let launch =
+        Logcumsumexp::new(line.shape(), line.dtype(), Scan::default(), &Default::default());
+    let scan = launch.unwrap().run(&line, &RunOptions::default()).unwrap();
+    assert_eq!(scan.verdict(), Verdict::Pass);
+    let digests =
+        [product, scan.output].map(|output| Sha256::digest(output.as_bytes())[..4].to_vec());
+    assert_eq!(digests, [[74, 170, 95, 230], [242, 194, 162, 243]]);
 }
 
 #[test]

@@ -45,17 +45,29 @@ struct Padded {
     n: usize,
 }
 
+/// The part of `x` that is in L1 during one chunk.
+struct Stay {
+    depths: Range<usize>,
+    /// This chunk loads it.
+    begins: bool,
+    /// This chunk is the last to use it.
+    ends: bool,
+}
+
 impl CubeCore {
     pub fn new(pool: &mut Pool, block: Block) -> Self {
         let Settings { tile_m, tile_n, tile_k, k_steps, .. } = block.settings;
         let results =
             if 2 * tile_m * tile_n * I32.size() <= block.target.capacity(L0C) { 2 } else { 1 };
-        let staged = |pool: &mut Pool, name, lines: usize| {
-            pool.queue([Mte2, Mte1], 2, |pool| pool.buffer(L1, name, I8, lines * tile_k * k_steps))
+        let staged = |pool: &mut Pool, name, buffers, len| {
+            pool.queue([Mte2, Mte1], buffers, |pool| pool.buffer(L1, name, I8, len))
         };
+        let chunk = tile_k * k_steps;
+        let (buffers, held) =
+            if block.settings.keep_x { (1, padded_depth(block.k)) } else { (2, chunk) };
         Self {
-            left: staged(pool, "x in L1", tile_m),
-            right: staged(pool, "weight in L1", tile_n),
+            left: staged(pool, "x in L1", buffers, tile_m * held),
+            right: staged(pool, "weight in L1", 2, tile_n * chunk),
             factors: pool.queue([Mte1, Cube], 2, |pool| {
                 [
                     pool.buffer(L0A, "x in L0A", I8, tile_m * tile_k),
@@ -180,14 +192,17 @@ impl CubeCore {
         bias: Option<Region>,
     ) {
         let (Padded { m, n }, tile) = (padded, self.block.tile(turn));
-        let (usage, depths) = (
-            turn * self.chunks() + steps.start / self.block.settings.k_steps,
-            self.depths(steps.clone()),
-        );
-        let held = depths.len().next_multiple_of(STRIP).max(STRIP);
+        let usage = turn * self.chunks() + steps.start / self.block.settings.k_steps;
+        let depths = self.depths(steps.clone());
+        let held = padded_depth(depths.len());
         stream.step("load x");
-        let left =
-            self.left.pass(stream, usage, |stream, to| self.load_x(stream, to, &tile, &depths, m));
+        let stay = self.stay_of_x(turn, &steps);
+        if stay.begins {
+            let _ = self
+                .left
+                .pass(stream, usage, |stream, to| self.load_x(stream, to, &tile, &stay.depths, m));
+        }
+        let left = self.left.buffers(usage);
         stream.step("load weight");
         let right = self.right.pass(stream, usage, |stream, to| {
             self.load_weight(
@@ -204,7 +219,10 @@ impl CubeCore {
             stream.step("load L0");
             let [a, b] = self.factors.pass(stream, turn * self.steps() + step, |stream, [a, b]| {
                 let fractals = [(m / SIDE, fractal), (strips, m * STRIP), (fractal, 1)];
-                stream.copy_async(a.slice(0..m * k), left.strided(skipped * m, &fractals));
+                stream.copy_async(
+                    a.slice(0..m * k),
+                    left.strided((own.start - stay.depths.start) * m, &fractals),
+                );
                 let transposed = [
                     (strips, STRIP * STRIP),
                     (n / STRIP, held * STRIP),
@@ -226,8 +244,24 @@ impl CubeCore {
                 table.free(stream, turn);
             }
         }
-        self.left.free(stream, usage);
+        if stay.ends {
+            self.left.free(stream, usage);
+        }
         self.right.free(stream, usage);
+    }
+
+    /// Kept rows have one buffer, so it is no matter that their uses are not numbered in a row.
+    fn stay_of_x(&self, turn: usize, steps: &Range<usize>) -> Stay {
+        if !self.block.settings.keep_x {
+            return Stay { depths: self.depths(steps.clone()), begins: true, ends: true };
+        }
+        let has_same_rows = |other| self.block.tile(other).rows == self.block.tile(turn).rows;
+        Stay {
+            depths: 0..self.block.k,
+            begins: steps.start == 0 && !(turn > 0 && has_same_rows(turn - 1)),
+            ends: steps.end == self.steps()
+                && !(turn + 1 < self.block.turns() && has_same_rows(turn + 1)),
+        }
     }
 
     /// ND to NZ, into strips of `height` rows.
@@ -261,6 +295,11 @@ impl CubeCore {
             );
         }
     }
+}
+
+/// Whole strips of k, and at least one.
+fn padded_depth(k: usize) -> usize {
+    k.next_multiple_of(STRIP).max(STRIP)
 }
 
 /// `len` elements as whole strips and a narrower one: the first strip of each part, how many strips it

@@ -49,6 +49,7 @@ pub fn grouped_matmul(problem: &Problem, settings: &Settings) -> Result<Kernel, 
     if let Some(shortfall) = kernel.program.layout().shortfall() {
         let advice = match shortfall.memory {
             Memory::Ub => "; lower --vector-rows, --tile-n or --vector-buffers",
+            Memory::L1 if settings.keep_x => "; drop --keep-x, or lower --k-steps or the tile",
             Memory::L1 => "; lower --k-steps or the tile",
             Memory::L0A => "; lower --tile-m or --tile-k",
             Memory::L0B => "; lower --tile-n or --tile-k",

@@ -64,13 +64,17 @@ impl<T: Copy> Queue<T> {
         &self.entries[usage % self.entries.len()]
     }
 
+    pub fn buffers(&self, usage: usize) -> T {
+        self.entry(usage).buffers
+    }
+
     /// An entry's first use has nothing to wait for.
     #[track_caller]
     pub fn alloc(&self, stream: &mut Stream, usage: usize) -> T {
         if usage >= self.entries.len() {
             stream.wait(self.producer, self.entry(usage).freed);
         }
-        self.entry(usage).buffers
+        self.buffers(usage)
     }
 
     #[track_caller]
@@ -81,7 +85,7 @@ impl<T: Copy> Queue<T> {
     #[track_caller]
     pub fn dequeue(&self, stream: &mut Stream, usage: usize) -> T {
         stream.wait(self.consumer, self.entry(usage).filled);
-        self.entry(usage).buffers
+        self.buffers(usage)
     }
 
     #[track_caller]

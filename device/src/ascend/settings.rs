@@ -50,6 +50,8 @@ pub struct Settings {
     pub k_steps: usize,
     /// Rows that a vector core takes at a time: a multiple of 8.
     pub vector_rows: usize,
+    /// Hold all k of a tile's rows of `x` in L1, for as long as a core's tiles have those rows.
+    pub keep_x: bool,
     /// Weights that only one tile reads bypass the L2 cache.
     pub l2_hint: bool,
     /// Leave free the 8 KiB of UB that some of the vendor's APIs hold back.
@@ -69,6 +71,7 @@ impl Default for Settings {
             tile_k: 128,
             k_steps: 4,
             vector_rows: 24,
+            keep_x: false,
             l2_hint: true,
             reserve_ub: false,
         }
@@ -84,6 +87,7 @@ impl Settings {
         for (flag, value, _, _) in self.sizes() {
             flags.extend([flag.to_owned(), value.to_string()]);
         }
+        flags.extend(self.keep_x.then(|| "--keep-x".to_owned()));
         flags.extend((!self.l2_hint).then(|| "--no-l2-hint".to_owned()));
         flags.extend(self.reserve_ub.then(|| "--reserve-ub".to_owned()));
         flags

@@ -1,16 +1,12 @@
 //! Advice on a grouped matmul.
 
-use tileproof_device::ascend::{self, Problem, Ratio, Settings};
+use tileproof_device::ascend::{self, Problem, Ratio, Settings, advice};
 use tileproof_device::program::Op;
 use tileproof_device::target::Pipe;
 use tileproof_tensor::{Activation, DType};
 
 use crate::case_study::STAGES;
 use crate::support::cycles;
-
-fn advice(problem: &Problem, settings: &Settings) -> Vec<String> {
-    ascend::advice(&ascend::grouped_matmul(problem, settings).unwrap().program, settings)
-}
 
 #[test]
 fn each_stage_is_led_to_the_next() {
@@ -20,7 +16,7 @@ fn each_stage_is_led_to_the_next() {
         ("Copies not hidden: ", "--vector-buffers 2"),
     ];
     for (pair, (opening, flag)) in STAGES.windows(2).zip(leads) {
-        let first = &ascend::advice(&pair[0].program(), &pair[0].settings())[0];
+        let first = &advice(&pair[0].problem(), &pair[0].settings())[0];
         let [before, after] = [0, 1].map(|n| cycles(&pair[n].program()));
         let ending = format!("{flag} takes the modelled time from {before:.1} to {after:.1} µs.");
         assert!(first.starts_with(opening) && first.ends_with(&ending), "{first}");
@@ -29,7 +25,7 @@ fn each_stage_is_led_to_the_next() {
 
 #[test]
 fn the_last_stage_is_told_its_bound_and_its_idle_cores() {
-    let sentences = ascend::advice(&STAGES[3].program(), &STAGES[3].settings());
+    let sentences = advice(&STAGES[3].problem(), &STAGES[3].settings());
     let [bound, idle] = &sentences[..] else { panic!("{sentences:?}") };
     assert!(bound.starts_with("Bound by loads from GM") && !bound.contains("--"), "{bound}");
     assert!(idle.contains("8 of the 24 cube cores; --cores 24 takes"), "{idle}");
@@ -89,13 +85,7 @@ fn a_flag_whose_launch_would_not_fit_is_not_advised() {
 }
 
 #[test]
-fn settings_that_did_not_build_the_program_get_no_flags() {
-    let sentences = ascend::advice(&STAGES[3].program(), &STAGES[0].settings());
-    assert!(!sentences.is_empty() && !sentences.concat().contains("--"), "{sentences:?}");
-}
-
-#[test]
-fn a_launch_with_no_time_or_no_work_gets_none() {
+fn a_launch_with_no_work_has_no_advice_and_one_that_hangs_no_profile() {
     let settings = Settings::default();
     let problem = |rows| Problem::new(64, 64, &[rows], Activation::Relu);
     assert_eq!(advice(&problem(0), &settings), [""; 0]);
@@ -104,6 +94,5 @@ fn a_launch_with_no_time_or_no_work_gets_none() {
         (Pipe::Fixpipe, Op::Set(_)) => Vec::new(),
         _ => vec![step.clone()],
     });
-    assert_eq!(ascend::advice(&deadlocked, &settings), [""; 0]);
     assert!(ascend::profile(&deadlocked).unwrap_err().to_string().contains("deadlock"));
 }

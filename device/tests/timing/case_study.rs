@@ -52,12 +52,16 @@ impl Case {
         settings
     }
 
-    pub fn program(&self) -> Program {
+    pub fn problem(&self) -> Problem {
         let is_stage = self.cores == 8;
         let rows = if is_stage { 128 } else { 1024 };
         let mut problem = Problem::new(1024, 8192, &[rows; 8], Activation::FastGelu);
         problem.has_bias = is_stage;
-        ascend::grouped_matmul(&problem, &self.settings()).expect("the samples fit").program
+        problem
+    }
+
+    pub fn program(&self) -> Program {
+        ascend::grouped_matmul(&self.problem(), &self.settings()).expect("the samples fit").program
     }
 }
 

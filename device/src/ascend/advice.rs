@@ -2,34 +2,28 @@
 //!
 //! A flag is advised only after the launch has been rebuilt with it, and modelled as faster.
 
-mod recover;
-
-use super::{Problem, Ratio, Settings, grouped_matmul};
+use super::{Kernel, Problem, Ratio, Settings, grouped_matmul};
 use crate::program::Program;
-use crate::target::{Family, Pipe};
+use crate::target::Pipe;
 use crate::timing::{self, CoreTally, PipeUse, Timing, tally};
 
 /// A change must save this share of the modelled time.
 const LEAST_GAIN: f64 = 0.005;
 /// The case study's slots, and the most that a cross-core flag can count.
 const SLOTS: [usize; 2] = [4, 15];
+/// A launch of more instructions takes too long to time again, and is told only what bounds it.
+const MAX_REBUILT: u64 = 20_000_000;
 const CUBE: &str = "cube core";
 const VECTOR: &str = "vector core";
 
-/// Sentences on how to speed up the grouped matmul that was built with `settings`, from its modelled
-/// figures. Each flag in them is modelled as faster, with all other settings as they are.
-///
-/// It is empty if the launch has no modelled time, or no work. A program that `settings` did not
-/// build is told only what bounds it.
-pub fn advice(program: &Program, settings: &Settings) -> Vec<String> {
-    if program.target().spec().family != Family::Ascend {
-        return Vec::new();
-    }
+/// Sentences on how to speed up a launch, from its modelled figures. Each flag in them is modelled as
+/// faster, with all other settings as they are. It is empty if the launch is refused or has no work.
+pub fn advice(problem: &Problem, settings: &Settings) -> Vec<String> {
+    let Ok(Kernel { program, .. }) = &grouped_matmul(problem, settings) else { return Vec::new() };
     let Ok((timing, tallies)) = tally(program) else { return Vec::new() };
     if timing.busy_cores == 0 {
         return Vec::new();
     }
-    let problem = recover::problem(program, settings, &timing);
     let launch = Launch { program, settings: *settings, problem, timing, tallies };
     let changes = [launch.vector_bound(), launch.workspace_waits(), launch.unhidden_copies()];
     let mut sentences: Vec<_> = changes.into_iter().flatten().collect();
@@ -43,7 +37,7 @@ pub fn advice(program: &Program, settings: &Settings) -> Vec<String> {
 struct Launch<'p> {
     program: &'p Program,
     settings: Settings,
-    problem: Option<Problem>,
+    problem: &'p Problem,
     timing: Timing,
     tallies: Vec<CoreTally>,
 }
@@ -51,8 +45,10 @@ struct Launch<'p> {
 impl Launch<'_> {
     /// A clause on what `flag` saves, if the `changed` settings fit the device and are faster.
     fn remedy(&self, flag: &str, changed: Settings) -> Option<String> {
-        let problem = self.problem.as_ref().filter(|_| changed != self.settings)?;
-        let kernel = grouped_matmul(problem, &changed).ok()?;
+        if changed == self.settings || self.program.estimated_instructions() > MAX_REBUILT {
+            return None;
+        }
+        let kernel = grouped_matmul(self.problem, &changed).ok()?;
         let before = self.timing.modelled_time_us;
         let after = timing::time(&kernel.program).ok()?.modelled_time_us;
         (after < before * (1.0 - LEAST_GAIN))
