@@ -7,8 +7,8 @@ use std::ops::{ControlFlow, Range};
 
 use super::footprint::Footprint;
 
-/// Entries under one leaf of a tree.
-const LEAF: usize = 8;
+/// The children of a node of a tree.
+const FANOUT: usize = 8;
 /// A tail is sorted once it has been scanned this many times over.
 const SCANS_BEFORE_SORTING: usize = 8;
 
@@ -107,7 +107,7 @@ impl History {
             return ControlFlow::Continue(());
         }
         let tail = self.entries.len() - self.sorted;
-        if tail > LEAF && self.scanned > SCANS_BEFORE_SORTING * tail {
+        if tail > FANOUT && self.scanned > SCANS_BEFORE_SORTING * tail {
             self.sort_tail();
         }
         for entry in self.entries[self.sorted..].iter().rev() {
@@ -117,14 +117,7 @@ impl History {
             self.scanned += 1;
             query.test(entry)?;
         }
-        self.trees.iter().rev().try_for_each(|tree| {
-            tree.search(
-                &self.entries,
-                1,
-                &tree.pitches.map(|pitch| query.footprint.columns(pitch)),
-                query,
-            )
-        })
+        self.trees.iter().rev().try_for_each(|tree| tree.search(&self.entries, query))
     }
 
     fn sort_tail(&mut self) {
@@ -139,10 +132,9 @@ impl History {
     }
 }
 
-/// Bounds on all the entries under a node.
+/// What all the entries under a node have in common, besides their hull.
 #[derive(Clone)]
 struct Bounds {
-    hull: Range<usize>,
     /// Modulo each of the tree's pitches. Blocks of one tensor differ in these, not in their hulls.
     columns: [Range<usize>; 2],
     latest: u32,
@@ -152,9 +144,7 @@ struct Bounds {
 
 impl Bounds {
     fn union(self, other: Self) -> Self {
-        let around = |a: &Range<usize>, b: &Range<usize>| a.start.min(b.start)..a.end.max(b.end);
         Self {
-            hull: around(&self.hull, &other.hull),
             columns: [0, 1].map(|n| around(&self.columns[n], &other.columns[n])),
             latest: self.latest.max(other.latest),
             constant: self.constant.filter(|_| self.constant == other.constant),
@@ -162,71 +152,106 @@ impl Bounds {
     }
 }
 
+/// Entries by rising address. Level 0 has a node for each, and each node above covers `FANOUT` of the
+/// level below. Hulls lie apart from the rest, since most nodes are ruled out by them alone.
 struct Tree {
-    /// Positions of entries, by rising address.
+    /// Positions of entries.
     order: Vec<usize>,
-    /// Node n has children 2n and 2n + 1. The second half are the leaves.
-    nodes: Vec<Option<Bounds>>,
+    hulls: Vec<Vec<Range<usize>>>,
+    /// From level 1 up.
+    bounds: Vec<Vec<Bounds>>,
     /// The smallest and largest strides of a typical entry.
     pitches: [usize; 2],
+    /// No entry is strided or a fill, and this is the lowest index.
+    plain_from: Option<u32>,
 }
 
 impl Tree {
-    /// Over `entries[first..]`.
+    /// Over `entries[first..]`, which are more than `FANOUT`.
     fn new(entries: &[Entry], first: usize) -> Self {
-        let mut order: Vec<_> = (first..entries.len()).collect();
-        order.sort_by_key(|&position| entries[position].hull.start);
+        let mut keyed: Vec<_> =
+            (first..entries.len()).map(|n| (entries[n].hull.start, n)).collect();
+        keyed.sort_unstable();
+        let order: Vec<_> = keyed.into_iter().map(|(_, position)| position).collect();
+        let own = &entries[first..];
         let mut pitches: Vec<_> =
-            entries[first..].iter().filter_map(|e| e.strided.as_ref()?.pitches()).collect();
+            own.iter().filter_map(|e| e.strided.as_ref()?.pitches()).collect();
         pitches.sort_unstable();
+        let is_plain = pitches.is_empty() && own.iter().all(|entry| entry.constant.is_none());
         let pitches = pitches.get(pitches.len() / 2).copied().unwrap_or([1; 2]);
 
-        let leaves = order.len().div_ceil(LEAF).next_power_of_two();
-        let mut nodes = vec![None; 2 * leaves];
-        for (leaf, positions) in nodes[leaves..].iter_mut().zip(order.chunks(LEAF)) {
-            let bounds = positions.iter().map(|&position| &entries[position]).map(|entry| Bounds {
-                hull: entry.hull.clone(),
-                columns: pitches.map(|pitch| entry.footprint().columns(pitch)),
-                constant: entry.constant,
-                latest: entry.index,
-            });
-            *leaf = bounds.reduce(Bounds::union);
+        let of_entry = |entry: &Entry| Bounds {
+            columns: pitches.map(|pitch| entry.footprint().columns(pitch)),
+            latest: entry.index,
+            constant: entry.constant,
+        };
+        let of_leaf =
+            |leaf: &[usize]| leaf.iter().map(|&n| of_entry(&entries[n])).reduce(Bounds::union);
+        Self {
+            hulls: levels(order.iter().map(|&n| entries[n].hull.clone()).collect(), |a, b| {
+                around(&a, &b)
+            }),
+            bounds: levels(order.chunks(FANOUT).filter_map(of_leaf).collect(), Bounds::union),
+            order,
+            pitches,
+            plain_from: is_plain.then_some(own[0].index),
         }
-        for node in (1..leaves).rev() {
-            nodes[node] =
-                nodes[2 * node..2 * node + 2].iter().flatten().cloned().reduce(Bounds::union);
-        }
-        Self { order, nodes, pitches }
     }
 
-    fn search<F>(
+    fn search<F>(&self, entries: &[Entry], query: &mut Query<F>) -> ControlFlow<()>
+    where
+        F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>,
+    {
+        let only_hulls_differ = self.plain_from.is_some_and(|index| index >= query.frontier);
+        let columns =
+            (!only_hulls_differ).then(|| self.pitches.map(|pitch| query.footprint.columns(pitch)));
+        self.search_under(entries, self.hulls.len() - 1, 0, columns.as_ref(), query)
+    }
+
+    /// Among the nodes of `level` that have this parent.
+    fn search_under<F>(
         &self,
         entries: &[Entry],
-        node: usize,
-        columns: &[Range<usize>; 2],
+        level: usize,
+        parent: usize,
+        columns: Option<&[Range<usize>; 2]>,
         query: &mut Query<F>,
     ) -> ControlFlow<()>
     where
         F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>,
     {
-        let may_hold_one = self.nodes[node].as_ref().is_some_and(|bounds| {
-            bounds.latest >= query.frontier
-                && !query.commutes_with(bounds.constant)
-                && meets(&bounds.hull, &(query.footprint.start..query.footprint.end))
-                && bounds.columns.iter().zip(columns).all(|(own, wanted)| meets(own, wanted))
-        });
-        if !may_hold_one {
-            return ControlFlow::Continue(());
-        }
-        match node.checked_sub(self.nodes.len() / 2) {
-            Some(leaf) => (self.order[leaf * LEAF..].iter().take(LEAF))
-                .try_for_each(|&position| query.test(&entries[position])),
-            None => {
-                self.search(entries, 2 * node, columns, query)?;
-                self.search(entries, 2 * node + 1, columns, query)
+        let (first, wanted) = (parent * FANOUT, query.footprint.start..query.footprint.end);
+        let hulls = (first..).zip(self.hulls[level][first..].iter().take(FANOUT));
+        for (node, _) in hulls.filter(|(_, hull)| meets(hull, &wanted)) {
+            let Some(below) = level.checked_sub(1) else {
+                query.test(&entries[self.order[node]])?;
+                continue;
+            };
+            let may_hold_one = columns.is_none_or(|columns| {
+                let bounds = &self.bounds[below][node];
+                bounds.latest >= query.frontier
+                    && !query.commutes_with(bounds.constant)
+                    && bounds.columns.iter().zip(columns).all(|(own, wanted)| meets(own, wanted))
+            });
+            if may_hold_one {
+                self.search_under(entries, below, node, columns, query)?;
             }
         }
+        ControlFlow::Continue(())
     }
+}
+
+/// `lowest` and the levels above it, up to one of a single node.
+fn levels<T: Clone>(lowest: Vec<T>, union: impl Fn(T, T) -> T) -> Vec<Vec<T>> {
+    let above = |level: &Vec<T>| {
+        let parents = level.chunks(FANOUT).filter_map(|nodes| nodes.iter().cloned().reduce(&union));
+        (level.len() > 1).then(|| parents.collect())
+    };
+    std::iter::successors(Some(lowest), above).collect()
+}
+
+fn around(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+    a.start.min(b.start)..a.end.max(b.end)
 }
 
 #[inline]
@@ -245,6 +270,11 @@ mod tests {
 
     #[test]
     fn trees_find_what_a_scan_finds() {
+        assert_found(false);
+        assert_found(true);
+    }
+
+    fn assert_found(is_plain: bool) {
         let mut builder = Builder::new(&Device::Mlu590.target(), Launch::block(1)).unwrap();
         let buffer = builder.workspace("w", DType::I8, &[1 << 16]);
         let (mut random, mut history, mut all) =
@@ -253,8 +283,10 @@ mod tests {
         for index in 0..3000 {
             let rows = (random.usize(1..9), [200, 200, 200, 77][random.usize(..4)]);
             let axes = [(random.usize(1..3), 4000), rows, (random.usize(1..30), 1)];
-            let region = buffer.strided(random.usize(..50_000), &axes);
-            let constant = (region.offset() < 30_000).then_some(region.offset() as u64 / 10_000);
+            let region =
+                buffer.strided(random.usize(..50_000), &axes[if is_plain { 2 } else { 0 }..]);
+            let constant =
+                (!is_plain && region.offset() < 30_000).then_some(region.offset() as u64 / 10_000);
             let (footprint, frontier) = (Footprint::of(&region, 0), random.u32(..=index / 2));
             let mut found = Vec::new();
             let visit = |entry: &Entry, _| {
