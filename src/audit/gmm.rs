@@ -1,5 +1,8 @@
 //! The audit of a grouped matmul.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
 use tileproof_tensor::{CheckedMatmul, Format};
@@ -55,10 +58,13 @@ pub fn audit_matmul(
         actual,
         bound: EpilogueBound::new(arithmetic, checked.activation),
         own,
+        largest: arithmetic.format().max_finite(),
+        overflows: AtomicU64::new(0),
         needs_exact_values: arithmetic.format() == Format::F64,
     };
     let observe = |run: &Run| judge.with_tally(|tally| audit.judge_run(run, tally));
     let reference = gmm::grouped_matmul(&checked, &options.reference.0, &observe)?;
+    let scaling_overflows = audit.overflows.into_inner();
     let (tally, violations) = judge.finish();
 
     let expected = &reference.output;
@@ -84,7 +90,13 @@ pub fn audit_matmul(
             checked.m
         ));
     }
-    if report.verdict == Verdict::Fail {
+    if report.verdict == Verdict::Fail && scaling_overflows >= report.violations {
+        report.diagnosis.push(format!(
+            "Overflow fits: where the output is wrong, the scaled sum is infinite or beyond {}. \
+             The usual formulas then give an infinity or NaN.",
+            report.compute
+        ));
+    } else if report.verdict == Verdict::Fail {
         let violations = &violations;
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         let overflows = reference.overflow.is_some();
@@ -105,6 +117,10 @@ struct MatmulAudit<'a> {
     actual: &'a Tensor,
     bound: EpilogueBound,
     own: Option<EpilogueBound>,
+    /// The largest number of the compute type.
+    largest: f64,
+    /// Wrong results whose scaling leaves that range.
+    overflows: AtomicU64,
     /// The bound is finer than the reference's estimates.
     needs_exact_values: bool,
 }
@@ -123,6 +139,12 @@ impl MatmulAudit<'_> {
             {
                 let (activation, scale) = (self.matmul.activation, run.scales[i]);
                 value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
+            }
+            let scaled = factors.sum * factors.scale;
+            if !is_same(actual, value.rounded)
+                && scaled.abs().max((scaled * factors.token_scale).abs()) > self.largest
+            {
+                self.overflows.fetch_add(1, Relaxed);
             }
             let place = Place { position, row, column, order: [row, column] };
             let own = self.own.filter(|_| y.is_finite());

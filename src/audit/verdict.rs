@@ -46,7 +46,7 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
             (Some(subject.grades[index]), None, best_met.is_some_and(|best| best <= index + 1))
         }
         Demand::MaxUlp(limit) => (None, Some(limit), !is_vacuous),
-        Demand::Own => (None, None, best_met == Some(0) || !tally.own.1),
+        Demand::Own => (None, None, !is_vacuous && (best_met == Some(0) || !tally.own.1)),
     };
     let verdict = match () {
         () if tally.violations > 0 => Verdict::Fail,
@@ -79,11 +79,17 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         histogram: Bucket::occupied_range(&tally.histogram),
         measures: measure(subject.expected, subject.actual, subject.judged, subject.format),
         diagnosis: Vec::new(),
-        warnings: Vec::new(),
+        warnings: (tally.own.1 && verdict == Verdict::Fail)
+            .then(|| CUT_OFF.to_owned())
+            .into_iter()
+            .collect(),
         assumptions,
         survey: tally.survey.clone(),
     }
 }
+
+const CUT_OFF: &str = "The kernel's own bound exceeds 1% of max(1, |y|) for some elements. They are held \
+    to that 1%, since a larger error is wrong by any measure.";
 
 pub const UNPUBLISHED: &str =
     "Neither vendor publishes this accuracy for the MLU370, MLU590 or Ascend 910B.";

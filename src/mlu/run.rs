@@ -39,7 +39,7 @@ impl Logcumsumexp {
             let range = bound.input_range(deepest, len);
             let (statement, warning) = range_notes(input, range, len);
             audit.assumptions.insert(0, statement);
-            audit.warnings.extend(warning);
+            audit.warnings.splice(0..0, warning);
             let [low, high] = range.unwrap_or([f64::INFINITY, f64::NEG_INFINITY]);
             input_range = Some(low..=high);
         }

@@ -11,7 +11,7 @@ use tileproof::{
 };
 use tileproof_tensor::WeightLayout;
 
-use crate::support::Layer;
+use crate::support::{Layer, assert_diagnosed};
 
 fn settings(change: impl FnOnce(&mut Settings)) -> Settings {
     let mut settings = Settings::default();
@@ -78,8 +78,7 @@ fn an_expert_layer_with_256_sparse_groups_passes_in_all_four_stages() {
 
 #[test]
 fn an_expert_layer_too_large_to_run_is_still_decided() {
-    let counts: Vec<_> = expert_counts().into_iter().map(|count| count as usize).collect();
-    let problem = Problem::new(7168, 4096, &counts, Activation::Silu);
+    let problem = Problem::new(7169, 4097, &[50; 256], Activation::Silu);
     let report =
         ascend::GroupedMatmul::new(&problem, &Settings::default()).unwrap().check(&strict());
     assert_eq!(report.verdict(), Verdict::Pass, "{report}");
@@ -139,6 +138,22 @@ fn a_sum_that_leaves_int32_fails_with_a_warning() {
     let report = run_with(&fast_gelu(&layer), &Settings::default(), &mut RunOptions::default());
     assert_eq!(report.verdict(), Verdict::Fail);
     assert!(report.audit.warnings[0].contains("leaves int32"), "{report}");
+}
+
+#[test]
+fn a_scale_that_overflows_f32_fails_with_that_diagnosis() {
+    let mut layer = Layer::sized(64, 32, &[16]);
+    layer.scale = Tensor::new(&[1, 32], vec![3e38_f32; 32]).unwrap();
+    let report = run_with(&fast_gelu(&layer), &Settings::default(), &mut RunOptions::default());
+    assert_diagnosed(&report.audit, &["beyond f32"]);
+}
+
+#[test]
+fn a_run_that_judges_no_row_is_undecided() {
+    let mut layer = Layer::sized(64, 32, &[16]);
+    layer.counts = vec![0_i64].into();
+    let report = run_with(&fast_gelu(&layer), &Settings::default(), &mut RunOptions::default());
+    assert_eq!(report.verdict(), Verdict::Undecided);
 }
 
 #[test]

@@ -8,14 +8,14 @@
 //! | L0B | Fractals of 16 columns × 32 of k, with k outermost |
 //! | L0C | Strips of 16 columns, each with all rows |
 //!
-//! Rows past a tile's last are never loaded. They are multiplied, and left out of the store.
+//! Rows past a tile's last hold zeros or an earlier tile's. They are multiplied, and not stored.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use tileproof_tensor::DType::{I8, I32};
 
-use super::queue::{Pool, Queue};
+use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
 use super::{Block, Settings};
 use crate::program::{Region, Stream, is_interlocked};
@@ -91,6 +91,15 @@ impl CubeCore {
 
     pub fn emit(self, stream: &mut Stream) {
         let (turns, core) = (self.block.turns(), Arc::new(self));
+        if turns > 0 {
+            let [rows, columns] = core.block.tiles.are_ragged(SIDE, STRIP);
+            let depth = padded_depth(core.block.k) > core.block.k;
+            let bias = core.bias.as_ref().map(|[staged, _]| (staged, columns));
+            clear_padded(
+                stream,
+                [(&core.left, rows || depth), (&core.right, depth)].into_iter().chain(bias),
+            );
+        }
         let looping = core.clone();
         stream.repeat(turns, move |stream, turn| looping.tile(stream, turn));
         stream.step("final drain");

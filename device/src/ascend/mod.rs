@@ -104,7 +104,7 @@ pub fn grouped_matmul_of_any_size(
     let Settings { tile_m, tile_n, .. } = settings;
     let (count, most) = (tiles.count(), tiles.share(0));
     let strategy = format!(
-        "{count} tiles of up to {tile_m} × {tile_n}, at most {most} for each of {blocks} cube cores"
+        "tiles of up to {tile_m} × {tile_n}: {count} in all, and at most {most} for a cube core"
     );
     Ok(Kernel { program: builder.build(), strategy })
 }

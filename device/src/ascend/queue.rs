@@ -108,3 +108,18 @@ impl<T: Copy> Queue<T> {
         self.entries.iter().take(uses).for_each(|entry| stream.wait(self.producer, entry.freed));
     }
 }
+
+/// Zeroes the buffers of the queues that have padding, which no load writes.
+pub(super) fn clear_padded<'q>(
+    stream: &mut Stream,
+    queues: impl IntoIterator<Item = (&'q Queue, bool)>,
+) {
+    let padded = queues.into_iter().filter(|&(_, has_padding)| has_padding);
+    let buffers: Vec<_> =
+        padded.flat_map(|(queue, _)| &queue.entries).map(|entry| entry.buffers).collect();
+    stream.step("clear padding");
+    buffers.iter().for_each(|&buffer| stream.fill(buffer, 0.0));
+    if !buffers.is_empty() {
+        stream.sync();
+    }
+}

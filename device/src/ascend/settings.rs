@@ -116,8 +116,11 @@ impl Settings {
             if !(unit..=most).contains(&value) || !value.is_multiple_of(unit) {
                 let multiple =
                     if unit > 1 { format!("a multiple of {unit} ") } else { String::new() };
-                let reason =
-                    if flag == "--slots" { "; a cross-core flag counts no further" } else { "" };
+                let reason = if flag == "--slots" && value > most {
+                    "; a cross-core flag counts no further"
+                } else {
+                    ""
+                };
                 return Err(format!(
                     "{flag} must be {multiple}from {unit} to {most}, not {value}{reason}"
                 ));

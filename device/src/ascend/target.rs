@@ -117,7 +117,7 @@ fn cube_core() -> CoreKind {
             (L0C, Gm, Fixpipe),
             (L0C, L1, Fixpipe),
         ]),
-        vector_memories: Vec::new(),
+        vector_memories: vec![L1],
         scalar_memories: vec![Gm],
     }
 }

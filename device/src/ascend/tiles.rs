@@ -45,6 +45,13 @@ impl Tiles {
         self.bands_before[self.groups.len()].saturating_mul(self.across())
     }
 
+    /// Whether some tile's rows are not a multiple of the first unit, and the same for columns.
+    pub fn are_ragged(&self, row_unit: usize, column_unit: usize) -> [bool; 2] {
+        let has_odd_rows =
+            self.groups.iter().any(|group| !group.rows.len().is_multiple_of(row_unit));
+        [has_odd_rows, !self.n.is_multiple_of(column_unit)]
+    }
+
     /// How many a block takes.
     pub fn share(&self, block: usize) -> usize {
         self.count().saturating_sub(block).div_ceil(self.blocks)

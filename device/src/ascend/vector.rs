@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tileproof_tensor::DType::{F32, I32};
 
 use super::epilogue::{Scratch, activate, then_barrier};
-use super::queue::{Pool, Queue};
+use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
 use super::{Block, Settings};
 use crate::program::Function::{Convert, Mul};
@@ -66,6 +66,11 @@ impl VectorCore {
 
     pub fn emit(self, stream: &mut Stream) {
         let (turns, core) = (self.block.turns(), Arc::new(self));
+        let [_, is_padded] = core.block.tiles.are_ragged(1, ROW_UNIT);
+        clear_padded(
+            stream,
+            [&core.scales, &core.sums].map(|queue| (queue, is_padded && turns > 0)),
+        );
         let looping = core.clone();
         stream.repeat(turns, move |stream, turn| looping.tile(stream, turn));
         stream.step("close queues");

@@ -31,7 +31,7 @@ pub fn is_interlocked(m: usize, n: usize) -> bool {
 #[derive(Debug)]
 pub(super) struct Context {
     pub kind: CoreKind,
-    /// The barriers that it is party to. In a block task they have no flag.
+    /// The barriers that it is party to. In a block task they have no flag. Only an MLU has any.
     pub barriers: Vec<(Barrier, Option<Flag>)>,
 }
 
@@ -115,6 +115,14 @@ impl Stream {
         self.compute(Pipe::Scalar, function, to.into(), of);
     }
 
+    /// Sets every element: on the vector pipe, or on a core with none, by the pipe that loads L1.
+    #[track_caller]
+    pub fn fill(&mut self, to: Region, value: f64) {
+        let pipe =
+            if self.context.kind.pipe(Pipe::Vector).is_some() { Pipe::Vector } else { Pipe::Mte2 };
+        self.compute(pipe, Function::Convert, to.into(), [value.into()]);
+    }
+
     /// Cuts `from` into one piece for each element of `to`, and folds each piece by add, mul, max or
     /// min, on the vector pipe.
     #[track_caller]
@@ -162,7 +170,9 @@ impl Stream {
     /// `__sync_io`, `__sync_move` or `__sync_compute`: waits for all earlier work of one pipe.
     #[track_caller]
     pub fn sync_pipe(&mut self, pipe: Pipe) {
-        self.emit(Pipe::Scalar, Op::Join(PipeSet::of(&[pipe])));
+        let lacks = Op::Illegal("this device syncs one pipe only through an event");
+        let is_mlu = !self.context.barriers.is_empty();
+        self.emit(Pipe::Scalar, if is_mlu { Op::Join(PipeSet::of(&[pipe])) } else { lacks });
     }
 
     /// Waits for all earlier work of this core, and then for the other parties to do the same.

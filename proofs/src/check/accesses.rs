@@ -5,12 +5,12 @@ use std::ops::{ControlFlow, Range};
 use tileproof_device::program::{
     Function, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
 };
-use tileproof_device::target::{PIPES, Pipe};
+use tileproof_device::target::{Family, PIPES, Pipe};
 use tileproof_tensor::DType;
 
 use super::FindingKind;
 use super::aliasing::{Aliasing, groups};
-use super::clock::Clock;
+use super::clock::{Clock, SCALAR_STORES};
 use super::coverage::Coverage;
 use super::fault::{Fault, Faults, Race};
 use super::footprint::Footprint;
@@ -134,7 +134,19 @@ impl<'p> Accesses<'p> {
                 continue;
             }
             let (core, pipe, mode) = (lane.core, lane.pipe, lane.mode);
+            let frontier = clock.frontier(at.core, core, pipe as usize);
+            let may_be_unseen = self.layout.target.spec().family == Family::Ascend
+                && (pipe, mode) == (Pipe::Scalar, Mode::Write)
+                && (at.core, instruction.pipe) != (core, pipe);
             let visit = |entry: &Entry, bytes: Range<usize>| {
+                if entry.index < frontier {
+                    faults.obstacle(format!(
+                        "{}: the {} pipe uses bytes that the scalar pipe stored, with no event or sync \
+                         between them. Whether it sees that store is not documented.",
+                        instruction.origin.site, instruction.pipe
+                    ));
+                    return ControlFlow::Break(());
+                }
                 let mut pair = [
                     (Position { core, index: entry.index }, mode != Mode::Read),
                     (at, access.mode != Mode::Read),
@@ -165,7 +177,8 @@ impl<'p> Accesses<'p> {
                 });
                 ControlFlow::Break(())
             };
-            let frontier = clock.frontier(at.core, core, pipe);
+            let frontier =
+                if may_be_unseen { clock.frontier(at.core, core, SCALAR_STORES) } else { frontier };
             let _ = lane.history.search(&mut Query {
                 footprint: &access.footprint,
                 frontier,

@@ -2,9 +2,15 @@
 
 use std::rc::Rc;
 
-use tileproof_device::target::{PIPES, Pipe};
+use tileproof_device::target::PIPES;
 
-/// An entry for each pipe of each core, at `core * PIPES + pipe`.
+/// The entry for scalar stores that a set or a sync has made visible to other pipes. Those of the
+/// pipes come before it.
+pub const SCALAR_STORES: usize = PIPES;
+/// Entries for each core.
+pub const WIDTH: usize = PIPES + 1;
+
+/// The entries of all cores, at `core * WIDTH + entry`.
 pub type Entries = Rc<[u32]>;
 
 /// What has certainly *finished* at some point of one core. An entry n covers every instruction of
@@ -15,7 +21,7 @@ pub type Entries = Rc<[u32]>;
 #[derive(Clone)]
 pub struct Clock {
     /// The core's own pipes.
-    pub own: [u32; PIPES],
+    pub own: [u32; WIDTH],
     /// The other cores. It changes only at a wait, so most joins compare one pointer.
     others: Entries,
     /// The last table that was joined into `others`.
@@ -24,18 +30,14 @@ pub struct Clock {
 
 impl Clock {
     pub fn zero(cores: usize) -> Self {
-        let others: Entries = vec![0; cores * PIPES].into();
-        Self { own: [0; PIPES], absorbed: others.clone(), others }
+        let others: Entries = vec![0; cores * WIDTH].into();
+        Self { own: [0; WIDTH], absorbed: others.clone(), others }
     }
 
-    /// The entry for a pipe of `core`, in a clock of `owner`.
+    /// An entry of `core`, in a clock of `owner`.
     #[inline]
-    pub fn frontier(&self, owner: usize, core: usize, pipe: Pipe) -> u32 {
-        if core == owner {
-            self.own[pipe as usize]
-        } else {
-            self.others[core * PIPES + pipe as usize]
-        }
+    pub fn frontier(&self, owner: usize, core: usize, entry: usize) -> u32 {
+        if core == owner { self.own[entry] } else { self.others[core * WIDTH + entry] }
     }
 
     /// Learns all that another clock of the same core knows.
@@ -48,12 +50,12 @@ impl Clock {
     /// Adds all that this clock of `owner` knows to a table.
     pub fn export(&self, owner: usize, table: &mut [u32]) {
         raise(table, &self.others);
-        raise(&mut table[owner * PIPES..], &self.own);
+        raise(&mut table[owner * WIDTH..], &self.own);
     }
 
     /// Learns all that a table knows.
     pub fn import(&mut self, owner: usize, table: &Entries) {
-        raise(&mut self.own, &table[owner * PIPES..]);
+        raise(&mut self.own, &table[owner * WIDTH..]);
         self.join_others(table);
     }
 

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use tileproof_device::program::{Flag, FlagDepth, FlagSpec, Instruction, Layout, Position};
-use tileproof_device::target::{PIPES, Pipe};
+use tileproof_device::target::Pipe;
 
 use super::FindingKind;
-use super::clock::{Clock, Entries};
+use super::clock::{Clock, Entries, WIDTH};
 use super::fault::{Fault, Faults};
 
 /// The n-th sets of all setters, joined.
@@ -72,7 +72,7 @@ impl<'p> FlagState<'p> {
             return true;
         }
         if round == self.rounds.len() {
-            let table = vec![0; self.cores * PIPES];
+            let table = vec![0; self.cores * WIDTH];
             self.rounds.push_back((Round::Gathering { table, arrived: 0 }, 0));
         }
         let (round, _) = &mut self.rounds[round];
@@ -99,7 +99,9 @@ impl<'p> FlagState<'p> {
         for (party, &waiter) in self.waiters.iter().zip(&self.spec.waiters) {
             let since = party.count.checked_sub(needed);
             let wait = since.and_then(|since| party.recent.iter().rev().nth(since as usize));
-            if wait.is_none_or(|&(pipe, index)| index >= clock.frontier(set.core, waiter, pipe)) {
+            if wait.is_none_or(|&(pipe, index)| {
+                index >= clock.frontier(set.core, waiter, pipe as usize)
+            }) {
                 let wait = wait.map(|&(_, index)| Position { core: waiter, index });
                 let fault = || Fault::FlagDepth { kind, flag, set, number, wait, waiter };
                 return faults.add_once(kind, &instruction.origin, flag.index(), fault);

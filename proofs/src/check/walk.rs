@@ -7,7 +7,7 @@ use tileproof_device::program::{Cursor, Flag, Instruction, Layout, Op, Position,
 use tileproof_device::target::{PIPES, Pipe};
 
 use super::accesses::{Accesses, Start};
-use super::clock::Clock;
+use super::clock::{Clock, SCALAR_STORES};
 use super::fault::{Blocked, Blocker, Fault, Faults};
 use super::flags::FlagState;
 use super::{describe, legality};
@@ -277,6 +277,9 @@ impl Pipes {
                 // The set knows that its pipe's earlier work is done. The pipe's later work does not.
                 let mut known = self.clocks[pipe].clone();
                 known.own[pipe] = index + 1;
+                if pipe == SCALAR {
+                    known.own[SCALAR_STORES] = index;
+                }
                 if shared.flags[flag.index()].set((flag, at, instruction), &known, shared.faults) {
                     shared.wake_waiters(flag);
                 }
@@ -287,6 +290,7 @@ impl Pipes {
                     return false;
                 }
                 let (scalar, others) = self.clocks.split_at_mut(1);
+                scalar[SCALAR].own[SCALAR_STORES] = index;
                 for joined in pipes.iter().map(|joined| joined as usize) {
                     scalar[SCALAR].join(&others[joined - 1]);
                     scalar[SCALAR].own[joined] = index;
@@ -294,7 +298,8 @@ impl Pipes {
             }
             _ => {
                 // With nothing queued, all later work of this core will know what dispatch knows.
-                let settled = if self.queued == 0 { self.clocks[SCALAR].own[pipe] } else { 0 };
+                let entry = if pipe == SCALAR { SCALAR_STORES } else { pipe };
+                let settled = if self.queued == 0 { self.clocks[SCALAR].own[entry] } else { 0 };
                 let start = Start { at, instruction, clock: &self.clocks[pipe], settled };
                 shared.accesses.visit(&start, shared.faults);
             }

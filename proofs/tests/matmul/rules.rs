@@ -3,7 +3,7 @@
 use tileproof_device::ascend::Device;
 use tileproof_device::machine::{ExecuteOptions, execute};
 use tileproof_device::program::CrossCoreMode::{self, AllOfKind, CubeAndVectors, VectorPair};
-use tileproof_device::program::{Barrier, Builder, Core, Function, Launch};
+use tileproof_device::program::{Barrier, Builder, Core, Flag, Function, Launch, Stream};
 use tileproof_device::target::Memory::{L0A, L0B, L0C, Ub};
 use tileproof_device::target::Pipe::{Cube, Mte2, Mte3, Scalar, Vector};
 use tileproof_tensor::DType::{F16, F32};
@@ -58,12 +58,13 @@ fn an_id_in_two_modes_is_undecided() {
 #[test]
 fn what_the_device_lacks_is_an_invalid_launch() {
     type Body = fn(&mut Builder, Core, Core);
-    let bodies: [(Body, &str); 8] = [
+    let bodies: [(Body, &str); 9] = [
         (|b, cube, _| _ = b.event(cube, Scalar, Cube, 0), "no event 0 from scalar to cube"),
         (|b, _, vector| _ = b.event(vector, Vector, Mte2, 8), "no event 8"),
         (|b, cube, _| _ = b.cross_core(cube, VectorPair, 0), "no cross-core flag 0"),
         (|b, cube, _| _ = b.alloc(cube, Ub, "tile", F32, &[8]), "which a cube core lacks"),
         (|b, _, vector| b.stream(vector).barrier(Barrier::All), "no barriers"),
+        (|b, cube, _| b.stream(cube).sync_pipe(Cube), "only through an event"),
         (|b, _, vector| b.stream(vector).pipe_barrier(Cube), "has no cube pipe"),
         (
             |b, _, vector| {
@@ -105,6 +106,52 @@ fn rows_in_ub_start_on_32_bytes() {
     assert_eq!(load(8, 8), "safe");
     assert!(load(4, 8).starts_with("alignment") && load(0, 6).starts_with("alignment"));
     assert!(load(0, 5).contains("20 bytes apart"));
+}
+
+#[test]
+fn rows_of_vector_operands_start_on_32_bytes_too() {
+    let convert = |axes: &[(usize, usize)]| {
+        let (mut builder, cores) = mixed(1);
+        let [from, to] = ["from", "to"].map(|name| builder.alloc(cores[1], Ub, name, F32, &[64]));
+        let from = from.strided(0, axes);
+        builder.stream(cores[1]).vector(Function::Convert, to.slice(0..from.len()), [from.into()]);
+        outcome(builder)
+    };
+    for legal in [&[(13, 1)][..], &[(2, 16), (8, 1)], &[(3, 0), (8, 1)], &[(3, 1), (8, 0)]] {
+        assert_eq!(convert(legal), "safe");
+    }
+    for odd in
+        [&[(8, 2)][..], &[(2, 12), (8, 1)], &[(3, 0), (5, 1)], &[(3, 1), (5, 0)], &[(8, 1), (8, 8)]]
+    {
+        assert!(convert(odd).starts_with("alignment"), "{odd:?}");
+    }
+}
+
+#[test]
+fn a_scalar_store_is_seen_by_other_pipes_only_after_an_event_or_a_sync() {
+    let store = |publish: fn(&mut Stream, Flag)| {
+        let (mut builder, cores) = mixed(1);
+        let (y, tile) =
+            (builder.output("y", F32, &[]), builder.alloc(cores[1], Ub, "tile", F32, &[]));
+        let event = builder.event(cores[1], Scalar, Mte3, 0);
+        let stream = builder.stream(cores[1]);
+        stream.scalar(Function::Convert, tile, [1.0.into()]);
+        stream.scalar(Function::Add, tile, [tile.into(), tile.into()]);
+        publish(stream, event);
+        stream.copy_async(y, tile);
+        outcome(builder)
+    };
+    assert_eq!([store(|_, _| {}), store(|stream, _| stream.sync())], ["undecided", "safe"]);
+    let by_event = store(|stream, event| {
+        stream.set(Scalar, event);
+        stream.wait(Mte3, event);
+    });
+    assert_eq!(by_event, "safe");
+
+    let (mut builder, cores) = mixed(1);
+    let y = builder.output("y", F32, &[]);
+    builder.stream(cores[0]).scalar(Function::Convert, y, [1.0.into()]);
+    assert_eq!(outcome(builder), "undecided");
 }
 
 /// Two products of ones accumulate into `m` × 32 results.
