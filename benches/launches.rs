@@ -129,14 +129,17 @@ fn blocks(scale: usize) -> Program {
     builder.build()
 }
 
-fn checked(program: &Program, tries: usize) -> (f64, f64, f64) {
+/// The instructions, seconds and heap of one check, timed over `repeats` in a row.
+fn checked(program: &Program, repeats: usize) -> (f64, f64, f64) {
     let instructions = std::cell::Cell::new(0);
-    let (seconds, heap) = measure(tries, || {
-        let report = check(program, &CheckOptions::default());
-        assert_eq!(report.verdict, Safety::Safe);
-        instructions.set(report.instructions);
+    let (seconds, heap) = measure(1, || {
+        for _ in 0..repeats {
+            let report = check(program, &CheckOptions::default());
+            assert_eq!(report.verdict, Safety::Safe);
+            instructions.set(report.instructions);
+        }
     });
-    (instructions.get() as f64, seconds, heap)
+    (instructions.get() as f64, seconds / repeats as f64, heap)
 }
 
 fn growth() {
@@ -159,8 +162,11 @@ fn growth() {
     );
     println!("|---|---|---|---|---|---|");
     for (name, program) in families {
-        let ((few, quick, small), (many, slow, large)) =
-            (checked(&program(1), 7), checked(&program(10), 3));
+        // Both sizes are timed in turn and for equally long, so that noise favours neither.
+        let tries = [(); 5].map(|()| [checked(&program(1), 10), checked(&program(10), 1)]);
+        let [(few, quick, small), (many, slow, large)] = [0, 1].map(|size| {
+            tries.iter().map(|pair| pair[size]).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
+        });
         let (rate, growth) = (many / slow / 1e6, [many / few, slow / quick, large / small]);
         println!(
             "| {name} | {many:.0} | {rate:.1} | {:.1} | {:.1} | {:.1} |",

@@ -15,6 +15,7 @@ use super::coverage::Coverage;
 use super::fault::{Fault, Faults, Race};
 use super::footprint::Footprint;
 use super::history::{Entry, History, Query};
+use super::sieve::Sieve;
 
 /// The most pairs of stores that are held for the test of equal values.
 const MAX_TWINS: usize = 1 << 20;
@@ -57,6 +58,8 @@ pub struct Accesses<'p> {
     group_of: Vec<usize>,
     /// For each group.
     lanes: Vec<Vec<Lane>>,
+    /// For each group that several cores can reach.
+    sieves: Vec<Option<Sieve>>,
     pub aliasing: Aliasing,
     /// Those of the current instruction.
     current: Vec<Access>,
@@ -71,6 +74,11 @@ impl<'p> Accesses<'p> {
         Self {
             layout,
             lanes: layout.buffers.iter().map(|_| Vec::new()).collect(),
+            sieves: layout
+                .buffers
+                .iter()
+                .map(|b| (!matches!(b.owner, Owner::Core(_))).then(Sieve::default))
+                .collect(),
             aliasing: Aliasing::new(layout, &group_of),
             group_of,
             current: Vec::new(),
@@ -129,8 +137,13 @@ impl<'p> Accesses<'p> {
     #[inline]
     fn find_races(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
         let Start { at, instruction, clock, .. } = *start;
-        for lane in &mut self.lanes[self.group_of[access.buffer]] {
-            if lane.mode == access.mode && lane.mode != Mode::Write {
+        let group = self.group_of[access.buffer];
+        let is_fresh = self.sieves[group]
+            .as_ref()
+            .is_some_and(|sieve| !sieve.may_be_written(&access.footprint));
+        for lane in &mut self.lanes[group] {
+            let commutes = lane.mode == access.mode && lane.mode != Mode::Write;
+            if commutes || is_fresh && lane.mode != Mode::Read {
                 continue;
             }
             let (core, pipe, mode) = (lane.core, lane.pipe, lane.mode);
@@ -191,7 +204,11 @@ impl<'p> Accesses<'p> {
     #[inline]
     fn record(&mut self, start: &Start, access: &Access) {
         let (core, pipe, mode) = (start.at.core, start.instruction.pipe, access.mode);
-        let lanes = &mut self.lanes[self.group_of[access.buffer]];
+        let group = self.group_of[access.buffer];
+        if let Some(sieve) = self.sieves[group].as_mut().filter(|_| mode != Mode::Read) {
+            sieve.write(&access.footprint);
+        }
+        let lanes = &mut self.lanes[group];
         let known = lanes.iter().position(|l| (l.core, l.pipe, l.mode) == (core, pipe, mode));
         let lane = known.unwrap_or_else(|| {
             lanes.push(Lane { core, pipe, mode, history: History::default() });

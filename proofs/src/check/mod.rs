@@ -20,6 +20,7 @@ mod footprint;
 mod history;
 mod legality;
 mod report;
+mod sieve;
 mod twins;
 mod walk;
 
