@@ -21,6 +21,8 @@
 
 pub mod ascend;
 mod audit;
+#[doc(hidden)]
+pub mod campaign;
 mod diagnosis;
 pub mod kernel;
 mod launch;

@@ -96,7 +96,7 @@ pub fn audit_matmul(
              The usual formulas then give an infinity or NaN.",
             report.compute
         ));
-    } else if report.verdict == Verdict::Fail {
+    } else if report.verdict == Verdict::Fail && options.diagnoses {
         let violations = &violations;
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         let overflows = reference.overflow.is_some();

@@ -73,7 +73,7 @@ pub fn audit_scan(
         own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
     let mut report = report(&subject, tally, assumptions.collect());
-    if report.verdict == Verdict::Fail {
+    if report.verdict == Verdict::Fail && options.diagnoses {
         let (expected, violations) = (&expected, &violations);
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         report.diagnosis = diagnosis::scan::explain(&evidence, input, lines);

@@ -15,6 +15,7 @@ pub(crate) mod violations;
 
 pub use gmm::audit_grouped_matmul;
 pub(crate) use gmm::audit_matmul;
+pub(crate) use judge::is_too_wide;
 pub use lcse::audit_logcumsumexp;
 pub(crate) use lcse::{OwnBound, audit_scan};
 pub use options::AuditOptions;

@@ -22,6 +22,8 @@ pub struct AuditOptions {
     pub log_ulp: f64,
     /// How the reference is computed.
     pub reference: ReferenceOptions,
+    /// A failure is explained. That costs more than the audit itself.
+    pub(crate) diagnoses: bool,
 }
 
 impl Default for AuditOptions {
@@ -33,6 +35,7 @@ impl Default for AuditOptions {
             exp_ulp: 2.0,
             log_ulp: 2.0,
             reference: ReferenceOptions::default(),
+            diagnoses: true,
         }
     }
 }
@@ -72,7 +75,7 @@ impl AuditOptions {
         }
     }
 
-    pub(super) fn arithmetic(&self, data: Format) -> Result<Arithmetic, InputError> {
+    pub(crate) fn arithmetic(&self, data: Format) -> Result<Arithmetic, InputError> {
         let default = if data == Format::F64 { DType::F64 } else { DType::F32 };
         let compute = self.compute.unwrap_or(default);
         let format = compute.format().ok_or_else(|| {

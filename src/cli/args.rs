@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use tileproof::campaign::Demand;
 use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 
+use super::cases::{self, Cases};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
 
 macro_rules! help_footer {
@@ -52,6 +54,9 @@ pub enum Command {
     #[command(subcommand)]
     #[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
     Audit(Audit),
+    /// Write inputs that expose faults, to run on a real device
+    #[command(subcommand, after_help = cases::HELP)]
+    Cases(Cases),
     /// Execute one of our kernels on a modelled device, check it, and audit its output
     #[command(subcommand, after_help = RUN_HELP)]
     Run(Run),
@@ -119,6 +124,18 @@ pub enum Audit {
         #[command(flatten)]
         settings: AuditArgs,
     },
+    /// The outputs saved in a folder that `tileproof cases` wrote
+    #[command(after_help = cases::HELP)]
+    Cases {
+        /// The folder. Each flag below replaces the setting that its manifest has
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// The grade that a pass needs
+        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        require: Option<Grade>,
+        #[command(flatten)]
+        demand: DemandArgs,
+    },
 }
 
 #[derive(Args)]
@@ -159,6 +176,13 @@ pub struct MatmulArgs {
     /// i32, G×N; added before scaling
     #[arg(long, value_name = "T")]
     pub bias: Option<OsString>,
+    #[command(flatten)]
+    pub form: FormArgs,
+}
+
+/// The formula of a matmul, and how its operands are stored.
+#[derive(Args)]
+pub struct FormArgs {
     /// gelu (erf), gelu-tanh, fast-gelu, silu, relu or none
     #[arg(long, default_value_t)]
     pub act: Activation,
@@ -195,22 +219,36 @@ pub struct AuditArgs {
     /// The kernel's output
     #[arg(long, value_name = "T")]
     pub actual: OsString,
-    /// Replace the required grade: allow at most N steps from the correctly rounded result
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub max_ulp: Option<f64>,
-    /// The type that the kernel computes in [default: f32, or f64 for f64 data]
-    #[arg(long, value_name = "DTYPE")]
-    pub compute: Option<DType>,
-    /// The largest error of the kernel's exp, in ULP of the compute type [default: 2]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub exp_ulp: Option<f64>,
-    /// The largest error of the kernel's log [default: 2]
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    pub log_ulp: Option<f64>,
+    #[command(flatten)]
+    pub demand: DemandArgs,
     /// Also write the report as one self-contained page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Compute the reference with MPFR alone
     #[arg(long)]
     pub mpfr_only: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Audit")]
+pub struct DemandArgs {
+    /// Replace the required grade: allow at most N steps from the correctly rounded result
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_ulp: Option<f64>,
+    /// The type that the kernel computes in [default: f32, or f64 for f64 data]
+    #[arg(long, value_name = "DTYPE")]
+    compute: Option<DType>,
+    /// The largest error of the kernel's exp, in ULP of the compute type [default: 2]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    exp_ulp: Option<f64>,
+    /// The largest error of the kernel's log [default: 2]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    log_ulp: Option<f64>,
+}
+
+impl DemandArgs {
+    pub fn requiring(&self, require: Option<Grade>) -> Demand {
+        let Self { max_ulp, compute, exp_ulp, log_ulp } = *self;
+        Demand { require, max_ulp, compute, exp_ulp, log_ulp }
+    }
 }

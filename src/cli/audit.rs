@@ -11,24 +11,36 @@ use tileproof_tensor::{CheckedMatmul, Shape};
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
 use super::progress::Progress;
-use super::{Error, Outcome, printed};
+use super::{Error, Outcome, cases, printed};
 
 pub fn run(operator: &Audit) -> Result<Outcome, Error> {
-    let (Audit::Logcumsumexp { require, settings, .. }
-    | Audit::GroupedMatmul { require, settings, .. }) = operator;
-    let mut job =
-        Job { require: *require, settings, files: Files::default(), progress: Progress::reading() };
-    let report = match operator {
-        Audit::Logcumsumexp { operands, .. } => job.scan(operands)?,
-        Audit::GroupedMatmul { operands, .. } => job.matmul(operands)?,
-    };
+    match operator {
+        Audit::Logcumsumexp { operands, require, settings } => {
+            audit_one(*require, settings, |job| job.scan(operands))
+        }
+        Audit::GroupedMatmul { operands, require, settings } => {
+            audit_one(*require, settings, |job| job.matmul(operands))
+        }
+        Audit::Cases { folder, require, demand } => {
+            cases::audit(folder, demand.requiring(*require))
+        }
+    }
+}
+
+fn audit_one(
+    require: Option<Grade>,
+    settings: &AuditArgs,
+    audit: impl FnOnce(&mut Job) -> Result<Report, Error>,
+) -> Result<Outcome, Error> {
+    let mut job = Job { require, settings, files: Files::default(), progress: Progress::reading() };
+    let report = audit(&mut job)?;
     printed::check_digits(&report, &job.files)?;
     if let Some(path) = &settings.html {
         job.files.protect_from("--html", path)?;
         let page = report.to_html(&job.files.provenance()?);
         write_atomically(path, |file| file.write_all(page.as_bytes()))?;
     }
-    Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict })
+    Ok(Outcome::new(report.verdict, report.to_string(), report.to_json()))
 }
 
 struct Job<'a> {
@@ -40,13 +52,8 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn options(&self, elements: usize) -> AuditOptions {
-        let (settings, mut options) = (self.settings, AuditOptions::default());
-        options.require = self.require;
-        options.max_ulp = settings.max_ulp;
-        options.compute = settings.compute;
-        options.exp_ulp = settings.exp_ulp.unwrap_or(options.exp_ulp);
-        options.log_ulp = settings.log_ulp.unwrap_or(options.log_ulp);
-        options.reference = self.progress.computing(elements, settings.mpfr_only);
+        let mut options = self.settings.demand.requiring(self.require).options();
+        options.reference = self.progress.computing(elements, self.settings.mpfr_only);
         options
     }
 
@@ -95,9 +102,9 @@ impl Job<'_> {
         let (shape, rows) = ([checked.m, checked.layout.n], checked.grouped_rows());
         drop(checked);
         let actual_file = self.files.add(Operand::Actual, &self.settings.actual)?;
-        let actual = read_shaped(or_dtype(actual_file, args.out_dtype), &shape)?;
+        let actual = read_shaped(or_dtype(actual_file, args.form.out_dtype), &shape)?;
         audit_grouped_matmul(&matmul, &actual, &self.options(rows.saturating_mul(shape[1])))
-            .map_err(|error| self.blame(error, &actual, args.out_dtype, "--out-dtype"))
+            .map_err(|error| self.blame(error, &actual, args.form.out_dtype, "--out-dtype"))
     }
 
     /// `setting` is where the user can say that the output has the type that `actual` has.

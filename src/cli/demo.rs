@@ -25,11 +25,8 @@ pub fn run() -> Result<Outcome, Error> {
     }
     text += "Audit your own kernel with: tileproof audit lcse --input x.npy --actual y.npy\n";
     let as_intended = trials.iter().all(|trial| trial.report.verdict == trial.intended);
-    Ok(Outcome {
-        text,
-        json: format!("{:#}", json!({ "schema": 1, "audits": audits })),
-        verdict: if as_intended { Verdict::Pass } else { Verdict::Fail },
-    })
+    let verdict = if as_intended { Verdict::Pass } else { Verdict::Fail };
+    Ok(Outcome::new(verdict, text, format!("{:#}", json!({ "schema": 1, "audits": audits }))))
 }
 
 fn scan_trials() -> Result<[Trial; 2], Error> {

@@ -36,7 +36,7 @@ pub fn run(operator: &Run) -> Result<Outcome, Error> {
     if let Some(path) = &args.html {
         write_text(path, &report.audit.to_html(&job.files.provenance()?))?;
     }
-    Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict() })
+    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
 }
 
 struct Job<'a> {
@@ -134,12 +134,12 @@ fn checked(
     Files::default().protect_outputs(&timing_files(args.trace.as_deref(), profile))?;
     write_timing(program, args.trace.as_deref(), profile)?;
     let report = check(&strictness(args.strict));
-    Ok(Outcome { text: report.to_string(), json: report.to_json(), verdict: report.verdict() })
+    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
 }
 
 pub fn tune(operator: &Tune) -> Result<Outcome, Error> {
     fn outcome<S>(tuning: Tuning<S>) -> Outcome {
-        Outcome { text: tuning.to_string(), json: tuning.to_json(), verdict: Verdict::Pass }
+        Outcome::new(Verdict::Pass, tuning.to_string(), tuning.to_json())
     }
     let progress = Progress::reading();
     progress.say("tuning");

@@ -3,6 +3,7 @@
 mod args;
 mod ascend_args;
 mod audit;
+mod cases;
 mod demo;
 mod launch;
 mod launch_args;
@@ -29,7 +30,18 @@ const BAD_INPUT: u8 = 2;
 struct Outcome {
     text: String,
     json: String,
-    verdict: Verdict,
+    status: u8,
+}
+
+impl Outcome {
+    fn new(verdict: Verdict, text: String, json: String) -> Self {
+        let status = match verdict {
+            Verdict::Pass => 0,
+            Verdict::Fail => 1,
+            _ => 3,
+        };
+        Self { text, json, status }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -42,7 +54,7 @@ pub fn main() -> ExitCode {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
                 Err(format!("cannot write to standard output: {error}").into())
             }
-            _ => Ok(exit_status(outcome.verdict)),
+            _ => Ok(outcome.status),
         }
     });
     ExitCode::from(status.unwrap_or_else(|error| {
@@ -58,18 +70,11 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Demo => demo::run(),
         Command::Reference(operator) => reference::run(operator),
         Command::Audit(operator) => audit::run(operator),
+        Command::Cases(operator) => cases::write(operator),
         Command::Run(operator) => launch::run(operator),
         Command::Check(operator) => launch::check(operator),
         Command::Tune(operator) => launch::tune(operator),
     })
-}
-
-fn exit_status(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Pass => 0,
-        Verdict::Fail => 1,
-        _ => 3,
-    }
 }
 
 /// Writes one line to standard error. If that fails, there is nowhere left to say so.

@@ -168,7 +168,7 @@ impl MatmulTensors {
     pub fn read(args: &MatmulArgs, files: &mut Files) -> Result<Self, Error> {
         let x_file = or_dtype(files.add(Operand::X, &args.x)?, DType::I8);
         let weight_file = or_dtype(files.add(Operand::Weight, &args.weight)?, DType::I8);
-        let weight_file = with_padding(weight_file, args.weight_format);
+        let weight_file = with_padding(weight_file, args.form.weight_format);
         let (x, weight) = (x_file.read()?, weight_file.read()?);
         let group_list = files.read(Operand::GroupList, &args.group_list, DType::I64)?;
         let scale = files.read(Operand::Scale, &args.scale, DType::F32)?;
@@ -200,7 +200,7 @@ impl MatmulTensors {
     fn implied_weight_shape(&self, args: &MatmulArgs) -> Option<[usize; 3]> {
         let groups = match *self.scale.shape() {
             [groups, _] => groups,
-            _ if args.group_list_type == GroupListType::Sparse => 1,
+            _ if args.form.group_list_type == GroupListType::Sparse => 1,
             _ => self.group_list.len(),
         };
         let (n, k) = (
@@ -209,17 +209,17 @@ impl MatmulTensors {
         );
         let is_exact =
             k > 0 && groups * n == self.scale.len() && groups * n * k == self.weight.len();
-        (is_exact && args.weight_format == WeightFormat::Nd).then_some([groups, k, n])
+        (is_exact && args.form.weight_format == WeightFormat::Nd).then_some([groups, k, n])
     }
 
     pub fn matmul(&self, args: &MatmulArgs) -> GroupedMatmul<'_> {
         let mut matmul = GroupedMatmul::new(&self.x, &self.weight, &self.group_list, &self.scale);
         matmul.pertoken_scale = self.pertoken_scale.as_ref();
         matmul.bias = self.bias.as_ref();
-        matmul.activation = args.act;
-        matmul.group_list_type = args.group_list_type;
-        matmul.weight_format = args.weight_format;
-        matmul.out_dtype = args.out_dtype;
+        matmul.activation = args.form.act;
+        matmul.group_list_type = args.form.group_list_type;
+        matmul.weight_format = args.form.weight_format;
+        matmul.out_dtype = args.form.out_dtype;
         matmul
     }
 }

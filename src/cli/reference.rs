@@ -60,9 +60,6 @@ fn outcome(
         "shape": shape,
         "warnings": warnings,
     });
-    Outcome {
-        text: format!("wrote {destination}: {operator}, {dtype} {}\n", Shape(shape)),
-        json: format!("{json:#}"),
-        verdict: Verdict::Pass,
-    }
+    let text = format!("wrote {destination}: {operator}, {dtype} {}\n", Shape(shape));
+    Outcome::new(Verdict::Pass, text, format!("{json:#}"))
 }

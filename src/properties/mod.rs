@@ -5,6 +5,7 @@
 
 mod ascend;
 mod ascend_case;
+mod campaign;
 mod files;
 mod kernels;
 mod launch;
@@ -20,6 +21,7 @@ pub use self::ascend::{
     matmul_launch_is_inside_its_bound, matmul_launch_never_hangs, matmul_slots_never_overlap,
 };
 pub use self::ascend_case::{LargeAscend, SmallAscend};
+pub use self::campaign::{CampaignCase, campaign_is_fair, manifests_are_read_or_refused};
 pub use self::files::{FileCase, files_are_read_or_refused};
 pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
 pub use self::launch_case::{LargeLaunch, SmallLaunch};

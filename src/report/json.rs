@@ -14,7 +14,7 @@ impl Report {
             .unwrap_or_else(|error| unreachable!("every key is a field name: {error}"))
     }
 
-    pub(super) fn json(&self) -> impl Serialize {
+    pub(crate) fn json(&self) -> impl Serialize {
         Versioned { schema: 1, report: self }
     }
 }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use tileproof_tensor::{Format, Shape, named_choices};
 
 pub use self::html::Provenance;
+pub use self::json::optional_name;
 pub use self::launch::{LaunchReport, RunReport};
 pub(crate) use self::launch::{MODELLED, microseconds};
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};

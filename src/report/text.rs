@@ -68,7 +68,7 @@ impl Report {
     }
 
     /// The verdict and its reason, in a sentence or two.
-    pub(super) fn summary(&self) -> String {
+    pub(crate) fn summary(&self) -> String {
         let (judged, demand) = (count(self.judged), self.demand());
         match self.verdict {
             _ if self.judged + self.unjudged == 0 => "The output is empty.".to_owned(),

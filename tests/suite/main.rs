@@ -2,6 +2,8 @@
 
 mod ascend;
 mod browser;
+mod campaigns;
+mod cases_cli;
 mod cli;
 mod launch_cli;
 mod matmul_audits;

@@ -39,3 +39,8 @@ pub use source::{Source, decode};
 
 /// The most dimensions that a file or an argument may give a tensor. NumPy has the same limit.
 const MAX_RANK: usize = 64;
+
+/// A whole file as text: UTF-8, or what its byte-order mark says.
+pub fn decode_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

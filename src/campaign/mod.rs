@@ -1,0 +1,135 @@
+//! Campaigns against a kernel that is a black box: inputs built to expose faults, an audit of each
+//! result, and a shrunk input for the first failure.
+//!
+//! A campaign is a function of its [`Settings`] alone, and any case can be built on its own. So the
+//! cases can be dealt to other processes, or written to a [`folder`], with the same result.
+//!
+//! This module serves the command line and the Python package, and may change in any release.
+
+pub mod folder;
+mod hunt;
+mod inputs;
+mod matmul;
+mod scan;
+mod settings;
+mod shrink;
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+pub use self::hunt::{Answer, Fault, Finding, Hunt, Kernel, Trial};
+pub use self::inputs::{Inputs, digest};
+pub use self::settings::{Demand, MatmulSettings, Operator, ScanSettings, Settings};
+use self::shrink::Draft;
+use crate::InputError;
+
+/// A batch ends at this many cases, or this many elements.
+const BATCH_CASES: usize = 32;
+const BATCH_ELEMENTS: usize = 1 << 20;
+
+/// The cases that some settings stand for, numbered from 0 and ordered by size.
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    settings: Settings,
+    recipes: Vec<Recipe>,
+}
+
+/// All of a case but its random numbers.
+#[derive(Clone, Debug)]
+enum Recipe {
+    Scan(scan::Recipe),
+    Matmul(matmul::Recipe),
+}
+
+impl Recipe {
+    /// Elements of its largest tensor; 0 if its output is empty.
+    fn elements(&self) -> usize {
+        match self {
+            Self::Scan(recipe) => recipe.elements(),
+            Self::Matmul(recipe) => recipe.elements(),
+        }
+    }
+}
+
+impl Campaign {
+    /// Plans the cases.
+    ///
+    /// # Errors
+    /// If a setting is out of range.
+    pub fn new(settings: Settings) -> Result<Self, InputError> {
+        settings.check()?;
+        let random = &mut Rng::with_seed(settings.seed);
+        let mut recipes: Vec<_> = match settings.operator {
+            Operator::Scan(scan) => {
+                scan::plan(&settings, scan, random)?.into_iter().map(Recipe::Scan).collect()
+            }
+            Operator::Matmul(matmul) => {
+                matmul::plan(&settings, matmul, random).into_iter().map(Recipe::Matmul).collect()
+            }
+        };
+        recipes.retain(|recipe| recipe.elements() <= settings.max_elements);
+        // Small failures are the quickest to shrink. Empty tensors say the least, so they go last.
+        recipes.sort_by_key(|recipe| match recipe.elements() {
+            0 => usize::MAX,
+            elements => elements.max(Settings::LEAST_ELEMENTS),
+        });
+        Ok(Self { settings, recipes })
+    }
+
+    /// The numbers of its cases.
+    pub fn cases(&self) -> Range<usize> {
+        0..self.recipes.len()
+    }
+
+    /// A case's shape and data, as a phrase.
+    pub fn describe(&self, case: usize) -> String {
+        match &self.recipes[case] {
+            Recipe::Scan(recipe) => recipe.to_string(),
+            Recipe::Matmul(recipe) => recipe.to_string(),
+        }
+    }
+
+    /// Builds a case.
+    pub fn inputs(&self, case: usize) -> Inputs {
+        self.draft(case).inputs()
+    }
+
+    /// Consecutive runs of cases, each worth sending to a worker.
+    pub fn batches(&self) -> Vec<Range<usize>> {
+        let (mut batches, mut start, mut elements) = (Vec::new(), 0, 0);
+        for (end, recipe) in (1..).zip(&self.recipes) {
+            elements += recipe.elements();
+            if end - start == BATCH_CASES || elements >= BATCH_ELEMENTS || end == self.recipes.len()
+            {
+                batches.push(start..end);
+                (start, elements) = (end, 0);
+            }
+        }
+        batches
+    }
+
+    fn draft(&self, case: usize) -> Box<dyn Draft> {
+        let seed = Rng::with_seed(self.settings.seed).u64(..).wrapping_add(case as u64);
+        let random = &mut Rng::with_seed(seed).fork();
+        match &self.recipes[case] {
+            Recipe::Scan(recipe) => Box::new(recipe.build(random)),
+            Recipe::Matmul(recipe) => Box::new(recipe.build(random)),
+        }
+    }
+}
+
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+/// From 1 to `most`: often within one of a multiple of a `unit`, and otherwise of any magnitude.
+fn extent_near(random: &mut Rng, units: &[usize], most: usize) -> usize {
+    let edge = pick(random, units) * pick(random, &[1, 1, 1, 2, 3, 4, 5, 8, 16, 32]);
+    let extent = if edge <= most && random.u8(..4) > 0 {
+        edge + random.usize(..3) - 1
+    } else {
+        libm::pow(most as f64 + 1.0, random.f64()) as usize
+    };
+    extent.clamp(1, most.max(1))
+}
