@@ -1,0 +1,94 @@
+//! Runs a campaign's cases through a Python callable.
+
+use pyo3::exceptions::PyIndexError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use tileproof::campaign::{self, Answer, Fault, Finding, Hunt, Inputs, Trial};
+
+use crate::tensors::{Packed, pack, unpack};
+use crate::{bad_value, from_json, pool, rendered};
+
+#[pyclass(frozen, module = "tileproof._native")]
+pub struct Campaign(campaign::Campaign);
+
+/// What the callable returns, unless it declines with `None`.
+#[derive(FromPyObject)]
+enum Reply<'py> {
+    Output(Packed<'py>),
+    Error((String, String)),
+}
+
+#[pymethods]
+impl Campaign {
+    #[new]
+    fn new(py: Python, settings: &str) -> PyResult<Self> {
+        let settings = from_json(settings)?;
+        pool::detached(py, || campaign::Campaign::new(settings))?.map(Self).map_err(bad_value)
+    }
+
+    fn batches(&self) -> Vec<(usize, usize)> {
+        self.0.batches().into_iter().map(|batch| (batch.start, batch.end)).collect()
+    }
+
+    /// One dictionary for each case that was tried. Only the last can have failed.
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        start: usize,
+        end: usize,
+        kernel: Py<PyAny>,
+    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        if end > self.0.cases().end {
+            return Err(PyIndexError::new_err("the campaign has no such case"));
+        }
+        let pool = pool::current(py)?;
+        let trials = py.detach(|| {
+            let mut kernel = |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs));
+            Hunt::new(&self.0, &mut kernel, Some(pool)).run(start..end)
+        })?;
+        let describe = |(case, trial)| {
+            let fields = fields(py, &trial)?;
+            fields.set_item("case", case)?;
+            fields.set_item("description", self.0.describe(case))?;
+            Ok(fields)
+        };
+        (start..).zip(trials).map(describe).collect()
+    }
+}
+
+fn operands<'py>(py: Python<'py>, inputs: &Inputs) -> Vec<(String, Packed<'py>)> {
+    let named = inputs.tensors.iter().map(|(role, tensor)| (role.name().replace('-', "_"), tensor));
+    named.map(|(role, tensor)| (role, pack(py, tensor))).collect()
+}
+
+fn call(kernel: &Bound<PyAny>, inputs: &Inputs) -> PyResult<Answer> {
+    Ok(match kernel.call1((operands(kernel.py(), inputs), inputs.dim))?.extract()? {
+        None => Answer::Declined,
+        Some(Reply::Output(output)) => Answer::Output(unpack(output)?),
+        Some(Reply::Error((kind, message))) => Answer::Error { kind, message },
+    })
+}
+
+fn fields<'py>(py: Python<'py>, trial: &Trial) -> PyResult<Bound<'py, PyDict>> {
+    let fields = PyDict::new(py);
+    let status = match trial {
+        Trial::Declined => "declined",
+        Trial::Passed(grade) => fields.set_item("grade", grade.name()).map(|()| "pass")?,
+        Trial::Undecided(report) => {
+            fields.set_item("report", rendered(report)).map(|()| "undecided")?
+        }
+        Trial::Failed(Finding { inputs, output, fault, calls }) => {
+            fields.set_item("operands", operands(py, inputs))?;
+            fields.set_item("dim", inputs.dim)?;
+            fields.set_item("output", output.as_ref().map(|output| pack(py, output)))?;
+            fields.set_item("calls", calls)?;
+            match fault {
+                Fault::Wrong(report) => fields.set_item("report", rendered(report))?,
+                Fault::Error { message, .. } => fields.set_item("error", message)?,
+            }
+            "fail"
+        }
+    };
+    fields.set_item("status", status)?;
+    Ok(fields)
+}

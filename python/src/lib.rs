@@ -1,0 +1,98 @@
+//! The native half of the Python package. `tileproof/_native.pyi` gives its signatures.
+//!
+//! Settings cross as JSON, and tensors as a type's name, a shape and bytes. No Rust work that grows
+//! with a tensor holds the GIL, but for one copy in each direction.
+
+mod campaign;
+mod pool;
+mod tensors;
+
+use std::path::PathBuf;
+
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+use tileproof::campaign::Inputs;
+use tileproof::{Operand, Provenance, ReferenceOptions, Report};
+use tileproof_tensor::file::write_atomically;
+
+use self::tensors::{Packed, pack, unpack};
+
+fn bad_value(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+fn from_json<T: DeserializeOwned>(settings: &str) -> PyResult<T> {
+    // An error from a value has no line and column, which would mean nothing to the caller.
+    serde_json::from_str(settings).and_then(serde_json::from_value).map_err(bad_value)
+}
+
+fn inputs(settings: &str, operands: Vec<(String, Packed)>, dim: isize) -> PyResult<Inputs> {
+    let typed = |(role, packed): (String, _)| {
+        Ok((role.parse::<Operand>().map_err(bad_value)?, unpack(packed)?))
+    };
+    let tensors = operands.into_iter().map(typed).collect::<PyResult<_>>()?;
+    Ok(Inputs { operator: from_json(settings)?, tensors, dim })
+}
+
+/// A report as JSON and as text.
+fn rendered(report: &Report) -> (String, String) {
+    (report.to_json(), report.to_string())
+}
+
+/// The correctly rounded result, and a warning if there is one.
+#[pyfunction]
+fn reference<'py>(
+    py: Python<'py>,
+    settings: &str,
+    operands: Vec<(String, Packed<'py>)>,
+    dim: isize,
+) -> PyResult<(Packed<'py>, Option<String>)> {
+    let inputs = inputs(settings, operands, dim)?;
+    let result = pool::detached(py, || inputs.reference(&ReferenceOptions::default()))?;
+    let (output, warning) = result.map_err(bad_value)?;
+    Ok((pack(py, &output), warning))
+}
+
+/// The report of an audit, which is also written to `html` if that is given.
+#[pyfunction]
+fn audit(
+    py: Python,
+    settings: &str,
+    operands: Vec<(String, Packed)>,
+    dim: isize,
+    actual: Packed,
+    html: Option<PathBuf>,
+) -> PyResult<(String, String)> {
+    let (inputs, actual) = (inputs(settings, operands, dim)?, unpack(actual)?);
+    let options = from_json::<tileproof::campaign::Demand>(settings)?.options();
+    pool::detached(py, || {
+        let report = inputs.audit(&actual, &options).map_err(bad_value)?;
+        if let Some(path) = html {
+            let page = report.to_html(&provenance(&inputs, &actual, settings));
+            write_atomically(&path, |file| file.write_all(page.as_bytes()))
+                .map_err(|error| PyOSError::new_err(error.to_string()))?;
+        }
+        Ok(rendered(&report))
+    })?
+}
+
+/// With no files to hash, it has the digests of the arrays' elements.
+fn provenance(inputs: &Inputs, actual: &tileproof::Tensor, settings: &str) -> Provenance {
+    let start = Provenance::new(format!("From Python, with dim {} and {settings}", inputs.dim));
+    let arrays = inputs.tensors.iter().map(|(role, tensor)| (*role, tensor));
+    arrays.chain([(Operand::Actual, actual)]).fold(start, |provenance, (role, tensor)| {
+        let name = format!("{} {:?}", tensor.dtype(), tensor.shape());
+        provenance.input(role.name(), &name, &tileproof::campaign::digest(tensor))
+    })
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("MAX_ELEMENTS", tileproof::campaign::Settings::MAX_ELEMENTS)?;
+    module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
+    module.add_function(wrap_pyfunction!(reference, module)?)?;
+    module.add_function(wrap_pyfunction!(audit, module)?)?;
+    module.add_class::<campaign::Campaign>()
+}

@@ -1,0 +1,182 @@
+"""Campaigns against kernels, at their default size unless a test is about something else."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from dask.distributed import Client
+
+import kernels
+import tileproof
+
+SMALL = {"max_elements": 3000, "random_cases": 30}
+
+
+def assert_reproduces(result, wrong, sound, error=AssertionError):
+    with pytest.raises(error):
+        exec(result.reproducer, {"kernel": wrong})
+    exec(result.reproducer, {"kernel": sound})
+
+
+def test_torch_passes(capsys):
+    result = tileproof.fuzz_logcumsumexp(kernels.torch_scan)
+    assert (result.verdict, result.input, result.declined) == ("pass", None, 0), str(result)
+    assert result and result.cases > 400 and capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("kernel", kernels.WRONG_SCANS, ids=lambda kernel: kernel.__name__)
+def test_each_wrong_scan_fails_with_a_reproducer(kernel, capsys):
+    result = tileproof.fuzz_logcumsumexp(kernel)
+    assert result.verdict == "fail" and not result
+    assert "To reproduce it" in capsys.readouterr().out
+    assert not tileproof.audit_logcumsumexp(result.input, result.output, result.dim)
+    assert_reproduces(result, kernel, kernels.torch_scan)
+
+
+def test_one_ignored_input_shrinks_to_that_input():
+    result = tileproof.fuzz_logcumsumexp(kernels.ignores_input_50000, seed=7)
+    assert (result.input.shape, result.dim) == ((50_001,), 0)
+    assert np.flatnonzero(result.input).tolist() == [50_000]
+    assert "x[50000] = " in result.reproducer
+
+
+def test_lost_small_results_fail_only_a_limit_in_ulp():
+    assert tileproof.fuzz_logcumsumexp(kernels.loses_small_results, **SMALL)
+    result = tileproof.fuzz_logcumsumexp(kernels.loses_small_results, max_ulp=4, **SMALL)
+    assert result.input.tolist() == [0, -20] and "max_ulp=4" in result.reproducer
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bf16", torch.float64])
+def test_other_types_and_directions(dtype):
+    backward = functools.partial(tileproof.logcumsumexp, reverse=True)
+    assert tileproof.fuzz_logcumsumexp(backward, dtype, reverse=True, **SMALL).grade == "exact"
+    result = tileproof.fuzz_logcumsumexp(backward, dtype, **SMALL)
+    assert result.input.size == 2
+    assert_reproduces(result, backward, tileproof.logcumsumexp)
+
+
+def test_an_exception_is_a_finding_and_is_shrunk():
+    def kernel(x, dim):
+        x.shape[dim] // (x.shape[dim] - 129)
+        return kernels.torch_scan(x, dim)
+
+    result = tileproof.fuzz_logcumsumexp(kernel, **SMALL)
+    assert result.verdict == "fail" and "ZeroDivisionError" in result.error
+    assert result.input.tolist() == [0] * 129
+    assert_reproduces(result, kernel, kernels.torch_scan, ZeroDivisionError)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda y: None, "not NoneType"),
+        (lambda y: y.double(), "it holds f64"),
+        (lambda y: y.reshape(-1), "its shape is"),
+    ],
+)
+def test_a_result_that_cannot_be_the_output_is_a_finding(spoil, cause):
+    result = tileproof.fuzz_logcumsumexp(lambda x, dim: spoil(kernels.torch_scan(x, dim)), **SMALL)
+    assert result.verdict == "fail" and cause in result.error
+
+
+def test_a_kernel_may_work_in_place_but_cannot_move_the_target():
+    def in_place(x, dim):
+        x[...] = tileproof.logcumsumexp(x, dim)
+        return x
+
+    def erases_its_input(x, dim):
+        x[...] = -np.inf
+        return x
+
+    assert tileproof.fuzz_logcumsumexp(in_place, **SMALL)
+    assert tileproof.fuzz_logcumsumexp(erases_its_input, **SMALL).verdict == "fail"
+
+
+def test_declined_cases_are_counted_and_alone_are_no_pass():
+    def picky(x, dim, rank=2):
+        if x.ndim != rank:
+            raise tileproof.Unsupported
+        return kernels.torch_scan(x, dim)
+
+    result = tileproof.fuzz_logcumsumexp(picky, **SMALL)
+    assert result and 0 < result.declined < result.cases
+    never = functools.partial(picky, rank=9)
+    assert tileproof.fuzz_logcumsumexp(never, **SMALL).verdict == "undecided"
+
+
+def test_a_bound_that_is_too_wide_is_undecided():
+    def one_step_high(x, dim):
+        y = tileproof.logcumsumexp(x, dim)
+        return np.where(np.abs(y) < 1e30, np.nextafter(y, np.float32("inf")), y)
+
+    result = tileproof.fuzz_logcumsumexp(one_step_high, compute="bfloat16", **SMALL)
+    assert (result.verdict, result.report.verdict) == ("undecided", "undecided")
+
+
+def test_an_interrupt_or_a_bad_setting_is_no_finding():
+    def interrupted(x, dim):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tileproof.fuzz_logcumsumexp(interrupted)
+    with pytest.raises(TypeError, match=r"called as kernel\(x, dim\)"):
+        tileproof.fuzz_logcumsumexp(lambda x: x)
+    for bad in ({"dtype": "int8"}, {"require": "bounded"}, {"seed": -1}, {"only": 10**6}):
+        with pytest.raises(ValueError):
+            tileproof.fuzz_logcumsumexp(kernels.torch_scan, **bad)
+
+
+def test_torch_passes_the_matmul_campaign():
+    assert tileproof.fuzz_grouped_matmul(kernels.torch_matmul)
+
+
+@pytest.mark.parametrize("act", kernels.ACTIVATIONS)
+def test_settings_reach_a_kernel_that_names_them(act):
+    options = {"out_dtype": "bfloat16", "spare_rows": True, "max_elements": 50_000}
+    assert tileproof.fuzz_grouped_matmul(kernels.torch_matmul, act, **options)
+
+
+def test_a_matmul_kernel_may_take_its_operands_in_several_ways():
+    exact = tileproof.grouped_matmul
+    stored = {"weight_format": "nz", "group_list_type": "cumulative"}
+    assert tileproof.fuzz_grouped_matmul(exact, "relu", **stored, **SMALL)
+    assert tileproof.fuzz_grouped_matmul(lambda **operands: exact(**operands), **SMALL)
+    assert tileproof.fuzz_grouped_matmul(
+        lambda a, b, c, d, bias, pertoken_scale: exact(a, b, c, d, pertoken_scale, bias), **SMALL
+    )
+    assert tileproof.fuzz_grouped_matmul(
+        lambda a, b, c, d, e: exact(a, b, c, d, e), bias=False, **SMALL
+    )
+
+
+@pytest.mark.parametrize("kernel", kernels.WRONG_MATMULS, ids=lambda kernel: kernel.__name__)
+def test_each_wrong_matmul_fails_with_a_reproducer(kernel):
+    result = tileproof.fuzz_grouped_matmul(kernel)
+    assert result.verdict == "fail" and result.report is not None, str(result)
+    assert not tileproof.audit_grouped_matmul(**result.inputs, actual=result.output)
+    assert_reproduces(result, kernel, kernels.torch_matmul)
+
+
+def test_a_dask_cluster_gives_the_same_results():
+    campaigns = [
+        functools.partial(tileproof.fuzz_logcumsumexp, kernels.torch_scan, max_elements=200_000),
+        functools.partial(tileproof.fuzz_logcumsumexp, kernels.ignores_input_50000, seed=3),
+        functools.partial(tileproof.fuzz_grouped_matmul, kernels.wraps_after_16_groups),
+    ]
+    alone = [campaign() for campaign in campaigns]
+    assert [result.verdict for result in alone] == ["pass", "fail", "fail"]
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=2, threads_per_worker=1, **local) as client:
+        assert [campaign(executor=client) for campaign in campaigns] == alone
+        assert campaigns[2](executor=client.get_executor()) == alone[2]
+
+        def only_on_a_worker(x, dim):
+            from distributed import get_worker
+
+            return get_worker() and tileproof.logcumsumexp(x, dim)
+
+        assert tileproof.fuzz_logcumsumexp(only_on_a_worker, executor=client, **SMALL)
+    with ThreadPoolExecutor(3) as threads:
+        assert [campaign(executor=threads) for campaign in campaigns[:2]] == alone[:2]

@@ -1,0 +1,37 @@
+"""Correctly rounded references, audits and fuzzers for accelerator kernels.
+
+>>> import tileproof
+>>> tileproof.logcumsumexp([0.0, -210.0])
+array([0.00000000e+00, 6.28288051e-92])
+
+Arrays may come from NumPy, torch or JAX.
+"""
+
+from ._audits import (
+    assert_grouped_matmul,
+    assert_logcumsumexp,
+    audit_grouped_matmul,
+    audit_logcumsumexp,
+)
+from ._fuzz import fuzz_grouped_matmul, fuzz_logcumsumexp
+from ._kernels import Unsupported
+from ._native import __version__
+from ._references import grouped_matmul, logcumsumexp
+from ._report import AuditError, Report
+from ._result import FuzzResult
+
+__all__ = [
+    "AuditError",
+    "FuzzResult",
+    "Report",
+    "Unsupported",
+    "__version__",
+    "assert_grouped_matmul",
+    "assert_logcumsumexp",
+    "audit_grouped_matmul",
+    "audit_logcumsumexp",
+    "fuzz_grouped_matmul",
+    "fuzz_logcumsumexp",
+    "grouped_matmul",
+    "logcumsumexp",
+]

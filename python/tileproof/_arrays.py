@@ -1,0 +1,95 @@
+"""Arrays of NumPy, torch and JAX, to and from the native module. No conversion changes a value.
+
+Neither torch nor JAX is imported here: an array of theirs can exist only if they already are.
+"""
+
+import sys
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
+Operands: TypeAlias = list[tuple[str, Packed]]
+
+_DTYPES: dict[str, np.dtype[Any]] = {
+    "f16": np.dtype(np.float16),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "f32": np.dtype(np.float32),
+    "f64": np.dtype(np.float64),
+    "i8": np.dtype(np.int8),
+    "i32": np.dtype(np.int32),
+    "i64": np.dtype(np.int64),
+}
+_SHORT_NAMES = {dtype.name: name for name, dtype in _DTYPES.items()}
+_WIDENED = {"uint8": "i32", "int16": "i32", "uint16": "i32", "uint32": "i64", "uint64": "i64"}
+
+
+def _is_from(library: str, kind: str, value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
+
+
+def _to_numpy(value: Any, role: str) -> Array:
+    if np.ma.is_masked(value):
+        raise TypeError(f"{role}: it has masked elements; pass the values that the kernel saw")
+    try:
+        if not _is_from("torch", "Tensor", value):
+            return np.asarray(value)
+        torch, on_host = sys.modules["torch"], value.detach().cpu().resolve_neg()
+        if on_host.dtype == torch.bfloat16:
+            return np.asarray(on_host.view(torch.int16).numpy().view(_DTYPES["bf16"]))
+        return np.asarray(on_host.numpy())
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise TypeError(f"{role}: it cannot be read as a dense array: {error}") from error
+
+
+def pack(value: object, role: str) -> Packed:
+    array = _to_numpy(value, role)
+    name = _SHORT_NAMES.get(array.dtype.name) or _WIDENED.get(array.dtype.name)
+    if name is None:
+        held = type(value).__name__ if array.dtype == object else array.dtype
+        raise TypeError(
+            f"{role}: it must be an array of float16, bfloat16, float32, float64 or integers, "
+            f"not {held}"
+        )
+    if array.dtype.name == "uint64" and array.max(initial=0) >= 2**63:
+        raise ValueError(f"{role}: it holds {array.max()}, which is beyond int64")
+    dense = np.ascontiguousarray(array, _DTYPES[name])
+    return name, list(array.shape), dense.reshape(-1).view(np.uint8)
+
+
+def pack_operands(**operands: object) -> Operands:
+    """Leaves out the optional operands that are None."""
+    return [
+        (role, pack(value, role))
+        for role, value in operands.items()
+        if value is not None or role not in ("pertoken_scale", "bias")
+    ]
+
+
+def unpack(packed: Packed) -> Array:
+    name, shape, data = packed
+    return data.view(_DTYPES[name]).reshape(shape)
+
+
+def like(model: Any, array: Array) -> Any:
+    """`array` in the library that `model` is from."""
+    if _is_from("jax", "Array", model):
+        return sys.modules["jax"].numpy.asarray(array)
+    if not _is_from("torch", "Tensor", model):
+        return array
+    torch = sys.modules["torch"]
+    if array.dtype == _DTYPES["bf16"]:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).to(model.device)
+    return torch.from_numpy(array).to(model.device)
+
+
+def dtype_name(dtype: Any) -> str:
+    """The name of a type that is given as a word, or as NumPy, torch or JAX has it."""
+    if isinstance(dtype, str) or _is_from("torch", "dtype", dtype):
+        return str(dtype).removeprefix("torch.")
+    if dtype is None:
+        raise TypeError("a type such as 'float32' is needed, not None")
+    return str(np.dtype(dtype).name)

@@ -1,0 +1,98 @@
+"""Audits of one output."""
+
+import os
+from typing import Any
+
+from typing_extensions import Unpack
+
+from . import _native, _settings
+from ._arrays import pack, pack_operands
+from ._report import AuditError, Report
+
+
+def audit_logcumsumexp(
+    x: Any,
+    actual: Any,
+    dim: int = -1,
+    *,
+    reverse: bool = False,
+    exclusive: bool = False,
+    require: str | None = "tree",
+    html: str | os.PathLike[str] | None = None,
+    **demand: Unpack[_settings.Demand],
+) -> Report:
+    """Holds each element of `actual` to its own bound around the exact scan of `x`.
+
+    `require` is "exact", "tree" or "serial", and `html` names a file for the report's page.
+    Raises ValueError if the two differ in shape or type.
+    """
+    _settings.refuse_unknown(demand, _settings.Demand)
+    packed = pack(x, "x")
+    settings = _settings.encode(
+        _settings.scan(packed[0], reverse, exclusive), _settings.demand(require, demand)
+    )
+    return Report(*_native.audit(settings, [("input", packed)], dim, pack(actual, "actual"), html))
+
+
+def audit_grouped_matmul(
+    x: Any,
+    weight: Any,
+    group_list: Any,
+    scale: Any,
+    actual: Any,
+    pertoken_scale: Any = None,
+    bias: Any = None,
+    act: str | None = "gelu",
+    *,
+    require: str | None = "bounded",
+    html: str | os.PathLike[str] | None = None,
+    **options: Unpack[_settings.MatmulOptions],
+) -> Report:
+    """Holds each element of `actual` to its own bound around the exact grouped matmul.
+
+    `require` is "exact" or "bounded". `out_dtype` is bfloat16 by default if `actual` is, and
+    otherwise float16. Rows past the last group are not judged.
+    """
+    _settings.refuse_unknown(options, _settings.MatmulOptions)
+    operands = pack_operands(
+        x=x,
+        weight=weight,
+        group_list=group_list,
+        scale=scale,
+        pertoken_scale=pertoken_scale,
+        bias=bias,
+    )
+    output = pack(actual, "actual")
+    options.setdefault("out_dtype", "bf16" if output[0] == "bf16" else "f16")
+    settings = _settings.encode(_settings.matmul(act, options), _settings.demand(require, options))
+    return Report(*_native.audit(settings, operands, 0, output, html))
+
+
+def assert_logcumsumexp(x: Any, actual: Any, dim: int = -1, **options: Any) -> Report:
+    """Like `audit_logcumsumexp`, but raises AssertionError unless the verdict is "pass"."""
+    __tracebackhide__ = True
+    return _passed(audit_logcumsumexp(x, actual, dim, **options))
+
+
+def assert_grouped_matmul(
+    x: Any,
+    weight: Any,
+    group_list: Any,
+    scale: Any,
+    actual: Any,
+    pertoken_scale: Any = None,
+    bias: Any = None,
+    act: str | None = "gelu",
+    **options: Any,
+) -> Report:
+    """Like `audit_grouped_matmul`, but raises AssertionError unless the verdict is "pass"."""
+    __tracebackhide__ = True
+    operands = (x, weight, group_list, scale, actual, pertoken_scale, bias, act)
+    return _passed(audit_grouped_matmul(*operands, **options))
+
+
+def _passed(report: Report) -> Report:
+    __tracebackhide__ = True
+    if not report:
+        raise AuditError(report)
+    return report

@@ -1,0 +1,34 @@
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
+_Operands: TypeAlias = list[tuple[str, _Packed]]
+
+__all__ = ["MAX_ELEMENTS", "RANDOM_CASES", "Campaign", "__version__", "audit", "reference"]
+__version__: str
+MAX_ELEMENTS: int
+RANDOM_CASES: int
+
+def reference(settings: str, operands: _Operands, dim: int) -> tuple[_Packed, str | None]: ...
+def audit(
+    settings: str,
+    operands: _Operands,
+    dim: int,
+    actual: _Packed,
+    html: str | os.PathLike[str] | None,
+) -> tuple[str, str]: ...
+
+@final
+class Campaign:
+    def __new__(cls, settings: str) -> Campaign: ...
+    def batches(self) -> list[tuple[int, int]]: ...
+    def run(
+        self,
+        start: int,
+        end: int,
+        kernel: Callable[[_Operands, int], _Packed | tuple[str, str] | None],
+    ) -> list[dict[str, Any]]: ...

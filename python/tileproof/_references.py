@@ -1,0 +1,50 @@
+"""The correctly rounded references."""
+
+import warnings
+from typing import Any
+
+from typing_extensions import Unpack
+
+from . import _native, _settings
+from ._arrays import like, pack, pack_operands, unpack
+
+
+def logcumsumexp(x: Any, dim: int = -1, *, reverse: bool = False, exclusive: bool = False) -> Any:
+    """`ln(cumsum(exp(x)))` along `dim`, correctly rounded to the type of `x`.
+
+    The result is from the same library as `x`, and has no gradient.
+    """
+    packed = pack(x, "x")
+    settings = _settings.encode(_settings.scan(packed[0], reverse, exclusive))
+    return like(x, unpack(_native.reference(settings, [("input", packed)], dim)[0]))
+
+
+def grouped_matmul(
+    x: Any,
+    weight: Any,
+    group_list: Any,
+    scale: Any,
+    pertoken_scale: Any = None,
+    bias: Any = None,
+    act: str | None = "gelu",
+    **form: Unpack[_settings.Form],
+) -> Any:
+    """`act((x·w + bias) · scale · pertoken_scale)`, correctly rounded to `out_dtype`.
+
+    `x` is int8 M×K and `weight` int8 G×K×N. `scale` (float32) and `bias` (int32) are G×N, and
+    `pertoken_scale` is float32 M. Rows past the last group are zero. The result is from the same
+    library as `x`. There is a RuntimeWarning if a sum does not fit int32.
+    """
+    _settings.refuse_unknown(form, _settings.Form)
+    operands = pack_operands(
+        x=x,
+        weight=weight,
+        group_list=group_list,
+        scale=scale,
+        pertoken_scale=pertoken_scale,
+        bias=bias,
+    )
+    output, warning = _native.reference(_settings.encode(_settings.matmul(act, form)), operands, 0)
+    if warning is not None:
+        warnings.warn(warning, RuntimeWarning, stacklevel=2)
+    return like(x, unpack(output))
