@@ -1,4 +1,4 @@
-//! Reads and writes the MLIR text of Huawei's AscendNPU-IR 1.2.0, which is built on LLVM 19.
+//! Reads, writes and [evaluates](eval) the MLIR text of Huawei's AscendNPU-IR 1.2.0, which is built on LLVM 19.
 //!
 //! ```
 //! use tileproof_hivm::{Form, parse};
@@ -36,6 +36,7 @@
 //! fixture uses, and compare every fixture with the vendor's `bishengir-opt`.
 
 mod error;
+pub mod eval;
 pub mod ir;
 pub mod limits;
 mod ops;

@@ -58,6 +58,11 @@ impl Source {
         Ok(Self { text: if text.contains('\r') { text.replace("\r\n", "\n") } else { text } })
     }
 
+    /// The text, with line feeds for line endings.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The sections in order, without those that hold only comments.
     pub fn sections(&self) -> impl Iterator<Item = Section<'_>> {
         let mut lines = self.text.split_inclusive('\n');

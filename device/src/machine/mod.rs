@@ -92,6 +92,9 @@ pub fn reaches(program: &Program, witness: &Witness) -> bool {
 
 /// Whether the host can hold the program's memories, or with no data, its writable buffers.
 pub fn check_size(layout: &Layout, has_data: bool) -> Result<(), ExecuteError> {
+    if layout.has_calls {
+        return Err(ExecuteError::Setup("only its front end can run this program".to_owned()));
+    }
     if let Some(shortfall) = layout.shortfall() {
         return Err(ExecuteError::Illegal(shortfall.to_string()));
     }

@@ -236,7 +236,7 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
             Op::Drain => (lane.flight.is_empty(), true),
             Op::Join(pipes) => (pipes.iter().all(|other| lanes[other as usize].is_idle()), true),
             Op::Wait(flag) => (self.take_token(core, flag)?, true),
-            Op::Illegal(_) | Op::Unmodelled(_) => (self.checks_operands, false),
+            Op::Illegal(_) | Op::Unmodelled(_) | Op::Halt(_) => (self.checks_operands, false),
             _ => (true, false),
         };
         if is_ready {
@@ -337,6 +337,9 @@ fn obstacle(layout: &Layout, core: usize, instruction: &Instruction) -> Option<&
     let op = &instruction.op;
     if let Op::Illegal(cause) | Op::Unmodelled(cause) = op {
         return Some(cause);
+    }
+    if let Op::Halt(_) = op {
+        return Some("what follows is not known");
     }
     if layout.kind(core).pipe(instruction.pipe).is_none() {
         return Some("this core has no such pipe");

@@ -96,6 +96,7 @@ impl Builder {
             buffers: Vec::new(),
             flags: Vec::new(),
             refusals: refusal(target, launch).into_iter().collect(),
+            has_calls: false,
         };
         let stream = |kind: usize, barriers| {
             Stream::new(Arc::new(Context { kind: spec.kinds[kind].clone(), barriers }))
@@ -259,7 +260,7 @@ impl Builder {
     ) -> Region {
         let region = Region::whole(self.layout.buffers.len() as u32, memory, dtype, shape);
         let (name, shape, bytes) = (name.to_owned(), shape.to_vec(), region.end());
-        let buffer = Buffer { name, memory, owner, role, address, bytes, dtype, shape };
+        let buffer = Buffer { name, memory, owner, role, address, bytes, dtype, shape, line: None };
         let top = self.tops.entry((memory, owner)).or_default();
         *top = buffer.end().max(*top);
         self.layout.buffers.push(buffer);

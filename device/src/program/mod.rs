@@ -20,6 +20,7 @@
 //! documented for that.
 
 mod builder;
+mod call;
 mod cursor;
 mod events;
 mod op;
@@ -31,6 +32,7 @@ use std::fmt;
 use tileproof_tensor::DType;
 
 pub use self::builder::{Builder, Launch, LaunchError};
+pub use self::call::{Call, Halt};
 pub use self::cursor::Cursor;
 pub use self::events::{CrossCore, CrossCoreMode};
 pub use self::op::{Function, Instruction, Op, Origin, PipeSet, Register, Site, Sizes, Value};
@@ -64,6 +66,8 @@ pub struct Layout {
     pub flags: Vec<FlagSpec>,
     /// Why the device would refuse the launch before it ran, as sentences.
     pub refusals: Vec<String>,
+    /// It has [`Op::Call`]s, so only its front end can compute its values or follow its poison.
+    pub has_calls: bool,
 }
 
 impl Program {
@@ -222,6 +226,8 @@ pub struct Buffer {
     pub bytes: usize,
     pub dtype: DType,
     pub shape: Vec<usize>,
+    /// The line of a kernel's text that places it.
+    pub line: Option<u32>,
 }
 
 impl Buffer {

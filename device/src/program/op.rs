@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 
 use tileproof_tensor::{DType, named_choices};
 
-use super::{Flag, Region};
+use super::{Call, Flag, Halt, Region};
 use crate::target::Pipe;
 
 /// One step of one core.
@@ -43,6 +44,10 @@ pub enum Op {
     Illegal(&'static str),
     /// Something whose effect is unknown, as a noun phrase. Nothing is known of what follows it.
     Unmodelled(&'static str),
+    /// A library routine. It lists its own regions, which the methods here leave out.
+    Call(Arc<Call>),
+    /// The core's last instruction, in place of those that could not be found.
+    Halt(Arc<Halt>),
 }
 
 impl Op {
@@ -60,6 +65,8 @@ impl Op {
             Self::Join(_) => "sync",
             Self::Illegal(_) => "illegal step",
             Self::Unmodelled(_) => "unmodelled step",
+            Self::Call(call) => call.name,
+            Self::Halt(_) => "this op",
         }
     }
 

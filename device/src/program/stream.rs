@@ -279,7 +279,8 @@ impl Stream {
     }
 
     /// Adds an instruction as it is.
-    pub(super) fn push(&mut self, instruction: Instruction) {
+    #[doc(hidden)]
+    pub fn push(&mut self, instruction: Instruction) {
         self.items.push(Item::One(instruction));
     }
 

@@ -114,6 +114,7 @@ impl Costs<'_> {
             Op::Join(pipes) if *pipe == Pipe::Scalar => control(Work::Join(*pipes)),
             Op::Join(_) => return Err(Refusal::Illegal("only the scalar pipe can sync")),
             Op::Illegal(why) => return Err(Refusal::Illegal(why)),
+            Op::Call(_) | Op::Halt(_) => return Err(Refusal::Unmodelled("a library routine")),
             Op::Unmodelled(what) => return Err(Refusal::Unmodelled(what)),
         };
         let bytes = op.destination().map_or(0, |to| to.len().saturating_mul(to.dtype().size()));

@@ -35,6 +35,7 @@ enum Mode {
     Read,
     Write,
     Atomic(Function, DType),
+    AtomicCall(u32),
 }
 
 struct Access {
@@ -95,6 +96,9 @@ impl<'p> Accesses<'p> {
         for access in &current {
             let (buffer, print) = (access.buffer, &access.footprint);
             self.find_races(start, access, faults);
+            if let Mode::AtomicCall(_) = access.mode {
+                self.find_twin_adds(start, access, faults);
+            }
             if access.mode != Mode::Write {
                 self.coverage.read(buffer, print);
                 self.aliasing.read(start, buffer, print, faults);
@@ -130,6 +134,11 @@ impl<'p> Accesses<'p> {
                 to: Value::Region(to),
                 arguments: [Value::Constant(value), ..],
             } => add(to, Mode::Write, Some(fill(to.dtype(), *value))),
+            Op::Call(call) => {
+                let mode = call.atomic.map_or(Mode::Write, Mode::AtomicCall);
+                call.reads.iter().for_each(|region| add(region, Mode::Read, None));
+                call.writes.iter().for_each(|region| add(region, mode, None));
+            }
             _ => op.destination().into_iter().for_each(|to| add(to, Mode::Write, None)),
         }
     }
@@ -201,6 +210,39 @@ impl<'p> Accesses<'p> {
         }
     }
 
+    /// Atomic adds commute, but two cores of a cluster that make the same one count it twice.
+    fn find_twin_adds(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
+        let (at, cores) = (start.at, &self.layout.cores);
+        if !matches!(&start.instruction.op, Op::Call(call) if call.accumulates) {
+            return;
+        }
+        for lane in &mut self.lanes[self.group_of[access.buffer]] {
+            let core = lane.core;
+            let is_sibling = core != at.core && cores[core].cluster() == cores[at.core].cluster();
+            let visit = |entry: &Entry, bytes| {
+                if self.twins.len() == MAX_TWINS {
+                    faults.obstacle(
+                        "Too many atomic adds by two cores to the same bytes to compare.",
+                    );
+                    return ControlFlow::Break(());
+                }
+                let (earlier, buffer) = (Position { core, index: entry.index }, access.buffer);
+                let pair = Race { earlier, later: at, writes: [true; 2], buffer, bytes };
+                self.twins.extend((entry.footprint() == access.footprint).then_some(pair));
+                ControlFlow::Continue(())
+            };
+            if is_sibling && lane.mode == access.mode {
+                let footprint = &access.footprint;
+                let _ = lane.history.search(&mut Query {
+                    footprint,
+                    frontier: 0,
+                    constant: None,
+                    visit,
+                });
+            }
+        }
+    }
+
     #[inline]
     fn record(&mut self, start: &Start, access: &Access) {
         let (core, pipe, mode) = (start.at.core, start.instruction.pipe, access.mode);
@@ -217,7 +259,9 @@ impl<'p> Accesses<'p> {
         let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(core);
         let settled = if is_private { start.settled } else { 0 };
         // A store that is excused as a twin must not stand in for an earlier one, of other values.
-        let may_merge = is_private || mode != Mode::Write || access.constant.is_some();
+        let may_merge = is_private
+            || !matches!(mode, Mode::Write | Mode::AtomicCall(_))
+            || access.constant.is_some();
         let history = &mut lanes[lane].history;
         history.record(start.at.index, &access.footprint, access.constant, settled, may_merge);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tileproof_device::machine::{Poisoned, Witness};
 use tileproof_device::program::{
-    Buffer, Flag, FlagDepth, Instruction, Layout, Origin, Position, Program, Site,
+    Buffer, Flag, FlagDepth, Instruction, Layout, Op, Origin, Position, Program, Region, Site,
 };
 use tileproof_tensor::Shape;
 
@@ -58,10 +58,15 @@ pub fn bytes_of(buffer: &Buffer, bytes: &Range<usize>) -> String {
 fn positions(fault: &Fault) -> Vec<Position> {
     match fault {
         Fault::Instruction { at, .. } | Fault::FlagLeak { last_set: at, .. } => vec![*at],
-        Fault::Race(race) | Fault::TwinStore(race) => vec![race.earlier, race.later],
+        Fault::Race(race) | Fault::TwinStore(race) | Fault::TwinAdd(race) => {
+            vec![race.earlier, race.later]
+        }
         Fault::Overlap { read, overwrite, .. } => vec![*read, *overwrite],
         Fault::FlagDepth { set, wait, .. } => [*set].into_iter().chain(*wait).collect(),
-        Fault::Deadlock(blocked) => blocked.iter().map(|blocked| blocked.at).collect(),
+        Fault::Deadlock(blocked) => {
+            let unused = blocked.iter().filter_map(|blocked| Some(blocked.unused?.1));
+            blocked.iter().map(|blocked| blocked.at).chain(unused).collect()
+        }
         Fault::Launch { .. } | Fault::Unwritten { .. } | Fault::Poisoned(_) => Vec::new(),
     }
 }
@@ -94,10 +99,20 @@ impl Text<'_> {
     fn fault(&mut self, fault: &Fault) {
         let layout = self.layout;
         match fault {
-            Fault::Launch { cause, .. } => self.message.clone_from(cause),
+            Fault::Launch { cause, buffer, .. } => {
+                self.message.clone_from(cause);
+                buffer.iter().for_each(|&buffer| self.placement(buffer));
+            }
             Fault::Instruction { at, cause, .. } => {
                 self.message.clone_from(cause);
                 self.point(*at, "");
+                if let Some(Instruction { op: Op::Call(call), .. }) = self.instructions.get(at) {
+                    let buffers: BTreeSet<_> =
+                        call.reads.iter().chain(&call.writes).map(Region::buffer).collect();
+                    let is_named =
+                        |&b: &usize| cause.contains(&format!("`{}`", layout.buffers[b].name));
+                    buffers.into_iter().filter(is_named).for_each(|buffer| self.placement(buffer));
+                }
             }
             Fault::Race(race) => self.race(race),
             Fault::TwinStore(race) => {
@@ -107,15 +122,21 @@ impl Text<'_> {
                 self.point(race.earlier, " writes");
                 self.point(race.later, " writes");
             }
+            Fault::TwinAdd(race) => {
+                let bytes = bytes_of(&layout.buffers[race.buffer], &race.bytes);
+                self.message = format!("two cores of one block add the same values to {bytes}");
+                self.point(race.earlier, " adds them");
+                self.point(race.later, " adds them again");
+                self.note("the block's share of the sum is counted twice");
+            }
             Fault::Overlap { read, overwrite, buffer, bytes } => {
+                let thief = self.writer(*overwrite, bytes.start);
+                let name = thief.map_or("", |thief| &layout.buffers[thief].name);
                 let bytes = bytes_of(&layout.buffers[*buffer], bytes);
-                let thief =
-                    self.instructions.get(overwrite).and_then(|found| found.op.destination());
-                let thief = thief.map_or("", |to| &layout.buffers[to.buffer()].name);
-                self.message =
-                    format!("{bytes} are overwritten through `{thief}` while still live");
+                self.message = format!("{bytes} are overwritten through `{name}` while still live");
                 self.point(*overwrite, " overwrites them");
                 self.point(*read, " reads them afterwards");
+                [*buffer].into_iter().chain(thief).for_each(|buffer| self.placement(buffer));
             }
             Fault::FlagDepth { flag, set, number, wait, waiter, .. } => {
                 let spec = &layout.flags[flag.index()];
@@ -188,9 +209,18 @@ impl Text<'_> {
 
     fn deadlock(&mut self, blocked: &[Blocked]) {
         let site = |blocked: &Blocked| self.instructions.get(&blocked.at).map(|i| i.origin.site);
+        // Each core has its own flag for an event.
+        let event = |cause: &Blocker| match cause {
+            Blocker::Flag { flag, number, .. } => {
+                let spec = &self.layout.flags[flag.index()];
+                (spec.setters.len() == 1 && spec.setters == spec.waiters).then_some((&spec.name, *number))
+            }
+            _ => None,
+        };
+        let is_alike = |a: &Blocker, b: &Blocker| a == b || event(a).is_some() && event(a) == event(b);
         let mut groups: Vec<Vec<&Blocked>> = Vec::new();
         for one in blocked {
-            match groups.iter_mut().find(|g| g[0].cause == one.cause && site(g[0]) == site(one)) {
+            match groups.iter_mut().find(|g| is_alike(&g[0].cause, &one.cause) && site(g[0]) == site(one)) {
                 Some(group) => group.push(one),
                 None => groups.push(vec![one]),
             }
@@ -210,6 +240,9 @@ impl Text<'_> {
                 let others = self.cores(group[1..].iter().map(|blocked| blocked.at.core));
                 self.message += &format!("\n      and likewise {others}");
             }
+        }
+        if let Some((flag, set)) = groups.iter().find_map(|group| group[0].unused) {
+            self.point(set, &format!(" of {} is never used", self.layout.flags[flag.index()].name));
         }
         if groups.len() > LISTED {
             self.note(&format!("{} more places are held", groups.len() - LISTED));
@@ -247,9 +280,34 @@ impl Text<'_> {
         let (core, op) = (self.layout.core_name(at.core), op.name());
         self.message +=
             &format!("\n  --> {site} ({core}, {pipe} pipe, {at}{tile}{step}): {op}{deed}");
-        if let Site::Line(line) = site
-            && !self.lines.contains(&line)
-        {
+        if let Site::Line(line) = site {
+            self.cite(line);
+        }
+    }
+
+    /// The buffer through which an instruction writes to an address.
+    fn writer(&self, at: Position, address: usize) -> Option<usize> {
+        let op = &self.instructions.get(&at)?.op;
+        let Op::Call(call) = op else { return op.destination().map(Region::buffer) };
+        let holds = |&buffer: &usize| {
+            let buffer = &self.layout.buffers[buffer];
+            (buffer.address..buffer.end()).contains(&address)
+        };
+        call.writes.iter().map(Region::buffer).rfind(holds)
+    }
+
+    /// Adds a line for where a kernel's text puts a buffer.
+    fn placement(&mut self, buffer: usize) {
+        let buffer = &self.layout.buffers[buffer];
+        if let Some(line) = buffer.line {
+            let bytes = bytes_of(buffer, &(buffer.address..buffer.end()));
+            self.message += &format!("\n  --> line {line} places {bytes}");
+            self.cite(line);
+        }
+    }
+
+    fn cite(&mut self, line: u32) {
+        if !self.lines.contains(&line) {
             self.lines.push(line);
         }
     }

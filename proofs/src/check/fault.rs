@@ -18,6 +18,8 @@ pub enum Fault {
     Launch {
         kind: FindingKind,
         cause: String,
+        /// The buffer that it is about, if any.
+        buffer: Option<usize>,
     },
     /// Wrong with one instruction taken alone.
     Instruction {
@@ -27,6 +29,8 @@ pub enum Fault {
     },
     Race(Race),
     TwinStore(Race),
+    /// Unlike a twin store, it changes the result.
+    TwinAdd(Race),
     /// `read` goes through `buffer` to bytes that `overwrite` took from it.
     Overlap {
         read: Position,
@@ -78,6 +82,8 @@ pub struct Race {
 pub struct Blocked {
     pub at: Position,
     pub cause: Blocker,
+    /// For a wait: a set that no wait has used, and that may have been meant for it.
+    pub unused: Option<(Flag, Position)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,13 +100,17 @@ pub enum Blocker {
 }
 
 impl Fault {
+    pub fn is_warning(&self) -> bool {
+        matches!(self, Self::TwinStore(_)) || self.kind() == FindingKind::FlagReuse
+    }
+
     pub fn kind(&self) -> FindingKind {
         match *self {
             Self::Launch { kind, .. }
             | Self::Instruction { kind, .. }
             | Self::FlagDepth { kind, .. } => kind,
             Self::Race(_) => FindingKind::Race,
-            Self::TwinStore(_) => FindingKind::TwinStore,
+            Self::TwinStore(_) | Self::TwinAdd(_) => FindingKind::TwinStore,
             Self::Overlap { .. } => FindingKind::Overlap,
             Self::FlagLeak { .. } => FindingKind::FlagLeak,
             Self::Deadlock(_) => FindingKind::Deadlock,

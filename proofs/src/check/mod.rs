@@ -24,7 +24,7 @@ mod sieve;
 mod twins;
 mod walk;
 
-use tileproof_device::machine::{self, Witness};
+use tileproof_device::machine::{self, Poisoned, Witness};
 use tileproof_device::program::{Layout, Program};
 
 use self::accesses::Accesses;
@@ -33,6 +33,16 @@ pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
+    check_with(program, options, || machine::trace_poison(program).ok())
+}
+
+/// For a program that its front end executes. `trace` follows poison to the outputs, if it can, and
+/// is called only if something is read before it is written.
+pub fn check_with(
+    program: &Program,
+    options: &CheckOptions,
+    trace: impl FnOnce() -> Option<Vec<Poisoned>>,
+) -> CheckReport {
     let layout = program.layout();
     let mut faults = Faults::default();
     legality::check_layout(layout, &mut faults);
@@ -50,15 +60,15 @@ pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
         accesses.coverage.check_outputs(&mut faults);
         accesses.aliasing.check_results(layout, &mut faults);
         if accesses.coverage.has_unwritten_reads() {
-            trace_poison(program, &mut faults);
+            judge_poison(program, trace(), &mut faults);
         }
     }
     conclude(program, walked.instructions, faults, options)
 }
 
 /// Some instruction reads bytes that nothing wrote. That is a fault only if they reach an output.
-fn trace_poison(program: &Program, faults: &mut Faults) {
-    let Ok(outputs) = machine::trace_poison(program) else {
+fn judge_poison(program: &Program, outputs: Option<Vec<Poisoned>>, faults: &mut Faults) {
+    let Some(outputs) = outputs else {
         return faults.obstacle(
             "The program reads memory that it has not written. Whether that reaches an output was \
              not traced, since the launch is too large or has another fault; check a smaller one, \
@@ -85,9 +95,12 @@ fn conclude(
     options: &CheckOptions,
 ) -> CheckReport {
     let (faults, obstacles) = faults.into_parts();
-    let (warnings, findings): (Vec<_>, Vec<_>) = describe::findings(program, &faults)
-        .into_iter()
-        .partition(|finding| finding.kind.is_warning() && !options.strict);
+    let (mut warnings, mut findings) = (Vec::new(), Vec::new());
+    for (finding, fault) in describe::findings(program, &faults).into_iter().zip(&faults) {
+        let list =
+            if fault.is_warning() && !options.strict { &mut warnings } else { &mut findings };
+        list.push(finding);
+    }
     let verdict = match () {
         () if !findings.is_empty() => Safety::Faulty,
         () if !obstacles.is_empty() => Safety::Undecided,

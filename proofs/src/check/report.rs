@@ -88,7 +88,8 @@ pub enum FindingKind {
     FlagLeak,
     /// The device would refuse the launch or an instruction, or a loop makes no progress.
     InvalidLaunch,
-    /// A warning: two cores store the same values to the same bytes, from the same line.
+    /// Two cores store the same values to the same bytes, from the same line. It is a warning, unless
+    /// the stores are atomic adds.
     TwinStore,
     /// A warning: a one-bit flag may be set again before it is waited for.
     FlagReuse,
@@ -108,12 +109,6 @@ named_choices!(FindingKind, "finding kind", {
     TwinStore => "twin-store",
     FlagReuse => "flag-reuse",
 });
-
-impl FindingKind {
-    pub(super) fn is_warning(self) -> bool {
-        matches!(self, Self::TwinStore | Self::FlagReuse)
-    }
-}
 
 impl fmt::Display for CheckReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

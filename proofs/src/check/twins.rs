@@ -11,6 +11,7 @@ use tileproof_device::machine::{Interpreter, Schedule, Witness, run};
 use tileproof_device::program::{
     Instruction, Layout, Op, Origin, Position, Program, Region, Value,
 };
+use tileproof_device::target::Pipe;
 
 use super::FindingKind;
 use super::fault::{Fault, Faults, Race};
@@ -26,7 +27,8 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
     }
     let layout = program.layout();
     let wanted = pairs.iter().flat_map(|pair| [(pair.earlier, None), (pair.later, None)]).collect();
-    let mut prints = Fingerprints { layout, writes: Vec::new(), wanted, budget: 0 };
+    let mut prints =
+        Fingerprints { layout, writes: Vec::new(), loads: Vec::new(), wanted, budget: 0 };
     prints.restart();
     // A program that stops early has another finding or an obstacle, and keeps what it reached.
     if run(program, Schedule::InOrder, &mut prints).is_err() {
@@ -36,18 +38,21 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
         let _ = run(program, replay, &mut prints);
     }
     for pair in pairs {
-        let (Some((first, one)), Some((second, other))) =
+        let (Some((first, one, is_atomic)), Some((second, other, _))) =
             (prints.wanted[&pair.earlier], prints.wanted[&pair.later])
         else {
             faults
                 .obstacle("Two cores store to the same bytes, and their values were not compared.");
             continue;
         };
-        if one == other && first.site == second.site {
-            faults.add_once(FindingKind::TwinStore, &second, 0, || Fault::TwinStore(pair.clone()));
-        } else {
-            faults.add_once(FindingKind::Race, &second, usize::MAX, || Fault::Race(pair.clone()));
-        }
+        let (kind, variety, fault): (_, _, fn(Race) -> Fault) =
+            match (one == other && first.site == second.site, is_atomic) {
+                (true, false) => (FindingKind::TwinStore, 0, Fault::TwinStore),
+                (true, true) => (FindingKind::TwinStore, 1, Fault::TwinAdd),
+                (false, false) => (FindingKind::Race, usize::MAX, Fault::Race),
+                (false, true) => continue,
+            };
+        faults.add_once(kind, &second, variety, || fault(pair.clone()));
     }
 }
 
@@ -55,7 +60,10 @@ struct Fingerprints<'p> {
     layout: &'p Layout,
     /// For each buffer.
     writes: Vec<Writes>,
-    wanted: HashMap<Position, Option<(Origin, u64)>>,
+    /// For each core: the fingerprint of its first scalar load by a call, of its first two, and so on.
+    loads: Vec<Vec<u64>>,
+    /// Each with its fingerprint, and whether it is atomic.
+    wanted: HashMap<Position, Option<(Origin, u64, bool)>>,
     /// How many more runs of bytes may be followed. At 0, no further fingerprint is known.
     budget: usize,
 }
@@ -70,6 +78,7 @@ struct Writes {
 
 impl Fingerprints<'_> {
     fn restart(&mut self) {
+        self.loads = vec![Vec::new(); self.layout.cores.len()];
         (self.writes, self.budget) = (vec![Writes::default(); self.layout.buffers.len()], MAX_RUNS);
     }
 
@@ -116,6 +125,12 @@ impl Interpreter for Fingerprints<'_> {
                 function.hash(&mut hasher);
                 self.hash_contents(to, &mut hasher);
             }
+            Op::Call(call) => {
+                let loads =
+                    call.loads.checked_sub(1).map(|last| self.loads[at.core].get(last as usize));
+                (call.identity, loads).hash(&mut hasher);
+                call.reads.iter().for_each(|r| self.hash_contents(r, &mut hasher));
+            }
             Op::Matmul { sizes, .. } => sizes.hash(&mut hasher),
             Op::Reduce { function, .. } => function.hash(&mut hasher),
             Op::Compute { function, to, arguments } => {
@@ -132,17 +147,27 @@ impl Interpreter for Fingerprints<'_> {
             _ => {}
         }
         op.sources().for_each(|region| self.hash_contents(region, &mut hasher));
-        op.destination().into_iter().for_each(|to| hash_view(to, &mut hasher));
+        let called = if let Op::Call(call) = op { &call.writes[..] } else { &[] };
+        let written = || op.destination().into_iter().chain(called);
+        written().for_each(|to| hash_view(to, &mut hasher));
         let print = hasher.finish();
+        if matches!(op, Op::Call(_)) && instruction.pipe == Pipe::Scalar && called.is_empty() {
+            self.loads[at.core].last().hash(&mut hasher);
+            self.loads[at.core].push(hasher.finish());
+        }
+        // An atomic is known by what it adds, and the bytes that it leaves also by what was there.
+        let combined = if let Op::Call(call) = op { call.atomic.and(Some(called)) } else { None };
+        combined.into_iter().flatten().for_each(|to| self.hash_contents(to, &mut hasher));
+        let left = if combined.is_some() { hasher.finish() } else { print };
         if self.budget == 0 {
             return print;
         }
-        if let Some(to) = op.destination() {
-            self.budget -= 1;
-            self.writes[to.buffer()].pending.push((Footprint::of(to, 0), print));
+        for (nth, to) in (0..).zip(written()) {
+            self.budget = self.budget.saturating_sub(1);
+            self.writes[to.buffer()].pending.push((Footprint::of(to, 0), left.wrapping_add(nth)));
         }
         if let Some(slot) = self.wanted.get_mut(&at) {
-            *slot = Some((instruction.origin, print));
+            *slot = Some((instruction.origin, print, combined.is_some()));
         }
         print
     }

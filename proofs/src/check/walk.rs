@@ -3,14 +3,16 @@
 use std::collections::VecDeque;
 
 use tileproof_device::machine::MAX_RUN;
-use tileproof_device::program::{Cursor, Flag, Instruction, Layout, Op, Position, Program};
+use tileproof_device::program::{
+    Cursor, Flag, Halt, Instruction, Layout, Op, Origin, Position, Program,
+};
 use tileproof_device::target::{PIPES, Pipe};
 
 use super::accesses::{Accesses, Start};
 use super::clock::{Clock, SCALAR_STORES};
 use super::fault::{Blocked, Blocker, Fault, Faults};
 use super::flags::FlagState;
-use super::{describe, legality};
+use super::{FindingKind, describe, legality};
 
 const SCALAR: usize = Pipe::Scalar as usize;
 /// A core that has queued this many more instructions lets the others catch up.
@@ -95,6 +97,32 @@ impl Shared<'_, '_, '_> {
     fn halt(&mut self, obstacle: String) {
         self.has_halted = true;
         self.faults.obstacle(obstacle);
+    }
+
+    fn stop(&mut self, at: Position, origin: &Origin, halt: &Halt) {
+        let (kind, cause) = (FindingKind::InvalidLaunch, halt.cause.clone());
+        if !halt.is_fault {
+            return self.halt(cause);
+        }
+        self.has_halted = true;
+        self.faults.add_once(kind, origin, 1, || Fault::Instruction { kind, at, cause });
+    }
+
+    /// Of this flag, or else of a stray one between the same two pipes: one that was never waited for.
+    fn unused_set(&self, flag: Flag) -> Option<(Flag, Position)> {
+        let wanted = &self.layout.flags[flag.index()];
+        let is_alike = |other: &Flag| {
+            let spec = &self.layout.flags[other.index()];
+            wanted.pipes[0].len() == 1
+                && (&spec.pipes, &spec.waiters) == (&wanted.pipes, &wanted.waiters)
+        };
+        let mut flags = [flag].into_iter().chain(self.layout.flag_ids().filter(is_alike));
+        flags.find_map(|other| match self.flags[other.index()].leak(other)? {
+            Fault::FlagLeak { last_set, waits, .. } if other == flag || waits == 0 => {
+                Some((other, last_set))
+            }
+            _ => None,
+        })
     }
 
     /// Reports leaks, and returns whether every flag pairs alike under all timings.
@@ -200,7 +228,12 @@ impl<'p> Walker<'p> {
             (pipe, _) => Some(Blocker::FullQueue(pipe)),
         });
         let stuck = heads.chain(dispatch.map(|cause| (self.cursor.index(), cause)));
-        stuck.map(|(index, cause)| Blocked { at: Position { core: *core, index }, cause }).collect()
+        let blocked = |(index, cause)| {
+            let unused =
+                if let Blocker::Flag { flag, .. } = cause { shared.unused_set(flag) } else { None };
+            Blocked { at: Position { core: *core, index }, cause, unused }
+        };
+        stuck.map(blocked).collect()
     }
 }
 
@@ -214,6 +247,10 @@ impl Pipes {
             shared.halt(format!(
                 "{site}: {what} is not modelled, so what follows it was not checked."
             ));
+            return false;
+        }
+        if let Op::Halt(halt) = &instruction.op {
+            shared.stop(Position { core: self.core, index }, &instruction.origin, halt);
             return false;
         }
         if self.queues[pipe].len() >= self.capacities[pipe] {

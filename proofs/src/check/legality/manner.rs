@@ -19,7 +19,13 @@ impl Rules<'_> {
         {
             return invalid(format!("{} has no {function} instruction", spec.name));
         }
-        let Some(first) = self.op.regions().next() else { return Ok(()) };
+        let Some(first) = self.op.regions().next() else {
+            return if let Op::Call(call) = self.op {
+                self.call_manner(call, faults)
+            } else {
+                Ok(())
+            };
+        };
         let kind = self.layout.kind(self.core);
         if let Op::Copy { to, from, .. } = self.op {
             let is_ours = |(a, b, pipe)| (a, b, pipe) == (from.memory(), to.memory(), self.pipe);
@@ -125,14 +131,7 @@ impl Rules<'_> {
     /// A vector instruction works row by row, and a row may also be one element repeated.
     fn ascend_operands(&self, faults: &mut Faults) -> Result<(), Objection> {
         if self.pipe == Pipe::Scalar {
-            let is_shared =
-                |buffer: &Buffer| buffer.owner == Owner::Device && buffer.role != Role::Input;
-            if let Some(buffer) =
-                self.op.regions().map(|region| self.buffer(region)).find(|b| is_shared(b))
-            {
-                let name = &buffer.name;
-                faults.obstacle(format!("The scalar pipe reaches `{name}` through a cache that is not coherent, and not modelled."));
-            }
+            self.scalar_operands(self.op.regions(), faults);
             return Ok(());
         }
         let row = |region: &Region| {
@@ -154,6 +153,21 @@ impl Rules<'_> {
                 unit,
             )
         })
+    }
+
+    pub(super) fn scalar_operands<'r>(
+        &self,
+        regions: impl Iterator<Item = &'r Region>,
+        faults: &mut Faults,
+    ) {
+        let is_shared = |b: &&Buffer| b.owner == Owner::Device && b.role != Role::Input;
+        if let Some(Buffer { name, .. }) = regions.map(|region| self.buffer(region)).find(is_shared)
+        {
+            faults.obstacle(format!(
+                "The scalar pipe reaches `{name}` through a cache that is not coherent, and not \
+                 modelled."
+            ));
+        }
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 //! What is wrong with a launch or an instruction under any order.
 
+mod calls;
 mod manner;
 
 use tileproof_device::program::{
@@ -18,12 +19,12 @@ type Objection = (FindingKind, String);
 
 pub fn check_layout(layout: &Layout, faults: &mut Faults) {
     for cause in &layout.refusals {
-        faults.add(Fault::Launch { kind: InvalidLaunch, cause: cause.clone() });
+        faults.add(Fault::Launch { kind: InvalidLaunch, cause: cause.clone(), buffer: None });
     }
     for spec in &layout.target.spec().memories {
-        let buffers = layout.buffers.iter().filter(|buffer| buffer.memory == spec.memory);
-        let highest = buffers.rev().max_by_key(|buffer| buffer.end());
-        if let Some(buffer) = highest.filter(|buffer| buffer.end() > spec.capacity) {
+        let buffers = layout.buffers.iter().enumerate().filter(|(_, b)| b.memory == spec.memory);
+        let highest = buffers.rev().max_by_key(|(_, buffer)| buffer.end());
+        if let Some((index, buffer)) = highest.filter(|(_, b)| b.end() > spec.capacity) {
             let (memory, end, capacity) = (spec.memory, buffer.end(), spec.capacity);
             let cause = format!(
                 "{memory}{} is {} bytes short: `{}` ends at byte {end}, and {capacity} are usable",
@@ -31,7 +32,7 @@ pub fn check_layout(layout: &Layout, faults: &mut Faults) {
                 end - capacity,
                 buffer.name
             );
-            faults.add(Fault::Launch { kind: Bounds, cause });
+            faults.add(Fault::Launch { kind: Bounds, cause, buffer: Some(index) });
         }
     }
 }
@@ -82,6 +83,7 @@ impl Rules<'_> {
         }
         match self.op {
             Op::Illegal(cause) => invalid(*cause),
+            Op::Call(call) => self.call_meaning(call),
             Op::Set(flag) => self.party(*flag, true),
             Op::Wait(flag) => self.party(*flag, false),
             Op::Join(_) | Op::Compute { to: Value::Register(_), .. }

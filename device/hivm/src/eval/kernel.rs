@@ -1,0 +1,248 @@
+//! Finds the kernel in a module: its functions, its arguments and what its host functions say.
+
+use tileproof_tensor::DType;
+
+use super::number::Elem;
+use crate::ir::{Module, Op, Type, Value};
+
+/// The most blocks in a launch.
+pub const MAX_BLOCKS: usize = 4096;
+
+/// The functions that one launch runs.
+#[derive(Clone, Debug)]
+pub struct Kernel<'m> {
+    pub(super) module: &'m Module,
+    /// Without `_mix_aic` or `_mix_aiv`.
+    pub name: String,
+    /// The arguments, which both halves of a mixed kernel share.
+    pub parameters: Vec<Parameter>,
+    pub(super) cube: Option<Op<'m>>,
+    pub(super) vector: Option<Op<'m>>,
+    /// The vector cores of a block.
+    pub(super) vectors: usize,
+    /// One function has both kinds of work, and its flags between cores mean nothing yet.
+    pub(super) is_unsplit: bool,
+    /// Bytes for each block.
+    pub(super) workspace: Option<usize>,
+    /// The same, or else as far as its ops reach.
+    pub(super) workspace_stride: Option<usize>,
+    /// The first op that shows that its memory is not yet planned.
+    pub(super) unplanned: Option<Op<'m>>,
+    /// It has syncs inside its cores.
+    has_syncs: bool,
+    /// A code for the kind of launch that is not known.
+    pub(super) strange_task_type: Option<i64>,
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// `arg` and its position.
+    pub name: String,
+    /// What it is for.
+    pub kind: ParameterKind,
+    /// Its name in the text, which is also accepted.
+    pub(super) alias: String,
+    pub(super) ty: Type,
+}
+
+/// What an argument is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum ParameterKind {
+    /// An address that the flags between cores use. Its value plays no part.
+    FlagAddress,
+    Lock,
+    Workspace,
+    /// The launch's extent along x, y or z.
+    Grid,
+    Scalar,
+    Buffer,
+}
+
+impl Parameter {
+    pub(super) fn elem(&self) -> Option<Elem> {
+        Elem::of(&self.ty)
+    }
+
+    /// The type in which its contents are saved.
+    pub fn dtype(&self) -> Option<DType> {
+        self.elem().map(Elem::dtype)
+    }
+
+    /// Whether it is a memref or a tensor.
+    pub fn is_buffer(&self) -> bool {
+        self.ty.shaped().is_some()
+    }
+}
+
+fn name_of(function: Op<'_>) -> &str {
+    function.string("sym_name").unwrap_or_default()
+}
+
+fn stem(function: Op<'_>) -> &str {
+    let name = name_of(function);
+    name.strip_suffix("_mix_aic").or(name.strip_suffix("_mix_aiv")).unwrap_or(name)
+}
+
+fn is_cube_work(op: Op) -> bool {
+    let name = op.name().strip_prefix("hivm.hir.").unwrap_or_default();
+    matches!(name, "mmadL1" | "batchMmadL1" | "nd2nz" | "fixpipe")
+}
+
+/// The compiler can leave an `alloc` behind in a module that it has otherwise finished.
+fn is_unplanned(op: Op, has_syncs: bool) -> bool {
+    let is_unplaced = match op.name() {
+        "memref.alloc" | "memref.alloca" => !has_syncs,
+        "memref_ext.alloc_workspace" => op.operand("offset").is_none(),
+        _ => false,
+    };
+    is_unplaced || op.results().any(|result| matches!(result.ty(), Type::Tensor(_)))
+}
+
+/// The byte after the workspace that an op places.
+fn workspace_end(op: Op) -> Option<usize> {
+    let result = op.result().filter(|_| op.name() == "memref_ext.alloc_workspace")?;
+    let shaped = result.ty().shaped()?;
+    let bits = shaped.element_count()?.checked_mul(shaped.element.width()?.into())?;
+    let offsets = op.group("offset").map(|offset| offset.constant()?.as_int());
+    usize::try_from(offsets.max()??.checked_add(bits / 8)?).ok()
+}
+
+impl<'m> Kernel<'m> {
+    /// The kernel with this name, or the only one.
+    ///
+    /// # Errors
+    /// If there is no such kernel, or several, or the halves of one take different arguments.
+    pub fn find(module: &'m Module, name: Option<&str>) -> Result<Self, String> {
+        let on_device = |function: &Op| {
+            function.body("body").is_some() && function.case("hacc.function_kind") != Some("HOST")
+        };
+        let mut functions: Vec<_> = module.functions().filter(on_device).collect();
+        let name = name.map(|name| name.trim_start_matches('@'));
+        if name.is_none() {
+            let calls = || module.top().walk().filter_map(|op| op.string("callee"));
+            let called: std::collections::HashSet<_> = calls().collect();
+            let has_entries = functions.iter().any(|function| function.flag("hacc.entry"));
+            functions.retain(|&function| {
+                if has_entries {
+                    function.flag("hacc.entry")
+                } else {
+                    !called.contains(name_of(function))
+                }
+            });
+        }
+        let mut names: Vec<_> = functions.iter().map(|&function| stem(function)).collect();
+        names.sort_unstable();
+        names.dedup();
+        let listed =
+            names.iter().take(8).map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
+        let name = match (name, &names[..]) {
+            (_, []) => return Err("it has no function that runs on the device".to_owned()),
+            (None, [only]) => only,
+            (None, _) => {
+                return Err(format!(
+                    "it has several kernels; choose one of {listed} with --kernel"
+                ));
+            }
+            (Some(name), _) if names.contains(&name) => name,
+            (Some(name), _) => {
+                return Err(format!("it has no kernel {name:?}; choose one of {listed}"));
+            }
+        };
+        functions.retain(|&function| stem(function) == name);
+        Self::of(module, name, &functions)
+    }
+
+    fn of(module: &'m Module, name: &str, functions: &[Op<'m>]) -> Result<Self, String> {
+        let core_type = |function: Op<'m>| function.case("hivm.func_core_type");
+        let on_cube = |&function: &Op<'m>| match core_type(function) {
+            Some(kind) => kind == "AIC",
+            None => name_of(function).ends_with("_mix_aic") || function.walk().any(is_cube_work),
+        };
+        let (cubes, vectors): (Vec<_>, Vec<_>) = functions.iter().copied().partition(on_cube);
+        let parameters = parameters(functions[0]);
+        let types = |list: &[Parameter]| list.iter().map(|p| p.ty.clone()).collect::<Vec<_>>();
+        let agree =
+            functions.iter().all(|&other| types(&self::parameters(other)) == types(&parameters));
+        if cubes.len() > 1 || vectors.len() > 1 || !agree {
+            return Err(format!(
+                "the functions of {name:?} are not one cube half and one vector half with the same \
+                 arguments"
+            ));
+        }
+        let host = |suffix| {
+            let function = module.function(&format!("{name}_infer_{suffix}_function"))?;
+            function.body("body")?.terminator()?.operands().next()?.constant()?.as_int()
+        };
+        let is_half = |function: &Op| name_of(*function) != name;
+        let is_split = functions.len() == 2 || functions.iter().any(is_half);
+        let is_unsplit = !is_split && !matches!(core_type(functions[0]), Some("AIC" | "AIV"));
+        let task_type = host("task_type");
+        let ops = || functions.iter().copied().flat_map(Op::walk);
+        let has_syncs =
+            ops().any(|op| matches!(op.name(), "hivm.hir.set_flag" | "hivm.hir.pipe_barrier"));
+        let workspace = host("workspace_shape").and_then(|bytes| bytes.try_into().ok());
+        Ok(Self {
+            module,
+            name: name.to_owned(),
+            parameters,
+            cube: cubes.first().copied(),
+            vector: vectors.first().copied(),
+            vectors: if is_split || task_type == Some(32) && !is_unsplit { 2 } else { 1 },
+            is_unsplit: is_unsplit && (core_type(functions[0]).is_some() || !cubes.is_empty()),
+            workspace,
+            workspace_stride: workspace.or_else(|| ops().filter_map(workspace_end).max()),
+            unplanned: ops().find(|&op| is_unplanned(op, has_syncs)),
+            has_syncs,
+            strange_task_type: task_type.filter(|code| ![10, 20, 32].contains(code)),
+        })
+    }
+
+    /// Whether it is at the final stage: planned, and with syncs inside its cores.
+    pub fn is_final(&self) -> bool {
+        self.unplanned.is_none() && self.has_syncs
+    }
+
+    /// The position of the argument with this name, which may start with `%`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn position(&self, name: &str) -> Result<usize, String> {
+        let (bare, all) = (name.trim().trim_start_matches('%'), &self.parameters);
+        let by_name = all.iter().position(|parameter| parameter.name == bare);
+        by_name.or_else(|| all.iter().position(|parameter| parameter.alias == bare)).ok_or_else(
+            || {
+                let range =
+                    all.last().map_or("none".to_owned(), |last| format!("arg0 to {}", last.name));
+                format!("{:?} has no argument {name:?}; it has {range}", self.name)
+            },
+        )
+    }
+}
+
+fn parameters(function: Op) -> Vec<Parameter> {
+    let values: Vec<_> =
+        function.body("body").into_iter().flat_map(|body| body.arguments()).collect();
+    let role = |position| function.argument_attr(position, "hacc.arg_type")?.as_case();
+    // Triton appends the grid to the user's arguments.
+    let is_from_triton = function.attr("WorkspaceArgIdx").is_some()
+        || (0..values.len()).any(|position| role(position) == Some("sync_block_lock"));
+    let grid = values.len().checked_sub(3).filter(|&first| {
+        is_from_triton && values[first..].iter().all(|value| *value.ty() == Type::I32)
+    });
+    let parameter = |(position, value): (usize, &Value)| Parameter {
+        name: format!("arg{position}"),
+        kind: match role(position) {
+            Some("ffts_base_address") => ParameterKind::FlagAddress,
+            Some("sync_block_lock") => ParameterKind::Lock,
+            Some("workspace") => ParameterKind::Workspace,
+            _ if value.ty().shaped().is_some() => ParameterKind::Buffer,
+            _ if grid.is_some_and(|first| position >= first) => ParameterKind::Grid,
+            _ => ParameterKind::Scalar,
+        },
+        alias: value.name().to_owned(),
+        ty: value.ty().clone(),
+    };
+    values.iter().enumerate().map(parameter).collect()
+}

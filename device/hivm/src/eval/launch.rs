@@ -1,0 +1,206 @@
+//! A launch as the user gives it, and as it is bound to a kernel's arguments.
+
+use std::fmt;
+use std::sync::Arc;
+
+use tileproof_tensor::Tensor;
+
+use super::kernel::{Kernel, MAX_BLOCKS, Parameter, ParameterKind};
+use super::number::Elem;
+
+/// The value of a scalar argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Number {
+    Int(i128),
+    Float(f64),
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+/// What is known of a launch. Each list has arguments by name.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Launch {
+    pub blocks: Option<usize>,
+    pub scalars: Vec<(String, Number)>,
+    pub bytes: Vec<(String, usize)>,
+    pub data: Vec<(String, Arc<Tensor>)>,
+}
+
+/// What one argument was given.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Given {
+    pub bits: Option<u64>,
+    pub bytes: Option<usize>,
+    pub data: Option<Arc<[u8]>>,
+}
+
+/// A launch that suits its kernel.
+#[derive(Clone, Debug)]
+pub struct Bound<'m> {
+    pub(super) kernel: &'m Kernel<'m>,
+    /// How many blocks run.
+    pub blocks: usize,
+    /// For each argument.
+    pub(super) given: Vec<Given>,
+    pub(super) has_default_blocks: bool,
+    /// The limits on work are divided by this. A fuzzer raises it.
+    pub haste: u64,
+}
+
+impl Bound<'_> {
+    /// The integer arguments that have no value.
+    pub fn missing_integers(&self) -> impl Iterator<Item = &str> {
+        let is_missing = |(parameter, given): &(&Parameter, &Given)| {
+            let is_integer = parameter.elem().is_some_and(|elem| elem.format().is_none());
+            is_integer && !parameter.is_buffer() && given.bits.is_none()
+        };
+        self.kernel.parameters.iter().zip(&self.given).filter(is_missing).map(|(p, _)| &p.name[..])
+    }
+}
+
+impl Launch {
+    /// Gives each value to its argument. The grid follows from the blocks or the blocks from the grid,
+    /// and the workspace's size from the module.
+    ///
+    /// # Errors
+    /// If a name is unknown or repeated, or a value does not suit its argument.
+    pub fn bind<'m>(&self, kernel: &'m Kernel<'m>) -> Result<Bound<'m>, String> {
+        let mut given = vec![Given::default(); kernel.parameters.len()];
+        for (name, number) in &self.scalars {
+            let (position, parameter, elem) = lookup(kernel, "--arg", name)?;
+            let bits = scalar_bits(*number, elem).ok_or_else(|| {
+                format!("--arg {name}={number}: {} cannot hold that", parameter.ty)
+            })?;
+            once(&mut given[position].bits, bits, "--arg", name)?;
+        }
+        for (name, bytes) in &self.bytes {
+            once(&mut given[lookup(kernel, "--bytes", name)?.0].bytes, *bytes, "--bytes", name)?;
+        }
+        for (name, tensor) in &self.data {
+            let (position, parameter, elem) = lookup(kernel, "--data", name)?;
+            let data = packed(tensor, elem).map_err(|index| {
+                let (value, ty) = (tensor.get(index), parameter.ty.element());
+                format!("--data {name}: element {index} is {value}, which {ty} cannot hold exactly")
+            })?;
+            let (slot, len) = (&mut given[position], data.len());
+            if let Some(bytes) = slot.bytes.replace(len).filter(|&bytes| bytes != len) {
+                return Err(format!("--data {name}: it has {len} bytes, but --bytes says {bytes}"));
+            }
+            once(&mut slot.data, data.into(), "--data", name)?;
+        }
+        let has_grid = |(p, given): (&Parameter, &Given)| {
+            p.kind == ParameterKind::Grid && given.bits.is_some()
+        };
+        let has_default_blocks =
+            self.blocks.is_none() && !kernel.parameters.iter().zip(&given).any(has_grid);
+        let blocks = self.settle_grid(kernel, &mut given)?;
+        for (parameter, given) in kernel.parameters.iter().zip(&mut given) {
+            let declared = match parameter.kind {
+                ParameterKind::Workspace => {
+                    kernel.workspace.map(|bytes| bytes.saturating_mul(blocks))
+                }
+                _ => static_bytes(parameter),
+            };
+            if let Some((declared, data)) = declared.zip(given.data.as_ref())
+                && data.len() < declared
+            {
+                let (name, len) = (&parameter.name, data.len());
+                return Err(format!(
+                    "--data {name}: it has {len} bytes, and {declared} are needed"
+                ));
+            }
+            given.bytes = given.bytes.or(declared);
+            given.bits = given.bits.or((parameter.kind == ParameterKind::FlagAddress).then_some(0));
+        }
+        Ok(Bound { kernel, blocks, given, has_default_blocks, haste: 1 })
+    }
+
+    /// The first extent that is not given takes the blocks that the others leave.
+    fn settle_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<usize, String> {
+        let grid =
+            kernel.parameters.iter().zip(given).filter(|(p, _)| p.kind == ParameterKind::Grid);
+        let mut grid: Vec<_> = grid.collect();
+        let mut product = 1_usize;
+        for (parameter, extent) in
+            grid.iter().filter_map(|(p, given)| Some((p, given.bits? as i32)))
+        {
+            let name = &parameter.name;
+            let extent = usize::try_from(extent).ok().filter(|&extent| extent > 0);
+            let extent = extent
+                .ok_or_else(|| format!("--arg {name}: an extent of the grid is 1 or more"))?;
+            product = product.saturating_mul(extent);
+        }
+        let blocks = self.blocks.unwrap_or(product);
+        if !(1..=MAX_BLOCKS).contains(&blocks) {
+            return Err(format!(
+                "a launch has 1 to {MAX_BLOCKS} blocks here, not {blocks}; set --blocks"
+            ));
+        }
+        let mut left = blocks.div_ceil(product);
+        for (_, given) in grid.iter_mut().filter(|(_, given)| given.bits.is_none()) {
+            given.bits = Some(std::mem::replace(&mut left, 1) as u64);
+        }
+        Ok(blocks)
+    }
+}
+
+fn lookup<'k>(
+    kernel: &'k Kernel,
+    flag: &str,
+    name: &str,
+) -> Result<(usize, &'k Parameter, Elem), String> {
+    let position = kernel.position(name).map_err(|cause| format!("{flag}: {cause}"))?;
+    let parameter = &kernel.parameters[position];
+    let Some(elem) = parameter.elem() else {
+        return Err(format!("{flag} {name}: its type, {}, is not supported", parameter.ty));
+    };
+    match (flag == "--arg", parameter.is_buffer()) {
+        (true, true) => Err(format!("--arg {name}: it is a buffer; use --bytes or --data")),
+        (false, false) => Err(format!("{flag} {name}: it is a scalar; use --arg")),
+        _ => Ok((position, parameter, elem)),
+    }
+}
+
+fn once<T>(slot: &mut Option<T>, value: T, flag: &str, name: &str) -> Result<(), String> {
+    slot.replace(value).map_or(Ok(()), |_| Err(format!("{flag} {name}: it is given twice")))
+}
+
+fn scalar_bits(number: Number, elem: Elem) -> Option<u64> {
+    match (number, elem) {
+        (Number::Int(value), Elem::Int { .. }) => elem.holding(value),
+        (Number::Int(value), Elem::Float(_)) => Some(elem.nearest(value as f64)),
+        (Number::Float(value), Elem::Float(_)) => Some(elem.nearest(value)),
+        (Number::Float(value), _) => elem.holding(value as i128).filter(|_| value.fract() == 0.0),
+    }
+}
+
+/// As the device stores it, or the position of an element that would change.
+fn packed(tensor: &Tensor, elem: Elem) -> Result<Vec<u8>, usize> {
+    let (mut bytes, long) = (Vec::new(), tensor.values::<i64>());
+    for index in 0..tensor.len() {
+        let value = tensor.get(index);
+        let number = long.map_or(Number::Float(value), |values| Number::Int(values[index].into()));
+        let is_exact = elem.format().is_none_or(|format| format.holds(value));
+        let bits = scalar_bits(number, elem).filter(|_| is_exact).ok_or(index)?;
+        match (elem.width(), bytes.last_mut()) {
+            (1, Some(last)) if index % 8 > 0 => *last |= (bits as u8) << (index % 8),
+            (width, _) => bytes.extend(&bits.to_le_bytes()[..width.div_ceil(8) as usize]),
+        }
+    }
+    Ok(bytes)
+}
+
+fn static_bytes(parameter: &Parameter) -> Option<usize> {
+    let shaped = parameter.ty.shaped().filter(|shaped| shaped.layout.is_none())?;
+    let bits = shaped.element_count()?.checked_mul(parameter.elem()?.width().into())?;
+    Some(usize::try_from(bits).ok()?.div_ceil(8))
+}

@@ -1,0 +1,225 @@
+//! `mmadL1`: the library's product from L1, with the flags that it hides.
+//!
+//! The library cuts k into pieces that go through L0A and L0B, none of which the IR shows. Here MTE1
+//! reads each operand once, and the cube then writes the sums.
+
+use tileproof_device::target::Pipe::{Cube, Mte1, Mte2};
+
+use super::transfer::{Matrix, is_product};
+use super::{Flow, Step, Stop, Val, Work};
+use crate::eval::number::{Elem, Lane, Mark, Noise, State};
+use crate::eval::record::Act;
+use crate::eval::view::View;
+
+/// An entry of `sync_related_args` that is not in use.
+const UNUSED: i64 = -1;
+
+/// The k values of a row or a column, and their worst mark.
+type Line = (Vec<f64>, Mark);
+
+/// One product's factors, as rows of k, and how to start its sums.
+struct Product {
+    elems: [Elem; 2],
+    n: usize,
+    k: usize,
+    /// Rows of n: one for all, or one for each.
+    start: Vec<Lane>,
+}
+
+impl Step<'_, '_> {
+    pub(super) fn mmad(&mut self) -> Flow {
+        let op = self.op;
+        let [a, b, old] = ["a", "b", "c"].map(|name| self.view(op.operand(name)));
+        let (a, b, old) = (a?, b?, old?);
+        let starts =
+            self.needed(op.operand("init_condition"), "Whether the product starts a sum")? != 0;
+        let real = ["real_m", "real_k", "real_n"].into_iter().filter_map(|name| op.operand(name));
+        let mut sizes = self.integers(real, "The product's size")?;
+        let new = self.updated(op.operand("c"))?;
+        let bias = op.operand("per_channel_bias").map(|bias| self.view(Some(bias))).transpose()?;
+        self.check_sizes([&a, &b, &old].into_iter().chain(&bias))?;
+        if op.flag("enable_I4") || !is_product([a.elem, b.elem], old.elem) {
+            return Err(self.mismatch());
+        }
+        // Before normalisation, a size of 0 means that of the operands.
+        if let (&[.., (m, _), (n, _)], &[.., (rows, _), (columns, _)], ..=3, [0, 0, 0]) =
+            (&old.axes[..], &a.axes[..], old.axes.len(), &sizes[..])
+        {
+            sizes = vec![m, if op.flag("a_transpose") { rows } else { columns }, n];
+        }
+        let sizes: [i64; 3] = sizes.try_into().map_err(|_| self.mismatch())?;
+        if sizes.iter().any(|&size| size < 0) {
+            return Err(Stop::Fault(format!("its m, k and n are {sizes:?}")));
+        }
+        if op.name() == "hivm.hir.mmadL1" {
+            self.product([&a, &b, &new], bias.as_ref(), sizes, starts)?;
+            return self.give([Val::View(new)]);
+        }
+        if self.world.recorder.is_some() || [&a, &b, &new].iter().any(|view| view.axes.len() != 3) {
+            return Err(self.mismatch());
+        }
+        for batch in 0..new.axes[0].0 {
+            let [a, b, c] = [&a, &b, &new].map(|view| {
+                let one = view.clone().narrowed(0, batch, 1, 1);
+                one.with_axes(one.axes[1..].to_vec())
+            });
+            self.world.steps += 1;
+            self.world.is_over_budget().map_or(Ok(()), |limit| Err(Stop::Limit(limit)))?;
+            self.product([&a, &b, &c], bias.as_ref(), sizes, starts)?;
+        }
+        self.give([Val::View(new)])
+    }
+
+    fn product(
+        &mut self,
+        [a, b, c]: [&View; 3],
+        bias: Option<&View>,
+        [m, k, n]: [i64; 3],
+        starts: bool,
+    ) -> Flow {
+        let mut ids = self.integers(self.op.group("sync_related_args").take(4), "The event")?;
+        ids.resize(4, UNUSED);
+        let halves = self.integers(self.op.group("sync_related_args").skip(5), "The event")?;
+        let is_idle = [m, k, n].contains(&0);
+        let is_own = halves.len() != 2 || halves.contains(&UNUSED);
+        let halves = if is_idle {
+            Vec::new()
+        } else if is_own {
+            vec![0, 1]
+        } else {
+            halves
+        };
+        // The two halves of L0 are free, by the caller's sets or by the op's own.
+        if is_own {
+            halves.iter().try_for_each(|&id| self.signal(true, Cube, Mte1, id))?;
+        }
+        halves.iter().try_for_each(|&id| self.signal(false, Cube, Mte1, id))?;
+
+        let operands =
+            [(a, m, k, self.op.flag("a_transpose")), (b, k, n, self.op.flag("b_transpose"))];
+        let mut factors = Vec::new();
+        for (side, (view, rows, columns, is_transposed)) in operands.into_iter().enumerate() {
+            if ids[side] != UNUSED {
+                self.signal(false, Mte2, Mte1, ids[side])?;
+            }
+            if !is_idle {
+                let (rows, columns) = if is_transposed { (columns, rows) } else { (rows, columns) };
+                let matrix = Matrix::of(view, rows, columns).ok_or_else(|| self.mismatch())?;
+                let lanes = matrix.cropped(&self.read_into_l0(&matrix.view)?);
+                // Both factors are wanted as rows of k.
+                let is_across = is_transposed != (side == 1);
+                factors.push(if is_across { transposed(&lanes, matrix.columns) } else { lanes });
+            }
+            if ids[2 + side] != UNUSED {
+                self.signal(true, Mte1, Mte2, ids[2 + side])?;
+            }
+        }
+        if is_idle {
+            return Ok(());
+        }
+        let row =
+            |bias: &View| bias.with_axes(vec![(n, bias.axes.last().map_or(1, |axis| axis.1))]);
+        let bias = bias
+            .filter(|_| starts)
+            .map(|bias| Ok((bias.elem, self.read_into_l0(&row(bias))?)))
+            .transpose()?;
+        self.multiply(&factors, c, bias, [m, k, n], [a.elem, c.elem], starts)?;
+        halves.iter().try_for_each(|&id| self.signal(true, Cube, Mte1, id))?;
+        if is_own {
+            halves.iter().try_for_each(|&id| self.signal(false, Cube, Mte1, id))?;
+        }
+        Ok(())
+    }
+
+    /// Empty if contents are not computed.
+    fn read_into_l0(&mut self, view: &View) -> Flow<Vec<Lane>> {
+        let read = Val::View(view.clone());
+        if self.record(&Work::new(Mte1, vec![read.clone()], Vec::new()), None)? {
+            self.lanes(&read)
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    fn multiply(
+        &mut self,
+        factors: &[Vec<Lane>],
+        c: &View,
+        bias: Option<(Elem, Vec<Lane>)>,
+        [m, k, n]: [i64; 3],
+        elems: [Elem; 2],
+        starts: bool,
+    ) -> Flow {
+        let sums = Matrix::of(c, m, n).ok_or_else(|| self.mismatch())?;
+        let unit_flag = self.unit_flag_mode()?;
+        self.order_within_op(Mte1, Cube);
+        self.take_unit_flag(Cube, c, unit_flag);
+        if self.world.has_contents() {
+            let products =
+                [m, k, n].iter().fold(1_u64, |all, &size| all.saturating_mul(size as u64));
+            self.world.elements = self.world.elements.saturating_add(products / 4);
+            self.world.is_over_budget().map_or(Ok(()), |limit| Err(Stop::Limit(limit)))?;
+        }
+        let reads = Vec::from_iter((!starts).then(|| Val::View(sums.view.clone())));
+        let work = Work {
+            settings: vec![m, k, n],
+            ..Work::new(Cube, reads, vec![sums.view.clone()]).streaming()
+        };
+        let padding = Lane {
+            bits: 0,
+            mark: self.world.sources.mark(State::Poison, "the padding of a product"),
+        };
+        self.carry_out(work, |old, noise| {
+            let widened = |(elem, lanes): (Elem, Vec<Lane>)| {
+                lanes
+                    .iter()
+                    .map(|lane| Lane { bits: elems[1].nearest(elem.value(lane.bits)), ..*lane })
+                    .collect()
+            };
+            let start = old.first().map(|old| sums.cropped(old)).or(bias.map(widened));
+            let start = start.unwrap_or_else(|| vec![Lane::default(); n as usize]);
+            let product = Product { elems, n: n as usize, k: k as usize, start };
+            vec![sums.padded(&product.of(&factors[0], &factors[1], noise), padding)]
+        })?;
+        // The library orders one product after another.
+        self.emit(Cube, Act::Drain);
+        self.pass_unit_flag(Cube, c, unit_flag);
+        Ok(())
+    }
+}
+
+fn transposed(lanes: &[Lane], columns: usize) -> Vec<Lane> {
+    let columns = columns.min(lanes.len());
+    (0..columns).flat_map(|column| lanes[column..].iter().step_by(columns)).copied().collect()
+}
+
+impl Product {
+    /// Each product and each sum is rounded, in order of k. The hardware's order is not known.
+    fn of(&self, a: &[Lane], b: &[Lane], noise: &mut Noise) -> Vec<Lane> {
+        let [from, to] = self.elems;
+        let [rows, columns] = [a, b].map(|factor| {
+            let line = |lanes: &[Lane]| {
+                let values: Vec<_> = lanes.iter().map(|lane| from.value(lane.bits)).collect();
+                (values, lanes.iter().map(|lane| lane.mark).max().unwrap_or_default())
+            };
+            factor.chunks(self.k).map(line).collect::<Vec<Line>>()
+        });
+        let pairs =
+            rows.iter().flat_map(|row| columns[..self.n].iter().map(move |column| (row, column)));
+        let sum = |(((a, a_mark), (b, b_mark)), start): ((&Line, &Line), &Lane)| {
+            let (mark, products) =
+                (start.mark.max(*a_mark).max(*b_mark), a.iter().zip(b).map(|(a, b)| a * b));
+            let bits = match to.format() {
+                _ if matches!(mark.state, State::Unknown | State::Doubtful) => 0,
+                None => to.wrapped(
+                    products.fold(to.int(start.bits), |sum, p| sum.wrapping_add(p as i128)),
+                ),
+                Some(format) => to.nearest(products.fold(to.value(start.bits), |sum, product| {
+                    noise.round(format, sum + format.round(product), product != 0.0)
+                })),
+            };
+            Lane { bits, mark }
+        };
+        pairs.zip(self.start.iter().cycle()).map(sum).collect()
+    }
+}

@@ -1,0 +1,62 @@
+//! Instructions of a kernel that came as text, whose values its front end computes.
+
+use tileproof_tensor::DType;
+
+use super::{Builder, Flag, FlagSpec, Layout, Region};
+use crate::target::Memory;
+
+/// A routine of the device's library, known by the bytes that it touches.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// A word for it.
+    pub name: &'static str,
+    /// None is empty.
+    pub reads: Vec<Region>,
+    /// Nor is any of these.
+    pub writes: Vec<Region>,
+    /// It combines its results with what is there, and commutes with calls of the same code.
+    pub atomic: Option<u32>,
+    /// It is an atomic add, so making it twice differs from making it once.
+    pub accumulates: bool,
+    /// It goes through its operands in order, so it may overwrite one that starts where its result does.
+    pub is_streaming: bool,
+    /// Equal for two calls only if they compute alike from equal bytes and equal scalar loads.
+    pub identity: u64,
+    /// Its scalar operands depend on no more than this many of its core's first scalar loads.
+    pub loads: u32,
+    /// How it leaves a buffer, if no region can say so.
+    pub stray: Option<String>,
+}
+
+/// The end of what is known of a core's instructions.
+#[derive(Clone, Debug)]
+pub struct Halt {
+    /// A clause for a fault, and otherwise whole sentences.
+    pub cause: String,
+    /// The device would refuse to go on. Otherwise it is the front end that cannot.
+    pub is_fault: bool,
+}
+
+#[doc(hidden)]
+impl Builder {
+    /// For a front end that declares its own buffers and flags.
+    pub fn layout_mut(&mut self) -> &mut Layout {
+        &mut self.layout
+    }
+}
+
+impl Layout {
+    /// Declares a flag.
+    pub fn add_flag(&mut self, spec: FlagSpec) -> Flag {
+        self.flags.push(spec);
+        Flag(self.flags.len() as u32 - 1)
+    }
+}
+
+#[doc(hidden)]
+impl Region {
+    /// The first byte of the buffer at this position of the layout.
+    pub fn first_byte(buffer: u32, memory: Memory) -> Self {
+        Self::whole(buffer, memory, DType::I8, &[1])
+    }
+}
