@@ -2,7 +2,7 @@
 //! whether it can race or hang, with no accelerator.
 //!
 //! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] and [`ascend`]
-//! have ours.
+//! have ours. [`hivm`] checks and runs what the Ascend compiler emits.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
 //! output its own error bound around the exact result, and explains a failure where it can.
@@ -24,6 +24,7 @@ mod audit;
 #[doc(hidden)]
 pub mod campaign;
 mod diagnosis;
+pub mod hivm;
 pub mod kernel;
 mod launch;
 pub mod mlu;

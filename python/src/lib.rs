@@ -4,6 +4,7 @@
 //! with a tensor holds the GIL, but for one copy in each direction.
 
 mod campaign;
+mod hivm;
 mod pool;
 mod tensors;
 
@@ -94,5 +95,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
+    module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;
     module.add_class::<campaign::Campaign>()
 }

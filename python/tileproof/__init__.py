@@ -14,6 +14,7 @@ from ._audits import (
     audit_logcumsumexp,
 )
 from ._fuzz import fuzz_grouped_matmul, fuzz_logcumsumexp
+from ._hivm import CheckReport, check_hivm
 from ._kernels import Unsupported
 from ._native import __version__
 from ._references import grouped_matmul, logcumsumexp
@@ -22,6 +23,7 @@ from ._result import FuzzResult
 
 __all__ = [
     "AuditError",
+    "CheckReport",
     "FuzzResult",
     "Report",
     "Unsupported",
@@ -30,6 +32,7 @@ __all__ = [
     "assert_logcumsumexp",
     "audit_grouped_matmul",
     "audit_logcumsumexp",
+    "check_hivm",
     "fuzz_grouped_matmul",
     "fuzz_logcumsumexp",
     "grouped_matmul",

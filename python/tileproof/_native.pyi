@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
 _Operands: TypeAlias = list[tuple[str, _Packed]]
 
-__all__ = ["MAX_ELEMENTS", "RANDOM_CASES", "Campaign", "__version__", "audit", "reference"]
+__all__ = ["MAX_ELEMENTS", "RANDOM_CASES", "Campaign", "__version__", "audit", "check_hivm", "reference"]
 __version__: str
 MAX_ELEMENTS: int
 RANDOM_CASES: int
@@ -20,6 +20,12 @@ def audit(
     dim: int,
     actual: _Packed,
     html: str | os.PathLike[str] | None,
+) -> tuple[str, str]: ...
+def check_hivm(
+    text: bytes,
+    launch: tuple[str | None, int | None, list[tuple[str, str]], list[tuple[str, int]], _Operands],
+    strict: bool,
+    compiler: tuple[str | None, list[str]] | None,
 ) -> tuple[str, str]: ...
 
 @final

@@ -8,6 +8,7 @@ use tileproof::campaign::Demand;
 use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 
 use super::cases::{self, Cases};
+use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
 
 macro_rules! help_footer {
@@ -57,12 +58,15 @@ pub enum Command {
     /// Write inputs that expose faults, to run on a real device
     #[command(subcommand, after_help = cases::HELP)]
     Cases(Cases),
-    /// Execute one of our kernels on a modelled device, check it, and audit its output
+    /// Execute one of our kernels on a modelled device, or an HIVM module, and check it
     #[command(subcommand, after_help = RUN_HELP)]
     Run(Run),
     /// Check that a launch fits its memories and cannot race or hang; needs no data
     #[command(subcommand, after_help = CHECK_HELP)]
     Check(Check),
+    /// Run two HIVM modules on the same seeded data, and compare their outputs
+    #[command(after_help = EQUIV_HELP)]
+    Equiv(EquivArgs),
     /// Search for the settings with the least modelled time
     #[command(subcommand, after_help = TUNE_HELP)]
     Tune(Tune),

@@ -16,22 +16,30 @@ use super::launch_args::{Check, CheckArgs, Run, RunArgs, Tune};
 use super::mlu_args::MluArgs;
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype};
 use super::progress::Progress;
-use super::{Error, Outcome};
+use super::{Error, Outcome, hivm};
 
 pub fn run(operator: &Run) -> Result<Outcome, Error> {
-    let (Run::Logcumsumexp { run: args, .. } | Run::GroupedMatmul { run: args, .. }) = operator;
-    let mut job = Job::new(args)?;
-    let primitives = &mut job.options.primitives;
-    let report = match operator {
-        Run::Logcumsumexp { operands, mlu, log_ulp, .. } => {
+    match operator {
+        Run::Logcumsumexp { operands, mlu, run, log_ulp } => run_kernel(run, |job| {
+            let primitives = &mut job.options.primitives;
             primitives.log_ulp = log_ulp.unwrap_or(primitives.log_ulp);
-            job.scan(operands, mlu)?
-        }
-        Run::GroupedMatmul { operands, ascend, div_ulp, profile, .. } => {
+            job.scan(operands, mlu)
+        }),
+        Run::GroupedMatmul { operands, ascend, run, div_ulp, profile } => run_kernel(run, |job| {
+            let primitives = &mut job.options.primitives;
             primitives.div_ulp = div_ulp.unwrap_or(primitives.div_ulp);
-            job.matmul(operands, ascend, profile.as_deref())?
-        }
-    };
+            job.matmul(operands, ascend, profile.as_deref())
+        }),
+        Run::Hivm(args) => hivm::run(args),
+    }
+}
+
+fn run_kernel(
+    args: &RunArgs,
+    run: impl FnOnce(&mut Job) -> Result<RunReport, Error>,
+) -> Result<Outcome, Error> {
+    let mut job = Job::new(args)?;
+    let report = run(&mut job)?;
     job.destination.write(&report.output)?;
     if let Some(path) = &args.html {
         write_text(path, &report.audit.to_html(&job.files.provenance()?))?;
@@ -118,6 +126,7 @@ pub fn check(operator: &Check) -> Result<Outcome, Error> {
             let launch = shape.launch(mlu)?;
             checked(launch.program(), check, None, |options| launch.check(options))
         }
+        Check::Hivm(args) => hivm::check(args),
         Check::GroupedMatmul { problem, ascend, check, profile } => {
             let launch = problem.launch(ascend)?;
             checked(launch.program(), check, profile.as_deref(), |options| launch.check(options))
@@ -149,7 +158,7 @@ pub fn tune(operator: &Tune) -> Result<Outcome, Error> {
     })
 }
 
-fn strictness(strict: bool) -> CheckOptions {
+pub fn strictness(strict: bool) -> CheckOptions {
     let mut options = CheckOptions::default();
     options.strict = strict;
     options

@@ -8,10 +8,12 @@ use tileproof::kernel::Perturbation;
 
 use super::args::{MatmulArgs, ScanArgs, help_footer};
 use super::ascend_args::{AscendArgs, ProblemArgs};
+use super::hivm_args::{self, CheckHivmArgs, RunHivmArgs};
 use super::mlu_args::{MluArgs, ShapeArgs};
 
 pub const CHECK_HELP: &str = "Examples:\n  tileproof check lcse --shape 2x135x45x256 --dim 2\n  \
-    tileproof check gmm --k 1024 --n 8192 --groups 128,0,77 --act fast-gelu\n\n\
+    tileproof check gmm --k 1024 --n 8192 --groups 128,0,77 --act fast-gelu\n  \
+    tileproof check hivm kernel.mlir --blocks 2 --arg arg5=0..4\n\n\
     Exit status: 0 safe, 1 faulty, 2 bad usage or an impossible launch, 3 undecided.";
 pub const TUNE_HELP: &str = "Examples:\n  tileproof tune lcse --shape 648x50 --variant paper\n  \
     tileproof tune gmm --k 1024 --n 8192 --groups 128x8 --act fast-gelu --cores 8\n\n\
@@ -54,6 +56,9 @@ pub enum Run {
         #[arg(long, value_name = "DIR", help_heading = "Run")]
         profile: Option<PathBuf>,
     },
+    /// A module of the Ascend compiler, at any stage from tensors to the final one
+    #[command(after_help = hivm_args::RUN_HELP)]
+    Hivm(RunHivmArgs),
 }
 
 #[derive(Subcommand)]
@@ -81,6 +86,9 @@ pub enum Check {
         #[arg(long, value_name = "DIR", help_heading = "Check")]
         profile: Option<PathBuf>,
     },
+    /// A final-stage dump of the Ascend compiler, or with --compile a Triton kernel
+    #[command(after_help = hivm_args::CHECK_HELP)]
+    Hivm(CheckHivmArgs),
 }
 
 #[derive(Args)]

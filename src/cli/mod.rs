@@ -5,6 +5,8 @@ mod ascend_args;
 mod audit;
 mod cases;
 mod demo;
+mod hivm;
+mod hivm_args;
 mod launch;
 mod launch_args;
 mod mlu_args;
@@ -73,6 +75,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Cases(operator) => cases::write(operator),
         Command::Run(operator) => launch::run(operator),
         Command::Check(operator) => launch::check(operator),
+        Command::Equiv(args) => hivm::equiv(args),
         Command::Tune(operator) => launch::tune(operator),
     })
 }

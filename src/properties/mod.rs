@@ -7,6 +7,7 @@ mod ascend;
 mod ascend_case;
 mod campaign;
 mod files;
+mod hivm;
 mod kernels;
 mod launch;
 mod launch_case;
@@ -23,6 +24,7 @@ pub use self::ascend::{
 pub use self::ascend_case::{LargeAscend, SmallAscend};
 pub use self::campaign::{CampaignCase, campaign_is_fair, manifests_are_read_or_refused};
 pub use self::files::{FileCase, files_are_read_or_refused};
+pub use self::hivm::{ModuleCase, module_is_judged_consistently};
 pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
 pub use self::launch_case::{LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
@@ -31,6 +33,7 @@ pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;
 use crate::kernel::CheckOptions;
 use crate::{Provenance, ReferenceOptions, Report, Tensor};
+pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
 pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
 
 /// The fast path on each instruction set that this processor has.

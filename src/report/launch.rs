@@ -55,14 +55,20 @@ pub fn microseconds(time: f64) -> String {
     format!("{time:.1} µs")
 }
 
+impl Verdict {
+    pub(crate) fn of_safety(safety: Safety) -> Self {
+        match safety {
+            Safety::Safe => Self::Pass,
+            Safety::Faulty => Self::Fail,
+            _ => Self::Undecided,
+        }
+    }
+}
+
 impl LaunchReport {
     /// A safe launch passes, and a faulty one fails.
     pub fn verdict(&self) -> Verdict {
-        match self.check.verdict {
-            Safety::Safe => Verdict::Pass,
-            Safety::Faulty => Verdict::Fail,
-            _ => Verdict::Undecided,
-        }
+        Verdict::of_safety(self.check.verdict)
     }
 
     /// One JSON object with `"schema": 1`.

@@ -12,10 +12,11 @@ use tileproof_tensor::{Format, Shape, named_choices};
 
 pub use self::html::Provenance;
 pub use self::json::optional_name;
+pub(crate) use self::json::value as json_number;
 pub use self::launch::{LaunchReport, RunReport};
 pub(crate) use self::launch::{MODELLED, microseconds};
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
-pub(crate) use self::text::{count, decimal, list, table};
+pub(crate) use self::text::{count, decimal, list, table, wrapped};
 use crate::DType;
 
 /// The answer of an audit.

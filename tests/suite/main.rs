@@ -5,6 +5,8 @@ mod browser;
 mod campaigns;
 mod cases_cli;
 mod cli;
+mod hivm;
+mod hivm_corpus;
 mod launch_cli;
 mod matmul_audits;
 mod mlu;

@@ -1,0 +1,8 @@
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use tileproof::properties::{ModuleCase, module_is_judged_consistently};
+
+fuzz_target!(|case: ModuleCase| {
+    module_is_judged_consistently(&case);
+});

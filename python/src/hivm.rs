@@ -1,0 +1,52 @@
+//! Checks an HIVM module.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use tileproof::hivm::{Compiler, Launch, Module};
+use tileproof::kernel::CheckOptions;
+
+use crate::tensors::{Packed, unpack};
+use crate::{bad_value, pool};
+
+/// The kernel's name, the blocks, and the arguments' values, sizes and contents.
+type Given<'py> = (
+    Option<String>,
+    Option<usize>,
+    Vec<(String, String)>,
+    Vec<(String, usize)>,
+    Vec<(String, Packed<'py>)>,
+);
+
+/// The report as JSON and as text. With a `compiler`'s folder and options, the text is compiled first.
+#[pyfunction]
+pub fn check_hivm(
+    py: Python,
+    text: &[u8],
+    launch: Given,
+    strict: bool,
+    compiler: Option<(Option<PathBuf>, Vec<String>)>,
+) -> PyResult<(String, String)> {
+    let (kernel, blocks, scalars, sizes, contents) = launch;
+    let mut launch = kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
+    launch = blocks.into_iter().fold(launch, Launch::blocks);
+    launch = scalars.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
+    launch = sizes.iter().fold(launch, |launch, (name, bytes)| launch.bytes(name, *bytes));
+    for (name, packed) in contents {
+        launch = launch.data(&name, unpack(packed)?);
+    }
+    let report = pool::detached(py, || {
+        let module = match compiler {
+            None => Module::parse("text", text)?,
+            Some(settings) => {
+                let mut compiler = Compiler::default();
+                (compiler.folder, compiler.options) = settings;
+                compiler.compile("text", text)?
+            }
+        };
+        let mut options = CheckOptions::default();
+        options.strict = strict;
+        module.check(&launch, &options)
+    });
+    report?.map(|report| (report.to_json(), report.to_string())).map_err(bad_value)
+}

@@ -1,0 +1,28 @@
+"""`check_hivm`."""
+
+from pathlib import Path
+
+import pytest
+
+import tileproof
+
+ROOT = Path(__file__).parents[2]
+RUNNING_SUM = ROOT / "src/properties/hivm/running_sum.mlir"
+
+
+def test_a_sweep_is_safe_until_it_leaves_its_buffer():
+    assert tileproof.check_hivm(RUNNING_SUM, 2, {"rows": range(5)}, {"x": 2048}).launches == 5
+    report = tileproof.check_hivm(RUNNING_SUM.read_text(), 2, {"rows": [4, 5]}, {"x": 2048})
+    assert not report and report.verdict == "faulty"
+    (finding,) = report.findings
+    assert (finding.kind, finding.lines) == ("bounds", [23])
+    assert finding.launch == "--blocks 2 --arg rows=5"
+
+
+def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
+    report = tileproof.check_hivm(RUNNING_SUM)
+    assert not report and "--arg arg2" in report.obstacles[0]
+    with pytest.raises(ValueError, match="text:1:"):
+        tileproof.check_hivm("func.func (")
+    with pytest.raises(ValueError, match="10000 launches"):
+        tileproof.check_hivm(RUNNING_SUM, args={"rows": range(10**12)})

@@ -1,0 +1,72 @@
+"""Checks what the Ascend compiler emits."""
+
+import builtins
+import importlib.util
+import numbers
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _native, _settings
+from ._arrays import pack
+from ._report import Record, Rendered
+
+#: More values than a sweep may have, so that an endless iterable is refused too.
+_MOST_VALUES = 10_001
+
+
+class CheckReport(Rendered):
+    """A check, with every field of `tileproof check hivm --json`. It is true only if safe."""
+
+    findings: list[Record]
+    warnings: list[Record]
+    obstacles: list[str]
+    instructions: int
+
+
+def check_hivm(
+    text: str | builtins.bytes | os.PathLike[str],
+    blocks: int | None = None,
+    args: Mapping[str, Any] | None = None,
+    bytes: Mapping[str, int] | None = None,
+    data: Mapping[str, Any] | None = None,
+    *,
+    strict: bool = False,
+    kernel: str | None = None,
+    compile: bool = False,
+    compile_options: Sequence[str] = (),
+) -> CheckReport:
+    """Checks every timing of a final-stage HIVM module, given as its text or as a `Path`.
+
+    `args` has scalars by name, as in `{"arg5": 4}`; a list or a range of values is a sweep.
+    `bytes` has the sizes of buffers, and `data` their contents. With `compile`, the text is
+    Triton's `.ttadapter.mlir`, and the installed `ascendnpu-ir` compiles it first.
+    """
+    if compile_options and not compile:
+        raise ValueError("compile_options needs compile=True")
+    source = Path(text).read_bytes() if isinstance(text, os.PathLike) else text
+    launch = (
+        kernel,
+        None if blocks is None else _settings.count("blocks", blocks),
+        [(name, _spelled(values)) for name, values in (args or {}).items()],
+        [(name, _settings.count(name, size)) for name, size in (bytes or {}).items()],
+        [(name, pack(contents, name)) for name, contents in (data or {}).items()],
+    )
+    compiler = (_compiler_folder(), list(compile_options)) if compile else None
+    encoded = source.encode() if isinstance(source, str) else source
+    return CheckReport(*_native.check_hivm(encoded, launch, strict, compiler))
+
+
+def _spelled(values: Any) -> str:
+    if isinstance(values, str | numbers.Number) or not isinstance(values, Iterable):
+        return str(values)
+    return ",".join(str(value) for value, _ in zip(values, range(_MOST_VALUES), strict=False))
+
+
+def _compiler_folder() -> str | None:
+    """That of this interpreter's package, unless the environment names another."""
+    package = importlib.util.find_spec("ascendnpuir")
+    if os.environ.get("TILEPROOF_BISHENGIR") or not (package and package.submodule_search_locations):
+        return None
+    return os.path.join(package.submodule_search_locations[0], "bin")

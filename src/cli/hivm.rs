@@ -1,0 +1,157 @@
+//! `tileproof check hivm`, `run hivm` and `equiv`.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use tileproof::file::{Destination, Source};
+use tileproof::hivm::{Compiler, Launch, Module};
+use tileproof::{DType, Tensor};
+use tileproof_hivm::limits::INPUT_BYTES;
+use tileproof_tensor::file::write_atomically;
+
+use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
+use super::launch::strictness;
+use super::operands::Files;
+use super::progress::Progress;
+use super::{Error, Outcome};
+
+pub fn check(CheckHivmArgs { module: args, launch }: &CheckHivmArgs) -> Result<Outcome, Error> {
+    let progress = Progress::reading();
+    protect(args, launch, Vec::new())?;
+    let module = load(args, &progress)?;
+    progress.say("checking");
+    let report = module.check(&launch.of(&module)?, &strictness(args.strict))?;
+    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
+}
+
+pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Result<Outcome, Error> {
+    let progress = Progress::reading();
+    let destinations =
+        save.iter().map(|(_, file)| Destination::parse(file)).collect::<Result<Vec<_>, _>>()?;
+    // An archive may take several buffers, each under its own name.
+    let mut saved: Vec<_> =
+        destinations.iter().map(|to| (to.path().to_owned(), to.to_string())).collect();
+    saved.sort();
+    saved.dedup_by(|a, b| {
+        a.0 == b.0 && a.1 != b.1 && !a.0.extension().is_some_and(|e| e == "npy" || e == "bin")
+    });
+    protect(args, launch, saved.into_iter().map(|(path, _)| ("--save", path)).collect())?;
+    let module = load(args, &progress)?;
+    progress.say("running");
+    let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
+    let ran = module.run(&launch.of(&module)?, &wanted, &strictness(args.strict))?;
+    let mut text = ran.to_string();
+    for ((name, file), (to, flat)) in save.iter().zip(destinations.iter().zip(&ran.buffers)) {
+        let named = Source::parse(file)?;
+        let shaped = flat.clone().reshape(named.shape().unwrap_or(flat.shape()));
+        let typed =
+            shaped.and_then(|shaped| shaped.to_dtype(named.dtype().unwrap_or(flat.dtype())));
+        to.write(&typed.map_err(|error| format!("--save {name}={file}: {error}"))?)?;
+        text += &format!("\nwrote {name} to {to}\n");
+    }
+    Ok(Outcome::new(ran.verdict(), text, ran.to_json()))
+}
+
+pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
+    let progress = Progress::reading();
+    let [before, after] = [&args.before, &args.after].map(|path| -> Result<_, Error> {
+        Ok(Module::parse(&path.display().to_string(), read(path)?)?)
+    });
+    let (before, after) = (before?, after?);
+    progress.say("running");
+    let found = before.equiv(&after, &args.launch.of(&before)?, args.seed)?;
+    Ok(Outcome::new(found.verdict(), found.to_string(), found.to_json()))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let (mut bytes, limit) = (Vec::new(), INPUT_BYTES as u64 + 1);
+    let read = if path == "-" {
+        io::stdin().take(limit).read_to_end(&mut bytes)
+    } else {
+        File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
+    };
+    match read {
+        Ok(0..=INPUT_BYTES) => Ok(bytes),
+        Ok(_) => {
+            Err(format!("{}: it has over {INPUT_BYTES} bytes, which is the limit", path.display())
+                .into())
+        }
+        Err(error) => Err(format!("{}: {error}", path.display()).into()),
+    }
+}
+
+fn load(args: &ModuleArgs, progress: &Progress) -> Result<Module, Error> {
+    let (name, text) = (args.file.display().to_string(), read(&args.file)?);
+    if !args.compile {
+        return Ok(Module::parse(&name, text)?);
+    }
+    progress.say("compiling");
+    let mut compiler = Compiler::default();
+    compiler.options.clone_from(&args.compile_option);
+    let module = compiler.compile(&name, text)?;
+    if let Some(path) = &args.dump {
+        write_atomically(path, |file| file.write_all(module.text().as_bytes()))?;
+    }
+    Ok(module)
+}
+
+/// Refuses outputs that would replace an input or one another.
+fn protect(
+    args: &ModuleArgs,
+    launch: &LaunchArgs,
+    mut outputs: Vec<(&str, PathBuf)>,
+) -> Result<(), Error> {
+    outputs.extend(args.dump.clone().map(|path| ("--dump", path)));
+    let data = launch
+        .data
+        .iter()
+        .filter_map(|(_, file)| Some(Source::parse(file).ok()?.path().to_owned()));
+    let inputs: Vec<_> =
+        data.chain([args.file.clone()]).filter_map(|path| fs::canonicalize(path).ok()).collect();
+    match outputs
+        .iter()
+        .find(|(_, path)| fs::canonicalize(path).is_ok_and(|path| inputs.contains(&path)))
+    {
+        Some((flag, path)) => {
+            Err(format!("{flag} {}: an input is read from it; choose another file", path.display())
+                .into())
+        }
+        None => Files::default().protect_outputs(&outputs),
+    }
+}
+
+impl LaunchArgs {
+    fn of(&self, module: &Module) -> Result<Launch, Error> {
+        let mut launch =
+            self.kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
+        launch = self.blocks.into_iter().fold(launch, Launch::blocks);
+        launch = self.arg.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
+        for (name, bytes) in &self.bytes {
+            let count = bytes
+                .trim()
+                .parse()
+                .map_err(|_| format!("--bytes {name}={bytes}: give a count of bytes"))?;
+            launch = launch.bytes(name, count);
+        }
+        for (name, contents) in &self.data {
+            let contents = contents_of(contents, module.dtype(&launch, name)?)?;
+            launch = launch.data(name, contents);
+        }
+        Ok(launch)
+    }
+}
+
+/// A file that names no type is read in the argument's, which also lets 16-bit integers stand for bf16.
+fn contents_of(argument: &str, dtype: Option<DType>) -> Result<Tensor, Error> {
+    if let Ok(listed) =
+        argument.split(',').map(|n| n.trim().parse()).collect::<Result<Vec<i64>, _>>()
+    {
+        return Ok(listed.into());
+    }
+    let source = Source::parse(argument)?;
+    let is_bare = source.is_text() || source.is_raw();
+    let wanted =
+        dtype.filter(|dtype| source.dtype().is_none() && (is_bare || dtype.format().is_some()));
+    Ok(wanted.into_iter().fold(source, Source::with_dtype).read()?)
+}

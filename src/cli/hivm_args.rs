@@ -1,0 +1,101 @@
+//! The grammar of the commands that take HIVM modules.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+pub const CHECK_HELP: &str = "Examples:\n  \
+    tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384\n  \
+    tileproof check hivm kernel.ttadapter.mlir --compile --blocks 2 --arg arg5=0,1,2,64\n\n\
+    Exit status: 0 safe, 1 faulty, 2 bad usage or input, 3 undecided.";
+pub const RUN_HELP: &str = "Example:\n  \
+    tileproof run hivm dump.mlir --blocks 2 --arg arg5=4 --data arg3=x.npy --save arg4=y.npy\n\n\
+    Exit status: 0 pass, 1 a fault in the run or in its check, 2 bad usage or input, 3 undecided.";
+pub const EQUIV_HELP: &str = "Example:\n  \
+    tileproof equiv before.mlir after.mlir --blocks 2 --arg arg5=0..4\n\n\
+    Exit status: 0 they agree, 1 they differ, 2 bad usage or input, 3 undecided.";
+
+/// An argument's name, and what it is given.
+pub type Assignment = (String, String);
+
+fn assignment(text: &str) -> Result<Assignment, &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, such as arg5=4")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Launch")]
+pub struct LaunchArgs {
+    /// How many blocks run [default: as the grid's arguments say, or 1]
+    #[arg(long, value_name = "N")]
+    pub blocks: Option<usize>,
+    /// A scalar: arg5=4, or a sweep such as arg5=0,1,64 or arg5=0..5 (inclusive)
+    #[arg(long, value_name = "NAME=VALUES", value_parser = assignment)]
+    pub arg: Vec<Assignment>,
+    /// The size of a buffer, so that its bounds are checked
+    #[arg(long, value_name = "NAME=N", value_parser = assignment)]
+    pub bytes: Vec<Assignment>,
+    /// The contents of a buffer: a tensor file, or integers such as 3,-1,15
+    #[arg(long, value_name = "NAME=T", value_parser = assignment)]
+    pub data: Vec<Assignment>,
+    /// Which kernel, if the module has several
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ModuleArgs {
+    /// MLIR text, or - for standard input
+    #[arg(value_name = "FILE")]
+    pub file: PathBuf,
+    /// Count warnings as faults
+    #[arg(long)]
+    pub strict: bool,
+    /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first
+    #[arg(long, help_heading = "Compile")]
+    pub compile: bool,
+    /// An option for the compiler, such as --enable-auto-multi-buffer=true
+    #[arg(long, value_name = "OPTION", requires = "compile", allow_hyphen_values = true)]
+    #[arg(help_heading = "Compile")]
+    pub compile_option: Vec<String>,
+    /// Save the compiled module, whose lines the findings name
+    #[arg(long, value_name = "FILE", requires = "compile", help_heading = "Compile")]
+    pub dump: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CheckHivmArgs {
+    #[command(flatten)]
+    pub module: ModuleArgs,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+}
+
+#[derive(Args)]
+pub struct RunHivmArgs {
+    #[command(flatten)]
+    pub module: ModuleArgs,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+    /// Where to write a buffer after the launch, flat unless a shape is named
+    #[arg(long, value_name = "NAME=T", value_parser = assignment)]
+    pub save: Vec<Assignment>,
+    /// Accepted as for the other runs; a module always runs in program order
+    #[arg(long, value_name = "N", hide = true)]
+    pub seed: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct EquivArgs {
+    /// The module that is trusted
+    #[arg(value_name = "BEFORE")]
+    pub before: PathBuf,
+    /// The module to hold against it
+    #[arg(value_name = "AFTER")]
+    pub after: PathBuf,
+    /// Chooses the data of the buffers that have no --data
+    #[arg(long, value_name = "N", default_value_t)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub launch: LaunchArgs,
+}

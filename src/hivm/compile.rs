@@ -1,0 +1,140 @@
+//! Runs the vendor's compiler on Triton's output, and takes the module from its log.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::Module;
+use crate::InputError;
+use crate::launch::refuse;
+
+const PROGRAM: &str = "bishengir-compile";
+const VARIABLE: &str = "TILEPROOF_BISHENGIR";
+const TIME_LIMIT: Duration = Duration::from_secs(300);
+
+/// Each is left out if the user gives an option of its name. Without a version of `hivmc`, the compiler
+/// prints `fixpipe` in an older form that drops its unit flag's condition.
+const DEFAULTS: [&str; 5] = [
+    "--target=Ascend910B1",
+    "--hivmc-version=0.2.0",
+    "--enable-hfusion-compile=true",
+    "--enable-hivm-compile=true",
+    "--enable-triton-kernel-compile=true",
+];
+/// The next pass turns HIVM ops into calls of the library.
+const DUMP: [&str; 3] = [
+    "--mlir-disable-threading",
+    "--mlir-print-ir-module-scope",
+    "--mlir-print-ir-before=convert-hivm-to-std",
+];
+
+/// The vendor's compiler, from the PyPI package `ascendnpu-ir`. Start from the default and assign to
+/// the fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compiler {
+    /// The folder that holds `bishengir-compile`. By default the one that `TILEPROOF_BISHENGIR` names,
+    /// or else one on `PATH`, or else that of the package that Python finds.
+    pub folder: Option<PathBuf>,
+    /// More options for it, such as `--enable-auto-multi-buffer=true`.
+    pub options: Vec<String>,
+}
+
+impl Compiler {
+    /// Compiles the text of a `.ttadapter.mlir` file to the final stage.
+    ///
+    /// # Errors
+    /// If the compiler is missing, or stops before that stage, or takes over five minutes.
+    pub fn compile(&self, name: &str, text: impl AsRef<[u8]>) -> Result<Module, InputError> {
+        let source = tileproof_hivm::Source::decode(text.as_ref())
+            .map_err(|error| refuse(format!("{name}:{error}")))?;
+        let log = self.log(source.text()).map_err(|cause| refuse(format!("{name}: {cause}")))?;
+        let dump = last_dump(&log).ok_or_else(|| {
+            refuse(format!("{name}: {PROGRAM} stopped before its final stage:{}", complaints(&log)))
+        })?;
+        Module::parse(&format!("{name} (compiled)"), dump)
+    }
+
+    /// Its exit status says nothing: without the rest of the vendor's tools, the last step always fails.
+    fn log(&self, source: &str) -> Result<String, String> {
+        let failed = |error: std::io::Error| format!("cannot run {PROGRAM}: {error}");
+        let folder = tempfile::tempdir().map_err(failed)?;
+        let (program, log_path) = (self.program(folder.path())?, folder.path().join("log"));
+        fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
+        let (log, name) = (File::create(&log_path).map_err(failed)?, |option: &str| {
+            option.split('=').next().map(|n| n.trim_start_matches('-').to_owned())
+        });
+        let defaults = DEFAULTS
+            .iter()
+            .filter(|default| self.options.iter().all(|own| name(own) != name(default)));
+        let mut command = Command::new(program);
+        command.args(["kernel.mlir", "-o", "kernel"]).args(defaults).args(DUMP).args(&self.options);
+        command
+            .current_dir(&folder)
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().map_err(failed)?)
+            .stderr(log);
+        let (mut child, start) = (command.spawn().map_err(failed)?, Instant::now());
+        while child.try_wait().map_err(failed)?.is_none() {
+            if start.elapsed() > TIME_LIMIT {
+                child.kill().and_then(|()| child.wait()).map_err(failed)?;
+                return Err(format!(
+                    "{PROGRAM} took over {} s, and was stopped",
+                    TIME_LIMIT.as_secs()
+                ));
+            }
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        Ok(String::from_utf8_lossy(&fs::read(log_path).map_err(failed)?).into_owned())
+    }
+
+    fn program(&self, empty_folder: &Path) -> Result<PathBuf, String> {
+        let within = |folder: PathBuf| {
+            std::path::absolute(folder.join(PROGRAM)).ok().filter(|path| path.is_file())
+        };
+        if let Some(folder) = self
+            .folder
+            .clone()
+            .or(std::env::var_os(VARIABLE).filter(|v| !v.is_empty()).map(Into::into))
+        {
+            let missing = format!("{} has no {PROGRAM}; correct {VARIABLE}", folder.display());
+            return within(folder).ok_or(missing);
+        }
+        let of_package = |python| {
+            let script = "import importlib.util as u; print(u.find_spec('ascendnpuir').submodule_search_locations[0])";
+            let output = Command::new(python)
+                .args(["-c", script])
+                .current_dir(empty_folder)
+                .output()
+                .ok()?;
+            within(Path::new(String::from_utf8(output.stdout).ok()?.lines().next()?).join("bin"))
+        };
+        let on_path =
+            std::env::var_os("PATH").and_then(|path| std::env::split_paths(&path).find_map(within));
+        on_path.or_else(|| ["python3", "python"].into_iter().find_map(of_package)).ok_or_else(|| {
+            format!("{PROGRAM} was not found; run `pip install ascendnpu-ir==1.2.0`, or name its folder in {VARIABLE}")
+        })
+    }
+}
+
+/// After an overflow the compiler tries again with other settings, so the last whole dump counts.
+fn last_dump(log: &str) -> Option<&str> {
+    let (_, dump) = log.rsplit_once("// -----// IR Dump")?;
+    let (_, dump) = dump.split_once('\n')?;
+    Some(&dump[..dump.find("\n}\n")? + 3])
+}
+
+fn complaints(log: &str) -> String {
+    let errors = log.lines().filter(|line| line.to_ascii_lowercase().contains("error"));
+    let lines: Vec<_> =
+        if errors.clone().next().is_some() { errors.collect() } else { log.lines().collect() };
+    let shown = |line: &&str| {
+        format!("\n  {}", line.chars().take(300).filter(|c| !c.is_control()).collect::<String>())
+    };
+    if lines.is_empty() {
+        " it printed nothing".to_owned()
+    } else {
+        lines.iter().take(4).map(shown).collect()
+    }
+}

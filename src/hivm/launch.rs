@@ -1,0 +1,132 @@
+//! The launches that a module is judged on.
+
+use std::sync::Arc;
+
+use tileproof_hivm::eval::{self, Bound, Kernel, Number};
+
+use crate::launch::refuse;
+use crate::{InputError, Tensor};
+
+/// The most launches in a sweep.
+const MAX_LAUNCHES: usize = 10_000;
+
+/// One launch of a kernel, or a sweep over values of its scalars.
+///
+/// An argument is named by its position, as `arg5`, or as the text names it.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Launch {
+    pub(super) kernel: Option<String>,
+    /// It has no scalars.
+    common: eval::Launch,
+    /// Each with its values as they were spelled.
+    scalars: Vec<(String, String)>,
+}
+
+impl Launch {
+    /// Chooses among the kernels of a module that has several.
+    pub fn kernel(self, name: &str) -> Self {
+        Self { kernel: Some(name.to_owned()), ..self }
+    }
+
+    /// How many blocks run. By default as many as the grid's arguments say, or one.
+    pub fn blocks(mut self, blocks: usize) -> Self {
+        self.common.blocks = Some(blocks);
+        self
+    }
+
+    /// The values of a scalar: `4`, a list such as `0,1,64`, or an inclusive range such as `0..5`.
+    pub fn arg(mut self, name: &str, values: impl ToString) -> Self {
+        self.scalars.push((name.to_owned(), values.to_string()));
+        self
+    }
+
+    /// The size of a buffer.
+    pub fn bytes(mut self, name: &str, bytes: usize) -> Self {
+        self.common.bytes.push((name.to_owned(), bytes));
+        self
+    }
+
+    /// The contents of a buffer, in any type that changes no value. They also give its size.
+    pub fn data(mut self, name: &str, contents: Tensor) -> Self {
+        self.common.data.push((name.to_owned(), Arc::new(contents)));
+        self
+    }
+
+    pub(super) fn has_data(&self) -> bool {
+        !self.common.data.is_empty()
+    }
+
+    /// Every combination of the scalars' values. The last scalar changes fastest.
+    pub(super) fn points(&self) -> Result<Vec<Point>, InputError> {
+        let mut points = vec![Point(self.common.clone())];
+        for (name, spelled) in &self.scalars {
+            let room = MAX_LAUNCHES / points.len();
+            let values = values(spelled, room)
+                .map_err(|cause| refuse(format!("--arg {name}={spelled}: {cause}")))?;
+            let with = |(Point(launch), &value): (&Point, &Number)| {
+                let mut launch = launch.clone();
+                launch.scalars.push((name.clone(), value));
+                Point(launch)
+            };
+            points =
+                points.iter().flat_map(|p| values.iter().map(move |v| (p, v))).map(with).collect();
+        }
+        Ok(points)
+    }
+}
+
+/// One launch of a sweep.
+pub(super) struct Point(eval::Launch);
+
+impl Point {
+    pub fn bind<'m>(&self, kernel: &'m Kernel<'m>) -> Result<Bound<'m>, String> {
+        self.0.bind(kernel)
+    }
+
+    /// The flags that choose it, but for sizes and data.
+    pub fn flags(&self, bound: &Bound) -> String {
+        let scalars = self.0.scalars.iter().map(|(name, value)| format!(" --arg {name}={value}"));
+        format!("--blocks {}{}", bound.blocks, scalars.collect::<String>())
+    }
+}
+
+fn values(spelled: &str, room: usize) -> Result<Vec<Number>, String> {
+    let mut values = Vec::new();
+    for part in spelled.split(',').map(str::trim) {
+        match part.split_once("..") {
+            None => values.push(
+                number(part)
+                    .ok_or("give a number, a list such as 0,1,64, or a range such as 0..5")?,
+            ),
+            Some((first, last)) => {
+                match [first, last.trim_start_matches('=')].map(|end| number(end.trim())) {
+                    [Some(Number::Int(first)), Some(Number::Int(last))] if first <= last => {
+                        values.extend((first..=last).take(room + 1).map(Number::Int));
+                    }
+                    _ => {
+                        return Err("a range has two integers, the lower first, and includes both"
+                            .to_owned());
+                    }
+                }
+            }
+        }
+        if values.len() > room {
+            return Err(format!(
+                "the sweep would have over {MAX_LAUNCHES} launches, which is the limit"
+            ));
+        }
+    }
+    Ok(values)
+}
+
+fn number(text: &str) -> Option<Number> {
+    let integer = match text.to_ascii_lowercase().as_str() {
+        "true" => Some(1),
+        "false" => Some(0),
+        text => text
+            .strip_prefix("0x")
+            .map_or(text.parse().ok(), |hex| i128::from_str_radix(hex, 16).ok()),
+    };
+    integer.map(Number::Int).or_else(|| text.parse().ok().map(Number::Float))
+}

@@ -1,0 +1,91 @@
+//! What holds for any HIVM module, however it was damaged.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof_hivm::eval::{self, Kernel, Number, Outcome, ParameterKind};
+
+use crate::hivm::check_launch;
+use crate::kernel::{CheckOptions, Safety};
+
+const MODULES: [&str; 3] = [
+    include_str!("hivm/running_sum.mlir"),
+    include_str!("hivm/matmul_exp.mlir"),
+    include_str!("hivm/every_op.mlir"),
+];
+const NUMBERS: [&str; 12] = [
+    "0",
+    "1",
+    "2",
+    "3",
+    "7",
+    "16",
+    "32",
+    "-1",
+    "256",
+    "196608",
+    "2147483647",
+    "9223372036854775807",
+];
+
+/// One of our own modules with some numbers changed and some lines lost or repeated, and a launch.
+#[derive(Clone, Debug)]
+pub struct ModuleCase {
+    text: String,
+    blocks: usize,
+    scalar: i8,
+}
+
+impl<'a> Arbitrary<'a> for ModuleCase {
+    fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
+        let mut lines: Vec<_> = source.choose(&MODULES)?.lines().map(str::to_owned).collect();
+        let (blocks, scalar) = (source.int_in_range(1..=3)?, source.int_in_range(-1..=5)?);
+        for _ in 0..source.int_in_range(0..=3)? {
+            let at = source.choose_index(lines.len())?;
+            let line = &mut lines[at];
+            let is_start =
+                |&(at, _): &(usize, &str)| at > 0 && b" [<xD".contains(&line.as_bytes()[at - 1]);
+            let starts: Vec<_> = line
+                .match_indices(|c: char| c.is_ascii_digit())
+                .filter(is_start)
+                .map(|(at, _)| at)
+                .collect();
+            match source.int_in_range(0..=5)? {
+                0 => line.clear(),
+                1 => *line = format!("{line}\n{line}"),
+                _ if starts.is_empty() => {}
+                _ => {
+                    let start = *source.choose(&starts)?;
+                    let digits = line[start..].bytes().take_while(u8::is_ascii_digit).count();
+                    line.replace_range(start..start + digits, source.choose(&NUMBERS)?);
+                }
+            }
+        }
+        Ok(Self { text: lines.join("\n"), blocks, scalar })
+    }
+}
+
+/// Nothing panics. A launch that the checker calls safe does not hang or stray when it is run, and a
+/// module never differs from itself. Returns the verdict, if the text is still a kernel.
+pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
+    let module = tileproof_hivm::parse(&case.text).ok()?;
+    let kernel = Kernel::find(&module, None).ok()?;
+    let scalars =
+        kernel.parameters.iter().filter(|parameter| parameter.kind == ParameterKind::Scalar);
+    let scalars = scalars
+        .map(|parameter| (parameter.name.clone(), Number::Int(case.scalar.into())))
+        .collect();
+    let launch = eval::Launch { blocks: Some(case.blocks), scalars, ..Default::default() };
+    let mut bound = launch.bind(&kernel).ok()?;
+    bound.haste = 1000;
+    let verdict = check_launch(&bound, &CheckOptions::default()).report.verdict;
+    match eval::compare(&bound, &bound, 0).map(|comparison| comparison.outcome) {
+        Ok(Outcome::Agree) => {}
+        Ok(Outcome::Open(cause)) => {
+            assert!(
+                verdict != Safety::Safe || cause.contains("limit") || cause.contains("only for"),
+                "{cause}"
+            );
+        }
+        other => panic!("{other:?}"),
+    }
+    Some(verdict)
+}

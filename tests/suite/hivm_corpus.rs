@@ -1,0 +1,161 @@
+//! Real dumps of the vendor's compiler, from the folder that `TILEPROOF_DATA` names.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tileproof::hivm::{Launch, Module};
+use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety};
+use tileproof::{Tensor, Verdict};
+use tileproof_hivm::Form;
+
+use crate::support::announce_skip;
+
+type Row = HashMap<String, String>;
+
+fn data(test: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("TILEPROOF_DATA").map(|root| Path::new(&root).join("data/hivm"));
+    folder.or_else(|| {
+        announce_skip(&format!("{test}: TILEPROOF_DATA is not set"));
+        None
+    })
+}
+
+fn rows(path: &Path) -> Vec<Row> {
+    let text = fs::read_to_string(path).unwrap();
+    let mut lines =
+        text.lines().map(|line| line.split('\t').map(str::to_owned).collect::<Vec<_>>());
+    let names = lines.next().unwrap();
+    lines.map(|cells| names.iter().cloned().zip(cells).collect()).collect()
+}
+
+fn launch(row: &Row) -> Launch {
+    let pairs = |column: &str| row[column].split(' ').filter_map(|pair| pair.split_once('='));
+    let mut launch = Launch::default().blocks(row["blocks"].parse().unwrap());
+    launch = pairs("scalars").fold(launch, |launch, (name, value)| launch.arg(name, value));
+    launch = pairs("buffer_bytes")
+        .fold(launch, |launch, (name, n)| launch.bytes(name, n.parse().unwrap()));
+    pairs("contents").fold(launch, |launch, (name, list)| {
+        launch.data(
+            name,
+            Tensor::from(list.split(',').map(|n| n.parse().unwrap()).collect::<Vec<i64>>()),
+        )
+    })
+}
+
+fn module(path: &Path) -> Module {
+    Module::parse(path.file_name().unwrap().to_str().unwrap(), fs::read(path).unwrap()).unwrap()
+}
+
+/// Its generic form must get the same kinds of finding.
+fn check(path: &Path, row: &Row) -> CheckReport {
+    let custom = module(path);
+    let generic = Module::parse(
+        "generic",
+        tileproof_hivm::parse(custom.text()).unwrap().print(Form::Generic),
+    );
+    let [report, again] = [custom, generic.unwrap()]
+        .map(|module| module.check(&launch(row), &CheckOptions::default()).unwrap().check);
+    let kinds = |report: &CheckReport| {
+        report.findings.iter().chain(&report.warnings).map(|f| f.kind).collect::<Vec<_>>()
+    };
+    assert_eq!((report.verdict, kinds(&report)), (again.verdict, kinds(&again)), "{path:?}");
+    report
+}
+
+fn lines_of(report: &CheckReport, kinds: &str) -> Vec<u32> {
+    let listed = report.findings.iter().filter(|finding| kinds.contains(finding.kind.name()));
+    listed.flat_map(|finding| finding.lines.clone()).collect()
+}
+
+#[test]
+fn the_corpus_is_safe() {
+    let Some(root) = data("the HIVM corpus") else { return };
+    let all = rows(&root.join("corpus/launch.tsv"));
+    assert_eq!(all.len(), 92);
+    for row in all {
+        let report = check(&root.join("corpus").join(&row["file"]), &row);
+        let has_twins =
+            report.warnings.iter().any(|warning| warning.kind == FindingKind::TwinStore);
+        let expected = (Safety::Safe, row["expect"] == "twin-store");
+        assert_eq!((report.verdict, has_twins), expected, "{}: {report}", row["file"]);
+    }
+}
+
+/// The table's lines are the base's. These are the mutants' own, where the edit is an instruction or a
+/// cast, or leaves two that it should have ordered.
+const MUTANT_LINES: [(&str, &[u32]); 12] = [
+    ("m04", &[114]),
+    ("m08", &[98]),
+    ("m09", &[87, 89]),
+    ("m10", &[43, 48]),
+    ("m12", &[51, 54]),
+    ("m14", &[57, 58]),
+    ("m15", &[65]),
+    ("m18", &[53, 60]),
+    ("m19", &[78]),
+    ("m21", &[52]),
+    ("m22", &[45]),
+    ("m23", &[85]),
+];
+
+#[test]
+fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
+    let Some(root) = data("the HIVM mutants") else { return };
+    let (bases, all) =
+        (rows(&root.join("corpus/launch.tsv")), rows(&root.join("mutants/expected.tsv")));
+    assert_eq!(all.len(), 20);
+    for row in all {
+        let (file, base) = (&row["file"], bases.iter().find(|base| base["file"] == row["base"]));
+        let report = check(&root.join("mutants").join(file), base.unwrap());
+        let lines = lines_of(&report, &row["fault"]);
+        assert_eq!(report.verdict == Safety::Safe, row["fault"] == "none", "{file}: {report}");
+        assert_eq!(lines.is_empty(), row["fault"] == "none", "{file}: {report}");
+        let mut wanted = MUTANT_LINES
+            .iter()
+            .filter(|(name, _)| file.starts_with(name))
+            .flat_map(|(_, lines)| *lines);
+        assert!(wanted.all(|line| lines.contains(line)), "{file}: {report}");
+    }
+}
+
+#[test]
+fn each_miscompile_has_its_faults_at_its_lines() {
+    let Some(root) = data("the HIVM miscompiles") else { return };
+    let all = rows(&root.join("miscompiles/expected.tsv"));
+    assert_eq!(all.len(), 9);
+    for row in all {
+        let report = check(&root.join("miscompiles").join(&row["file"]), &row);
+        let lines = lines_of(&report, &row["fault"]);
+        assert!(
+            row["fault"].split(',').all(|kind| !lines_of(&report, kind).is_empty()),
+            "{report}"
+        );
+        assert!(
+            row["lines"].split(',').all(|line| lines.contains(&line.parse().unwrap())),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn each_stage_computes_what_its_final_dump_does_but_for_select_init() {
+    let Some(root) = data("the HIVM stages") else { return };
+    let finals = ["corpus/launch.tsv", "miscompiles/expected.tsv"]
+        .map(|table| (root.join(table), rows(&root.join(table))));
+    let stages: Vec<_> =
+        fs::read_dir(root.join("stages")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(stages.len(), 24);
+    for stage in stages {
+        let kernel = stage.file_name().unwrap().to_str().unwrap().split('.').next().unwrap();
+        let file = format!("{kernel}.default.mlir");
+        let found = finals
+            .iter()
+            .find_map(|(table, rows)| Some((table, rows.iter().find(|row| row["file"] == file)?)));
+        let (table, row) = found.unwrap();
+        let found =
+            module(&stage).equiv(&module(&table.with_file_name(&file)), &launch(row), 0).unwrap();
+        let expected = if kernel == "select_init" { Verdict::Fail } else { Verdict::Pass };
+        assert_eq!(found.verdict(), expected, "{found}");
+    }
+}
