@@ -63,8 +63,13 @@ impl Attribute {
     }
 
     /// `array<i64: ...>`.
-    pub(crate) fn dims(words: Vec<i64>) -> Self {
+    pub fn dims(words: Vec<i64>) -> Self {
         Self::DenseArray(Arc::new(DenseArray { element: Type::I64, words }))
+    }
+
+    /// A case of a dialect's enum, such as `PIPE_V` of `hivm.pipe`.
+    pub fn case(kind: &str, case: &str) -> Self {
+        Self::Enum { kind: kind.into(), case: case.into() }
     }
 
     /// The type of a constant.
@@ -196,6 +201,13 @@ impl Dictionary {
     pub fn get(&self, name: &str) -> Option<&Attribute> {
         let position = self.0.binary_search_by(|(key, _)| key.as_str().cmp(name)).ok()?;
         Some(&self.0[position].1)
+    }
+
+    /// Adds, changes or removes an entry.
+    pub fn set(&mut self, name: &str, value: Option<Attribute>) {
+        self.0.retain(|(key, _)| key != name);
+        let position = self.0.partition_point(|(key, _)| key.as_str() < name);
+        self.0.splice(position..position, value.map(|value| (name.to_owned(), value)));
     }
 
     /// Its entries.

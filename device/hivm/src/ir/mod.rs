@@ -7,6 +7,7 @@
 mod affine;
 mod attribute;
 mod compare;
+mod edit;
 mod handles;
 mod number;
 mod op;
@@ -17,10 +18,10 @@ use std::ops::{Index, IndexMut};
 
 pub use affine::{AffineError, AffineExpr, AffineMap, AffineOp};
 pub use attribute::{Attribute, DenseArray, DenseElements, Dictionary};
+pub use edit::{Editor, NewOp, Place};
 pub use handles::{Block, Region, Value};
 pub use number::{Float, FloatType, IntegerType, Signedness};
-pub(crate) use op::DYNAMIC;
-pub use op::{Mixed, Op};
+pub use op::{DYNAMIC, Mixed, Op};
 pub use types::{FunctionType, Shaped, Strided, Type};
 
 use crate::ops::OpSpec;

@@ -9,7 +9,7 @@ use super::{
 use crate::ops::{AttributeKind, Fallback, OpSpec};
 
 /// Stands for an operand in a list such as `static_offsets`.
-pub(crate) const DYNAMIC: i64 = i64::MIN;
+pub const DYNAMIC: i64 = i64::MIN;
 
 /// A number that is written in the op, or that an operand supplies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +125,12 @@ impl<'m> Op<'m> {
         let OpData { operands, segments, .. } = self.data();
         let start: usize = segments.iter().take(group).sum();
         segments.get(group).and_then(|size| operands.get(start..start + size)).unwrap_or_default()
+    }
+
+    /// The name of the group that holds the operand at this position.
+    pub fn group_at(self, position: usize) -> Option<&'static str> {
+        let groups = self.spec()?.operands.iter().zip(&self.data().segments);
+        groups.flat_map(|(group, &size)| std::iter::repeat_n(group.name, size)).nth(position)
     }
 
     /// The first operand in a group.
