@@ -10,6 +10,7 @@ use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 use super::cases::{self, Cases};
 use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
+use super::opt::{self, OptArgs};
 
 macro_rules! help_footer {
     ($example:literal) => {
@@ -67,6 +68,9 @@ pub enum Command {
     /// Run two HIVM modules on the same seeded data, and compare their outputs
     #[command(after_help = EQUIV_HELP)]
     Equiv(EquivArgs),
+    /// Run the Cube-Vector compiler passes on an HIVM module
+    #[command(after_help = opt::HELP)]
+    Opt(OptArgs),
     /// Search for the settings with the least modelled time
     #[command(subcommand, after_help = TUNE_HELP)]
     Tune(Tune),

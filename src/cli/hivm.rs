@@ -16,12 +16,15 @@ use super::operands::Files;
 use super::progress::Progress;
 use super::{Error, Outcome};
 
-pub fn check(CheckHivmArgs { module: args, launch }: &CheckHivmArgs) -> Result<Outcome, Error> {
+pub fn check(
+    CheckHivmArgs { module: args, launch, cross_core }: &CheckHivmArgs,
+) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     protect(args, launch, Vec::new())?;
     let module = load(args, &progress)?;
     progress.say("checking");
-    let report = module.check(&launch.of(&module)?, &strictness(args.strict))?;
+    let check = if *cross_core { Module::check_between_cores } else { Module::check };
+    let report = check(&module, &launch.of(&module)?, &strictness(args.strict))?;
     Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
 }
 
@@ -64,7 +67,7 @@ pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
     Ok(Outcome::new(found.verdict(), found.to_string(), found.to_json()))
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Error> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let (mut bytes, limit) = (Vec::new(), INPUT_BYTES as u64 + 1);
     let read = if path == "-" {
         io::stdin().take(limit).read_to_end(&mut bytes)
@@ -122,7 +125,13 @@ fn protect(
 }
 
 impl LaunchArgs {
-    fn of(&self, module: &Module) -> Result<Launch, Error> {
+    pub fn is_given(&self) -> bool {
+        self.blocks.is_some()
+            || self.kernel.is_some()
+            || [&self.arg, &self.bytes, &self.data].iter().any(|list| !list.is_empty())
+    }
+
+    pub fn of(&self, module: &Module) -> Result<Launch, Error> {
         let mut launch =
             self.kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
         launch = self.blocks.into_iter().fold(launch, Launch::blocks);

@@ -65,6 +65,9 @@ pub struct ModuleArgs {
 
 #[derive(Args)]
 pub struct CheckHivmArgs {
+    /// For a split kernel whose memory is not yet planned: judge only the order between its cores
+    #[arg(long)]
+    pub cross_core: bool,
     #[command(flatten)]
     pub module: ModuleArgs,
     #[command(flatten)]

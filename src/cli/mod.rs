@@ -11,6 +11,7 @@ mod launch;
 mod launch_args;
 mod mlu_args;
 mod operands;
+mod opt;
 mod printed;
 mod progress;
 mod reference;
@@ -47,7 +48,7 @@ impl Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(opt::respell(std::env::args_os()));
     let status = run(&cli).and_then(|outcome| {
         let printed = if cli.json { outcome.json + "\n" } else { outcome.text };
         let mut stdout = io::stdout().lock();
@@ -76,6 +77,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Run(operator) => launch::run(operator),
         Command::Check(operator) => launch::check(operator),
         Command::Equiv(args) => hivm::equiv(args),
+        Command::Opt(args) => opt::run(args, cli.json),
         Command::Tune(operator) => launch::tune(operator),
     })
 }

@@ -20,6 +20,11 @@ const EXCERPT: usize = 150;
 const LIBRARY: &str = "mmadL1 and unit flags are modelled from the vendor's library. A cube core's wait \
     needs a set from each of its vector cores.";
 
+const UNPLANNED: &str = "Its memory is not yet planned, so only the order between its cores was checked, and \
+    that holds. Add --cross-core to ask no more. Otherwise dump the final stage, or give Triton's output to --compile.";
+const BETWEEN_CORES: &str = "Only GM and the flags between cores are covered. Each core's own accesses are \
+    taken to be ordered where they conflict, and its buffers to fit.";
+
 /// A check of a module, over one launch or a sweep. `{}` displays it as text.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -33,6 +38,7 @@ pub struct ModuleReport {
     shown_by: Vec<String>,
     /// How many launches are faulty, and how many undecided.
     counts: [usize; 2],
+    is_planned: bool,
     kernel: String,
     file: String,
     /// Each line that a finding names.
@@ -80,6 +86,24 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
+        let mut report = self.check_between_cores(launch, options)?;
+        if !self.kernel(launch)?.is_planned() && report.check.verdict == Safety::Safe {
+            (report.check.verdict, report.counts[1]) = (Safety::Undecided, report.launches);
+            report.check.obstacles.push(UNPLANNED.to_owned());
+        }
+        Ok(report)
+    }
+
+    /// The same, but a kernel whose local memory is not yet planned is judged on the order between its cores
+    /// alone. So it can be safe once it is split.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check).
+    pub fn check_between_cores(
+        &self,
+        launch: &Launch,
+        options: &CheckOptions,
+    ) -> Result<ModuleReport, InputError> {
         let (kernel, points) = (self.kernel(launch)?, launch.points()?);
         let check = |point: &super::launch::Point| {
             let bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
@@ -87,7 +111,10 @@ impl Module {
         };
         let all = points.par_iter().map(check).collect::<Vec<Result<_, InputError>>>();
         let all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
-        Ok(self.merged(&kernel.name, all, launch.has_data()))
+        let mut report = self.merged(&kernel.name, all, launch.has_data());
+        report.is_planned = kernel.is_planned();
+        report.check.assumptions.extend((!report.is_planned).then(|| BETWEEN_CORES.to_owned()));
+        Ok(report)
     }
 
     /// `all` is not empty.
@@ -145,7 +172,17 @@ impl Module {
             found.map(|kept| kept.into_iter().map(|(found, _)| found).collect());
         let (kernel, file, excerpts) =
             (kernel.to_owned(), self.name.clone(), self.excerpts(&total));
-        ModuleReport { check: total, launches, shown_by, counts, kernel, file, excerpts, target }
+        ModuleReport {
+            check: total,
+            launches,
+            shown_by,
+            counts,
+            is_planned: true,
+            kernel,
+            file,
+            excerpts,
+            target,
+        }
     }
 
     fn excerpts(&self, report: &CheckReport) -> Vec<(u32, String)> {
@@ -216,6 +253,7 @@ impl fmt::Display for ModuleReport {
             (self.check.verdict.name().to_uppercase(), self.kernel.escape_debug());
         writeln!(f, "{verdict}: {kernel} in {}", self.file)?;
         let summary = match self.check.verdict {
+            Safety::Safe if !self.is_planned => "No timing races or hangs between its cores.",
             Safety::Safe => {
                 "It fits its memories, and no timing races, hangs or overwrites what is live."
             }

@@ -93,6 +93,11 @@ impl Equivalence {
         verdict_of(&self.outcome)
     }
 
+    pub(super) fn explanation(&self) -> String {
+        self.summary()
+            + &self.launch.as_ref().map(|flags| format!(" (launch: {flags})")).unwrap_or_default()
+    }
+
     fn summary(&self) -> String {
         let [compared, inexact] = [self.compared, self.inexact].map(|n| count(n as u64));
         match &self.outcome {

@@ -53,6 +53,10 @@ impl Launch {
         self
     }
 
+    pub(super) fn scalar_names(&self) -> impl Iterator<Item = &str> {
+        self.scalars.iter().map(|(name, _)| name.as_str())
+    }
+
     pub(super) fn has_data(&self) -> bool {
         !self.common.data.is_empty()
     }

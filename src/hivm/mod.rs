@@ -1,4 +1,4 @@
-//! Checks, runs and compares modules of HIVM, the IR of Huawei's Ascend compiler.
+//! Checks, runs, compares and rewrites modules of HIVM, the IR of Huawei's Ascend compiler.
 //!
 //! This one stores a buffer without waiting for its load:
 //!
@@ -26,7 +26,9 @@ mod check;
 mod compile;
 mod equiv;
 mod launch;
+mod opt;
 mod run;
+mod verify;
 
 use tileproof_hivm::eval::Kernel;
 use tileproof_hivm::{Source, ir};
@@ -36,6 +38,7 @@ pub(crate) use self::check::check_launch;
 pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
+pub use self::opt::{Pipeline, Rewritten};
 pub use self::run::ModuleRun;
 use crate::launch::refuse;
 use crate::{DType, InputError};
@@ -66,6 +69,11 @@ impl Module {
     /// The text that the lines of a finding refer to.
     pub fn text(&self) -> &str {
         self.source.text()
+    }
+
+    /// The module in MLIR's generic form.
+    pub fn generic_text(&self) -> String {
+        self.ir.print(tileproof_hivm::Form::Generic)
     }
 
     /// The type in which an argument's contents are read and saved.

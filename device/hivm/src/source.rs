@@ -1,5 +1,7 @@
 //! From the bytes of a file to its modules.
 
+use std::sync::Arc;
+
 use crate::ir::Module;
 use crate::{Error, limits};
 
@@ -24,7 +26,7 @@ pub fn parse(bytes: impl AsRef<[u8]>) -> Result<Module, Error> {
 /// The text of a file, which `// -----` lines may split into modules.
 #[derive(Clone, Debug)]
 pub struct Source {
-    text: String,
+    text: Arc<str>,
 }
 
 /// The text of one module in a [`Source`].
@@ -55,7 +57,9 @@ impl Source {
             [0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
             [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest)?,
         };
-        Ok(Self { text: if text.contains('\r') { text.replace("\r\n", "\n") } else { text } })
+        Ok(Self {
+            text: if text.contains('\r') { text.replace("\r\n", "\n") } else { text }.into(),
+        })
     }
 
     /// The text, with line feeds for line endings.

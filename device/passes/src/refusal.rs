@@ -32,3 +32,19 @@ pub(crate) fn refuse<T>(op: Op, clause: impl std::fmt::Display) -> Outcome<T> {
     let cause = format!("`{}` {clause}", op.name());
     Err(Refusal { location: op.location(), cause, kind: RefusalKind::Input })
 }
+
+/// The analyses follow structured control flow only.
+pub(crate) fn refuse_jumps(function: Op) -> Outcome {
+    match function.walk().find(|op| op.successors().len() > 0) {
+        Some(jump) => refuse(jump, "is not structured control flow; write it with `scf` ops"),
+        None => Ok(()),
+    }
+}
+
+/// Neither the core nor the accesses of such an op are known.
+pub(crate) fn refuse_unknown(function: Op) -> Outcome {
+    match function.walk().find(|op| op.unknown().is_some()) {
+        Some(op) => refuse(op, "is not in the op table, so the core that runs it is not known"),
+        None => Ok(()),
+    }
+}

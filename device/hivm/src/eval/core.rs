@@ -10,7 +10,7 @@ use tileproof_device::target::{Memory, Pipe};
 
 use super::Failure;
 use super::memory::{Buffer, Store};
-use super::ops::{Flow, Scalar, Step, Stop, SyncState, Val};
+use super::ops::{Flow, Scalar, Step, Stop, SyncState, Unordered, Val};
 use super::record::{Act, Entry};
 use super::world::World;
 use crate::ir::{Block, Op, OpId};
@@ -47,6 +47,7 @@ pub struct Core<'m> {
     /// How many scalar loads it has made.
     pub loads: u32,
     pub sync: SyncState,
+    pub unordered: Unordered,
     /// How many trips each loop has begun, over all the times that it was entered.
     trips: HashMap<OpId, usize>,
     function: Op<'m>,
@@ -67,6 +68,7 @@ impl<'m> Core<'m> {
             casts: HashMap::new(),
             loads: 0,
             sync: SyncState::default(),
+            unordered: Unordered::default(),
             trips: HashMap::new(),
             function,
             frames: Vec::new(),

@@ -1,5 +1,7 @@
 //! Finds the kernel in a module: its functions, its arguments and what its host functions say.
 
+use std::collections::HashSet;
+
 use tileproof_tensor::DType;
 
 use super::number::Elem;
@@ -70,6 +72,11 @@ impl Parameter {
         self.elem().map(Elem::dtype)
     }
 
+    /// The bits of an integer, or of the integers that it holds.
+    pub fn integer_width(&self) -> Option<u32> {
+        Some(self.ty.element().as_integer()?.width)
+    }
+
     /// Whether it is a memref or a tensor.
     pub fn is_buffer(&self) -> bool {
         self.ty.shaped().is_some()
@@ -109,32 +116,49 @@ fn workspace_end(op: Op) -> Option<usize> {
     usize::try_from(offsets.max()??.checked_add(bits / 8)?).ok()
 }
 
+/// A combined entry only starts the two halves.
+fn device_functions(module: &Module) -> Vec<Op<'_>> {
+    let on_device = |function: &Op| {
+        function.body("body").is_some()
+            && function.case("hacc.function_kind") != Some("HOST")
+            && !function.flag("hacc.mix_entry")
+    };
+    module.functions().filter(on_device).collect()
+}
+
+/// Those that are marked as entries, or else those that the device does not call.
+fn entries(module: &Module) -> Vec<Op<'_>> {
+    let mut functions = device_functions(module);
+    let called: HashSet<_> =
+        functions.iter().copied().flat_map(Op::walk).filter_map(|op| op.string("callee")).collect();
+    let has_entries = functions.iter().any(|function| function.flag("hacc.entry"));
+    functions.retain(|&function| {
+        if has_entries { function.flag("hacc.entry") } else { !called.contains(name_of(function)) }
+    });
+    functions
+}
+
+fn stems<'m>(functions: &[Op<'m>]) -> Vec<&'m str> {
+    let mut names: Vec<_> = functions.iter().map(|&function| stem(function)).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
 impl<'m> Kernel<'m> {
+    /// The names of a module's kernels.
+    pub fn names(module: &Module) -> Vec<String> {
+        stems(&entries(module)).into_iter().map(str::to_owned).collect()
+    }
+
     /// The kernel with this name, or the only one.
     ///
     /// # Errors
     /// If there is no such kernel, or several, or the halves of one take different arguments.
     pub fn find(module: &'m Module, name: Option<&str>) -> Result<Self, String> {
-        let on_device = |function: &Op| {
-            function.body("body").is_some() && function.case("hacc.function_kind") != Some("HOST")
-        };
-        let mut functions: Vec<_> = module.functions().filter(on_device).collect();
         let name = name.map(|name| name.trim_start_matches('@'));
-        if name.is_none() {
-            let calls = || module.top().walk().filter_map(|op| op.string("callee"));
-            let called: std::collections::HashSet<_> = calls().collect();
-            let has_entries = functions.iter().any(|function| function.flag("hacc.entry"));
-            functions.retain(|&function| {
-                if has_entries {
-                    function.flag("hacc.entry")
-                } else {
-                    !called.contains(name_of(function))
-                }
-            });
-        }
-        let mut names: Vec<_> = functions.iter().map(|&function| stem(function)).collect();
-        names.sort_unstable();
-        names.dedup();
+        let mut functions = if name.is_some() { device_functions(module) } else { entries(module) };
+        let names = stems(&functions);
         let listed =
             names.iter().take(8).map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
         let name = match (name, &names[..]) {
@@ -202,6 +226,24 @@ impl<'m> Kernel<'m> {
     /// Whether it is at the final stage: planned, and with syncs inside its cores.
     pub fn is_final(&self) -> bool {
         self.unplanned.is_none() && self.has_syncs
+    }
+
+    /// Whether every buffer has its address.
+    pub fn is_planned(&self) -> bool {
+        self.unplanned.is_none()
+    }
+
+    /// Whether it has a function for each kind of core.
+    pub fn is_split(&self) -> bool {
+        self.cube.is_some() && self.vector.is_some()
+    }
+
+    /// Whether its functions have results.
+    pub fn returns_values(&self) -> bool {
+        self.cube
+            .or(self.vector)
+            .and_then(Op::function_type)
+            .is_some_and(|ty| !ty.results.is_empty())
     }
 
     /// The position of the argument with this name, which may start with `%`.

@@ -191,6 +191,11 @@ impl<'m> World<'m> {
         self.is_synchronised = false;
     }
 
+    /// Whether what goes on inside each core is recorded, and not only its accesses to GM.
+    pub fn records_cores(&self) -> bool {
+        self.recorder.is_some() && self.launch.kernel.is_planned()
+    }
+
     /// Whether values in memory are being computed, and are right.
     pub fn has_contents(&self) -> bool {
         self.is_synchronised

@@ -323,6 +323,24 @@ impl Editor {
         self.set_operands(op, groups.concat());
     }
 
+    /// Takes the operand at a position from its group.
+    pub fn remove_operand(&mut self, op: OpId, position: usize) {
+        let mut end = 0;
+        let holds = |size: &&mut usize| {
+            end += **size;
+            end > position
+        };
+        self.module.arenas[op]
+            .segments
+            .iter_mut()
+            .find(holds)
+            .into_iter()
+            .for_each(|size| *size -= 1);
+        let mut operands = self.module.arenas[op].operands.clone();
+        operands.remove(position);
+        self.set_operands(op, operands);
+    }
+
     /// Has every user of `old` that `chosen` accepts use `new`.
     pub fn replace_uses_if(&mut self, old: ValueId, new: ValueId, chosen: impl Fn(Op) -> bool) {
         for user in self

@@ -98,7 +98,7 @@ impl<'m> Step<'_, 'm> {
 
     /// A buffer with no address, which only a run can have.
     pub(super) fn allocate(&mut self, value: Value, sizes: &[i64]) -> Flow<View> {
-        if self.world.recorder.is_some() {
+        if self.world.records_cores() {
             return Err(self.unsupported("before its memory is planned"));
         }
         self.new_buffer(value, sizes, |_| {})
@@ -113,7 +113,8 @@ impl<'m> Step<'_, 'm> {
     /// that faults are still found, but the launch is not safe.
     pub(super) fn alloc(&mut self) -> Flow {
         let (result, sizes, block) = (self.result()?, self.result_sizes()?, self.core.block);
-        let Some(recorder) = &self.world.recorder else {
+        let Some(recorder) = self.world.recorder.as_ref().filter(|_| self.world.records_cores())
+        else {
             let view = self.allocate(result, &sizes)?;
             return self.give([Val::View(view)]);
         };
@@ -163,7 +164,8 @@ impl<'m> Step<'_, 'm> {
             (buffer.store, buffer.address) = (store, address);
         })?;
         self.core.casts.insert((memory, address), view.buffer.clone());
-        if let Some(recorder) = &mut self.world.recorder {
+        let is_recorded = self.world.records_cores();
+        if let Some(recorder) = self.world.recorder.as_mut().filter(|_| is_recorded) {
             // A memory that the core lacks is its neighbour's, which the checker knows it cannot reach.
             let neighbour =
                 self.core.sub_block.map_or(self.core.index + 1, |n| self.core.index - 1 - n);
@@ -246,7 +248,12 @@ impl<'m> Step<'_, 'm> {
                 let (source, whole) = (self.view(first)?, self.updated(op.operand("dest"))?);
                 let part =
                     if name == "insert_slice" { self.slice(whole.clone())? } else { whole.clone() };
-                self.transfer(Pipe::Vector, vec![(Val::View(source), part)])?;
+                // A slice of the workspace that was stored in place is already there.
+                let place =
+                    |view: &View| (view.buffer.id, view.base, view.offset, view.axes.clone());
+                if place(&source) != place(&part) {
+                    self.transfer(Pipe::Vector, vec![(Val::View(source), part)])?;
+                }
                 whole
             }
             _ => return Err(self.unsupported("")),

@@ -55,7 +55,7 @@ impl Step<'_, '_> {
             self.product([&a, &b, &new], bias.as_ref(), sizes, starts)?;
             return self.give([Val::View(new)]);
         }
-        if self.world.recorder.is_some() || [&a, &b, &new].iter().any(|view| view.axes.len() != 3) {
+        if self.world.records_cores() || [&a, &b, &new].iter().any(|view| view.axes.len() != 3) {
             return Err(self.mismatch());
         }
         for batch in 0..new.axes[0].0 {

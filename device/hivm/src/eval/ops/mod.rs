@@ -3,6 +3,7 @@
 //! To add one, give it an arm in [`Step::perform`]. An op that works on buffers describes its
 //! [`Work`], from which both its instruction and its values follow.
 
+mod between_cores;
 mod buffers;
 mod cube;
 mod scalar;
@@ -14,6 +15,7 @@ mod work;
 
 use tileproof_device::target::Pipe;
 
+pub use self::between_cores::Unordered;
 pub use self::sync::{Channel, ChannelName, SyncState};
 use self::work::Work;
 use super::core::Core;

@@ -106,9 +106,11 @@ impl Step<'_, '_> {
         let Some(id) = u32::try_from(id).ok().filter(|&id| id < EVENTS) else {
             return Err(Stop::Fault(format!("its event is {id}, and ids run from 0 to 7")));
         };
-        self.flag(sets, [from, to], id, FlagDepth::Bit, || {
-            format!("event {id} from {from} to {to}")
-        });
+        if self.world.records_cores() {
+            self.flag(sets, [from, to], id, FlagDepth::Bit, || {
+                format!("event {id} from {from} to {to}")
+            });
+        }
         Ok(())
     }
 
@@ -168,7 +170,7 @@ impl Step<'_, '_> {
 
     /// Before a product or a fixpipe on `sums`.
     pub(super) fn take_unit_flag(&mut self, pipe: Pipe, sums: &View, mode: UnitFlag) {
-        let Some(line) = self.world.recorder.is_some().then(|| self.core.line()) else { return };
+        let Some(line) = self.world.records_cores().then(|| self.core.line()) else { return };
         let (position, is_cube) = (self.handshake(sums), pipe == Pipe::Cube);
         let handshake = &mut self.core.sync.handshakes[position];
         if is_cube {
@@ -192,7 +194,7 @@ impl Step<'_, '_> {
 
     /// After it.
     pub(super) fn pass_unit_flag(&mut self, pipe: Pipe, sums: &View, mode: UnitFlag) {
-        if mode != UnitFlag::Passes || self.world.recorder.is_none() {
+        if mode != UnitFlag::Passes || !self.world.records_cores() {
             return;
         }
         let (position, is_cube) = (self.handshake(sums), pipe == Pipe::Cube);

@@ -114,8 +114,12 @@ impl Step<'_, '_> {
         if self.world.recorder.is_some() {
             // An atomic reads its destination in the same step as it writes it.
             let reads = &reads[..reads.len() - usize::from(work.atomic.is_some())];
-            let call = self.call_of(work, [reads, &writes], stray)?;
-            self.emit(work.pipe, Act::Call(Arc::new(call)));
+            if self.world.records_cores() {
+                let call = self.call_of(work, [reads, &writes], stray)?;
+                self.emit(work.pipe, Act::Call(Arc::new(call)));
+            } else {
+                self.record_between_cores(work, [reads, &writes], stray)?;
+            }
         }
         if !is_inside {
             // What follows would be computed from values that are not known.
@@ -124,7 +128,12 @@ impl Step<'_, '_> {
         Ok(self.world.has_contents())
     }
 
-    fn call_of(&self, work: &Work, views: [&[&View]; 2], stray: Option<String>) -> Flow<Call> {
+    pub(super) fn call_of(
+        &self,
+        work: &Work,
+        views: [&[&View]; 2],
+        stray: Option<String>,
+    ) -> Flow<Call> {
         let [reads, writes] = views.map(|views| {
             let inside = views.iter().filter(|view| view.reach().start >= 0);
             let regions = inside.map(|view| regions(view)).collect::<Option<Vec<_>>>();
