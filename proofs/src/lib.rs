@@ -10,6 +10,7 @@ mod depth;
 mod matmul;
 mod mlu;
 pub mod oracle;
+pub mod plan;
 mod scan;
 
 pub use arithmetic::{Arithmetic, UnusableAccuracy};
