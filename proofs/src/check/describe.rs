@@ -213,19 +213,14 @@ impl Text<'_> {
         let event = |cause: &Blocker| match cause {
             Blocker::Flag { flag, number, .. } => {
                 let spec = &self.layout.flags[flag.index()];
-                (spec.setters.len() == 1 && spec.setters == spec.waiters)
-                    .then_some((&spec.name, *number))
+                (spec.setters.len() == 1 && spec.setters == spec.waiters).then_some((&spec.name, *number))
             }
             _ => None,
         };
-        let is_alike =
-            |a: &Blocker, b: &Blocker| a == b || event(a).is_some() && event(a) == event(b);
+        let is_alike = |a: &Blocker, b: &Blocker| a == b || event(a).is_some() && event(a) == event(b);
         let mut groups: Vec<Vec<&Blocked>> = Vec::new();
         for one in blocked {
-            match groups
-                .iter_mut()
-                .find(|g| is_alike(&g[0].cause, &one.cause) && site(g[0]) == site(one))
-            {
+            match groups.iter_mut().find(|g| is_alike(&g[0].cause, &one.cause) && site(g[0]) == site(one)) {
                 Some(group) => group.push(one),
                 None => groups.push(vec![one]),
             }
