@@ -41,7 +41,7 @@ pub fn parse_flags<'w>(words: impl IntoIterator<Item = &'w str>) -> Result<Vec<P
             "pass-pipeline" => {
                 pipeline(rest.unwrap_or_default()).map(|listed| passes.extend(listed))
             }
-            _ if [SHARE, ENTRY].contains(&name) || plan::NAMES.contains(&name) => {
+            _ if [SHARE, ENTRY].contains(&name) || plan::Options::NAMES.contains(&name) => {
                 loose.push((word, name, rest));
                 Ok(())
             }
@@ -106,7 +106,7 @@ fn set(passes: &mut [Pass], name: &str, value: Option<&str>) -> Result<(), Strin
             }
             (Pass::InsertLoadStore { .. }, "enable-legacy") => {}
             (Pass::SplitMixKernel { has_entry }, ENTRY) => *has_entry = switch()?,
-            (Pass::PlanMemory(options), _) if plan::NAMES.contains(&name) => {
+            (Pass::PlanMemory(options), _) if plan::Options::NAMES.contains(&name) => {
                 options.set(name, value)?
             }
             _ => continue,
