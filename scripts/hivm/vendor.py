@@ -103,6 +103,26 @@ def compile_kernel(compiler: Path, source: str, variant: str, timeout: float) ->
     raise CompileFailure("refused", first_error(log) or "no reason given")
 
 
+def before_and_after_cv(compiler: Path, source: str) -> tuple[str, str] | None:
+    """The module that the Cube-Vector passes get, and the one that they leave to be split."""
+    stages = ("hivm-normalize-matmul", "hivm-split-mix-kernel")
+    flags = [*FLAGS[:-1], f"--mlir-print-ir-before={','.join(stages)}"]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "in.mlir").write_text(source)
+        command = [str(compiler), "in.mlir", "-o", "out", *flags]
+        run = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    first = dict(reversed(DUMP.findall(run.stderr.decode(errors="replace"))))
+    return (first[stages[0]], first[stages[1]]) if first.keys() == set(stages) else None
+
+
+def run_opt(compiler: Path, module: str, flags: list[str]) -> str | None:
+    """What `bishengir-opt` prints, unless it refuses the module."""
+    always = {"-allow-unregistered-dialect", "--mlir-disable-threading"} - set(flags)
+    command = [str(compiler.with_name("bishengir-opt")), *flags, *always]
+    run = subprocess.run(command, input=module, capture_output=True, text=True, check=False)
+    return None if run.returncode else run.stdout
+
+
 def last_attempt(log: str) -> Dumps | None:
     """The compiler starts again after an overflow, and plans one function at a time."""
     before_plan, final = None, None

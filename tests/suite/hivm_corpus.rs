@@ -13,7 +13,7 @@ use crate::support::announce_skip;
 
 type Row = HashMap<String, String>;
 
-fn data(test: &str) -> Option<PathBuf> {
+pub fn data(test: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("TILEPROOF_DATA").map(|root| Path::new(&root).join("data/hivm"));
     folder.or_else(|| {
         announce_skip(&format!("{test}: TILEPROOF_DATA is not set"));
@@ -21,7 +21,7 @@ fn data(test: &str) -> Option<PathBuf> {
     })
 }
 
-fn rows(path: &Path) -> Vec<Row> {
+pub fn rows(path: &Path) -> Vec<Row> {
     let text = fs::read_to_string(path).unwrap();
     let mut lines =
         text.lines().map(|line| line.split('\t').map(str::to_owned).collect::<Vec<_>>());
@@ -29,7 +29,7 @@ fn rows(path: &Path) -> Vec<Row> {
     lines.map(|cells| names.iter().cloned().zip(cells).collect()).collect()
 }
 
-fn launch(row: &Row) -> Launch {
+pub fn launch(row: &Row) -> Launch {
     let pairs = |column: &str| row[column].split(' ').filter_map(|pair| pair.split_once('='));
     let mut launch = Launch::default().blocks(row["blocks"].parse().unwrap());
     launch = pairs("scalars").fold(launch, |launch, (name, value)| launch.arg(name, value));
@@ -43,7 +43,7 @@ fn launch(row: &Row) -> Launch {
     })
 }
 
-fn module(path: &Path) -> Module {
+pub fn module(path: &Path) -> Module {
     Module::parse(path.file_name().unwrap().to_str().unwrap(), fs::read(path).unwrap()).unwrap()
 }
 
