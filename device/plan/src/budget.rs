@@ -13,7 +13,7 @@ impl Budget {
     /// No limit: the search runs until it has an answer.
     pub const UNLIMITED: Self = Self::nodes(u64::MAX);
 
-    /// At most this many search nodes. The result is then the same on every run and every host.
+    /// At most this many search nodes. The result is then the same on every run.
     pub const fn nodes(nodes: u64) -> Self {
         Self { nodes, time: None }
     }
@@ -22,28 +22,71 @@ impl Budget {
     pub const fn time(time: Duration) -> Self {
         Self { nodes: u64::MAX, time: Some(time) }
     }
+
+    /// The same time limit, with a limit on nodes as well. Whichever comes first ends the search.
+    pub const fn with_nodes(self, nodes: u64) -> Self {
+        Self { nodes, ..self }
+    }
 }
 
-/// What is left of a budget.
+/// A node looks at every buffer of its piece, so one in a larger piece than this counts as several.
+const BUFFERS_PER_NODE: usize = 1024;
+
+/// Sorting or indexing this many buffers takes about as long as a node.
+const BUFFERS_PER_SETUP_NODE: usize = 32;
+
+/// How much of a budget has been spent.
 pub(crate) struct Meter {
-    nodes: u64,
+    spent: u64,
+    limit: u64,
     deadline: Option<Instant>,
+    abandoned: bool,
 }
 
 impl Meter {
     pub fn start(budget: Budget) -> Self {
         let deadline = budget.time.and_then(|time| Instant::now().checked_add(time));
-        Self { nodes: budget.nodes, deadline }
+        Self { spent: 0, limit: budget.nodes, deadline, abandoned: false }
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.nodes == 0 || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    pub fn spent(&self) -> u64 {
+        self.spent
     }
 
-    /// Pays for one node, if it can.
-    pub fn pay(&mut self) -> bool {
-        let affordable = !self.is_spent();
-        self.nodes -= u64::from(affordable);
-        affordable
+    pub fn is_empty(&self) -> bool {
+        self.abandoned
+            || self.spent >= self.limit
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
+
+    /// Ends the search for good, whatever is left.
+    pub fn abandon(&mut self) {
+        self.abandoned = true;
+    }
+
+    pub fn charge_node(&mut self, buffers: usize) {
+        self.spent += node_cost(buffers);
+    }
+
+    pub fn charge_setup(&mut self, buffers: usize) {
+        self.spent += (1 + buffers / BUFFERS_PER_SETUP_NODE) as u64;
+    }
+
+    /// Does `work` with at most `nodes` of what is left.
+    pub fn within<T>(&mut self, nodes: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        let limit = self.limit;
+        self.limit = limit.min(self.spent.saturating_add(nodes));
+        let result = work(self);
+        self.limit = limit;
+        result
+    }
+}
+
+fn node_cost(buffers: usize) -> u64 {
+    (1 + buffers / BUFFERS_PER_NODE) as u64
+}
+
+/// Enough nodes to place every buffer once, with a few wrong turns.
+pub(crate) fn one_descent(buffers: usize) -> u64 {
+    3 * (buffers as u64 + 20) * node_cost(buffers)
 }

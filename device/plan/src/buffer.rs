@@ -7,6 +7,7 @@ use std::ops::Range;
 /// A buffer of size zero, or with an empty lifetime, clashes with nothing. It must still lie inside
 /// the memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Buffer {
     /// When it is in use. One that ends at `t` may share bytes with one that starts at `t`.
     pub live: Range<i64>,
@@ -20,5 +21,10 @@ impl Buffer {
     /// A buffer of `size` bytes at a multiple of `alignment`, in use during `live`.
     pub fn new(live: Range<i64>, size: u64, alignment: u64) -> Self {
         Self { live, size, alignment }
+    }
+
+    /// Whether it could clash with another buffer.
+    pub(crate) fn takes_room(&self) -> bool {
+        self.size > 0 && !self.live.is_empty()
     }
 }

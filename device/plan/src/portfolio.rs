@@ -1,0 +1,177 @@
+//! Shares the budget among three ways to settle a piece.
+//!
+//! The search of the piece itself is complete. The other two are often far quicker, but each can
+//! give only one of the two answers.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use crate::Packing;
+use crate::budget::Meter;
+use crate::item::Item;
+use crate::merge::Merged;
+use crate::piece::split;
+use crate::rules::Rules;
+use crate::search::{Search, luby};
+
+/// A way of merging gets at least this many descents on each piece before another is drawn.
+const DESCENTS_PER_MERGE: u64 = 8;
+
+#[derive(Clone, Copy)]
+enum Approach {
+    /// Search the piece as it is.
+    Whole,
+    /// Search it with items joined into blocks, which can find a plan.
+    Merged,
+    /// Search only a few of its sections, which can prove that there is none.
+    Window,
+}
+
+struct Lane {
+    approach: Approach,
+    share: u64,
+    spent: u64,
+    turns: u64,
+}
+
+/// The attempts on one piece.
+struct Portfolio<'a> {
+    items: &'a [Item],
+    rules: Rules,
+    whole: Search<'a>,
+    lanes: Vec<Lane>,
+}
+
+/// Places `items` under their ceilings, or proves that it cannot be done.
+pub fn solve(items: &[Item], rules: Rules, random: &mut Rng, meter: &mut Meter) -> Packing {
+    let Some((mut offsets, pieces)) = split(items, rules, meter) else {
+        return Packing::Infeasible;
+    };
+    let mut open: Vec<_> =
+        pieces.iter().map(|piece| (piece, Portfolio::new(&piece.items, rules))).collect();
+    // The pieces take turns, so that a hard one does not hide one that is plainly infeasible.
+    while !open.is_empty() {
+        for (piece, mut portfolio) in std::mem::take(&mut open) {
+            if meter.is_empty() {
+                return Packing::Undecided;
+            }
+            match portfolio.take_turn(random, meter) {
+                Packing::Fits(found) => piece.record(&found, &mut offsets),
+                Packing::Infeasible => return Packing::Infeasible,
+                Packing::Undecided => open.push((piece, portfolio)),
+            }
+        }
+    }
+    Packing::Fits(offsets)
+}
+
+impl<'a> Portfolio<'a> {
+    fn new(items: &'a [Item], rules: Rules) -> Self {
+        let lanes = [
+            (Approach::Whole, 3, true),
+            (Approach::Merged, 4, rules.merging),
+            (Approach::Window, 1, rules.windows),
+        ];
+        let lanes = (lanes.into_iter().filter(|&(_, _, is_used)| is_used))
+            .map(|(approach, share, _)| Lane { approach, share, spent: 0, turns: 0 })
+            .collect();
+        Self { items, rules, whole: Search::new(items, rules), lanes }
+    }
+
+    /// Gives one turn to the lane that is furthest behind its share.
+    fn take_turn(&mut self, random: &mut Rng, meter: &mut Meter) -> Packing {
+        self.lanes.sort_by_key(|lane| lane.spent / lane.share);
+        self.lanes[0].turns += 1;
+        let (before, rounds) = (meter.spent(), luby(self.lanes[0].turns));
+        let packing = match self.lanes[0].approach {
+            Approach::Whole => self.whole.descend(random, meter),
+            Approach::Merged => {
+                let merged = Merged::draw(self.items, random, meter);
+                match attempt(
+                    &merged.blocks(),
+                    DESCENTS_PER_MERGE * rounds,
+                    self.rules,
+                    random,
+                    meter,
+                ) {
+                    Packing::Fits(offsets) => Packing::Fits(merged.unfold(&offsets)),
+                    _ => Packing::Undecided,
+                }
+            }
+            Approach::Window => self.widen_window(rounds, random, meter),
+        };
+        meter.charge_setup(self.items.len());
+        self.lanes[0].spent += meter.spent() - before;
+        packing
+    }
+
+    /// Cuts the items down to one section where the search often fails, and widens that window for
+    /// as long as they are seen to fit. Long lives that differ only outside it then need no search.
+    fn widen_window(&self, descents: u64, random: &mut Rng, meter: &mut Meter) -> Packing {
+        let failures = self.whole.failures();
+        let weights = |sections: Range<usize>| failures[sections].iter().map(|count| count + 1.0);
+        let centre = draw(weights(0..failures.len()), random);
+        let mut window = centre..centre + 1;
+        while window.len() < failures.len() && !meter.is_empty() {
+            let clip = |item: &Item| Item {
+                start: item.start.max(window.start) - window.start,
+                end: item.end.min(window.end) - window.start,
+                ..*item
+            };
+            let clipped: Vec<_> =
+                self.items.iter().filter(|item| item.meets(&window)).map(clip).collect();
+            meter.charge_node(self.items.len());
+            match attempt(&clipped, descents, self.rules, random, meter) {
+                Packing::Fits(_) => {}
+                verdict => return verdict,
+            }
+            let step = 1 + window.len() / 3;
+            let left = window.start.saturating_sub(step)..window.start;
+            let right = window.end..failures.len().min(window.end + step);
+            let sides = [left.clone(), right.clone()].map(|side| weights(side).sum::<f64>());
+            window = if draw(sides.into_iter(), random) == 0 {
+                left.start..window.end
+            } else {
+                window.start..right.end
+            };
+        }
+        Packing::Undecided
+    }
+}
+
+/// A position, drawn in proportion to its weight.
+fn draw(mut weights: impl Iterator<Item = f64> + Clone, random: &mut Rng) -> usize {
+    let mut left = random.f64() * weights.clone().sum::<f64>();
+    let drawn = weights.position(|weight| {
+        left -= weight;
+        left < 0.0
+    });
+    drawn.unwrap_or(0)
+}
+
+/// Searches each piece of `items` in turn, and gives up at the first that takes too many descents.
+fn attempt(
+    items: &[Item],
+    descents: u64,
+    rules: Rules,
+    random: &mut Rng,
+    meter: &mut Meter,
+) -> Packing {
+    let Some((mut offsets, pieces)) = split(items, rules, meter) else {
+        return Packing::Infeasible;
+    };
+    for piece in pieces {
+        let mut search = Search::new(&piece.items, rules);
+        let mut packing = Packing::Undecided;
+        for _ in 0..descents {
+            if packing != Packing::Undecided || meter.is_empty() {
+                break;
+            }
+            packing = search.descend(random, meter);
+        }
+        let Packing::Fits(found) = packing else { return packing };
+        piece.record(&found, &mut offsets);
+    }
+    Packing::Fits(offsets)
+}
