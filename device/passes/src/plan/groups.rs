@@ -1,0 +1,190 @@
+//! Joins sites that are to have one address though their lifetimes meet.
+//!
+//! The packer sees one unbroken lifetime for each buffer, in whole ops. That hides two chances: a result
+//! that can overwrite its operand, and buffers of which a value is one or the other, as with the first
+//! and the later values of a loop's argument.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::Analysis;
+use super::flow::{Flow, MOMENTS, Overwrite, Root, Time};
+
+/// Pairs of a hold and a group that are compared, for each site, before the rest are taken to clash.
+const COMPARISONS_FOR_EACH_SITE: usize = 2_000;
+/// How many groups of one root a site is tried against.
+const CHOICES: usize = 4;
+
+/// Which sites may share bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reuse {
+    None,
+    /// Those that one argument of a loop stands for.
+    Carried,
+    /// Also any that are not live together.
+    Lifetimes,
+    /// Also those of one size, in place or by a choice.
+    Alike,
+    /// Also those of different sizes, though the smaller then takes as much as the larger.
+    Any,
+}
+
+/// Sites that start at one address.
+#[derive(Default)]
+pub struct Group {
+    pub sites: Vec<usize>,
+    pub bytes: u64,
+    pub slots: usize,
+    /// From its first hold to its last, or empty if it is never used.
+    times: Range<Time>,
+    is_kept: bool,
+    holds: Vec<(Range<Time>, usize)>,
+    writes: BTreeSet<(Time, usize)>,
+}
+
+fn hull(a: &Range<Time>, b: &Range<Time>) -> Range<Time> {
+    match (a.is_empty(), b.is_empty()) {
+        (true, _) => b.clone(),
+        (_, true) => a.clone(),
+        _ => a.start.min(b.start)..a.end.max(b.end),
+    }
+}
+
+fn meet(a: &Range<Time>, b: &Range<Time>) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+impl Group {
+    /// The ops during which it needs its bytes.
+    pub fn lifetime(&self, flow: &Flow, reuse: Reuse) -> Range<i64> {
+        let mut times = self.times.clone();
+        if self.is_kept || matches!(reuse, Reuse::None | Reuse::Carried) && !times.is_empty() {
+            times = 0..flow.end;
+        }
+        // Between the stages of a pipeline, those of other trips run.
+        for pipeline in &flow.pipelines {
+            let holds_it = |scope: &Range<Time>| hull(scope, &times) == *scope;
+            if meet(&times, &pipeline.times) && !pipeline.scopes.iter().any(holds_it) {
+                times = hull(&times, &pipeline.times);
+            }
+        }
+        (times.start / MOMENTS) as i64..times.end.div_ceil(MOMENTS) as i64
+    }
+
+    fn is_disturbed_by(&self, other: &Self) -> bool {
+        self.holds.iter().any(|(times, root)| {
+            other.writes.range((times.start, 0)..(times.end, 0)).any(|(_, writer)| writer != root)
+        })
+    }
+}
+
+struct Joiner<'a> {
+    analysis: &'a Analysis,
+    reuse: Reuse,
+    groups: Vec<Group>,
+    /// For each site.
+    group_of: Vec<usize>,
+    comparisons_left: usize,
+}
+
+/// The groups, in the order of their first sites.
+pub fn groups(analysis: &Analysis, reuse: Reuse) -> Vec<Group> {
+    let Analysis { flow, sites, occupancy, .. } = analysis;
+    let alone = sites.iter().zip(occupancy).enumerate().map(|(index, (site, occupancy))| Group {
+        sites: vec![index],
+        bytes: site.bytes,
+        slots: site.slots,
+        times: occupancy.holds.iter().fold(0..0, |times, hold| hull(&times, &hold.times)),
+        is_kept: occupancy.is_kept,
+        holds: occupancy.holds.iter().map(|hold| (hold.times.clone(), hold.root)).collect(),
+        writes: occupancy.writes.iter().map(|write| (write.time, write.root)).collect(),
+    });
+    let mut joiner = Joiner {
+        analysis,
+        reuse,
+        groups: alone.collect(),
+        group_of: (0..sites.len()).collect(),
+        comparisons_left: COMPARISONS_FOR_EACH_SITE * sites.len(),
+    };
+    let is_carried = |root: &&Root| flow.stretches[root.stretch].loop_end.is_some();
+    if reuse != Reuse::None {
+        flow.roots.iter().filter(is_carried).for_each(|root| joiner.join_choices(root));
+    }
+    if matches!(reuse, Reuse::Alike | Reuse::Any) {
+        // Chains that are joined first need no comparisons, since each link ends where the next starts.
+        joiner.join_in_place(true);
+        flow.roots
+            .iter()
+            .filter(|root| !is_carried(root))
+            .for_each(|root| joiner.join_choices(root));
+        joiner.join_in_place(false);
+    }
+    let mut groups = joiner.groups;
+    groups.retain(|group| !group.sites.is_empty());
+    groups.iter_mut().for_each(|group| group.sites.sort_unstable());
+    groups.sort_by_key(|group| group.sites[0]);
+    groups
+}
+
+impl Joiner<'_> {
+    fn join_choices(&mut self, root: &Root) {
+        let mut apart = Vec::new();
+        for origin in &root.origins {
+            if !apart.iter().rev().take(CHOICES).any(|&other| self.join(other, origin.site, false))
+            {
+                apart.push(origin.site);
+            }
+        }
+    }
+
+    fn join_in_place(&mut self, only_chains: bool) {
+        let Analysis { flow, sites, .. } = self.analysis;
+        let sites_of = |root: usize| flow.roots[root].origins.iter().take(CHOICES).map(|o| o.site);
+        let time = |overwrite: &Overwrite| flow.accesses[overwrite.access].time;
+        for of_one_op in flow.overwrites.chunk_by(|a, b| time(a) == time(b)) {
+            let mut pairs = Vec::new();
+            for overwrite in of_one_op {
+                for source in sites_of(flow.accesses[overwrite.access].root) {
+                    pairs.extend(sites_of(overwrite.destination).map(|result| (source, result)));
+                }
+            }
+            pairs.sort_by_key(|&(a, b)| (sites[a].bytes.abs_diff(sites[b].bytes), sites[a].slots));
+            for (source, result) in pairs {
+                self.join(source, result, only_chains);
+            }
+        }
+    }
+
+    /// Joins the groups of two sites if that is safe. Returns whether they are now one.
+    fn join(&mut self, a: usize, b: usize, only_chains: bool) -> bool {
+        let is_one_pool = self.analysis.sites[a].pool == self.analysis.sites[b].pool;
+        let [a, b] = [a, b].map(|site| self.group_of[site]);
+        let (first, second) = (&self.groups[a], &self.groups[b]);
+        if a == b || !is_one_pool || first.is_kept || second.is_kept {
+            return a == b;
+        }
+        let is_alike = (first.bytes, first.slots) == (second.bytes, second.slots);
+        if !is_alike && matches!(self.reuse, Reuse::Lifetimes | Reuse::Alike) {
+            return false;
+        }
+        if meet(&first.times, &second.times) {
+            let left = self.comparisons_left.checked_sub(first.holds.len() + second.holds.len());
+            let Some(left) = left.filter(|_| !only_chains) else { return false };
+            self.comparisons_left = left;
+            if first.is_disturbed_by(second) || second.is_disturbed_by(first) {
+                return false;
+            }
+        }
+        let (small, large) = if first.sites.len() < second.sites.len() { (a, b) } else { (b, a) };
+        let Group { sites, bytes, slots, times, holds, writes, .. } =
+            std::mem::take(&mut self.groups[small]);
+        sites.iter().for_each(|&site| self.group_of[site] = large);
+        let group = &mut self.groups[large];
+        (group.bytes, group.slots) = (group.bytes.max(bytes), group.slots.max(slots));
+        group.times = hull(&group.times, &times);
+        group.sites.extend(sites);
+        group.holds.extend(holds);
+        group.writes.extend(writes);
+        true
+    }
+}

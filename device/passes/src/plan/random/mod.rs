@@ -1,0 +1,44 @@
+//! The property that the fuzzer and the tests check: planning keeps a module's meaning.
+
+mod writer;
+
+use tileproof_hivm::eval::{Kernel, Launch, Outcome, compare};
+use tileproof_hivm::ir::{Editor, Module};
+use tileproof_hivm::{Form, parse};
+
+pub use self::writer::random_module;
+use super::{Options, plan_memory};
+use crate::refusal::Refusal;
+
+/// Plans the workspace and then the local memory of [`random_module`], with options that `bytes` also
+/// choose. Returns how many elements of the output were compared.
+///
+/// # Errors
+/// If the planner refuses the module, as it may.
+///
+/// # Panics
+/// If the planned module is not valid, or computes anything else.
+pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<usize, Refusal> {
+    let text = random_module(bytes);
+    let before = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let choice = bytes.last().copied().unwrap_or(0);
+    let mut ir = Editor::new(before.clone());
+    for plans_workspace in [true, false] {
+        let (reuses_workspace, restricts_in_place) = (choice % 4 != 0, choice % 7 == 1);
+        plan_memory(&mut ir, &Options { plans_workspace, reuses_workspace, restricts_in_place })?;
+    }
+    let planned = ir.print(Form::Custom);
+    let after = parse(&planned).unwrap_or_else(|error| panic!("{error}\n{text}\n{planned}"));
+    assert!(!planned.contains("memref.alloc("), "a buffer has no address\n{text}\n{planned}");
+    Ok(compared(&before, &after).unwrap_or_else(|cause| panic!("{cause}\n{text}\n{planned}")))
+}
+
+fn compared(before: &Module, after: &Module) -> Result<usize, String> {
+    let (before, after) = (Kernel::find(before, None)?, Kernel::find(after, None)?);
+    let launch = Launch::default();
+    let comparison = compare(&launch.bind(&before)?, &launch.bind(&after)?, 0)?;
+    match comparison.outcome {
+        Outcome::Agree => Ok(comparison.compared),
+        other => Err(format!("{other:?}")),
+    }
+}
