@@ -27,7 +27,6 @@ from statement import Statement
 from vendor import FIRST_ARGUMENT, CompileFailure, CompilerMissing, compile_kernel, find_compiler
 
 COMPILE_SECONDS = 120
-WRONG_VALUES = "values"
 
 
 @dataclass(frozen=True)
@@ -113,18 +112,18 @@ def disagreement(case: Case, tileproof: Tileproof, compiler: Path) -> str | None
         dumps = compile_kernel(compiler, case.file.read_text(), case.variant, COMPILE_SECONDS)
         _, dump = dumps.write(tileproof.folder, "final")
         check = tileproof.check(dump, case.launch)
-        if kinds := case.faults - {WRONG_VALUES}:
-            is_found = check.status == FOUND and kinds <= check.kinds
+        if case.faults:
+            is_found = check.status == FOUND and case.faults <= check.kinds
             return None if is_found else f"check misses the recorded fault: {check.reason}"
-        if check.status != PASSED and not case.faults:
+        if check.status != PASSED:
             return f"check: {check.reason}"
     run = tileproof.run(dump, case.launch)
-    if not run.saved or (run.status != PASSED and not case.faults):
+    if not run.saved or run.status != PASSED:
         return f"run: {run.reason}"
     for position, expected in expected_buffers(case).items():
         if mismatch := expected.mismatch(run.saved[position]):
-            return None if case.faults else f"arg{position}: {mismatch}"
-    return "run agrees with NumPy, but a wrong result is recorded" if case.faults else None
+            return f"arg{position}: {mismatch}"
+    return None
 
 
 def judge(program: Path, compiler: Path, case: Case) -> str | None:

@@ -2,8 +2,7 @@
 
 In its `arguments` column, `x=*fp32:200` is a buffer of 200 elements, `n=i32:5` a scalar and `W=64`
 a compile-time constant. `fault` lists the finding kinds of confirmed compiler faults, as in
-`default=race mb=race,overlap`, or is `-`. The kind `values` stands for a wrong result, whether
-or not a check can see its cause.
+`default=race mb=race,overlap`, or is `-`.
 """
 
 import csv

@@ -51,9 +51,20 @@ impl fmt::Debug for MixedKernel {
 
 impl<'a> Arbitrary<'a> for MixedKernel {
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
-        let (blocks, trips, mode) = (source.int_in_range(1..=2)?, *source.choose(&[2, 0, 1, 3, 17])?, source.int_in_range(0..=1)?);
+        let (blocks, trips, mode) = (
+            source.int_in_range(1..=2)?,
+            *source.choose(&[2, 0, 1, 3, 17])?,
+            source.int_in_range(0..=1)?,
+        );
         let (reuses, shares) = source.arbitrary()?;
-        let mut writer = Writer { source, text: PREAMBLE.to_owned(), names: 0, left: STATEMENTS, tiles: Vec::new(), counters: vec!["%c0".to_owned()] };
+        let mut writer = Writer {
+            source,
+            text: PREAMBLE.to_owned(),
+            names: 0,
+            left: STATEMENTS,
+            tiles: Vec::new(),
+            counters: vec!["%c0".to_owned()],
+        };
         let first = writer.load("%in")?;
         writer.tiles.push(first);
         writer.statements(0, STATEMENTS)?;
@@ -95,7 +106,10 @@ impl Writer<'_, '_> {
 
     /// Recent ones are likelier, which makes chains.
     fn tile(&mut self) -> Result<String> {
-        let back = self.source.choose_index(self.tiles.len())?.min(self.source.choose_index(self.tiles.len())?);
+        let back = self
+            .source
+            .choose_index(self.tiles.len())?
+            .min(self.source.choose_index(self.tiles.len())?);
         Ok(self.tiles[self.tiles.len() - 1 - back].clone())
     }
 
@@ -115,16 +129,20 @@ impl Writer<'_, '_> {
         if self.source.ratio(3, 4)? {
             self.line(format!("hivm.hir.load ins({from} : !g) outs({to} : !m)"));
         } else {
-            let [whole, part] = [", offset: ?", ""].map(|offset| format!("memref<?x4xf32, strided<[4, 1]{offset}>>"));
-            let from = self.value(format!("memref.subview {from}[0, 0] [%mode, 4] [1, 1] : !g to {whole}"));
-            let corner = self.value(format!("memref.subview {to}[0, 0] [%mode, 4] [1, 1] : !m to {part}"));
+            let [whole, part] = [", offset: ?", ""]
+                .map(|offset| format!("memref<?x4xf32, strided<[4, 1]{offset}>>"));
+            let from = self
+                .value(format!("memref.subview {from}[0, 0] [%mode, 4] [1, 1] : !g to {whole}"));
+            let corner =
+                self.value(format!("memref.subview {to}[0, 0] [%mode, 4] [1, 1] : !m to {part}"));
             self.line(format!("hivm.hir.load ins({from} : {whole}) outs({corner} : {part}) pad_mode = <PadValue> pad_value = %zero : f32 init_out_buffer = true"));
         }
         Ok(self.value(format!("bufferization.to_tensor {to} restrict writable : !m")))
     }
 
     fn product(&mut self, starts: &str, start: &str) -> Result<String> {
-        let (a, b, turned) = (self.tile()?, self.tile()?, self.source.choose(&["", "", "{b_transpose} "])?);
+        let (a, b, turned) =
+            (self.tile()?, self.tile()?, self.source.choose(&["", "", "{b_transpose} "])?);
         Ok(self.value(format!("hivm.hir.mmadL1 {turned}ins({a}, {b}, {starts}, %c0, %c0, %c0 : !t, !t, i1, index, index, index) outs({start} : !t) -> !t")))
     }
 
@@ -135,14 +153,16 @@ impl Writer<'_, '_> {
         }
         // A number that was only moved is the same under any rounding.
         let loaded = self.load("%in")?;
-        let scaled = self.value(format!("hivm.hir.vmul ins({loaded}, %quarter : !t, f32) outs(%e : !t) -> !t"));
+        let scaled = self
+            .value(format!("hivm.hir.vmul ins({loaded}, %quarter : !t, f32) outs(%e : !t) -> !t"));
         let number = self.value(format!("tensor.extract {scaled}[%c1, %c2] : !t"));
         Ok(self.value(format!("arith.cmpf ogt, {number}, %zero : f32")))
     }
 
     fn expression(&mut self) -> Result<String> {
         let (a, b) = (self.tile()?, self.tile()?);
-        let apply = |name: &str, ins: String| format!("hivm.hir.{name} ins({ins}) outs(%e : !t) -> !t");
+        let apply =
+            |name: &str, ins: String| format!("hivm.hir.{name} ins({ins}) outs(%e : !t) -> !t");
         let text = match self.source.int_in_range(0..=13)? {
             0 | 1 => return self.product("%true", "%e"),
             2 => return self.product("%false", &a),
@@ -153,17 +173,24 @@ impl Writer<'_, '_> {
             7 => apply("vrelu", format!("{a} : !t")),
             8 => {
                 let narrow = self.value("tensor.empty() : !h");
-                let narrow = self.value(format!("hivm.hir.vcast ins({a} : !t) outs({narrow} : !h) -> !h"));
+                let narrow =
+                    self.value(format!("hivm.hir.vcast ins({a} : !t) outs({narrow} : !h) -> !h"));
                 apply("vcast", format!("{narrow} : !h"))
             }
             9 => {
-                let row = self.value(format!("tensor.extract_slice {a}[1, 0] [1, 4] [1, 1] : !t to tensor<1x4xf32>"));
+                let row = self.value(format!(
+                    "tensor.extract_slice {a}[1, 0] [1, 4] [1, 1] : !t to tensor<1x4xf32>"
+                ));
                 let rows = self.value(format!("hivm.hir.vbrc ins({row} : tensor<1x4xf32>) outs(%e : !t) broadcast_dims = [0] -> !t"));
                 return self.product("%false", &rows);
             }
             10 => {
-                let rows = self.value(format!("tensor.extract_slice {a}[1, 0] [%mode, 4] [1, 1] : !t to tensor<?x4xf32>"));
-                format!("tensor.insert_slice {rows} into {b}[2, 0] [%mode, 4] [1, 1] : tensor<?x4xf32> into !t")
+                let rows = self.value(format!(
+                    "tensor.extract_slice {a}[1, 0] [%mode, 4] [1, 1] : !t to tensor<?x4xf32>"
+                ));
+                format!(
+                    "tensor.insert_slice {rows} into {b}[2, 0] [%mode, 4] [1, 1] : tensor<?x4xf32> into !t"
+                )
             }
             11 => format!("arith.select {}, {a}, {b} : !t", self.condition()?),
             12 => {
@@ -172,10 +199,16 @@ impl Writer<'_, '_> {
             }
             _ => {
                 let fresh = self.value("tensor.empty() : !b");
-                let one = self.value(format!("tensor.insert_slice {a} into {fresh}[0, 0, 0] [1, 4, 4] [1, 1, 1] : !t into !b"));
-                let both = self.value(format!("tensor.insert_slice {b} into {one}[1, 0, 0] [1, 4, 4] [1, 1, 1] : !t into !b"));
+                let one = self.value(format!(
+                    "tensor.insert_slice {a} into {fresh}[0, 0, 0] [1, 4, 4] [1, 1, 1] : !t into !b"
+                ));
+                let both = self.value(format!(
+                    "tensor.insert_slice {b} into {one}[1, 0, 0] [1, 4, 4] [1, 1, 1] : !t into !b"
+                ));
                 let sums = self.value(format!("hivm.hir.batchMmadL1 ins({both}, {both}, %true, %c0, %c0, %c0 : !b, !b, i1, index, index, index) outs({fresh} : !b) -> !b"));
-                let ramp = self.value(format!("hivm.hir.vmul ins({sums}, %quarter : !b, f32) outs({fresh} : !b) -> !b"));
+                let ramp = self.value(format!(
+                    "hivm.hir.vmul ins({sums}, %quarter : !b, f32) outs({fresh} : !b) -> !b"
+                ));
                 format!("tensor.extract_slice {ramp}[%mode, 0, 0] [1, 4, 4] [1, 1, 1] : !b to !t")
             }
         };
@@ -189,7 +222,11 @@ impl Writer<'_, '_> {
             match self.source.int_in_range(0..=if depth < DEPTH { 11 } else { 7 })? {
                 0..=6 => self.expression().map(|tile| self.tiles.push(tile))?,
                 7 => {
-                    let (tile, slot, how) = (self.tile()?, self.counter()?, self.source.choose(&["", " atomic = <add>"])?);
+                    let (tile, slot, how) = (
+                        self.tile()?,
+                        self.counter()?,
+                        self.source.choose(&["", " atomic = <add>"])?,
+                    );
                     let to = self.window("%out", &slot);
                     self.line(format!("hivm.hir.store ins({tile} : !t) outs({to} : !g){how}"));
                 }
@@ -202,7 +239,12 @@ impl Writer<'_, '_> {
     }
 
     /// The statements of a region, and two tiles for it to hand on.
-    fn body(&mut self, depth: usize, tiles: &[String], counter: Option<&String>) -> Result<[String; 2]> {
+    fn body(
+        &mut self,
+        depth: usize,
+        tiles: &[String],
+        counter: Option<&String>,
+    ) -> Result<[String; 2]> {
         let outer = (self.tiles.len(), self.counters.len());
         self.tiles.extend_from_slice(tiles);
         self.counters.extend(counter.cloned());
@@ -226,8 +268,10 @@ impl Writer<'_, '_> {
 
     /// The third value is a sum that starts on the first trip. An inner loop is short.
     fn for_loop(&mut self, depth: usize) -> Result<()> {
-        let ([name, counter, a, b, sums], starts) = ([(); 5].map(|()| self.name()), [self.tile()?, self.tile()?]);
-        let (trips, sums_too) = (if depth == 0 { "%trips" } else { "%c2" }, self.source.ratio(1, 3)?);
+        let ([name, counter, a, b, sums], starts) =
+            ([(); 5].map(|()| self.name()), [self.tile()?, self.tile()?]);
+        let (trips, sums_too) =
+            (if depth == 0 { "%trips" } else { "%c2" }, self.source.ratio(1, 3)?);
         self.line(format!("{name}:3 = scf.for {counter} = %c0 to {trips} step %c1 iter_args({a} = {}, {b} = {}, {sums} = %e) -> (!t, !t, !t) {{", starts[0], starts[1]));
         let [a, b] = self.body(depth, &[a, b], Some(&counter))?;
         let is_first = self.value(format!("arith.cmpi eq, {counter}, %c0 : index"));

@@ -7,10 +7,15 @@ use crate::hivm::{Launch, Module, Pipeline};
 /// No pass refuses the kernel or changes what it computes, and its halves neither race nor hang. Returns
 /// whether every pass could be verified: rounding may hide a comparison, or leave nothing to compare.
 pub fn passes_keep_meaning(kernel: &MixedKernel) -> bool {
-    let module = Module::parse("kernel", &kernel.text).unwrap_or_else(|error| panic!("{error}\n{kernel:?}"));
-    let launch = Launch::default().blocks(kernel.blocks).arg("trips", kernel.trips).arg("mode", kernel.mode);
-    let options = [("-enable-global-workspace-reuse", kernel.reuses), ("-share-moves", kernel.shares)];
-    let flags = ["-cv-pipeline".to_owned()].into_iter().chain(options.map(|(name, is_on)| format!("{name}={is_on}")));
+    let module =
+        Module::parse("kernel", &kernel.text).unwrap_or_else(|error| panic!("{error}\n{kernel:?}"));
+    let launch =
+        Launch::default().blocks(kernel.blocks).arg("trips", kernel.trips).arg("mode", kernel.mode);
+    let options =
+        [("-enable-global-workspace-reuse", kernel.reuses), ("-share-moves", kernel.shares)];
+    let flags = ["-cv-pipeline".to_owned()]
+        .into_iter()
+        .chain(options.map(|(name, is_on)| format!("{name}={is_on}")));
     let done = Pipeline::parse(flags).and_then(|all| all.verify_each(launch, 0).run(&module));
     let done = done.unwrap_or_else(|error| panic!("{error}\n{kernel:?}"));
     assert!(done.module.is_some(), "{done}\n{kernel:?}");

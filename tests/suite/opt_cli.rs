@@ -8,7 +8,14 @@ use crate::passes::{PRODUCT, kernel, then_store};
 
 fn with_kernel() -> Folder {
     let folder = Folder::new();
-    folder.write("input.mlir", kernel(&format!("%p = {PRODUCT}\n{}", then_store("hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t"))).text());
+    folder.write(
+        "input.mlir",
+        kernel(&format!(
+            "%p = {PRODUCT}\n{}",
+            then_store("hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t")
+        ))
+        .text(),
+    );
     folder
 }
 
@@ -44,7 +51,10 @@ fn every_spelling_of_a_pipeline_gives_the_same_module() {
         "'--pass-pipeline=builtin.module(func.func(hivm-plan-memory{mem-plan-mode=global-work-space-plan}))' --threads 1",
     ]
     .map(|last| folder.run(&format!("opt {first} input.mlir {last}")).stdout);
-    assert!(texts[0].contains("offset = [") && texts.iter().all(|text| *text == texts[0]), "{texts:?}");
+    assert!(
+        texts[0].contains("offset = [") && texts.iter().all(|text| *text == texts[0]),
+        "{texts:?}"
+    );
 }
 
 #[test]
@@ -53,11 +63,23 @@ fn sections_on_standard_input_are_rewritten_one_by_one() {
     let one = folder.read("input.mlir");
     folder.write("two.mlir", format!("{one}\n// -----\n{one}").replace('\n', "\r\n"));
     let mut command = Command::new(env!("CARGO_BIN_EXE_tileproof"));
-    command.args(["opt", "-hivm-inline-fixpipe", "-split-input-file"]).stdin(File::open(folder.0.path().join("two.mlir")).unwrap());
+    command
+        .args(["opt", "-hivm-inline-fixpipe", "-split-input-file"])
+        .stdin(File::open(folder.0.path().join("two.mlir")).unwrap());
     let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
-    assert_eq!((text.matches("hivm.hir.fixpipe").count(), text.matches("// -----").count()), (2, 1));
-    assert_eq!(folder.json("opt -cv-pipeline -split-input-file two.mlir", 0)["sections"].as_array().unwrap().len(), 2);
-    folder.assert_refused("opt -hivm-inline-fixpipe two.mlir", &["two.mlir:", "expected one module"]);
+    assert_eq!(
+        (text.matches("hivm.hir.fixpipe").count(), text.matches("// -----").count()),
+        (2, 1)
+    );
+    assert_eq!(
+        folder.json("opt -cv-pipeline -split-input-file two.mlir", 0)["sections"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    folder
+        .assert_refused("opt -hivm-inline-fixpipe two.mlir", &["two.mlir:", "expected one module"]);
 }
 
 #[test]
@@ -71,7 +93,10 @@ fn verification_names_the_pass_that_leaves_a_race_and_writes_nothing() {
     let flags = "-hivm-insert-load-store-for-mix-cv -hivm-bind-workspace-arg -hivm-plan-memory=mem-plan-mode=global-work-space-plan -hivm-split-mix-kernel";
     let report = folder.json(&format!("opt {flags} -verify-each inner.mlir -o output.mlir"), 1);
     assert_eq!(report["failed_pass"], "hivm-split-mix-kernel");
-    assert!(report["message"].as_str().unwrap().contains("race") && report["module"].is_null(), "{report}");
+    assert!(
+        report["message"].as_str().unwrap().contains("race") && report["module"].is_null(),
+        "{report}"
+    );
     assert_eq!(folder.read("output.mlir"), "kept");
 }
 
@@ -85,16 +110,27 @@ fn an_overflow_is_a_finding_that_names_its_buffers() {
     folder.write("big.mlir", format!("{types}\nfunc.func @k(%x: !g) {{\n{body}\nreturn\n}}"));
     let run = folder.run("opt -hivm-plan-memory big.mlir");
     assert_eq!((run.status, run.stdout.as_str()), (1, ""));
-    assert!(["big.mlir:", "%first", "%second"].iter().all(|text| run.stderr.contains(text)), "{}", run.stderr);
+    assert!(
+        ["big.mlir:", "%first", "%second"].iter().all(|text| run.stderr.contains(text)),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
 fn bad_usage_is_refused_with_its_cause() {
     let folder = with_kernel();
-    folder.assert_refused("opt -hivm-inject-sync input.mlir", &["-hivm-inject-sync", "hivm-inline-fixpipe"]);
+    folder.assert_refused(
+        "opt -hivm-inject-sync input.mlir",
+        &["-hivm-inject-sync", "hivm-inline-fixpipe"],
+    );
     folder.assert_refused("opt -hivm-inline-fixpipe=fast input.mlir", &["fast"]);
-    folder.assert_refused("opt -mem-plan-mode=local-mem-plan input.mlir", &["no pass that is named"]);
-    folder.assert_refused("opt -hivm-insert-load-store-for-mix-cv=enable-legacy=true input.mlir", &["legacy"]);
+    folder
+        .assert_refused("opt -mem-plan-mode=local-mem-plan input.mlir", &["no pass that is named"]);
+    folder.assert_refused(
+        "opt -hivm-insert-load-store-for-mix-cv=enable-legacy=true input.mlir",
+        &["legacy"],
+    );
     folder.assert_refused("opt -cv-pipeline --blocks 2 input.mlir", &["--verify-each"]);
     folder.assert_refused("opt -cv-pipeline missing.mlir", &["missing.mlir"]);
 }

@@ -31,7 +31,9 @@ pub fn kernel(body: &str) -> Module {
 /// Every pass must be shown to keep the result.
 #[track_caller]
 pub fn after(flags: &str, module: &Module) -> Module {
-    let pipeline = Pipeline::parse(flags.split(' ')).unwrap().verify_each(Launch::default().arg("n", "0,1,3"), 0);
+    let pipeline = Pipeline::parse(flags.split(' '))
+        .unwrap()
+        .verify_each(Launch::default().arg("n", "0,1,3"), 0);
     let done = pipeline.run(module).unwrap();
     assert_eq!(done.verdict(), Verdict::Pass, "{done}");
     done.module.unwrap()
@@ -53,7 +55,8 @@ pub fn outline(module: &Module, function: &str) -> String {
     let ir = tileproof_hivm::parse(module.text()).unwrap();
     let names = ir.function(function).unwrap().walk().filter_map(|op| {
         let (dialect, name) = op.name().rsplit_once('.')?;
-        (["hivm.hir", "memref_ext", "annotation"].contains(&dialect) || name == "for").then_some(name)
+        (["hivm.hir", "memref_ext", "annotation"].contains(&dialect) || name == "for")
+            .then_some(name)
     });
     names.collect::<Vec<_>>().join(" ")
 }
@@ -68,7 +71,10 @@ pub fn then_store(value: &str) -> String {
 
 #[test]
 fn a_start_value_is_added_after_the_product() {
-    let body = format!("%s = hivm.hir.vexp ins(%a : !t) outs(%e : !t) -> !t\n{}", then_store(&product_onto("%s")));
+    let body = format!(
+        "%s = hivm.hir.vexp ins(%a : !t) outs(%e : !t) -> !t\n{}",
+        then_store(&product_onto("%s"))
+    );
     let module = after("-hivm-normalize-matmul", &kernel(&body));
     assert_eq!(outline(&module, "k"), "load vexp mmadL1 vadd store");
     assert_eq!(module.text().matches("arith.constant 16 : index").count(), 3);
@@ -76,7 +82,10 @@ fn a_start_value_is_added_after_the_product() {
 
 #[test]
 fn a_repeated_row_becomes_the_bias_but_a_repeated_column_does_not() {
-    for (shape, sizes, axis, expected) in [("1x16", "1, 16", 0, "load mmadL1 store"), ("16x1", "16, 1", 1, "load vbrc mmadL1 vadd store")] {
+    for (shape, sizes, axis, expected) in [
+        ("1x16", "1, 16", 0, "load mmadL1 store"),
+        ("16x1", "16, 1", 1, "load vbrc mmadL1 vadd store"),
+    ] {
         let body = format!(
             "%part = tensor.extract_slice %a[0, 0] [{sizes}] [1, 1] : !t to tensor<{shape}xf32>
              %s = hivm.hir.vbrc ins(%part : tensor<{shape}xf32>) outs(%e : !t) broadcast_dims = [{axis}] -> !t\n{}",
@@ -101,14 +110,23 @@ fn padding_that_reaches_the_output_stays_in_the_product() {
     };
     assert!(after("-hivm-normalize-matmul", &masked("")).text().contains("pad_value"));
     // The mark is a false promise here, and verification must say which pass relied on it.
-    let pipeline = Pipeline::parse(["-canonicalize", "-hivm-normalize-matmul"]).unwrap().verify_each(Launch::default(), 0);
+    let pipeline = Pipeline::parse(["-canonicalize", "-hivm-normalize-matmul"])
+        .unwrap()
+        .verify_each(Launch::default(), 0);
     let done = pipeline.run(&masked("annotation.mark %rows {dot_pad_only_k} : !t")).unwrap();
-    assert!(done.module.is_none() && done.to_string().contains("hivm-normalize-matmul changed the result"), "{done}");
+    assert!(
+        done.module.is_none()
+            && done.to_string().contains("hivm-normalize-matmul changed the result"),
+        "{done}"
+    );
 }
 
 #[test]
 fn a_store_becomes_a_fixpipe_with_the_relu_and_the_cast_before_it() {
-    assert_eq!(outline(&after("-hivm-inline-fixpipe", &kernel(&then_store(PRODUCT))), "k"), "load mmadL1 fixpipe");
+    assert_eq!(
+        outline(&after("-hivm-inline-fixpipe", &kernel(&then_store(PRODUCT))), "k"),
+        "load mmadL1 fixpipe"
+    );
     let chain = |rounding: &str| {
         kernel(&format!(
             "%p = {PRODUCT}
@@ -122,16 +140,27 @@ fn a_store_becomes_a_fixpipe_with_the_relu_and_the_cast_before_it() {
     assert_eq!(outline(&folded, "k"), "load mmadL1 set_atomic fixpipe set_atomic");
     assert!(folded.text().contains("F322F16") && folded.text().contains("NORMAL_RELU"));
     assert_eq!(after("-hivm-inline-fixpipe", &folded).text(), folded.text());
-    assert_eq!(outline(&after("-hivm-inline-fixpipe", &chain("floor")), "k"), "load mmadL1 fixpipe vcast store");
+    assert_eq!(
+        outline(&after("-hivm-inline-fixpipe", &chain("floor")), "k"),
+        "load mmadL1 fixpipe vcast store"
+    );
 }
 
 #[test]
 fn sums_stay_in_l0c_round_a_loop_only_if_they_start_there() {
     let repeated = |start: &str| {
-        kernel(&then_store(&format!("scf.for %i = %c0 to %n step %c1 iter_args(%s = {start}) -> !t {{\n%p = {PRODUCT}\nscf.yield %p : !t\n}}")))
+        kernel(&then_store(&format!(
+            "scf.for %i = %c0 to %n step %c1 iter_args(%s = {start}) -> !t {{\n%p = {PRODUCT}\nscf.yield %p : !t\n}}"
+        )))
     };
-    assert_eq!(outline(&after("-hivm-inline-fixpipe", &repeated("%e")), "k"), "load for mmadL1 fixpipe");
-    assert_eq!(outline(&after("-hivm-inline-fixpipe", &repeated("%a")), "k"), "load for mmadL1 fixpipe store");
+    assert_eq!(
+        outline(&after("-hivm-inline-fixpipe", &repeated("%e")), "k"),
+        "load for mmadL1 fixpipe"
+    );
+    assert_eq!(
+        outline(&after("-hivm-inline-fixpipe", &repeated("%a")), "k"),
+        "load for mmadL1 fixpipe store"
+    );
 }
 
 #[test]
@@ -166,26 +195,54 @@ fn each_later_pass_takes_a_product_and_a_sum_one_step_towards_two_halves() {
     assert_eq!(outline(&shared, "k"), "load mmadL1 alloc_workspace fixpipe load vadd store");
     assert!(shared.text().contains("alloc_workspace() : memref<16x16xf32>"));
     let bound = after("--hivm-bind-workspace-arg", &shared);
-    assert!(bound.text().contains("alloc_workspace() from %work : from memref<?xi8> to memref<16x16xf32>"));
+    assert!(
+        bound
+            .text()
+            .contains("alloc_workspace() from %work : from memref<?xi8> to memref<16x16xf32>")
+    );
     let planned = after("-hivm-plan-memory -mem-plan-mode=global-work-space-plan", &bound);
     assert!(planned.text().contains("alloc_workspace() from %work offset = [%"));
     let split = after("-hivm-split-mix-kernel", &planned);
-    assert_eq!(outline(&split, "k_mix_aic"), "set_ffts_base_addr load mmadL1 alloc_workspace fixpipe mark sync_block_set");
-    assert_eq!(outline(&split, "k_mix_aiv"), "set_ffts_base_addr alloc_workspace sync_block_wait load vadd store");
+    assert_eq!(
+        outline(&split, "k_mix_aic"),
+        "set_ffts_base_addr load mmadL1 alloc_workspace fixpipe mark sync_block_set"
+    );
+    assert_eq!(
+        outline(&split, "k_mix_aiv"),
+        "set_ffts_base_addr alloc_workspace sync_block_wait load vadd store"
+    );
     assert!(!split.text().contains("func.func @k("));
     let entered = after("-hivm-split-mix-kernel=mix-entry", &planned);
-    assert!(["func.func @k(", "call @k_mix_aic(", "call @k_mix_aiv("].iter().all(|text| entered.text().contains(text)));
+    assert!(
+        ["func.func @k(", "call @k_mix_aic(", "call @k_mix_aiv("]
+            .iter()
+            .all(|text| entered.text().contains(text))
+    );
 }
 
 #[test]
 fn every_pairing_of_cube_and_vector_meets_in_the_workspace() {
-    let cube = |from: &str, to: &str| format!("%p{to} = {}\n%{to} = hivm.hir.fixpipe ins(%p{to} : !t) outs(%e : !t) -> !t", PRODUCT.replace("%a", from));
-    let vector = |from: &str, to: &str| {
-        format!("%p{to} = hivm.hir.vabs ins({from} : !t) outs(%e : !t) -> !t\n%{to} = hivm.hir.store ins(%p{to} : !t) outs(%e : !t) -> !t")
+    let cube = |from: &str, to: &str| {
+        format!(
+            "%p{to} = {}\n%{to} = hivm.hir.fixpipe ins(%p{to} : !t) outs(%e : !t) -> !t",
+            PRODUCT.replace("%a", from)
+        )
     };
-    let kinds: [(&dyn Fn(&str, &str) -> String, _); 2] = [(&cube, "mmadL1 alloc_workspace fixpipe"), (&vector, "vabs alloc_workspace store")];
-    for ((first, expected), (second, _)) in kinds.iter().flat_map(|first| kinds.iter().map(move |second| (first, second))) {
-        let body = format!("{}\n%l = hivm.hir.load ins(%u : !t) outs(%e : !t) -> !t\n{}\nhivm.hir.store ins(%pv : !t) outs(%y : !m)", first("%a", "u"), second("%l", "v"));
+    let vector = |from: &str, to: &str| {
+        format!(
+            "%p{to} = hivm.hir.vabs ins({from} : !t) outs(%e : !t) -> !t\n%{to} = hivm.hir.store ins(%p{to} : !t) outs(%e : !t) -> !t"
+        )
+    };
+    let kinds: [(&dyn Fn(&str, &str) -> String, _); 2] =
+        [(&cube, "mmadL1 alloc_workspace fixpipe"), (&vector, "vabs alloc_workspace store")];
+    for ((first, expected), (second, _)) in
+        kinds.iter().flat_map(|first| kinds.iter().map(move |second| (first, second)))
+    {
+        let body = format!(
+            "{}\n%l = hivm.hir.load ins(%u : !t) outs(%e : !t) -> !t\n{}\nhivm.hir.store ins(%pv : !t) outs(%y : !m)",
+            first("%a", "u"),
+            second("%l", "v")
+        );
         let shared = outline(&after("-insert-workspace-for-mix-cv", &kernel(&body)), "k");
         assert!(shared.starts_with(&format!("load {expected} load ")), "{shared}");
         after("-cv-pipeline", &kernel(&body));
@@ -194,7 +251,10 @@ fn every_pairing_of_cube_and_vector_meets_in_the_workspace() {
 
 #[test]
 fn what_both_cores_want_is_loaded_by_each() {
-    let body = format!("%p = {PRODUCT}\n{}", then_store("hivm.hir.vadd ins(%p, %a : !t, !t) outs(%e : !t) -> !t"));
+    let body = format!(
+        "%p = {PRODUCT}\n{}",
+        then_store("hivm.hir.vadd ins(%p, %a : !t, !t) outs(%e : !t) -> !t")
+    );
     let loaded = after("-hivm-inline-fixpipe -hivm-insert-load-store-for-mix-cv", &kernel(&body));
     assert_eq!(outline(&loaded, "k"), "load load mmadL1 fixpipe load vadd store");
 }
@@ -212,7 +272,11 @@ fn a_value_that_outlives_its_trip_is_not_carried_in_the_workspace() {
         PRODUCT.replacen("%a", "%new", 1)
     ));
     after("-cv-pipeline", &swapped);
-    assert_refused("-insert-workspace-for-mix-cv", &swapped, "would overwrite its last trip's result");
+    assert_refused(
+        "-insert-workspace-for-mix-cv",
+        &swapped,
+        "would overwrite its last trip's result",
+    );
 }
 
 #[test]
@@ -221,9 +285,18 @@ fn a_split_that_would_lose_data_is_refused_with_the_pass_that_is_missing() {
     assert_refused(&flags, &cube_then_vector(), "run insert-workspace-for-mix-cv first");
     flags.insert_str(0, "-hivm-insert-load-store-for-mix-cv -insert-workspace-for-mix-cv ");
     assert_refused(&flags, &cube_then_vector(), "plan the workspace first");
-    let direct = kernel(&format!("%p = {PRODUCT}\n{}", then_store("hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t")));
-    assert_refused("-hivm-split-mix-kernel", &direct, "run hivm-insert-load-store-for-mix-cv first");
-    let strange = kernel(&format!("%p = {PRODUCT}\n%v = hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t\n\"own.op\"(%v) : (!t) -> ()"));
+    let direct = kernel(&format!(
+        "%p = {PRODUCT}\n{}",
+        then_store("hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t")
+    ));
+    assert_refused(
+        "-hivm-split-mix-kernel",
+        &direct,
+        "run hivm-insert-load-store-for-mix-cv first",
+    );
+    let strange = kernel(&format!(
+        "%p = {PRODUCT}\n%v = hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t\n\"own.op\"(%v) : (!t) -> ()"
+    ));
     assert_refused("-cv-pipeline", &strange, "is not in the op table");
 }
 
@@ -247,12 +320,18 @@ fn global_products_are_split_and_only_the_host_may_call_them() {
     let split = unverified("-hivm-split-mix-kernel", &with_caller("HOST"));
     assert_eq!(outline(&split, "k_mix_aic"), "matmul mark mix_matmul");
     assert_eq!(outline(&split, "k_mix_aiv"), "vabs mark mix_matmul");
-    assert!(split.text().contains("func.func private @k(") && split.text().contains("hacc.mix_entry"));
+    assert!(
+        split.text().contains("func.func private @k(") && split.text().contains("hacc.mix_entry")
+    );
     assert_refused("-hivm-split-mix-kernel", &with_caller("DEVICE"), "only the host can start one");
 }
 
 #[test]
 fn a_function_with_no_workspace_cannot_be_bound() {
-    let module = Module::parse("k.mlir", "func.func @k() {\n%w = memref_ext.alloc_workspace() : memref<100xi32>\nreturn\n}").unwrap();
+    let module = Module::parse(
+        "k.mlir",
+        "func.func @k() {\n%w = memref_ext.alloc_workspace() : memref<100xi32>\nreturn\n}",
+    )
+    .unwrap();
     assert_refused("--hivm-bind-workspace-arg", &module, "2:1: hivm-bind-workspace-arg: ");
 }

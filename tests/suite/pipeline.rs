@@ -37,16 +37,27 @@ fn without_any_one_handshake_the_halves_race_and_without_any_one_set_they_hang()
     for flags in ["-cv-pipeline", "-cv-pipeline=enable-global-workspace-reuse"] {
         let (split, launch) = (after(flags, &round_trips()), Launch::default().arg("n", 40));
         assert_eq!(between_cores(&split, &launch).verdict, Safety::Safe);
-        assert_eq!(split.check(&launch, &CheckOptions::default()).unwrap().verdict(), Verdict::Undecided);
+        assert_eq!(
+            split.check(&launch, &CheckOptions::default()).unwrap().verdict(),
+            Verdict::Undecided
+        );
         let kinds_without = |is_dropped: &dyn Fn(&str) -> bool| {
             let text: Vec<_> = split.text().lines().filter(|line| !is_dropped(line)).collect();
-            let found = between_cores(&Module::parse("cut", text.join("\n")).unwrap(), &launch).findings;
+            let found =
+                between_cores(&Module::parse("cut", text.join("\n")).unwrap(), &launch).findings;
             found.iter().map(|found| found.kind).collect::<Vec<_>>()
         };
         let mut races = 0;
-        for flag in (0..16).map(|id| format!("flag = {id}")).filter(|flag| split.text().contains(flag)) {
-            races += usize::from(kinds_without(&|line| line.contains(&flag)).contains(&FindingKind::Race));
-            assert!(kinds_without(&|line| line.contains(&flag) && line.contains("_set")).contains(&FindingKind::Deadlock));
+        for flag in
+            (0..16).map(|id| format!("flag = {id}")).filter(|flag| split.text().contains(flag))
+        {
+            races += usize::from(
+                kinds_without(&|line| line.contains(&flag)).contains(&FindingKind::Race),
+            );
+            assert!(
+                kinds_without(&|line| line.contains(&flag) && line.contains("_set"))
+                    .contains(&FindingKind::Deadlock)
+            );
         }
         assert!(races >= 3, "{races} in {}", split.text());
     }
@@ -54,7 +65,10 @@ fn without_any_one_handshake_the_halves_race_and_without_any_one_set_they_hang()
 
 #[test]
 fn reused_workspace_waits_for_the_other_vector_core() {
-    let body = format!("%p = {PRODUCT}\n%v = hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t\n{}", then_store(&PRODUCT.replace("%a", "%v")));
+    let body = format!(
+        "%p = {PRODUCT}\n%v = hivm.hir.vabs ins(%p : !t) outs(%e : !t) -> !t\n{}",
+        then_store(&PRODUCT.replace("%a", "%v"))
+    );
     let meets = |flags| after(flags, &kernel(&body)).text().contains("INTER_SUBBLOCK");
     assert!(!meets("-cv-pipeline") && meets("-cv-pipeline -enable-global-workspace-reuse"));
 }
@@ -78,26 +92,56 @@ fn only_one_vector_core_adds_atomically_and_both_finish_reading_before_either_wr
 
 #[test]
 fn flags_are_not_added_to_a_kernel_that_has_some() {
-    let ordered = unverified("-hivm-inline-fixpipe -hivm-insert-load-store-for-mix-cv -insert-workspace-for-mix-cv -hivm-inject-block-sync", &round_trips());
-    assert_refused("-hivm-inject-block-sync", &Module::parse("k.mlir", ordered.text()).unwrap(), "is already there");
+    let ordered = unverified(
+        "-hivm-inline-fixpipe -hivm-insert-load-store-for-mix-cv -insert-workspace-for-mix-cv -hivm-inject-block-sync",
+        &round_trips(),
+    );
+    assert_refused(
+        "-hivm-inject-block-sync",
+        &Module::parse("k.mlir", ordered.text()).unwrap(),
+        "is already there",
+    );
 }
 
 #[test]
 fn a_grouped_matmul_goes_through_every_pass_and_its_halves_pass_the_audit() {
     let layer = Layer::sized(64, 32, &[37, 0, 1, 80, 16]);
     let launch = Launch::default().blocks(3).arg("groups", 5).bytes("y", 134 * 32 * 2);
-    let operands = [("x", &layer.x), ("weight", &layer.weight), ("group_list", &layer.counts), ("bias", &layer.bias), ("scale", &layer.scale), ("pertoken_scale", &layer.pertoken_scale)];
-    let launch = operands.into_iter().fold(launch, |launch, (name, tensor)| launch.data(name, tensor.clone()));
+    let operands = [
+        ("x", &layer.x),
+        ("weight", &layer.weight),
+        ("group_list", &layer.counts),
+        ("bias", &layer.bias),
+        ("scale", &layer.scale),
+        ("pertoken_scale", &layer.pertoken_scale),
+    ];
+    let launch = operands
+        .into_iter()
+        .fold(launch, |launch, (name, tensor)| launch.data(name, tensor.clone()));
     let whole = Module::parse("gmm", include_str!("../../examples/grouped_matmul.mlir")).unwrap();
-    let done = Pipeline::parse(["-cv-pipeline"]).unwrap().verify_each(launch.clone(), 0).run(&whole).unwrap();
+    let done = Pipeline::parse(["-cv-pipeline"])
+        .unwrap()
+        .verify_each(launch.clone(), 0)
+        .run(&whole)
+        .unwrap();
     assert_eq!(done.verdict(), Verdict::Pass, "{done}");
     let split = done.module.unwrap();
-    assert!(outline(&split, "grouped_matmul_mix_aic").contains("mmadL1") && !outline(&split, "grouped_matmul_mix_aiv").contains("mmadL1"));
+    assert!(
+        outline(&split, "grouped_matmul_mix_aic").contains("mmadL1")
+            && !outline(&split, "grouped_matmul_mix_aiv").contains("mmadL1")
+    );
     let y = split.run(&launch, &["y"], &CheckOptions::default()).unwrap().buffers.remove(0);
     let mut matmul = layer.matmul();
-    for (activation, verdict) in [(Activation::FastGelu, Verdict::Pass), (Activation::Silu, Verdict::Fail)] {
+    for (activation, verdict) in
+        [(Activation::FastGelu, Verdict::Pass), (Activation::Silu, Verdict::Fail)]
+    {
         matmul.activation = activation;
-        let report = audit_grouped_matmul(&matmul, &y.clone().reshape(&[134, 32]).unwrap(), &AuditOptions::default()).unwrap();
+        let report = audit_grouped_matmul(
+            &matmul,
+            &y.clone().reshape(&[134, 32]).unwrap(),
+            &AuditOptions::default(),
+        )
+        .unwrap();
         assert_eq!(report.verdict, verdict, "{report}");
     }
 }
@@ -112,19 +156,33 @@ fn the_vendors_stages_go_through_every_pass_in_no_more_workspace() {
     let (folder, mut count) = (Folder::new(), 0);
     for row in rows(&root.join("corpus/launch.tsv")) {
         let path = root.join("stages").join(row["file"].replace(".default.", ".before-cv."));
-        for flags in ["-cv-pipeline", "-cv-pipeline=share-moves=false,enable-global-workspace-reuse"].into_iter().filter(|_| path.exists()) {
+        for flags in
+            ["-cv-pipeline", "-cv-pipeline=share-moves=false,enable-global-workspace-reuse"]
+                .into_iter()
+                .filter(|_| path.exists())
+        {
             let (whole, launch) = (module(&path), launch(&row));
-            let done = Pipeline::parse([flags]).unwrap().verify_each(launch.clone(), 0).run(&whole).unwrap();
+            let done = Pipeline::parse([flags])
+                .unwrap()
+                .verify_each(launch.clone(), 0)
+                .run(&whole)
+                .unwrap();
             assert_eq!(done.verdict(), Verdict::Pass, "{done}");
             let plans: serde_json::Value = done.to_json().parse().unwrap();
             let bytes = plans["plans"][0]["peak_bytes"].as_u64().unwrap_or(0);
-            assert!(bytes <= row["workspace_per_block"].parse().unwrap(), "{path:?}: {bytes}");
+            assert!(
+                bytes <= row["workspace_per_block"].parse::<u64>().unwrap(),
+                "{path:?}: {bytes}"
+            );
             let split = done.module.unwrap();
             assert_eq!(whole.equiv(&split, &launch, 1).unwrap().verdict(), Verdict::Pass);
             assert_eq!(between_cores(&split, &launch).verdict, Safety::Safe, "{path:?}");
             folder.write("split.mlir", split.text());
             for tools in &tools {
-                let vendor = Command::new(Path::new(tools).join("bishengir-opt")).arg(folder.0.path().join("split.mlir")).output().unwrap();
+                let vendor = Command::new(Path::new(tools).join("bishengir-opt"))
+                    .arg(folder.0.path().join("split.mlir"))
+                    .output()
+                    .unwrap();
                 assert!(vendor.status.success(), "{}", String::from_utf8_lossy(&vendor.stderr));
             }
             count += 1;

@@ -67,11 +67,9 @@ fn gather(ir: &mut Editor, product: OpId, moves: &[OpId]) -> bool {
         ir.op(op).block().is_some_and(|own| own.id() == block.id())
             && source_slice(ir.op(op)).is_none()
     };
-    let between = block
-        .ops()
-        .skip_while(|op| op.id() != *first)
-        .take_while(|op| op.id() != *last)
-        .filter(|op| !moves.contains(&op.id()));
+    let between = block.ops().skip_while(|op| op.id() != *first).take_while(|op| op.id() != *last);
+    let between: Vec<_> =
+        between.filter(|op| !moves.contains(&op.id())).flat_map(Op::walk).collect();
     let is_obstacle =
         |op: Op| op.operands().any(is_memref) || has_effect(op) && hivm(op) != "debug";
     let destinations = moves.iter().filter_map(|&op| ir.op(op).operand("dst"));
@@ -83,7 +81,7 @@ fn gather(ir: &mut Editor, product: OpId, moves: &[OpId]) -> bool {
         .collect();
     // Two buffers may overlap, and one loop would interleave their writes.
     let can_move = moves.iter().all(is_beside)
-        && !between.flat_map(Op::walk).any(is_obstacle)
+        && !between.into_iter().any(is_obstacle)
         && destinations.filter(|&to| is_memref(to)).count() <= 1;
     let Some(empties) = empties.filter(|_| can_move) else { return false };
     empties.into_iter().for_each(|empty| ir.move_op(empty, Place::Before(*first)));

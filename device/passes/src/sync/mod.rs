@@ -131,8 +131,7 @@ fn hoist(ir: &mut Editor, accesses: &Accesses, set: OpId, Handshake { from, pipe
         let access = &accesses.all[position];
         access.core == from && [pipe, Pipe::Scalar].contains(&access.pipe)
     };
-    let earlier = block.ops().rev().skip_while(|op| op.id() != set).skip(1);
-    let last = { earlier }.find(|&op| {
+    let last = block.ops().rev().skip_while(|op| op.id() != set).skip(1).find(|&op| {
         accesses.within(op.id()).iter().any(is_spoken_for)
             || op.walk().any(|op| hivm(op).starts_with("sync_block"))
     });

@@ -249,8 +249,11 @@ impl<'m> Step<'_, 'm> {
                 let part =
                     if name == "insert_slice" { self.slice(whole.clone())? } else { whole.clone() };
                 // A slice of the workspace that was stored in place is already there.
-                let place =
-                    |view: &View| (view.buffer.id, view.base, view.offset, view.axes.clone());
+                let place = |view: &View| {
+                    let moving: Vec<_> =
+                        view.axes.iter().filter(|axis| axis.0 != 1).copied().collect();
+                    (view.buffer.id, view.base, view.offset, moving)
+                };
                 if place(&source) != place(&part) {
                     self.transfer(Pipe::Vector, vec![(Val::View(source), part)])?;
                 }
