@@ -4,13 +4,13 @@
 //! that can overwrite its operand, and buffers of which a value is one or the other, as with the first
 //! and the later values of a loop's argument.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Analysis;
 use super::flow::{Flow, MOMENTS, Overwrite, Root, Time};
+use super::timeline::Timeline;
 
-/// Pairs of a hold and a group that are compared, for each site, before the rest are taken to clash.
+/// Holds and writes that are compared, for each site, before the remaining groups are taken to clash.
 const COMPARISONS_FOR_EACH_SITE: usize = 2_000;
 /// How many groups of one root a site is tried against.
 const CHOICES: usize = 4;
@@ -35,19 +35,12 @@ pub struct Group {
     pub sites: Vec<usize>,
     pub bytes: u64,
     pub slots: usize,
-    /// From its first hold to its last, or empty if it is never used.
-    times: Range<Time>,
     is_kept: bool,
-    holds: Vec<(Range<Time>, usize)>,
-    writes: BTreeSet<(Time, usize)>,
+    timeline: Timeline,
 }
 
 fn hull(a: &Range<Time>, b: &Range<Time>) -> Range<Time> {
-    match (a.is_empty(), b.is_empty()) {
-        (true, _) => b.clone(),
-        (_, true) => a.clone(),
-        _ => a.start.min(b.start)..a.end.max(b.end),
-    }
+    a.start.min(b.start)..a.end.max(b.end)
 }
 
 fn meet(a: &Range<Time>, b: &Range<Time>) -> bool {
@@ -57,7 +50,7 @@ fn meet(a: &Range<Time>, b: &Range<Time>) -> bool {
 impl Group {
     /// The ops during which it needs its bytes.
     pub fn lifetime(&self, flow: &Flow, reuse: Reuse) -> Range<i64> {
-        let mut times = self.times.clone();
+        let mut times = self.timeline.times();
         if self.is_kept || matches!(reuse, Reuse::None | Reuse::Carried) && !times.is_empty() {
             times = 0..flow.end;
         }
@@ -69,12 +62,6 @@ impl Group {
             }
         }
         (times.start / MOMENTS) as i64..times.end.div_ceil(MOMENTS) as i64
-    }
-
-    fn is_disturbed_by(&self, other: &Self) -> bool {
-        self.holds.iter().any(|(times, root)| {
-            other.writes.range((times.start, 0)..(times.end, 0)).any(|(_, writer)| writer != root)
-        })
     }
 }
 
@@ -94,10 +81,8 @@ pub fn groups(analysis: &Analysis, reuse: Reuse) -> Vec<Group> {
         sites: vec![index],
         bytes: site.bytes,
         slots: site.slots,
-        times: occupancy.holds.iter().fold(0..0, |times, hold| hull(&times, &hold.times)),
         is_kept: occupancy.is_kept,
-        holds: occupancy.holds.iter().map(|hold| (hold.times.clone(), hold.root)).collect(),
-        writes: occupancy.writes.iter().map(|write| (write.time, write.root)).collect(),
+        timeline: Timeline::of(occupancy),
     });
     let mut joiner = Joiner {
         analysis,
@@ -111,7 +96,7 @@ pub fn groups(analysis: &Analysis, reuse: Reuse) -> Vec<Group> {
         flow.roots.iter().filter(is_carried).for_each(|root| joiner.join_choices(root));
     }
     if matches!(reuse, Reuse::Alike | Reuse::Any) {
-        // Chains that are joined first need no comparisons, since each link ends where the next starts.
+        // Links that end where the next starts come first, since a joined choice may rule them out.
         joiner.join_in_place(true);
         flow.roots
             .iter()
@@ -167,24 +152,23 @@ impl Joiner<'_> {
         if !is_alike && matches!(self.reuse, Reuse::Lifetimes | Reuse::Alike) {
             return false;
         }
-        if meet(&first.times, &second.times) {
-            let left = self.comparisons_left.checked_sub(first.holds.len() + second.holds.len());
+        let (small, large) =
+            if first.timeline.size() < second.timeline.size() { (a, b) } else { (b, a) };
+        let [smaller, larger] = [small, large].map(|group| &self.groups[group].timeline);
+        if meet(&smaller.times(), &larger.times()) {
+            let left = self.comparisons_left.checked_sub(smaller.size());
             let Some(left) = left.filter(|_| !only_chains) else { return false };
             self.comparisons_left = left;
-            if first.is_disturbed_by(second) || second.is_disturbed_by(first) {
+            if smaller.clashes_with(larger) {
                 return false;
             }
         }
-        let (small, large) = if first.sites.len() < second.sites.len() { (a, b) } else { (b, a) };
-        let Group { sites, bytes, slots, times, holds, writes, .. } =
-            std::mem::take(&mut self.groups[small]);
+        let Group { sites, bytes, slots, timeline, .. } = std::mem::take(&mut self.groups[small]);
         sites.iter().for_each(|&site| self.group_of[site] = large);
         let group = &mut self.groups[large];
         (group.bytes, group.slots) = (group.bytes.max(bytes), group.slots.max(slots));
-        group.times = hull(&group.times, &times);
         group.sites.extend(sites);
-        group.holds.extend(holds);
-        group.writes.extend(writes);
+        group.timeline.add(timeline);
         true
     }
 }

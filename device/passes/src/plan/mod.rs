@@ -25,6 +25,7 @@ mod packing;
 mod random;
 mod rewrite;
 mod site;
+mod timeline;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -134,6 +135,7 @@ fn plan_function(
         for (group, all) in addresses {
             placed.extend(rewrite::share_out(ir, &analysis.sites, group, &all));
         }
+        refuse_short_workspace(op, &plan)?;
         function.taken.raise(pool.memory, Ok(plan.peak));
         plans.push(plan);
     }
@@ -195,4 +197,18 @@ fn refuse_returned_buffers(function: Op, flow: &Flow) -> Outcome {
     let clause = "gives its caller a buffer that the next call would overwrite; inline the call";
     let mut escaping = returns.filter(|op| op.operands().any(|value| flow.is_planned(value)));
     escaping.next().map_or(Ok(()), |op| refuse(op, clause))
+}
+
+/// A module may already tell the host how much workspace to provide.
+fn refuse_short_workspace(function: Op, plan: &Plan) -> Outcome {
+    let name = format!("{}_infer_workspace_shape_function", plan.function);
+    let host = plan.capacity.is_none().then(|| function.module().function(&name)).flatten();
+    let Some(end) = host.and_then(|host| host.body("body")?.terminator()) else { return Ok(()) };
+    match end.operands().next().and_then(memory::integer) {
+        Some(bytes) if bytes < plan.peak as i64 => refuse(
+            end,
+            format!("asks for {bytes} bytes of workspace, but the plan needs {}", plan.peak),
+        ),
+        _ => Ok(()),
+    }
 }

@@ -94,16 +94,16 @@ impl<'a> Rewriter<'a> {
         let op = self.ir.op(site);
         let Some(old) = op.result() else { return };
         let sizes: Vec<_> = dynamic_sizes(op).map(Value::id).collect();
-        // The pass that lowers several addresses looks for them in the loop's own block.
+        let is_mark = |user: &Op| {
+            let is_plain = user.name() == "annotation.mark" && user.operands().len() == 1;
+            is_plain && user.attr("hivm.multi_buffer").is_some()
+        };
+        let marks: Vec<_> = self.ir.users(old.id()).filter(is_mark).map(Op::id).collect();
+        // As in the vendor's output, a marked buffer takes its turn at the start of each trip.
         let trip = loop_around(op).and_then(|(_, holder)| holder.block()).map(|block| block.id());
-        let hoisted = trip.filter(|_| addresses.len() > 1 && sizes.is_empty());
+        let hoisted = trip.filter(|_| addresses.len() > 1 && !marks.is_empty() && sizes.is_empty());
         let cast = NewOp::new("hivm.hir.pointer_cast").giving([old.ty().clone()]);
         let (old, cast) = (old.id(), cast.with("addrs", addresses).with("dynamicSizes", sizes));
-        let is_mark = |user: &Op| user.attr("hivm.multi_buffer").is_some();
-        let is_plain_mark =
-            |user: &Op| user.name() == "annotation.mark" && user.operands().len() == 1;
-        let marks: Vec<_> =
-            self.ir.users(old).filter(is_mark).filter(is_plain_mark).map(Op::id).collect();
         let cast = self.ir.insert(Place::Before(site), cast);
         if let Some(new) = self.ir.op(cast).result().map(Value::id) {
             self.ir.replace_uses(old, new);
