@@ -60,15 +60,6 @@ pub fn destinations<'m>(op: Op<'m>) -> impl Iterator<Item = Value<'m>> {
     DESTINATIONS.into_iter().flat_map(move |group| op.group(group)).chain(stored_to)
 }
 
-/// Whether an op may get at bytes of a buffer that lie outside the view that it is given.
-pub fn reaches_out(op: Op) -> bool {
-    matches!(
-        op.name(),
-        "memref.reinterpret_cast" | "memref.extract_strided_metadata" | "memref.view"
-    ) || op.flag("init_out_buffer")
-        || matches!(effect(op), Effect::Any | Effect::Keeps)
-}
-
 pub fn may_be_buffer(value: Value) -> bool {
     !matches!(value.ty(), Type::Integer(_) | Type::Float(_) | Type::Index)
 }

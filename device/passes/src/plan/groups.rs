@@ -96,13 +96,11 @@ pub fn groups(analysis: &Analysis, reuse: Reuse) -> Vec<Group> {
         flow.roots.iter().filter(is_carried).for_each(|root| joiner.join_choices(root));
     }
     if matches!(reuse, Reuse::Alike | Reuse::Any) {
-        // Links that end where the next starts come first, since a joined choice may rule them out.
-        joiner.join_in_place(true);
+        joiner.join_in_place();
         flow.roots
             .iter()
             .filter(|root| !is_carried(root))
             .for_each(|root| joiner.join_choices(root));
-        joiner.join_in_place(false);
     }
     let mut groups = joiner.groups;
     groups.retain(|group| !group.sites.is_empty());
@@ -115,14 +113,13 @@ impl Joiner<'_> {
     fn join_choices(&mut self, root: &Root) {
         let mut apart = Vec::new();
         for origin in &root.origins {
-            if !apart.iter().rev().take(CHOICES).any(|&other| self.join(other, origin.site, false))
-            {
+            if !apart.iter().rev().take(CHOICES).any(|&other| self.join(other, origin.site)) {
                 apart.push(origin.site);
             }
         }
     }
 
-    fn join_in_place(&mut self, only_chains: bool) {
+    fn join_in_place(&mut self) {
         let Analysis { flow, sites, .. } = self.analysis;
         let sites_of = |root: usize| flow.roots[root].origins.iter().take(CHOICES).map(|o| o.site);
         let time = |overwrite: &Overwrite| flow.accesses[overwrite.access].time;
@@ -135,13 +132,13 @@ impl Joiner<'_> {
             }
             pairs.sort_by_key(|&(a, b)| (sites[a].bytes.abs_diff(sites[b].bytes), sites[a].slots));
             for (source, result) in pairs {
-                self.join(source, result, only_chains);
+                self.join(source, result);
             }
         }
     }
 
     /// Joins the groups of two sites if that is safe. Returns whether they are now one.
-    fn join(&mut self, a: usize, b: usize, only_chains: bool) -> bool {
+    fn join(&mut self, a: usize, b: usize) -> bool {
         let is_one_pool = self.analysis.sites[a].pool == self.analysis.sites[b].pool;
         let [a, b] = [a, b].map(|site| self.group_of[site]);
         let (first, second) = (&self.groups[a], &self.groups[b]);
@@ -156,8 +153,9 @@ impl Joiner<'_> {
             if first.timeline.size() < second.timeline.size() { (a, b) } else { (b, a) };
         let [smaller, larger] = [small, large].map(|group| &self.groups[group].timeline);
         if meet(&smaller.times(), &larger.times()) {
-            let left = self.comparisons_left.checked_sub(smaller.size());
-            let Some(left) = left.filter(|_| !only_chains) else { return false };
+            let Some(left) = self.comparisons_left.checked_sub(smaller.size()) else {
+                return false;
+            };
             self.comparisons_left = left;
             if smaller.clashes_with(larger) {
                 return false;

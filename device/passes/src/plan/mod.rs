@@ -23,6 +23,7 @@ mod occupancy;
 mod options;
 mod packing;
 mod random;
+mod reach;
 mod rewrite;
 mod site;
 mod timeline;
@@ -158,15 +159,15 @@ fn settled_analysis(
     loop {
         let op = ir.op(function.op);
         let sites = site::sites(ir, op, function.is_called, options)?;
-        let flow = Flow::of(op, &sites, options, &meter)?;
+        let flow = Flow::of(ir, op, &sites, options, &meter)?;
         let live = Liveness::of(&flow, |_| true, &meter)?;
         let occupancy = occupancy(&flow, &live, &meter)?;
         let mut analysis = Analysis { sites, flow, live, occupancy };
         match carry::remedy(ir, &analysis, may_copy && round < MAX_ROUNDS, &meter)? {
             Remedy::Copy(copies) => copies.insert(ir),
-            Remedy::Alternate(alternating) => {
-                for site in alternating {
-                    analysis.sites[site].slots = analysis.sites[site].slots.max(2);
+            Remedy::Rotate(rotating) => {
+                for (site, slots) in rotating {
+                    analysis.sites[site].slots = analysis.sites[site].slots.max(slots);
                 }
                 return Ok(analysis);
             }

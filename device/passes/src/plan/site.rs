@@ -6,7 +6,7 @@ use super::Options;
 use super::memory::{self, Memory};
 use crate::refusal::{Outcome, refuse};
 
-const MAX_SLOTS: i64 = 64;
+pub const MAX_SLOTS: i64 = 64;
 
 /// Buffers that are packed together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

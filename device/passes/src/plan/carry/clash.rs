@@ -12,14 +12,11 @@ pub struct Clash {
     pub site: usize,
     /// The first stretch of each loop that carries the older instance, from the outside in.
     pub loops: Vec<usize>,
-    /// An instance may go round one loop twice.
-    pub outlasts_a_trip: bool,
 }
 
 pub fn clashes(analysis: &Analysis, meter: &Meter) -> Outcome<Vec<Clash>> {
     let Analysis { flow, live, occupancy, .. } = analysis;
     let mut loops = HashMap::new();
-    let mut outlasts_a_trip = vec![false; occupancy.len()];
     // Going round a loop makes two ages one, so it counts as a write: two instances that did so
     // together could not be told apart afterwards.
     let mut passes = vec![Vec::new(); occupancy.len()];
@@ -31,7 +28,6 @@ pub fn clashes(analysis: &Analysis, meter: &Meter) -> Outcome<Vec<Clash>> {
             for &Origin { site, age } in &flow.roots[root].origins {
                 if start <= flow.made(site) && start <= age {
                     passes[site].push(Write { age, time, root });
-                    outlasts_a_trip[site] |= age == start;
                 }
             }
         }
@@ -41,7 +37,7 @@ pub fn clashes(analysis: &Analysis, meter: &Meter) -> Outcome<Vec<Clash>> {
         let ages = clashing_ages(occupancy, passes, meter)?;
         let loops: Vec<_> = ages.iter().filter_map(|age| loops.get(age).copied()).collect();
         if !loops.is_empty() {
-            clashes.push(Clash { site, loops, outlasts_a_trip: outlasts_a_trip[site] });
+            clashes.push(Clash { site, loops });
         }
     }
     Ok(clashes)

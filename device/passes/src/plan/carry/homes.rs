@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use tileproof_hivm::ir::{Editor, Op, Shaped, Type};
 
-use super::insert::{Copies, CopyBack, Home, Operand};
+use super::arguments::{arguments_behind, carriers};
+use super::insert::{Copies, CopyBack, Home, Operand, static_type};
 use crate::plan::Analysis;
 use crate::plan::flow::{Edge, Flow, Move, Origin};
 use crate::plan::liveness::Liveness;
@@ -122,13 +123,7 @@ impl<'a> Homes<'a> {
     /// The arguments through which a loop carries a site, if they can all have homes. Any argument
     /// that is set from one of them is among them.
     pub fn arguments_to_house(&self, site: usize, first: usize) -> Outcome<Option<Vec<usize>>> {
-        let Analysis { flow, live, occupancy, .. } = self.analysis;
-        let carried = Origin { site, age: flow.start(first) };
-        let carries = |&root: &usize| {
-            let is_argument = flow.roots[root].stretch == first;
-            is_argument && flow.roots[root].origins.contains(&carried) && live.is_live(root, first)
-        };
-        let arguments: Vec<_> = occupancy[site].roots.iter().copied().filter(carries).collect();
+        let (flow, arguments) = (self.flow, carriers(self.analysis, site, first));
         let mut can = !arguments.is_empty() && self.is_plain(first)?;
         for &argument in &arguments {
             can = can && self.is_copyable(argument)?;
@@ -136,7 +131,10 @@ impl<'a> Homes<'a> {
                 can &= match self.sharing(edge, argument)? {
                     Sharing::Alone => true,
                     Sharing::OnlyRead => {
-                        flow.closes_loop(edge) || self.shape(argument).and_then(reach).is_some()
+                        let position = move_to(edge, argument).map(|moved| moved.operand);
+                        let first_value =
+                            position.and_then(|at| self.ir.op(edge.op).operands().nth(at));
+                        flow.closes_loop(edge) || first_value.and_then(static_type).is_some()
                     }
                     Sharing::Observable => false,
                 };
@@ -169,7 +167,7 @@ impl<'a> Homes<'a> {
             let mut together = Vec::new();
             for &(argument, home) in &homes {
                 let Some(moved) = move_to(edge, argument) else { continue };
-                let mut reads = self.arguments_behind(moved, first)?;
+                let mut reads = arguments_behind(flow, moved, first, self.meter)?;
                 // Two dense views of all of one home are the same view.
                 if self.shape(argument).is_some_and(|shaped| shaped.layout.is_none()) {
                     reads.remove(&argument);
@@ -183,22 +181,6 @@ impl<'a> Homes<'a> {
             copies.leaving.push(together);
         }
         Ok(())
-    }
-
-    /// The arguments of a loop that a move's source may be a view of.
-    fn arguments_behind(&self, moved: Move, first: usize) -> Outcome<BTreeSet<usize>> {
-        let (mut seen, mut arguments) = (HashSet::new(), BTreeSet::new());
-        let mut pending = Vec::from_iter(moved.source.map(|view| view.root));
-        while let Some(index) = pending.pop() {
-            self.meter.pay(1)?;
-            let root = &self.flow.roots[index];
-            if root.stretch == first && root.born == self.flow.start(first) {
-                arguments.insert(index);
-            } else if self.flow.start(first) <= root.born && seen.insert(index) {
-                pending.extend(root.sources.iter().map(|&(source, _)| source));
-            }
-        }
-        Ok(arguments)
     }
 
     /// A scope is a stage of a pipeline, so what it makes for the next trip is copied inside it, if the

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tileproof_hivm::ir::{Editor, NewOp, OpId, Place, Shaped, Type, ValueId};
+use tileproof_hivm::ir::{Editor, NewOp, OpId, Place, Shaped, Strided, Type, Value, ValueId};
+
+use crate::plan::memory::reach;
 
 #[derive(Clone, Copy)]
 pub struct Operand {
@@ -35,6 +37,32 @@ pub struct Copies {
     pub leaving: Vec<Vec<CopyBack>>,
 }
 
+/// A type with no `?` that a value may have been cast from. The device needs rows to start on block
+/// boundaries, so a new buffer takes a layout that the code is known to cope with.
+pub fn static_type(value: Value<'_>) -> Option<&Type> {
+    let mut earlier = std::iter::successors(Some(value), |&value| {
+        let op = value.defining_op().or_else(|| value.block()?.region()?.op())?;
+        let position = || op.results().position(|result| result == value);
+        match op.name() {
+            "memref.cast" | "arith.select" => op.operands().last(),
+            "scf.if" => op.body("then")?.terminator()?.operands().nth(position()?),
+            "scf.for" => {
+                let mut arguments = op.body("body")?.arguments().skip(1);
+                op.group("initArgs").nth(position().or_else(|| arguments.position(|a| a == value))?)
+            }
+            _ => None,
+        }
+    });
+    let found = earlier.find(|value| value.ty().shaped().and_then(reach).is_some())?.ty();
+    // A cast may only forget numbers.
+    let (from, to) = (found.shaped()?, value.ty().shaped()?);
+    let numbers = |layout: Strided| layout.strides.into_iter().chain([layout.offset]);
+    let mut pairs = numbers(from.strided()?).zip(numbers(to.strided()?));
+    let agree = pairs.all(|(known, wanted)| wanted.is_none() || known == wanted);
+    let has_no_repeats = !from.strided()?.strides.contains(&Some(0));
+    (from.shape == to.shape && agree && has_no_repeats).then_some(found)
+}
+
 impl Operand {
     fn get(self, ir: &Editor) -> Option<ValueId> {
         Some(ir.op(self.op).operands().nth(self.position)?.id())
@@ -49,13 +77,18 @@ impl Operand {
         }
     }
 
-    fn copy_to_new(self, ir: &mut Editor, keeps_layout: bool) {
-        let Some(shaped) = self.get(ir).and_then(|source| ir.value(source).ty().shaped()) else {
-            return;
-        };
-        let layout = shaped.layout.clone().filter(|_| keeps_layout);
-        let ty = Type::MemRef(Arc::new(Shaped { layout, ..shaped.clone() }));
-        let buffer = ir.compute(Place::Before(self.op), NewOp::new("memref.alloc").giving([ty]));
+    /// With `keeps_type`, the new buffer is cast to the type of the operand.
+    fn copy_to_new(self, ir: &mut Editor, keeps_type: bool) {
+        let Some(source) = self.get(ir).map(|source| ir.value(source)) else { return };
+        let Some(shaped) = source.ty().shaped() else { return };
+        let dense = || Type::MemRef(Arc::new(Shaped { layout: None, ..shaped.clone() }));
+        let (own, ty) = (source.ty().clone(), static_type(source).cloned().unwrap_or_else(dense));
+        let (place, needs_cast) = (Place::Before(self.op), keeps_type && ty != own);
+        let mut buffer = ir.compute(place, NewOp::new("memref.alloc").giving([ty]));
+        if needs_cast {
+            buffer =
+                ir.compute(place, NewOp::new("memref.cast").with("source", [buffer]).giving([own]));
+        }
         self.copy_to(ir, buffer);
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! In UB the loop's argument gets a buffer of its own, its *home*, into which each trip copies what it
 //! passes on. That is done only where no alias could tell the copy from the original. Otherwise a site
-//! whose instances last for two trips at most takes two addresses in turn.
+//! whose instances last for only a few trips takes that many addresses in turn.
 
+mod arguments;
 mod clash;
 mod homes;
 mod insert;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tileproof_hivm::ir::Editor;
 
+use self::arguments::trips_lasted;
 use self::clash::{Clash, clashes};
 use self::homes::Homes;
 pub use self::insert::Copies;
@@ -23,8 +25,8 @@ use crate::refusal::{Outcome, refuse};
 pub enum Remedy {
     /// The function is to be analysed again once these are in.
     Copy(Copies),
-    /// Nothing else is needed, once these sites have at least two slots.
-    Alternate(Vec<usize>),
+    /// Nothing else is needed, once each of these sites has at least this many slots.
+    Rotate(Vec<(usize, usize)>),
 }
 
 pub fn remedy(ir: &Editor, analysis: &Analysis, may_copy: bool, meter: &Meter) -> Outcome<Remedy> {
@@ -47,25 +49,27 @@ pub fn remedy(ir: &Editor, analysis: &Analysis, may_copy: bool, meter: &Meter) -
             return Ok(Remedy::Copy(copies));
         }
     }
-    let alternating = clashes.iter().map(|clash| alternate(ir, analysis, clash));
-    alternating.collect::<Outcome<_>>().map(Remedy::Alternate)
+    let rotating = clashes.iter().map(|clash| Ok((clash.site, slots(ir, analysis, clash, meter)?)));
+    rotating.collect::<Outcome<_>>().map(Remedy::Rotate)
 }
 
-/// Slots turn with the trips of the innermost `scf` loop, so that must be the one that carries it.
-fn alternate(ir: &Editor, analysis: &Analysis, clash: &Clash) -> Outcome<usize> {
-    let (flow, op) = (&analysis.flow, ir.op(analysis.sites[clash.site].op));
+/// Slots turn with the trips of the innermost `scf` loop, so that must be the one that carries the site.
+fn slots(ir: &Editor, analysis: &Analysis, clash: &Clash, meter: &Meter) -> Outcome<usize> {
+    let op = ir.op(analysis.sites[clash.site].op);
     let innermost = loop_around(op).map(|(innermost, _)| innermost.id());
-    let is_innermost = |&first: &usize| flow.edges_into(first).any(|e| Some(e.op) == innermost);
-    if !clash.outlasts_a_trip && clash.loops.iter().all(is_innermost) {
-        return Ok(clash.site);
+    if let [first] = clash.loops[..]
+        && analysis.flow.edges_into(first).any(|edge| Some(edge.op) == innermost)
+        && let Some(trips) = trips_lasted(analysis, clash.site, first, meter)?
+    {
+        return Ok(trips);
     }
     let name = op.result().map(|result| result.to_string()).unwrap_or_default();
     refuse(
         op,
         format!(
-            "makes a new `{name}` while a loop still needs an earlier one. Two addresses would not \
-             keep them apart, and the earlier one cannot safely be copied; carry it in a buffer \
-             that is made before the loop"
+            "makes a new `{name}` while a loop still needs an earlier one, which can neither be \
+             copied safely nor be avoided by taking addresses in turn; carry it in a buffer that \
+             is made before the loop"
         ),
     )
 }

@@ -11,7 +11,7 @@ mod uses;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use tileproof_hivm::ir::{Op, OpId, Value, ValueId};
+use tileproof_hivm::ir::{Editor, Op, OpId, Value, ValueId};
 
 use super::Options;
 use super::meter::Meter;
@@ -124,6 +124,7 @@ pub struct Flow {
 }
 
 struct Builder<'a> {
+    ir: &'a Editor,
     flow: Flow,
     /// The stretch that is being added to.
     current: usize,
@@ -134,8 +135,15 @@ struct Builder<'a> {
 }
 
 impl Flow {
-    pub fn of(function: Op, sites: &[Site], options: &Options, meter: &Meter) -> Outcome<Self> {
+    pub fn of(
+        ir: &Editor,
+        function: Op,
+        sites: &[Site],
+        options: &Options,
+        meter: &Meter,
+    ) -> Outcome<Self> {
         let mut builder = Builder {
+            ir,
             flow: Self { site_roots: vec![None; sites.len()], ..Self::default() },
             current: 0,
             sites: sites.iter().enumerate().map(|(index, site)| (site.op, index)).collect(),

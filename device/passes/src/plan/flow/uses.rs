@@ -3,8 +3,9 @@
 use tileproof_hivm::ir::{Op, Value};
 
 use super::{Access, Builder, FRESH, Flow, MOMENTS, Origin, Overwrite, Time, View};
-use crate::plan::effect::{Effect, destinations, effect, may_be_buffer, reaches_out};
+use crate::plan::effect::{Effect, destinations, effect, may_be_buffer};
 use crate::plan::in_place::may_overwrite;
+use crate::plan::reach::reaches_out;
 use crate::refusal::{Outcome, refuse};
 
 impl Builder<'_> {
@@ -47,7 +48,7 @@ impl Builder<'_> {
         if op.operand("value").is_some_and(|stored| self.view(stored).is_some()) {
             return refuse(op, "puts a buffer's address in memory, where it cannot be followed");
         }
-        if reaches_out(op) {
+        if reaches_out(self.ir, op) {
             given.iter().for_each(|view| self.flow.roots[view.root].reaches_out = true);
         }
         let is_used_inside = given.len() > op.operands().filter_map(|v| self.view(v)).count();
