@@ -25,7 +25,9 @@ pub enum Reuse {
     Lifetimes,
     /// Also those of one size, in place or by a choice.
     Alike,
-    /// Also those of different sizes, though the smaller then takes as much as the larger.
+    /// Also a result that takes less than its operand.
+    Shrinking,
+    /// Also one that takes more. The smaller of two then takes as much as the larger, all its life.
     Any,
 }
 
@@ -95,7 +97,7 @@ pub fn groups(analysis: &Analysis, reuse: Reuse) -> Vec<Group> {
     if reuse != Reuse::None {
         flow.roots.iter().filter(is_carried).for_each(|root| joiner.join_choices(root));
     }
-    if matches!(reuse, Reuse::Alike | Reuse::Any) {
+    if matches!(reuse, Reuse::Alike | Reuse::Shrinking | Reuse::Any) {
         joiner.join_in_place();
         flow.roots
             .iter()
@@ -132,7 +134,10 @@ impl Joiner<'_> {
             }
             pairs.sort_by_key(|&(a, b)| (sites[a].bytes.abs_diff(sites[b].bytes), sites[a].slots));
             for (source, result) in pairs {
-                self.join(source, result);
+                let [from, to] = [source, result].map(|site| &self.groups[self.group_of[site]]);
+                if self.reuse == Reuse::Any || to.bytes <= from.bytes && to.slots <= from.slots {
+                    self.join(source, result);
+                }
             }
         }
     }

@@ -120,7 +120,7 @@ fn plan_function(
     let choices: &[_] = match (options.plans_workspace, options.reuses_workspace) {
         _ if is_synchronised => &[Reuse::None],
         (true, false) => &[Reuse::Carried],
-        _ => &[Reuse::Any, Reuse::Alike, Reuse::Lifetimes],
+        _ => &[Reuse::Any, Reuse::Shrinking, Reuse::Alike, Reuse::Lifetimes],
     };
     let groupings =
         choices.iter().map(|&reuse| Grouping { reuse, groups: groups(&analysis, reuse) });

@@ -136,3 +136,30 @@ fn a_loop_of_blocks_has_homes_too() {
         cf.br ^test(%next, %b : index, $T); ^end:; store x";
     assert_eq!(cost(&checked(body, "")), (2, 1));
 }
+
+#[test]
+fn a_padded_view_whose_layout_was_cast_away_gets_a_home() {
+    let made = |name: &str| {
+        format!(
+            "%whole_{name} = memref.alloc() : $B
+             %rows_{name} = memref.subview %whole_{name}[0, 0] [16, 1] [1, 1] : $B to $R
+             load t{name}; memref.copy %t{name}, %rows_{name} : $T to $R
+             %{name} = memref.cast %rows_{name} : $R to $D"
+        )
+    };
+    let body = format!(
+        "{}; %r = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a) -> $D {{; {}
+         %base, %offset, %size, %stride = memref.extract_strided_metadata %x : $D -> memref<i32, $ub>, \
+         index, index, index
+         %same = memref.reinterpret_cast %base to offset: [%offset], sizes: [16], strides: [%stride] : \
+         memref<i32, $ub> to $D
+         new u; memref.copy %same, %u : $D to $T; store u; scf.yield %b : $D; }}
+         new v; memref.copy %a, %v : $D to $T; store v",
+        made("a"),
+        made("b")
+    );
+    let body = body.replace("$B", "memref<16x8xi32, $ub>");
+    let body = body.replace("$R", "memref<16xi32, strided<[8]>, $ub>");
+    let planned = checked(&body.replace("$D", "memref<16xi32, strided<[?], offset: ?>, $ub>"), "");
+    assert_eq!((planned.copies(), planned.count("memref.cast")), (2, 3));
+}

@@ -109,3 +109,17 @@ fn an_option_leaves_only_what_the_isa_allows() {
         [true, false, false]
     );
 }
+
+#[test]
+fn a_long_lived_operand_does_not_take_on_the_slots_of_its_result() {
+    let marked =
+        |name| format!("new {name}; annotation.mark %{name} {{hivm.multi_buffer = 2 : i32}} : $T");
+    let body = format!(
+        "scf.for %i = %c0 to %n step %c1 {{; load kept; {}; {}; reload a; reload b; add sum a b; store sum
+         {}; hivm.hir.vnot ins(%kept : $T) outs(%r : $T); store r; }}",
+        marked("a"),
+        marked("b"),
+        marked("r")
+    );
+    assert_eq!(checked(&body, "").peak(), 5 * TILE);
+}

@@ -69,3 +69,11 @@ fn offsets_that_are_there_are_kept() {
                 load a; spill w a; fetch b w; store b";
     assert_eq!(checked(body, WORKSPACE_REUSE).addresses(), [[0], [TILE]]);
 }
+
+#[test]
+fn a_buffer_has_a_slot_for_each_trip_that_it_lasts() {
+    let body = "load a; spill v a
+        %r, %s = scf.for %i = %c0 to %n step %c1 iter_args(%x = %v, %y = %v) -> ($G, $G) {
+        load b; spill w b; fetch c y; store c; scf.yield %w, %x : $G, $G; }";
+    assert_eq!(checked(body, WORKSPACE_REUSE).addresses()[1].len(), 3);
+}
