@@ -2,7 +2,8 @@
 //! whether it can race or hang, with no accelerator.
 //!
 //! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] and [`ascend`]
-//! have ours. [`hivm`] checks and runs what the Ascend compiler emits.
+//! have ours. [`hivm`] checks and runs what the Ascend compiler emits, and [`plan`] packs buffers
+//! into a memory.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
 //! output its own error bound around the exact result, and explains a failure where it can.
@@ -28,6 +29,7 @@ pub mod hivm;
 pub mod kernel;
 mod launch;
 pub mod mlu;
+pub mod plan;
 #[doc(hidden)]
 pub mod properties;
 mod reference;

@@ -10,6 +10,7 @@ use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 use super::cases::{self, Cases};
 use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
+use super::plan::{self, PlanArgs};
 
 macro_rules! help_footer {
     ($example:literal) => {
@@ -70,6 +71,9 @@ pub enum Command {
     /// Search for the settings with the least modelled time
     #[command(subcommand, after_help = TUNE_HELP)]
     Tune(Tune),
+    /// Give buffers offsets in one memory, or prove that they cannot fit
+    #[command(after_help = plan::HELP)]
+    Plan(PlanArgs),
 }
 
 #[derive(Subcommand)]

@@ -11,6 +11,7 @@ mod launch;
 mod launch_args;
 mod mlu_args;
 mod operands;
+mod plan;
 mod printed;
 mod progress;
 mod reference;
@@ -76,6 +77,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Run(operator) => launch::run(operator),
         Command::Check(operator) => launch::check(operator),
         Command::Equiv(args) => hivm::equiv(args),
+        Command::Plan(args) => plan::run(args),
         Command::Tune(operator) => launch::tune(operator),
     })
 }

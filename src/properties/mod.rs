@@ -13,6 +13,7 @@ mod launch;
 mod launch_case;
 mod matmul;
 mod matmul_case;
+mod plan;
 mod scan;
 mod scan_case;
 
@@ -29,6 +30,7 @@ pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
 pub use self::launch_case::{LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
+pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;
 use crate::kernel::CheckOptions;

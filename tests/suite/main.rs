@@ -10,6 +10,7 @@ mod hivm_corpus;
 mod launch_cli;
 mod matmul_audits;
 mod mlu;
+mod plan;
 mod properties;
 mod references;
 mod scan_audits;

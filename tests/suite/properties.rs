@@ -73,6 +73,11 @@ proptest! {
         matmul_launch_never_hangs(&case);
         matmul_slots_never_overlap(&case);
     }
+
+    #[test]
+    fn plans_are_valid_and_agree_with_enumeration(case in cases::<PlanCase>()) {
+        packer_agrees_with_enumeration(&case);
+    }
 }
 
 #[test]

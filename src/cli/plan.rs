@@ -1,0 +1,104 @@
+//! `tileproof plan`.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use tileproof::plan::{PlanOptions, Problem};
+use tileproof_tensor::file::write_atomically;
+
+use super::progress::Progress;
+use super::{Error, Outcome, say};
+
+pub const HELP: &str = "\
+Example:
+  tileproof plan --input buffers.csv --capacity 196608 --output plan.csv
+
+The input is MiniMalloc's CSV. A buffer is live from lower up to but not including upper, and the \
+alignment column may be left out:
+  id,lower,upper,size,alignment
+  x_tile,0,3,4096,32
+  y_tile,2,9,8192,32
+
+The output adds an offset column. If the input has one, its offsets are checked and not changed.
+
+Exit status: 0 fits, 1 proved infeasible, 2 bad usage or input, 3 out of time with no plan.";
+
+#[derive(Args)]
+pub struct PlanArgs {
+    /// The buffers, or - for standard input
+    #[arg(long, value_name = "FILE.csv")]
+    input: PathBuf,
+    /// The size of the memory in bytes [default: find the least]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = bytes)]
+    capacity: Option<u64>,
+    /// Where to write the plan, if there is one
+    #[arg(long, value_name = "FILE.csv")]
+    output: Option<PathBuf>,
+    /// How long to search; 0 runs only the heuristics, and inf never stops [default: 60]
+    #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
+    if let Some(output) = &args.output {
+        check_output(output, &args.input)?;
+    }
+    let name = args.input.display().to_string();
+    let contents = read(&args.input).map_err(|error| format!("{name}: {error}"))?;
+    let problem = Problem::from_csv(&name, contents)?;
+    if !problem.ignored_columns().is_empty() {
+        say("warning", &format!("{name}: ignoring the columns {:?}", problem.ignored_columns()));
+    }
+    let progress = Progress::reading();
+    progress.say("packing");
+    let mut options = PlanOptions::default();
+    (options.capacity, options.timeout) = (args.capacity, args.timeout.unwrap_or(options.timeout));
+    let report = problem.plan(&options);
+    let mut text = report.to_string();
+    if let (Some(output), Some(offsets)) = (&args.output, &report.offsets) {
+        write_atomically(output, |file| problem.write_csv(offsets, file))?;
+        text += &format!("\nwrote {}\n", output.display());
+    }
+    Ok(Outcome::new(report.verdict.into(), text, report.to_json()))
+}
+
+/// Reads one byte past the limit at most, which is enough for the file to be refused.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut contents = Vec::new();
+    source.take(Problem::MAX_CSV_BYTES as u64 + 1).read_to_end(&mut contents)?;
+    Ok(contents)
+}
+
+/// Finds the usual mistakes before the search, and not after it.
+fn check_output(output: &Path, input: &Path) -> Result<(), String> {
+    let resolved = |path| fs::canonicalize(path).ok();
+    let cause = if output.is_dir() {
+        "it is a folder; name a file"
+    } else if output.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
+        "its folder does not exist"
+    } else if output.is_file() && resolved(output) == resolved(input) {
+        "the input is read from it; choose another file"
+    } else {
+        return Ok(());
+    };
+    Err(format!("--output {}: {cause}", output.display()))
+}
+
+fn bytes(text: &str) -> Result<u64, String> {
+    text.parse().map_err(|_| format!("give a whole number of bytes, from 0 to {}", u64::MAX))
+}
+
+/// MiniMalloc's own flag has a unit, as in `30s`.
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    match text.strip_suffix('s').unwrap_or(text).parse::<f64>() {
+        Ok(seconds) if seconds >= 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
+        _ => Err("give a number of seconds, such as 30 or 0.5"),
+    }
+}
