@@ -62,7 +62,7 @@ fn what_cannot_be_followed_is_refused() {
 fn old_buffers_that_are_written_through_aliases_are_refused() {
     let body = "load a
         %r, %s = scf.for %i = %c0 to %n step %c1 iter_args(%x = %a, %y = %a) -> ($T, $T) {
-        load b; reload x; store y; scf.yield %b, %x : $T, $T; }";
+        load b; reload x; store y; %z = arith.select %odd, %b, %y : $T; scf.yield %b, %z : $T, $T; }";
     assert_refused(&kernel(body), "", "makes a new `%b` while a loop still needs an earlier one");
 }
 
