@@ -12,7 +12,8 @@ use super::memory::{self, Memory, integer};
 use super::site::is_site;
 use crate::refusal::{Outcome, refuse};
 
-/// For each memory, the end of the bytes that are taken, or an op that takes bytes that are not known.
+/// For each memory, the end of the bytes that are taken, or an op that takes bytes that are not
+/// known.
 #[derive(Clone, Default)]
 pub struct Taken(BTreeMap<Memory, Result<u64, OpId>>);
 

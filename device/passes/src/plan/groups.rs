@@ -1,8 +1,8 @@
 //! Joins sites that are to have one address though their lifetimes meet.
 //!
-//! The packer sees one unbroken lifetime for each buffer, in whole ops. That hides two chances: a result
-//! that can overwrite its operand, and buffers of which a value is one or the other, as with the first
-//! and the later values of a loop's argument.
+//! The packer sees one unbroken lifetime for each buffer, in whole ops. That hides two chances: a
+//! result that can overwrite its operand, and buffers of which a value is one or the other, as with
+//! the first and the later values of a loop's argument.
 
 use std::ops::Range;
 
@@ -10,7 +10,8 @@ use super::Analysis;
 use super::flow::{Flow, MOMENTS, Overwrite, Root, Time};
 use super::timeline::Timeline;
 
-/// Holds and writes that are compared, for each site, before the remaining groups are taken to clash.
+/// Holds and writes that are compared, for each site, before the remaining groups are taken to
+/// clash.
 const COMPARISONS_FOR_EACH_SITE: usize = 2_000;
 /// How many groups of one root a site is tried against.
 const CHOICES: usize = 4;

@@ -1,7 +1,7 @@
 //! When a vector op may write its result over an operand.
 //!
-//! The ops are those that the vendor's planner runs in place, and `copy`. The layouts are those in which
-//! no element is written before the last read of its bytes.
+//! The ops are those that the vendor's planner runs in place, and `copy`. The layouts are those in
+//! which no element is written before the last read of its bytes.
 
 use tileproof_hivm::ir::{Mixed, Op, Shaped, Value};
 
@@ -15,8 +15,8 @@ const BY_THE_LIBRARY: [&str; 21] = [
     "vrelu", "vrsqrt", "vsel", "vshl", "vshr", "vsin", "vsqrt", "vtanh", "vxor",
 ];
 
-/// Whether `op` keeps its values if the buffers of `source` and of its destination have one address.
-/// With `is_restricted`, only the ISA counts.
+/// Whether `op` keeps its values if the buffers of `source` and of its destination have one
+/// address. With `is_restricted`, only the ISA counts.
 pub fn may_overwrite(op: Op, source: Value, is_restricted: bool) -> bool {
     op.operand("dst").is_some_and(|destination| {
         [source, destination].iter().all(|&value| Memory::of(value) == Some(Memory::UB))
@@ -31,7 +31,8 @@ fn streams(op: Op, is_restricted: bool) -> bool {
     let has = |list| op.ints(list).is_some_and(|axes| !axes.is_empty());
     let is_direct = BY_THE_ISA.contains(&name) && !has("broadcast")
         || name == "copy" && op.attr("pad_mode").is_none();
-    // A scratch buffer that only holds a stretched operand does not make the op take several passes.
+    // A scratch buffer that only holds a stretched operand does not make the op take several
+    // passes.
     let is_one_pass = op.operand("temp_buffer").is_none()
         || has("broadcast")
         || name == "vdiv" && op.group("src").any(|source| source.ty().shaped().is_none());
@@ -59,7 +60,8 @@ fn size(value: Value<'_>, axis: usize) -> Option<Mixed<'_>> {
     })
 }
 
-/// Whether the source is not stretched. Along an axis that the op does not broadcast, sizes must agree.
+/// Whether the source is not stretched. Along an axis that the op does not broadcast, sizes must
+/// agree.
 fn is_read_once(op: Op, source: Value, destination: Value) -> bool {
     let [from, to] = [source, destination].map(|value| value.ty().shaped().map_or(0, Shaped::rank));
     let broadcast = op.ints("broadcast").unwrap_or_default();
@@ -71,7 +73,8 @@ fn is_read_once(op: Op, source: Value, destination: Value) -> bool {
     from == to && (0..from).all(agrees)
 }
 
-/// Whether both start at one bit, and each element of the result ends no later than that of the source.
+/// Whether both start at one bit, and each element of the result ends no later than that of the
+/// source.
 fn stays_behind(op: Op, source: Value, destination: Value) -> Option<bool> {
     let (from, to) = (source.ty().shaped()?, destination.ty().shaped()?);
     let (read, written) = (from.strided()?, to.strided()?);

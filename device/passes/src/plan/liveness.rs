@@ -1,4 +1,5 @@
-//! When the buffer that a root stands for may still be used, through it or a root that is set from it.
+//! When the buffer that a root stands for may still be used, through it or a root that is set from
+//! it.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -1,8 +1,8 @@
 //! Gives buffers their addresses: local ones a `pointer_cast`, or those in the workspace an offset.
 //!
-//! The planned module computes the same values when its ops run in program order. The syncs that make
-//! pipes and cores keep that order are put in afterwards, from the addresses. Contents that were never
-//! written may change.
+//! The planned module computes the same values when its ops run in program order. The syncs that
+//! make pipes and cores keep that order are put in afterwards, from the addresses. Contents that
+//! were never written may change.
 //!
 //! For each function:
 //!
@@ -82,9 +82,8 @@ struct Analysis {
 
 /// Plans every function that runs on the device.
 ///
-/// # Errors
-/// If the buffers do not fit, or the plan could not be sure to keep the module's meaning. The module may
-/// then be partly rewritten.
+/// # Errors If the buffers do not fit, or the plan could not be sure to keep the module's meaning.
+/// The module may then be partly rewritten.
 pub fn plan_memory(ir: &mut Editor, options: &Options) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();
     let mut taken_by: HashMap<OpId, Taken> = HashMap::new();

@@ -21,8 +21,8 @@ pub struct Write {
     pub root: usize,
 }
 
-/// Two instances may have one address if neither is written during a hold of the other. A write does
-/// not disturb a hold by its own root, which stands for only one of them at a time.
+/// Two instances may have one address if neither is written during a hold of the other. A write
+/// does not disturb a hold by its own root, which stands for only one of them at a time.
 #[derive(Default)]
 pub struct Occupancy {
     /// They cover every access.

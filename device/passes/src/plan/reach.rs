@@ -35,8 +35,8 @@ fn has_the_same_elements(cast: Op) -> Option<bool> {
     Some(layout(view, &numbers)? == layout(cast.result()?, &own)?)
 }
 
-/// Without unit axes, and with neighbours that run on from one another merged. `numbers` stand in where
-/// the type has no offset or stride.
+/// Without unit axes, and with neighbours that run on from one another merged. `numbers` stand in
+/// where the type has no offset or stride.
 fn layout<'m>(view: Value<'m>, numbers: &[Mixed<'m>]) -> Option<Layout<'m>> {
     let shaped = view.ty().shaped()?;
     let strided = shaped.strided()?;

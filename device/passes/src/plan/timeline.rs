@@ -1,4 +1,5 @@
-//! The holds and writes of some sites, kept so that two timelines compare in the time of the smaller.
+//! The holds and writes of some sites, kept so that two timelines compare in the time of the
+//! smaller.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

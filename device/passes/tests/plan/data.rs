@@ -1,4 +1,5 @@
-//! Real modules from `TILEPROOF_DATA`, beside what `bishengir-opt` in `TILEPROOF_BISHENGIR` makes of them.
+//! Real modules from `TILEPROOF_DATA`, beside what `bishengir-opt` in `TILEPROOF_BISHENGIR` makes
+//! of them.
 
 use std::collections::BTreeMap;
 use std::io::Write;

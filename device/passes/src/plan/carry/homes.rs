@@ -1,7 +1,7 @@
 //! Decides whether a loop's arguments can be given homes, and which copies that takes.
 //!
-//! A copy parts a buffer from its aliases, which shows only if one of them is written afterwards. The
-//! buffer that an argument starts as can be its home if nothing else uses it again.
+//! A copy parts a buffer from its aliases, which shows only if one of them is written afterwards.
+//! The buffer that an argument starts as can be its home if nothing else uses it again.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -52,7 +52,8 @@ impl<'a> Homes<'a> {
         (is_static && Memory::of(value) == Some(Memory::UB)).then_some(shaped)
     }
 
-    /// The roots, but for `except`, that are live after an edge and may then be what `root` was before.
+    /// The roots, but for `except`, that are live after an edge and may then be what `root` was
+    /// before.
     fn aliases(&self, edge: &Edge, root: usize, except: usize) -> Outcome<Vec<usize>> {
         let Analysis { flow, live, occupancy, .. } = self.analysis;
         let origins = &flow.roots[root].origins;
@@ -183,8 +184,8 @@ impl<'a> Homes<'a> {
         Ok(())
     }
 
-    /// A scope is a stage of a pipeline, so what it makes for the next trip is copied inside it, if the
-    /// argument's last use has passed. This is the operand of its `scope.return`.
+    /// A scope is a stage of a pipeline, so what it makes for the next trip is copied inside it, if
+    /// the argument's last use has passed. This is the operand of its `scope.return`.
     fn end_of_scope(&self, back: &Edge, moved: Move) -> Outcome<Option<Operand>> {
         let terminator = self.ir.op(back.op);
         let value = terminator.operands().nth(moved.operand);

@@ -1,8 +1,8 @@
 //! Sites of which a loop needs two instances at once, which one address cannot serve.
 //!
-//! In UB the loop's argument gets a buffer of its own, its *home*, into which each trip copies what it
-//! passes on. That is done only where no alias could tell the copy from the original. Otherwise a site
-//! whose instances last for only a few trips takes that many addresses in turn.
+//! In UB the loop's argument gets a buffer of its own, its *home*, into which each trip copies what
+//! it passes on. That is done only where no alias could tell the copy from the original. Otherwise
+//! a site whose instances last for only a few trips takes that many addresses in turn.
 
 mod arguments;
 mod clash;
@@ -53,7 +53,8 @@ pub fn remedy(ir: &Editor, analysis: &Analysis, may_copy: bool, meter: &Meter) -
     rotating.collect::<Outcome<_>>().map(Remedy::Rotate)
 }
 
-/// Slots turn with the trips of the innermost `scf` loop, so that must be the one that carries the site.
+/// Slots turn with the trips of the innermost `scf` loop, so that must be the one that carries the
+/// site.
 fn slots(ir: &Editor, analysis: &Analysis, clash: &Clash, meter: &Meter) -> Outcome<usize> {
     let op = ir.op(analysis.sites[clash.site].op);
     let innermost = loop_around(op).map(|(innermost, _)| innermost.id());

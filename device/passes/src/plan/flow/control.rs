@@ -21,8 +21,8 @@ struct Exits<'a, 'm> {
     out: Option<&'a Target<'m>>,
 }
 
-/// The blocks that can be reached, each after those that dominate it, and otherwise in the order that
-/// branches name them.
+/// The blocks that can be reached, each after those that dominate it, and otherwise in the order
+/// that branches name them.
 fn layout(region: Region<'_>) -> Vec<Block<'_>> {
     let (mut seen, mut order) = (HashSet::new(), Vec::new());
     let mut stack = Vec::from_iter(region.entry().map(|entry| (entry, false)));

@@ -1,5 +1,5 @@
-//! A function as a graph of straight stretches on one line of time, with the buffers that its values
-//! may stand for.
+//! A function as a graph of straight stretches on one line of time, with the buffers that its
+//! values may stand for.
 //!
 //! Each op has two moments. It reads at the first an operand that it may overwrite, and makes every
 //! other access at the second. Time runs forward along every edge but those that close a loop.
@@ -35,8 +35,8 @@ pub struct Origin {
     pub age: Age,
 }
 
-/// A value that is not a view of one other: a site's result, or one that an edge sets. At any one time
-/// it stands for one buffer, and so do all its views.
+/// A value that is not a view of one other: a site's result, or one that an edge sets. At any one
+/// time it stands for one buffer, and so do all its views.
 pub struct Root {
     pub value: ValueId,
     pub stretch: usize,

@@ -110,7 +110,8 @@ impl Builder<'_> {
 }
 
 impl Flow {
-    /// Moves a read to its op's first moment, if both operands are known to start where their types say.
+    /// Moves a read to its op's first moment, if both operands are known to start where their types
+    /// say.
     pub(super) fn settle_overwrites(&mut self) {
         let Self { overwrites, accesses, roots, .. } = self;
         overwrites.retain(|overwrite| {

@@ -1,5 +1,6 @@
 //! The property that the fuzzer and the tests check: planning keeps a module's meaning.
 
+mod control;
 mod writer;
 
 use tileproof_hivm::eval::{Kernel, Launch, Outcome, compare};
@@ -10,8 +11,8 @@ pub use self::writer::random_module;
 use super::{Options, plan_memory};
 use crate::refusal::Refusal;
 
-/// Plans the workspace and then the local memory of [`random_module`], with options that `bytes` also
-/// choose. Returns how many elements of the output were compared.
+/// Plans the workspace and then the local memory of [`random_module`], with options that `bytes`
+/// also choose. Returns how many elements of the output were compared.
 ///
 /// # Errors
 /// If the planner refuses the module, as it may.

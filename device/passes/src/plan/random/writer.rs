@@ -1,12 +1,12 @@
 //! Writes a valid module with no addresses, as bytes choose.
 //!
-//! Its kernel needs no argument. Elements are integers, so any difference is a fault, and every store
-//! goes to a new part of the output, so none hides another.
+//! Its kernel needs no argument. Elements are integers, so any difference is a fault, and every
+//! store goes to a new part of the output, so none hides another.
 
 use std::fmt::Write;
 
-const UB: &str = "memref<16xi32, #hivm.address_space<ub>>";
-const GM: &str = "memref<16xi32, #hivm.address_space<gm>>";
+pub const UB: &str = "memref<16xi32, #hivm.address_space<ub>>";
+pub const GM: &str = "memref<16xi32, #hivm.address_space<gm>>";
 const ALL: &str = "memref<?xi32, #hivm.address_space<gm>>";
 const PART: &str = "memref<16xi32, strided<[1], offset: ?>, #hivm.address_space<gm>>";
 const COUNTER: &str = "memref<1xi64, #hivm.address_space<gm>>";
@@ -16,13 +16,13 @@ const MAX_STATEMENTS: usize = 120;
 
 /// What a statement may use.
 #[derive(Clone, Default)]
-struct Scope {
+pub struct Scope {
     /// Buffers in UB, and in the workspace.
-    buffers: [Vec<String>; 2],
-    depth: usize,
+    pub buffers: [Vec<String>; 2],
+    pub depth: usize,
 }
 
-struct Writer<'a> {
+pub struct Writer<'a> {
     bytes: std::slice::Iter<'a, u8>,
     text: String,
     names: usize,
@@ -60,44 +60,28 @@ pub fn random_module(bytes: &[u8]) -> String {
     writer.text + "return\n}\n"
 }
 
-fn types(kinds: &[usize]) -> String {
-    Vec::from_iter(kinds.iter().map(|&kind| [UB, GM][kind])).join(", ")
-}
-
-fn typed(values: &[String], kinds: &[usize]) -> String {
-    if values.is_empty() {
-        String::new()
-    } else {
-        format!("{} : {}", values.join(", "), types(kinds))
-    }
-}
-
-fn pairs(left: &[String], link: &str, right: &[impl AsRef<str>]) -> Vec<String> {
-    left.iter().zip(right).map(|(left, right)| format!("{left}{link}{}", right.as_ref())).collect()
-}
-
 impl Writer<'_> {
-    fn below(&mut self, limit: usize) -> usize {
+    pub fn below(&mut self, limit: usize) -> usize {
         self.bytes.next().map_or(0, |&byte| usize::from(byte) % limit)
     }
 
-    fn line(&mut self, line: impl AsRef<str>) {
+    pub fn line(&mut self, line: impl AsRef<str>) {
         _ = writeln!(self.text, "{}", line.as_ref());
     }
 
-    fn name(&mut self) -> String {
+    pub fn name(&mut self) -> String {
         self.names += 1;
         format!("%v{}", self.names)
     }
 
-    fn define(&mut self, op: impl AsRef<str>) -> String {
+    pub fn define(&mut self, op: impl AsRef<str>) -> String {
         let name = self.name();
         self.line(format!("{name} = {}", op.as_ref()));
         name
     }
 
     /// Mostly a recent one, so that lifetimes end.
-    fn pick(&mut self, scope: &Scope, kind: usize) -> String {
+    pub fn pick(&mut self, scope: &Scope, kind: usize) -> String {
         let (all, reach) = (&scope.buffers[kind], [1, 2, 4, 64][self.below(4)]);
         all[all.len() - 1 - self.below(reach.min(all.len()))].clone()
     }
@@ -112,7 +96,7 @@ impl Writer<'_> {
         now
     }
 
-    fn condition(&mut self) -> String {
+    pub fn condition(&mut self) -> String {
         let (now, period) = (self.tick(), 2 + self.below(3));
         let phase = self.define(format!("arith.remui {now}, %c{period} : index"));
         let predicate = ["eq", "ne"][self.below(2)];
@@ -153,7 +137,7 @@ impl Writer<'_> {
         self.line(format!("hivm.hir.store ins({buffer} : {UB}) outs({to} : {PART})"));
     }
 
-    fn statement(&mut self, scope: &mut Scope) {
+    pub fn statement(&mut self, scope: &mut Scope) {
         self.statements += 1;
         let may_nest = scope.depth < MAX_DEPTH && self.statements < MAX_STATEMENTS;
         let (choice, a) = (self.below(if may_nest { 21 } else { 14 }), self.pick(scope, 0));
@@ -216,113 +200,5 @@ impl Writer<'_> {
         let to = self.define(op);
         self.line(format!("hivm.hir.store ins({source} : {UB}) outs({to} : {GM})"));
         scope.buffers[1].push(to);
-    }
-
-    /// Which of the two memories each of a few passed buffers is in.
-    fn kinds(&mut self, scope: &Scope, least: usize) -> Vec<usize> {
-        let count = least + self.below(3);
-        (0..count)
-            .map(|_| usize::from(!scope.buffers[1].is_empty() && self.below(6) == 5))
-            .collect()
-    }
-
-    fn picks(&mut self, scope: &Scope, kinds: &[usize]) -> Vec<String> {
-        kinds.iter().map(|&kind| self.pick(scope, kind)).collect()
-    }
-
-    /// New names, which are added to the scope.
-    fn declare(&mut self, scope: &mut Scope, kinds: &[usize]) -> Vec<String> {
-        let names: Vec<_> = kinds.iter().map(|_| self.name()).collect();
-        names.iter().zip(kinds).for_each(|(name, &kind)| scope.buffers[kind].push(name.clone()));
-        names
-    }
-
-    /// Writes a few statements, and chooses what they pass on.
-    fn body(&mut self, scope: &Scope, kinds: &[usize]) -> Vec<String> {
-        let mut inner = Scope { depth: scope.depth + 1, ..scope.clone() };
-        (0..self.below(7)).for_each(|_| self.statement(&mut inner));
-        self.picks(&inner, kinds)
-    }
-
-    fn for_loop(&mut self, scope: &mut Scope) {
-        let (kinds, mut inner) = (self.kinds(scope, 1), scope.clone());
-        let (first, arguments) = (self.picks(scope, &kinds), self.declare(&mut inner, &kinds));
-        let (results, index, trips) =
-            (self.declare(scope, &kinds).join(", "), self.name(), self.below(5));
-        self.line(format!(
-            "{results} = scf.for {index} = %c0 to %c{trips} step %c1 iter_args({}) -> ({}) {{",
-            pairs(&arguments, " = ", &first).join(", "),
-            types(&kinds)
-        ));
-        let passed = self.body(&inner, &kinds);
-        self.line(format!("scf.yield {}\n}}", typed(&passed, &kinds)));
-    }
-
-    fn signature(&mut self, scope: &mut Scope, kinds: &[usize]) -> String {
-        let types: Vec<_> = kinds.iter().map(|&kind| [UB, GM][kind]).collect();
-        pairs(&self.declare(scope, kinds), ": ", &types).join(", ")
-    }
-
-    fn while_loop(&mut self, scope: &mut Scope) {
-        let (kinds, mut before, mut after) = (self.kinds(scope, 1), scope.clone(), scope.clone());
-        let (first, arguments) = (self.picks(scope, &kinds), self.declare(&mut before, &kinds));
-        let [count, asked, told] = [(); 3].map(|()| self.name());
-        let (results, types) = (self.declare(scope, &kinds).join(", "), types(&kinds));
-        let first = pairs(&arguments, " = ", &first).join(", ");
-        self.line(format!(
-            "{count}, {results} = scf.while ({asked} = %c0, {first}) : (index, {types}) -> (index, \
-             {types}) {{"
-        ));
-        let (passed, trips) = (self.body(&before, &kinds).join(", "), self.below(4));
-        let goes_on = self.define(format!("arith.cmpi ult, {asked}, %c{trips} : index"));
-        self.line(format!("scf.condition({goes_on}) {asked}, {passed} : index, {types}\n}} do {{"));
-        let signature = self.signature(&mut after, &kinds);
-        self.line(format!("^bb0({told}: index, {signature}):"));
-        let passed = self.body(&after, &kinds).join(", ");
-        let next = self.define(format!("arith.addi {told}, %c1 : index"));
-        self.line(format!("scf.yield {next}, {passed} : index, {types}\n}}"));
-    }
-
-    fn branch(&mut self, scope: &mut Scope) {
-        let (kinds, outer, condition) = (self.kinds(scope, 1), scope.clone(), self.condition());
-        let results = self.declare(scope, &kinds).join(", ");
-        self.line(format!("{results} = scf.if {condition} -> ({}) {{", types(&kinds)));
-        for end in ["} else {", "}"] {
-            let passed = self.body(&outer, &kinds);
-            self.line(format!("scf.yield {}\n{end}", typed(&passed, &kinds)));
-        }
-    }
-
-    fn stage(&mut self, scope: &mut Scope) {
-        let (kinds, outer) = (self.kinds(scope, 1), scope.clone());
-        let results = self.declare(scope, &kinds).join(", ");
-        self.line(format!("{results} = scope.scope : () -> ({}) {{", types(&kinds)));
-        let passed = self.body(&outer, &kinds);
-        self.line(format!("scope.return {}\n}}", typed(&passed, &kinds)));
-    }
-
-    /// A loop of `cf` blocks with two ways back, whose text is not in the order that it runs.
-    fn jumps(&mut self, scope: &mut Scope) {
-        let (kinds, mut inner) = (self.kinds(scope, 1), scope.clone());
-        let (first, types) = (self.picks(scope, &kinds).join(", "), types(&kinds));
-        let (results, trip, trips) =
-            (self.declare(scope, &kinds).join(", "), self.name(), self.below(4));
-        let signature = self.signature(&mut inner, &kinds);
-        self.line(format!("{results} = scf.execute_region -> ({types}) {{"));
-        self.line(format!("cf.br ^test(%c0, {first} : index, {types})"));
-        self.line(format!("^test({trip}: index, {signature}):"));
-        let goes_on = self.define(format!("arith.cmpi ult, {trip}, %c{trips} : index"));
-        let next = self.define(format!("arith.addi {trip}, %c1 : index"));
-        self.line(format!("cf.cond_br {goes_on}, ^fork, ^end\n^end:"));
-        let passed = self.picks(&inner, &kinds);
-        self.line(format!("scf.yield {}\n^fork:", typed(&passed, &kinds)));
-        let condition = self.condition();
-        self.line(format!("cf.cond_br {condition}, ^left, ^right"));
-        for label in ["^right:", "^left:"] {
-            self.line(label);
-            let passed = self.body(&inner, &kinds).join(", ");
-            self.line(format!("cf.br ^test({next}, {passed} : index, {types})"));
-        }
-        self.line("}");
     }
 }
