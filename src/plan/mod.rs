@@ -17,6 +17,7 @@
 mod columns;
 mod read;
 mod report;
+mod row;
 mod solve;
 mod write;
 

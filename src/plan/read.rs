@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use csv::{ByteRecord, ReaderBuilder};
 use tileproof_tensor::file::decode_text;
 
-use super::columns::{Columns, EXPECTED, Role, bare, quote};
-use super::write::unguarded;
-use super::{Buffer, Problem};
+use super::Problem;
+use super::columns::{Columns, EXPECTED, bare, quote};
+use super::row::{Row, whole_number};
 use crate::InputError;
 use crate::launch::refuse;
 use crate::report::count;
@@ -111,8 +111,21 @@ fn parse(text: &[u8]) -> Result<Problem, Fault> {
             return Err(at("only some buffers have an offset; give all of them one to check a plan, or none to make one".to_owned()));
         }
     }
+    if let Some(id) = total_row(&problem) {
+        let cause = "it looks like a row of totals; remove it, or give the buffer another id";
+        return Err((line_of_id[id], cause.to_owned()));
+    }
     problem.fixed = Some(offsets).filter(|offsets| !offsets.is_empty());
     Ok(problem)
+}
+
+/// The id of the last row, if a spreadsheet summed the others into it.
+fn total_row(problem: &Problem) -> Option<&Vec<u8>> {
+    let (id, (last, others)) = (problem.ids.last()?, problem.buffers.split_last()?);
+    let sum: u128 = others.iter().map(|buffer| u128::from(buffer.size)).sum();
+    let is_named_so =
+        matches!(bare(id).to_lowercase().as_str(), "total" | "totals" | "grand total");
+    (is_named_so && sum == last.size.into()).then_some(id)
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
@@ -140,17 +153,16 @@ fn find_header(text: &[u8]) -> Result<(usize, u8, Columns), Fault> {
     let (mut best, mut last_line) = (None::<(usize, u8, Columns)>, 1);
     for (line, number) in titles {
         last_line = number;
+        if looks_like_a_buffer(line) {
+            break;
+        }
         let reading = |delimiter| {
             Some((number, delimiter, Columns::new(records(line, delimiter).next()?.iter())))
         };
         let found =
             DELIMITERS.into_iter().rev().filter_map(reading).max_by_key(|found| found.2.known());
         let to_beat = best.as_ref().map_or(2, |best| best.2.known());
-        match found {
-            Some(found) if found.2.known() >= to_beat => best = Some(found),
-            _ if looks_like_a_buffer(line) => break,
-            _ => {}
-        }
+        best = found.filter(|found| found.2.known() >= to_beat).or(best);
     }
     best.ok_or_else(|| (last_line, format!("no header comes before this; {EXPECTED}")))
 }
@@ -159,72 +171,4 @@ fn find_header(text: &[u8]) -> Result<(usize, u8, Columns), Fault> {
 fn looks_like_a_buffer(line: &[u8]) -> bool {
     let cells = line.split(|byte| DELIMITERS.contains(byte));
     cells.filter(|cell| whole_number(&bare(cell)).is_some()).count() >= 3
-}
-
-/// Decimal or hexadecimal. A table that went through floats ends in `.0`, but `4.000` may be 4000.
-fn whole_number(text: &str) -> Option<i128> {
-    if let Some(digits) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        return i128::from_str_radix(digits, 16).ok();
-    }
-    text.strip_suffix(".0").or(text.strip_suffix(".00")).unwrap_or(text).parse().ok()
-}
-
-struct Row<'a> {
-    cells: &'a ByteRecord,
-    columns: &'a Columns,
-}
-
-impl Row<'_> {
-    /// Its id, its buffer and its fixed offset.
-    fn read(&self) -> Result<(Vec<u8>, Buffer, Option<u64>), String> {
-        let width = self.columns.width();
-        if self.cells.iter().skip(width).any(|cell| !bare(cell).is_empty()) {
-            return Err(format!("it has {} cells, but the header has {width}", self.cells.len()));
-        }
-        let id = unguarded(self.cell(Role::Id).0.trim_ascii()).to_vec();
-        if id.is_empty() {
-            return Err("the id is missing".to_owned());
-        }
-        if !bare(self.cell(Role::Gaps).0).is_empty() {
-            return Err("gaps in a lifetime are not supported; without them the buffer is planned as live throughout, which is safe but may need more room".to_owned());
-        }
-        let (earliest, latest, most) = (i64::MIN.into(), i64::MAX.into(), u64::MAX.into());
-        let inclusive = i128::from(self.columns.ends_are_inclusive());
-        let lower = self.required(Role::Lower, earliest, latest)?;
-        let upper = self.required(Role::Upper, earliest, latest - inclusive)?;
-        if upper + inclusive < lower {
-            return Err(format!("the buffer ends at {upper}, before it starts at {lower}"));
-        }
-        let size = self.required(Role::Size, 0, most)?;
-        let alignment = self.number(Role::Alignment, 1, most)?.unwrap_or(1);
-        let offset = self.number(Role::Offset, 0, most)?;
-        let buffer =
-            Buffer::new(lower as i64..(upper + inclusive) as i64, size as u64, alignment as u64);
-        Ok((id, buffer, offset.map(|offset| offset as u64)))
-    }
-
-    /// A cell, empty if there is none, and its column's name.
-    fn cell(&self, role: Role) -> (&[u8], &str) {
-        let Some((position, name)) = self.columns.find(role) else { return (&[], "") };
-        (self.cells.get(position).unwrap_or_default(), name)
-    }
-
-    fn required(&self, role: Role, least: i128, most: i128) -> Result<i128, String> {
-        self.number(role, least, most)?
-            .ok_or_else(|| format!("the value of {} is missing", self.cell(role).1))
-    }
-
-    fn number(&self, role: Role, least: i128, most: i128) -> Result<Option<i128>, String> {
-        let (cell, name) = self.cell(role);
-        let text = bare(cell);
-        match whole_number(&text) {
-            None if text.is_empty() => Ok(None),
-            None => {
-                Err(format!("{name} is {}; write a whole number in plain digits", quote(&text)))
-            }
-            Some(value) if value < least => Err(format!("{name} is {value}; the least is {least}")),
-            Some(value) if value > most => Err(format!("{name} is {value}; the most is {most}")),
-            value => Ok(value),
-        }
-    }
 }

@@ -99,7 +99,7 @@ fn every_way_of_saving_a_file_gives_the_same_problem() {
         TILES.replace(',', "   "),
         TILES.replace(',', " , ").replace('\n', "\n\n"),
         format!("Buffer size by layer\n,,,\n# {}# the end\n,,,\n", TILES.replace('\n', ",\n")),
-        "\"Size\",\"Upper\",\"ID\",\"Lower\"\n\"4\",3.0,\"007\",0\n0x6,9,b,+3\n4,9,c,0".to_owned(),
+        "\"Size\",\"Upper\",\"ID\",\"Lower\"\n\"4\",3.0,\"007\",0\n0x6,9,b,+3\n4.000e+00,0.9E1,c,0".to_owned(),
         ",buffer_id,start,end,size,hint,gaps,offset\n0,007,0,2,4,-1,,\n1,b,3,8,6,0,,\n2,c,0,8,4,9,,".to_owned(),
     ];
     let encoded: [Vec<u8>; 3] = [
@@ -131,6 +131,8 @@ fn bad_input_is_refused_with_its_line_and_cause() {
         (row("b,0,1"), "4: the value of size is missing"),
         (row("b,0,1,1,024"), "4: it has 5 cells"),
         (row("b,0,1,4.000"), "4: size is \"4.000\""),
+        (row("b,0,1,1.05E+06"), "4: size is \"1.05E+06\""),
+        (format!("{TILES}Total,3,21,14"), "5: it looks like a row of totals"),
         (row("b,0,1,-4"), "4: size is -4; the least is 0"),
         (row("b,0,1,18446744073709551616"), "the most is 18446744073709551615"),
         (row("b,2,1,4"), "4: the buffer ends at 1, before it starts at 2"),

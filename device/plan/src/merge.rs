@@ -13,7 +13,7 @@ use crate::budget::Meter;
 use crate::item::Item;
 
 /// Stacking allows more chaining and the reverse, but a pass may join as little as one pair.
-const MAX_PASSES: usize = 32;
+const MAX_PASSES: usize = 128;
 
 /// Items joined into blocks.
 pub struct Merged {
@@ -30,22 +30,41 @@ struct Joint {
     height: u64,
 }
 
+/// Which of the possible joints a pass makes.
+#[derive(Clone, Copy)]
+struct Manner {
+    /// It passes over this many at random.
+    skipped_percent: u8,
+    /// It passes over those with less than this share of the best one's evidence.
+    caution: f64,
+}
+
 impl Merged {
     /// Draws one of the many ways to merge `items`, whose sizes in one section must sum within `u64`.
+    ///
+    /// Two items may match by chance, so the joints that are least likely to be chance come first.
     pub fn draw(items: &[Item], random: &mut Rng, meter: &mut Meter) -> Self {
         let mut merged =
             Self { blocks: items.iter().copied().zip(0..).collect(), joints: Vec::new() };
         let chains = random.u8(..4) > 0;
-        // Two items may match by chance, so some draws pass over a share of the joints.
-        let skipped_percent = [0, 0, 3, 10][usize::from(random.u8(..4))];
+        let manner = Manner {
+            skipped_percent: [0, 0, 3, 10][random.usize(..4)],
+            caution: [0.0, 0.7][random.usize(..2)],
+        };
+        let convincing = [0.05, 0.2, 0.4][random.usize(..3)];
         for _ in 0..MAX_PASSES {
             let before = merged.blocks.len();
             meter.charge_setup(before);
-            merged.stack(random, skipped_percent);
             if chains {
-                merged.chain(random, skipped_percent);
+                merged.chain(Manner { caution: 0.0, ..manner }, convincing, random);
             }
-            if merged.blocks.len() == before || random.u8(..100) < skipped_percent {
+            if merged.blocks.len() == before {
+                merged.stack(manner, random);
+            }
+            if chains && merged.blocks.len() == before {
+                merged.chain(manner, 0.0, random);
+            }
+            if merged.blocks.len() == before || meter.is_empty() {
                 break;
             }
         }
@@ -54,6 +73,18 @@ impl Merged {
 
     pub fn blocks(&self) -> Vec<Item> {
         self.blocks.iter().map(|&(block, _)| block).collect()
+    }
+
+    /// For each item, the position of its block.
+    pub fn owners(&self) -> Vec<usize> {
+        let mut owners = vec![0; self.blocks.len() + self.joints.len()];
+        for (position, &(_, item)) in self.blocks.iter().enumerate() {
+            owners[item] = position;
+        }
+        for joint in self.joints.iter().rev() {
+            owners[joint.item] = owners[joint.anchor];
+        }
+        owners
     }
 
     /// The items' offsets, from the blocks'.
@@ -68,14 +99,18 @@ impl Merged {
         offsets
     }
 
-    fn stack(&mut self, random: &mut Rng, skipped_percent: u8) {
+    /// The evidence for a pair is the length of its life.
+    fn stack(&mut self, Manner { skipped_percent, caution }: Manner, random: &mut Rng) {
         let mut loose = std::mem::take(&mut self.blocks);
         loose.sort_by_key(|(block, _)| {
             (block.start, block.end, Reverse(block.alignment), block.ceiling)
         });
+        let twins = loose.windows(2).filter(|pair| pair[0].0.sections() == pair[1].0.sections());
+        let longest = twins.map(|pair| pair[0].0.sections().len()).max().unwrap_or(0);
         for (upper, item) in loose {
             if let Some((lower, anchor)) = self.blocks.last_mut()
                 && lower.sections() == upper.sections()
+                && upper.sections().len() as f64 * (1.0 + random.f64()) >= caution * longest as f64
                 && lower.alignment.is_multiple_of(upper.alignment)
                 && lower.size.is_multiple_of(upper.alignment)
                 && random.u8(..100) >= skipped_percent
@@ -89,12 +124,16 @@ impl Merged {
         }
     }
 
-    /// The blocks must be in order of start.
-    fn chain(&mut self, random: &mut Rng, skipped_percent: u8) {
+    /// Chains the pairs whose evidence is at least `least`.
+    fn chain(&mut self, Manner { skipped_percent, caution }: Manner, least: f64, random: &mut Rng) {
+        self.blocks.sort_unstable();
+        let evidence = self.evidence(random);
+        let least = evidence.iter().fold(least, |least, &found| least.max(caution * found));
         let mut by_end = BTreeMap::<_, Vec<usize>>::new();
-        for (next, item) in std::mem::take(&mut self.blocks) {
+        for ((next, item), evidence) in std::mem::take(&mut self.blocks).into_iter().zip(evidence) {
             let mut position = self.blocks.len();
-            if let Some(matches) = by_end.get_mut(&(next.start, next.size, next.alignment))
+            if evidence >= least
+                && let Some(matches) = by_end.get_mut(&(next.start, next.size, next.alignment))
                 && !matches.is_empty()
                 && random.u8(..100) >= skipped_percent
             {
@@ -108,5 +147,26 @@ impl Merged {
             }
             by_end.entry((next.end, next.size, next.alignment)).or_default().push(position);
         }
+    }
+
+    /// For each block, how unlikely it is that one of its size ends by chance as it starts: the
+    /// share that it has of all that starts then, or of all that ends. Zero if none does.
+    fn evidence(&self, random: &mut Rng) -> Vec<f64> {
+        let boundaries = self.blocks.iter().map(|(block, _)| block.end + 1).max().unwrap_or(0);
+        let (mut starting, mut ending) = (vec![0.0; boundaries], vec![0.0; boundaries]);
+        let mut matches = BTreeMap::<_, f64>::new();
+        for (block, _) in &self.blocks {
+            starting[block.start] += block.size as f64;
+            ending[block.end] += block.size as f64;
+            *matches.entry((block.end, block.size, block.alignment)).or_default() += 1.0;
+        }
+        let weigh = |(block, _): &(Item, usize)| {
+            let Some(rivals) = matches.get(&(block.start, block.size, block.alignment)) else {
+                return 0.0;
+            };
+            let share = block.size as f64 / f64::min(starting[block.start], ending[block.start]);
+            share / rivals * (1.0 + 0.5 * random.f64())
+        };
+        self.blocks.iter().map(weigh).collect()
     }
 }

@@ -14,8 +14,8 @@ pub struct Piece {
     /// Sorted, in sections of their own. Offsets and ceilings are measured from `base`.
     pub items: Vec<Item>,
     /// Where each item is in the list that was split.
-    origins: Vec<usize>,
-    base: u64,
+    pub origins: Vec<usize>,
+    pub base: u64,
 }
 
 impl Piece {

@@ -3,20 +3,21 @@
 //! The search of the piece itself is complete. The other two are often far quicker, but each can
 //! give only one of the two answers.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use fastrand::Rng;
 
 use crate::Packing;
-use crate::budget::Meter;
+use crate::budget::{Meter, one_descent};
 use crate::item::Item;
 use crate::merge::Merged;
-use crate::piece::split;
+use crate::piece::{Piece, split};
 use crate::rules::Rules;
 use crate::search::{Search, luby};
 
 /// A way of merging gets at least this many descents on each piece before another is drawn.
-const DESCENTS_PER_MERGE: u64 = 8;
+const DESCENTS_PER_MERGE: u64 = 4;
 
 #[derive(Clone, Copy)]
 enum Approach {
@@ -87,23 +88,52 @@ impl<'a> Portfolio<'a> {
         let packing = match self.lanes[0].approach {
             Approach::Whole => self.whole.descend(random, meter),
             Approach::Merged => {
-                let merged = Merged::draw(self.items, random, meter);
-                match attempt(
-                    &merged.blocks(),
-                    DESCENTS_PER_MERGE * rounds,
-                    self.rules,
-                    random,
-                    meter,
-                ) {
-                    Packing::Fits(offsets) => Packing::Fits(merged.unfold(&offsets)),
-                    _ => Packing::Undecided,
-                }
+                self.merge(rounds, random, meter).map_or(Packing::Undecided, Packing::Fits)
             }
             Approach::Window => self.widen_window(rounds, random, meter),
         };
         meter.charge_setup(self.items.len());
         self.lanes[0].spent += meter.spent() - before;
         packing
+    }
+
+    /// Places the items as blocks. A wrong joint spoils only its own piece, so a piece that fails
+    /// is taken apart and solved afresh, if it is a good deal smaller than the whole.
+    fn merge(&self, rounds: u64, random: &mut Rng, meter: &mut Meter) -> Option<Vec<u64>> {
+        let merged = Merged::draw(self.items, random, meter);
+        let (mut block_offsets, pieces) = split(&merged.blocks(), self.rules, meter)?;
+        let (owners, mut repairs) = (merged.owners(), Vec::new());
+        let descents = DESCENTS_PER_MERGE * rounds;
+        for piece in pieces {
+            if let Packing::Fits(found) = search(&piece, descents, self.rules, random, meter) {
+                piece.record(&found, &mut block_offsets);
+                continue;
+            }
+            let blocks: BTreeSet<_> = piece.origins.iter().collect();
+            let members: Vec<_> =
+                (0..owners.len()).filter(|&item| blocks.contains(&owners[item])).collect();
+            if members.len() * 8 > self.items.len() * 7 {
+                return None;
+            }
+            let lower = |&index: &usize| {
+                let item = self.items[index];
+                Item { ceiling: item.ceiling.saturating_sub(piece.base), ..item }
+            };
+            let items: Vec<_> = members.iter().map(lower).collect();
+            meter.charge_setup(self.items.len());
+            let nodes = one_descent(items.len()).saturating_mul(2 * descents);
+            let Packing::Fits(found) =
+                meter.within(nodes, |meter| solve(&items, self.rules, random, meter))
+            else {
+                return None;
+            };
+            repairs.extend(
+                members.into_iter().zip(found).map(|(item, offset)| (item, piece.base + offset)),
+            );
+        }
+        let mut offsets = merged.unfold(&block_offsets);
+        repairs.into_iter().for_each(|(item, offset)| offsets[item] = offset);
+        Some(offsets)
     }
 
     /// Cuts the items down to one section where the search often fails, and widens that window for
@@ -162,16 +192,23 @@ fn attempt(
         return Packing::Infeasible;
     };
     for piece in pieces {
-        let mut search = Search::new(&piece.items, rules);
-        let mut packing = Packing::Undecided;
-        for _ in 0..descents {
-            if packing != Packing::Undecided || meter.is_empty() {
-                break;
-            }
-            packing = search.descend(random, meter);
+        match search(&piece, descents, rules, random, meter) {
+            Packing::Fits(found) => piece.record(&found, &mut offsets),
+            other => return other,
         }
-        let Packing::Fits(found) = packing else { return packing };
-        piece.record(&found, &mut offsets);
     }
     Packing::Fits(offsets)
+}
+
+fn search(
+    piece: &Piece,
+    descents: u64,
+    rules: Rules,
+    random: &mut Rng,
+    meter: &mut Meter,
+) -> Packing {
+    let mut search = Search::new(&piece.items, rules);
+    let mut verdicts =
+        (0..descents).map_while(|_| (!meter.is_empty()).then(|| search.descend(random, meter)));
+    verdicts.find(|verdict| *verdict != Packing::Undecided).unwrap_or(Packing::Undecided)
 }

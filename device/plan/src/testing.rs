@@ -75,13 +75,15 @@ pub fn reversed(buffers: &[Buffer]) -> Vec<Buffer> {
     buffers.iter().map(mirror).collect()
 }
 
-/// At least `count` buffers that fill a square of this `side` exactly, so that `side` is the least
-/// capacity. Each cut is straight, or for this percentage a pinwheel of five that no straight cut
-/// separates.
+/// About `count` buffers, or as many as there is room for, that fill a square of this `side` exactly.
+/// Each cut is straight, or for this percentage a pinwheel of five that no straight cut separates.
 pub fn perfect_packing(count: usize, side: u64, pinwheel_percent: u8, seed: u64) -> Vec<Buffer> {
     let mut random = Rng::with_seed(seed);
     let mut tiles = vec![(0..side as i64, side)];
-    while tiles.len() < count {
+    for _ in 0..100 * count {
+        if tiles.len() >= count {
+            break;
+        }
         let area =
             |&index: &usize| (tiles[index].0.end - tiles[index].0.start) as u64 * tiles[index].1;
         let largest_of_three = (0..3).map(|_| random.usize(..tiles.len())).max_by_key(area);
