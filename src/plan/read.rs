@@ -125,7 +125,7 @@ fn total_row(problem: &Problem) -> Option<&Vec<u8>> {
     let sum: u128 = others.iter().map(|buffer| u128::from(buffer.size)).sum();
     let is_named_so =
         matches!(bare(id).to_lowercase().as_str(), "total" | "totals" | "grand total");
-    (is_named_so && sum == last.size.into()).then_some(id)
+    (is_named_so && sum == u128::from(last.size)).then_some(id)
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
