@@ -12,6 +12,7 @@ mod launch_args;
 mod mlu_args;
 mod operands;
 mod opt;
+mod plan;
 mod printed;
 mod progress;
 mod reference;
@@ -78,6 +79,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Check(operator) => launch::check(operator),
         Command::Equiv(args) => hivm::equiv(args),
         Command::Opt(args) => opt::run(args, cli.json),
+        Command::Plan(args) => plan::run(args),
         Command::Tune(operator) => launch::tune(operator),
     })
 }

@@ -15,6 +15,7 @@ mod matmul;
 mod matmul_case;
 mod mixed_kernel;
 mod passes;
+mod plan;
 mod scan;
 mod scan_case;
 
@@ -33,6 +34,7 @@ pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_
 pub use self::matmul_case::MatmulCase;
 pub use self::mixed_kernel::MixedKernel;
 pub use self::passes::passes_keep_meaning;
+pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;
 use crate::kernel::CheckOptions;

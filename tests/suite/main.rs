@@ -13,6 +13,7 @@ mod mlu;
 mod opt_cli;
 mod passes;
 mod pipeline;
+mod plan;
 mod properties;
 mod references;
 mod scan_audits;

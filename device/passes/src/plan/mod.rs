@@ -1,8 +1,8 @@
 //! Gives buffers their addresses: local ones a `pointer_cast`, or those in the workspace an offset.
 //!
-//! The planned module computes the same values when its ops run in program order. The syncs that make
-//! pipes and cores keep that order are put in afterwards, from the addresses. Contents that were never
-//! written may change.
+//! The planned module computes the same values when its ops run in program order. The syncs that
+//! make pipes and cores keep that order are put in afterwards, from the addresses. Contents that
+//! were never written may change.
 //!
 //! For each function:
 //!
@@ -23,8 +23,10 @@ mod occupancy;
 mod options;
 mod packing;
 mod random;
+mod reach;
 mod rewrite;
 mod site;
+mod timeline;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -80,9 +82,8 @@ struct Analysis {
 
 /// Plans every function that runs on the device.
 ///
-/// # Errors
-/// If the buffers do not fit, or the plan could not be sure to keep the module's meaning. The module may
-/// then be partly rewritten.
+/// # Errors If the buffers do not fit, or the plan could not be sure to keep the module's meaning.
+/// The module may then be partly rewritten.
 pub fn plan_memory(ir: &mut Editor, options: &Options) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();
     let mut taken_by: HashMap<OpId, Taken> = HashMap::new();
@@ -118,7 +119,7 @@ fn plan_function(
     let choices: &[_] = match (options.plans_workspace, options.reuses_workspace) {
         _ if is_synchronised => &[Reuse::None],
         (true, false) => &[Reuse::Carried],
-        _ => &[Reuse::Any, Reuse::Alike, Reuse::Lifetimes],
+        _ => &[Reuse::Any, Reuse::Shrinking, Reuse::Alike, Reuse::Lifetimes],
     };
     let groupings =
         choices.iter().map(|&reuse| Grouping { reuse, groups: groups(&analysis, reuse) });
@@ -134,6 +135,7 @@ fn plan_function(
         for (group, all) in addresses {
             placed.extend(rewrite::share_out(ir, &analysis.sites, group, &all));
         }
+        refuse_short_workspace(op, &plan)?;
         function.taken.raise(pool.memory, Ok(plan.peak));
         plans.push(plan);
     }
@@ -156,15 +158,15 @@ fn settled_analysis(
     loop {
         let op = ir.op(function.op);
         let sites = site::sites(ir, op, function.is_called, options)?;
-        let flow = Flow::of(op, &sites, options, &meter)?;
+        let flow = Flow::of(ir, op, &sites, options, &meter)?;
         let live = Liveness::of(&flow, |_| true, &meter)?;
         let occupancy = occupancy(&flow, &live, &meter)?;
         let mut analysis = Analysis { sites, flow, live, occupancy };
         match carry::remedy(ir, &analysis, may_copy && round < MAX_ROUNDS, &meter)? {
             Remedy::Copy(copies) => copies.insert(ir),
-            Remedy::Alternate(alternating) => {
-                for site in alternating {
-                    analysis.sites[site].slots = analysis.sites[site].slots.max(2);
+            Remedy::Rotate(rotating) => {
+                for (site, slots) in rotating {
+                    analysis.sites[site].slots = analysis.sites[site].slots.max(slots);
                 }
                 return Ok(analysis);
             }
@@ -195,4 +197,18 @@ fn refuse_returned_buffers(function: Op, flow: &Flow) -> Outcome {
     let clause = "gives its caller a buffer that the next call would overwrite; inline the call";
     let mut escaping = returns.filter(|op| op.operands().any(|value| flow.is_planned(value)));
     escaping.next().map_or(Ok(()), |op| refuse(op, clause))
+}
+
+/// A module may already tell the host how much workspace to provide.
+fn refuse_short_workspace(function: Op, plan: &Plan) -> Outcome {
+    let name = format!("{}_infer_workspace_shape_function", plan.function);
+    let host = plan.capacity.is_none().then(|| function.module().function(&name)).flatten();
+    let Some(end) = host.and_then(|host| host.body("body")?.terminator()) else { return Ok(()) };
+    match end.operands().next().and_then(memory::integer) {
+        Some(bytes) if bytes < plan.peak as i64 => refuse(
+            end,
+            format!("asks for {bytes} bytes of workspace, but the plan needs {}", plan.peak),
+        ),
+        _ => Ok(()),
+    }
 }

@@ -1,5 +1,5 @@
-//! A function as a graph of straight stretches on one line of time, with the buffers that its values
-//! may stand for.
+//! A function as a graph of straight stretches on one line of time, with the buffers that its
+//! values may stand for.
 //!
 //! Each op has two moments. It reads at the first an operand that it may overwrite, and makes every
 //! other access at the second. Time runs forward along every edge but those that close a loop.
@@ -11,7 +11,7 @@ mod uses;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use tileproof_hivm::ir::{Op, OpId, Value, ValueId};
+use tileproof_hivm::ir::{Editor, Op, OpId, Value, ValueId};
 
 use super::Options;
 use super::meter::Meter;
@@ -35,8 +35,8 @@ pub struct Origin {
     pub age: Age,
 }
 
-/// A value that is not a view of one other: a site's result, or one that an edge sets. At any one time
-/// it stands for one buffer, and so do all its views.
+/// A value that is not a view of one other: a site's result, or one that an edge sets. At any one
+/// time it stands for one buffer, and so do all its views.
 pub struct Root {
     pub value: ValueId,
     pub stretch: usize,
@@ -124,6 +124,7 @@ pub struct Flow {
 }
 
 struct Builder<'a> {
+    ir: &'a Editor,
     flow: Flow,
     /// The stretch that is being added to.
     current: usize,
@@ -134,8 +135,15 @@ struct Builder<'a> {
 }
 
 impl Flow {
-    pub fn of(function: Op, sites: &[Site], options: &Options, meter: &Meter) -> Outcome<Self> {
+    pub fn of(
+        ir: &Editor,
+        function: Op,
+        sites: &[Site],
+        options: &Options,
+        meter: &Meter,
+    ) -> Outcome<Self> {
         let mut builder = Builder {
+            ir,
             flow: Self { site_roots: vec![None; sites.len()], ..Self::default() },
             current: 0,
             sites: sites.iter().enumerate().map(|(index, site)| (site.op, index)).collect(),
