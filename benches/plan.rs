@@ -13,7 +13,7 @@ use tileproof_proofs::plan::validate;
 
 const CAPACITY: u64 = 1 << 20;
 const SEEDS: u64 = 20;
-const BUDGET: Budget = Budget::nodes(300_000);
+const BUDGET: Budget = Budget::nodes(100_000);
 
 /// The nodes that it took to find a valid plan, for buffers that are known to have one.
 fn nodes_to_fit(buffers: &[Buffer], capacity: u64, seed: u64) -> Option<u64> {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use tileproof_plan::testing::{Rules, fits_by_enumeration, pack_with};
 use tileproof_plan::{Budget, Buffer, Packing, conflict, minimise, pack};
 
-use crate::support::{AMPLE, assert_valid, crowded, fits, verdict};
+use crate::support::{AMPLE, assert_valid, crowded, fits, gappy, verdict};
 
 /// `PLAN_CASES` makes a longer campaign.
 fn cases(usual: u64) -> u64 {
@@ -23,11 +23,11 @@ fn scattered(random: &mut Rng) -> Vec<Buffer> {
 }
 
 #[test]
-fn crowded_problems_get_the_verdict_of_enumeration() {
+fn tight_problems_get_the_verdict_of_enumeration() {
     let mut random = Rng::with_seed(1);
     let (mut feasible, mut proved_by_search, total) = (0, 0, cases(5000));
     for seed in 0..total {
-        let (buffers, capacity) = crowded(&mut random);
+        let (buffers, capacity) = [crowded, gappy][seed as usize % 2](&mut random);
         let expected = fits_by_enumeration(&buffers, capacity);
         assert_eq!(fits(&buffers, capacity), expected, "{capacity} {buffers:?}");
         let rules = Rules { quick_answers: false, ..Rules::ALL };
@@ -45,8 +45,8 @@ fn crowded_problems_get_the_verdict_of_enumeration() {
 fn switching_rules_off_changes_only_the_cost() {
     let mut random = Rng::with_seed(2);
     let mut nodes = [0; 256];
-    for seed in 0..cases(5000) / 50 {
-        let (buffers, capacity) = crowded(&mut random);
+    for seed in 0..cases(5000) / 25 {
+        let (buffers, capacity) = [crowded, gappy][seed as usize % 2](&mut random);
         let expected = fits_by_enumeration(&buffers, capacity);
         for bits in 0..=u8::MAX {
             let rules = Rules::from_bits(bits);

@@ -7,7 +7,7 @@ use tileproof_plan::testing::{
 };
 use tileproof_plan::{Budget, Buffer, Packing, conflict, minimise, pack};
 
-use crate::support::{AMPLE, assert_valid, crowded, fits, knot};
+use crate::support::{AMPLE, assert_valid, crowded, fits, gappy, knot};
 
 const SIDE: u64 = 1024;
 
@@ -77,7 +77,8 @@ fn each_rule_of_the_search_alters_its_course() {
     let mut buffers = perfect_packing(120, SIDE, 30, 2);
     buffers.drain(..15);
     let mut random = fastrand::Rng::with_seed(7);
-    let mut problems: Vec<_> = (0..1000).map(|_| crowded(&mut random)).collect();
+    let mut problems: Vec<_> =
+        (0..1000).map(|case| [crowded, gappy][case % 2](&mut random)).collect();
     problems.extend([(buffers, SIDE), buried_knot()]);
     let nodes = |rules| -> Vec<_> {
         let spend = |(buffers, capacity): &(Vec<_>, u64)| {

@@ -1,7 +1,7 @@
 //! Problems and checks that several suites use.
 
 use fastrand::Rng;
-use tileproof_plan::{Budget, Buffer, Packing, pack};
+use tileproof_plan::{Budget, Buffer, Packing, minimise, pack};
 
 /// Far more than any of these tests needs.
 pub const AMPLE: Budget = Budget::nodes(2_000_000);
@@ -70,4 +70,15 @@ pub fn knot() -> (Vec<Buffer>, u64) {
         buffers.iter().all(|buffer| buffer.alignment == 1) && !fits(buffers, *capacity)
     };
     std::iter::repeat_with(|| crowded(&mut random)).find(is_knot).unwrap()
+}
+
+/// Buffers whose alignments force empty spaces, with the least capacity or one byte less.
+pub fn gappy(random: &mut Rng) -> (Vec<Buffer>, u64) {
+    let buffer = |_| {
+        let (start, alignment) = (random.i64(0..4), [1, 1, 3, 4, 5][random.usize(..5)]);
+        Buffer::new(start..start + random.i64(1..5), random.u64(1..4), alignment)
+    };
+    let buffers: Vec<_> = (0..7).map(buffer).collect();
+    let least = minimise(&buffers, AMPLE).height;
+    (buffers, least - random.u64(..2))
 }
