@@ -18,7 +18,7 @@ from enum import Enum
 from pathlib import Path
 
 from command_line import program_path
-from structure import ops_by_function, peaks
+from structure import ops_by_function, peaks, unplaced_buffers
 from vendor import CompilerMissing, find_compiler, run_opt
 
 FOLDERS = (
@@ -77,6 +77,9 @@ def structural_difference(ours: str, theirs: str) -> str:
         if our_ops.get(name) != their_ops.get(name):
             spelled = [" ".join(ops.get(name, ["no function"])) for ops in (our_ops, their_ops)]
             return f"{name}\n    ours:   {spelled[0]}\n    vendor: {spelled[1]}"
+    # The vendor leaves a buffer that is never written with no address, and so has no whole plan.
+    if unplaced_buffers(theirs) > unplaced_buffers(ours):
+        return ""
     their_peaks = peaks(theirs)
     for place, peak in peaks(ours).items():
         if peak > their_peaks.get(place, 0):

@@ -17,6 +17,10 @@ def ops_by_function(module: str) -> dict[str, list[str]]:
     return {name: re.findall(r"hivm\.hir\.(\w+)", body) for name, body in functions(module)}
 
 
+def unplaced_buffers(module: str) -> int:
+    return len(re.findall(r"memref\.alloc\(|alloc_workspace\((?!.* offset = \[)", module))
+
+
 def size_in_bytes(memref: str) -> int:
     """A dynamic size counts as one element."""
     found = SHAPE.match(memref)

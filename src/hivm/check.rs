@@ -86,7 +86,7 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
-        let mut report = self.check_between_cores(launch, options)?;
+        let mut report = self.check_all(launch, options, false)?;
         if !self.kernel(launch)?.is_planned() && report.check.verdict == Safety::Safe {
             (report.check.verdict, report.counts[1]) = (Safety::Undecided, report.launches);
             report.check.obstacles.push(UNPLANNED.to_owned());
@@ -104,16 +104,29 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
+        self.check_all(launch, options, true)
+    }
+
+    fn check_all(
+        &self,
+        launch: &Launch,
+        options: &CheckOptions,
+        takes_unplanned: bool,
+    ) -> Result<ModuleReport, InputError> {
         let (kernel, points) = (self.kernel(launch)?, launch.points()?);
         let check = |point: &super::launch::Point| {
-            let bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
+            let mut bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
+            bound.takes_unplanned = takes_unplanned;
             Ok((point.flags(&bound), check_launch(&bound, options)))
         };
         let all = points.par_iter().map(check).collect::<Vec<Result<_, InputError>>>();
         let all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut report = self.merged(&kernel.name, all, launch.has_data());
         report.is_planned = kernel.is_planned();
-        report.check.assumptions.extend((!report.is_planned).then(|| BETWEEN_CORES.to_owned()));
+        report.check.assumptions.extend(
+            (!report.is_planned && (takes_unplanned || kernel.is_split()))
+                .then(|| BETWEEN_CORES.to_owned()),
+        );
         Ok(report)
     }
 

@@ -33,7 +33,7 @@ pub use self::launch_case::{LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
 pub use self::mixed_kernel::MixedKernel;
-pub use self::passes::passes_keep_meaning;
+pub use self::passes::{passes_keep_meaning, plans_are_valid_and_keep_meaning};
 pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
 pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
 pub use self::scan_case::ScanCase;

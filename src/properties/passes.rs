@@ -1,12 +1,15 @@
 //! What holds for the Cube-Vector passes, on any kernel that the generator writes.
 
+use tileproof_passes::plan::{Plan, planning_keeps_meaning};
+use tileproof_proofs::plan::validate;
+
 use super::mixed_kernel::MixedKernel;
 use crate::Verdict;
 use crate::hivm::{Launch, Module, Pipeline};
 
 /// No pass refuses the kernel or changes what it computes, and its halves neither race nor hang. Returns
-/// whether every pass could be verified: rounding may hide a comparison, or leave nothing to compare.
-pub fn passes_keep_meaning(kernel: &MixedKernel) -> bool {
+/// the report if a pass could not be verified: rounding may hide a comparison, or leave nothing to compare.
+pub fn passes_keep_meaning(kernel: &MixedKernel) -> Option<String> {
     let module =
         Module::parse("kernel", &kernel.text).unwrap_or_else(|error| panic!("{error}\n{kernel:?}"));
     let launch =
@@ -19,5 +22,13 @@ pub fn passes_keep_meaning(kernel: &MixedKernel) -> bool {
     let done = Pipeline::parse(flags).and_then(|all| all.verify_each(launch, 0).run(&module));
     let done = done.unwrap_or_else(|error| panic!("{error}\n{kernel:?}"));
     assert!(done.module.is_some(), "{done}\n{kernel:?}");
-    done.verdict() == Verdict::Pass
+    (done.verdict() != Verdict::Pass).then(|| done.to_string())
+}
+
+/// The planner keeps the meaning of a random module or refuses it, and the validator accepts each plan.
+pub fn plans_are_valid_and_keep_meaning(bytes: &[u8]) {
+    let Ok((plans, _)) = planning_keeps_meaning(bytes) else { return };
+    for Plan { buffers, offsets, peak, .. } in plans {
+        assert_eq!(validate(&buffers, &offsets, peak), Ok(()));
+    }
 }

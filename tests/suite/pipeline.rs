@@ -178,7 +178,7 @@ fn the_vendors_stages_go_through_every_pass_in_no_more_workspace() {
             assert_eq!(whole.equiv(&split, &launch, 1).unwrap().verdict(), Verdict::Pass);
             assert_eq!(between_cores(&split, &launch).verdict, Safety::Safe, "{path:?}");
             folder.write("split.mlir", split.text());
-            for tools in &tools {
+            if let Some(tools) = &tools {
                 let vendor = Command::new(Path::new(tools).join("bishengir-opt"))
                     .arg(folder.0.path().join("split.mlir"))
                     .output()
@@ -194,11 +194,18 @@ fn the_vendors_stages_go_through_every_pass_in_no_more_workspace() {
 #[test]
 fn the_passes_keep_the_meaning_of_random_kernels() {
     let cases = std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap());
-    let is_verified = |&seed: &u64| {
+    let doubt = |seed: u64| {
         let mut random = fastrand::Rng::with_seed(seed);
         let bytes: Vec<_> = (0..300).map(|_| random.u8(..)).collect();
         passes_keep_meaning(&MixedKernel::arbitrary(&mut Unstructured::new(&bytes)).unwrap())
     };
-    let verified = (0..cases).filter(is_verified).count() as u64;
-    assert!(10 * verified >= 8 * cases, "only {verified} were verified");
+    let doubts: Vec<_> = (0..cases).filter_map(doubt).collect();
+    assert!(
+        5 * doubts.len() as u64 <= cases,
+        "{}",
+        doubts.join(
+            "
+"
+        )
+    );
 }

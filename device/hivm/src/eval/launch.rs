@@ -52,6 +52,8 @@ pub struct Bound<'m> {
     /// For each argument.
     pub(super) given: Vec<Given>,
     pub(super) has_default_blocks: bool,
+    /// A kernel for one kind of core is lowered though its memory is not planned, as a split one always is.
+    pub takes_unplanned: bool,
     /// The limits on work are divided by this. A fuzzer raises it.
     pub haste: u64,
 }
@@ -121,7 +123,7 @@ impl Launch {
             given.bytes = given.bytes.or(declared);
             given.bits = given.bits.or((parameter.kind == ParameterKind::FlagAddress).then_some(0));
         }
-        Ok(Bound { kernel, blocks, given, has_default_blocks, haste: 1 })
+        Ok(Bound { kernel, blocks, given, has_default_blocks, takes_unplanned: false, haste: 1 })
     }
 
     /// The first extent that is not given takes the blocks that the others leave.

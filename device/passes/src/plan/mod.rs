@@ -82,7 +82,8 @@ struct Analysis {
 
 /// Plans every function that runs on the device.
 ///
-/// # Errors If the buffers do not fit, or the plan could not be sure to keep the module's meaning.
+/// # Errors
+/// If the buffers do not fit, or the plan could not be sure to keep the module's meaning.
 /// The module may then be partly rewritten.
 pub fn plan_memory(ir: &mut Editor, options: &Options) -> Result<Vec<Plan>, Refusal> {
     let mut plans = Vec::new();

@@ -17,7 +17,7 @@ fn planning_keeps_the_meaning_of_random_modules() {
     let (mut compared, mut refused) = (0, 0);
     for seed in 0..400 {
         match planning_keeps_meaning(&bytes(seed)) {
-            Ok(elements) => compared += elements,
+            Ok((_, elements)) => compared += elements,
             Err(refusal) => {
                 assert_eq!(refusal.kind, RefusalKind::Input, "seed {seed}: {refusal}");
                 refused += 1;

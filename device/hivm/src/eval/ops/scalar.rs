@@ -169,9 +169,8 @@ impl<'m> Step<'_, 'm> {
                 "The kernel's task type is {code}; only 10, 20 and 32 are modelled."
             )));
         }
-        if let Some(op) =
-            kernel.unplanned.filter(|_| self.world.recorder.is_some() && kernel.is_unsplit)
-        {
+        let is_taken = kernel.is_split() || self.world.launch.takes_unplanned && !kernel.is_unsplit;
+        if let Some(op) = kernel.unplanned.filter(|_| self.world.recorder.is_some() && !is_taken) {
             return Err(Stop::Limit(format!(
                 "line {}: {} shows that memory is not yet planned, so there is no timing to check. Dump \
                  the final stage, or give Triton's output to --compile.",

@@ -8,30 +8,34 @@ use tileproof_hivm::ir::{Editor, Module};
 use tileproof_hivm::{Form, parse};
 
 pub use self::writer::random_module;
-use super::{Options, plan_memory};
+use super::{Options, Plan, plan_memory};
 use crate::refusal::Refusal;
 
 /// Plans the workspace and then the local memory of [`random_module`], with options that `bytes`
-/// also choose. Returns how many elements of the output were compared.
+/// also choose. Returns the plans, and how many elements of the output were compared.
 ///
 /// # Errors
 /// If the planner refuses the module, as it may.
 ///
 /// # Panics
 /// If the planned module is not valid, or computes anything else.
-pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<usize, Refusal> {
+pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<(Vec<Plan>, usize), Refusal> {
     let text = random_module(bytes);
     let before = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
     let choice = bytes.last().copied().unwrap_or(0);
-    let mut ir = Editor::new(before.clone());
+    let (mut ir, mut plans) = (Editor::new(before.clone()), Vec::new());
     for plans_workspace in [true, false] {
         let (reuses_workspace, restricts_in_place) = (choice % 4 != 0, choice % 7 == 1);
-        plan_memory(&mut ir, &Options { plans_workspace, reuses_workspace, restricts_in_place })?;
+        let options = Options { plans_workspace, reuses_workspace, restricts_in_place };
+        plans.extend(plan_memory(&mut ir, &options)?);
     }
     let planned = ir.print(Form::Custom);
     let after = parse(&planned).unwrap_or_else(|error| panic!("{error}\n{text}\n{planned}"));
     assert!(!planned.contains("memref.alloc("), "a buffer has no address\n{text}\n{planned}");
-    Ok(compared(&before, &after).unwrap_or_else(|cause| panic!("{cause}\n{text}\n{planned}")))
+    Ok((
+        plans,
+        compared(&before, &after).unwrap_or_else(|cause| panic!("{cause}\n{text}\n{planned}")),
+    ))
 }
 
 fn compared(before: &Module, after: &Module) -> Result<usize, String> {
