@@ -91,6 +91,16 @@ fn only_one_vector_core_adds_atomically_and_both_finish_reading_before_either_wr
 }
 
 #[test]
+fn sums_that_become_a_buffer_for_the_vector_cores_are_loaded_first() {
+    let body = format!(
+        "%p = {PRODUCT}\n%m = bufferization.to_memref %p : !m
+         hivm.hir.atomic_rmw ins(%m : !m) outs(%y : !m) atomic_kind = <add>"
+    );
+    let split = after("-cv-pipeline", &kernel(&body));
+    assert!(outline(&split, "k_mix_aiv").ends_with("load get_sub_block_idx atomic_rmw"));
+}
+
+#[test]
 fn flags_are_not_added_to_a_kernel_that_has_some() {
     let ordered = unverified(
         "-hivm-inline-fixpipe -hivm-insert-load-store-for-mix-cv -insert-workspace-for-mix-cv -hivm-inject-block-sync",

@@ -158,8 +158,17 @@ impl Homes {
 
     /// Where one use must find its value.
     pub fn required(&self, op: Op, position: usize) -> Option<Home> {
+        if self.is_read_as_local_buffer(op) {
+            return Some(Home::Ub);
+        }
         Merge::fed_by(op, position)
             .map_or_else(|| need(op, position), |merge| self.get(merge.receivers[0]))
+    }
+
+    /// Only a tensor can be moved, so it must be in UB before it becomes a memref that is wanted there.
+    fn is_read_as_local_buffer(&self, op: Op) -> bool {
+        op.name() == "bufferization.to_memref"
+            && op.results().any(|buffer| self.demands(buffer).has(Home::Ub))
     }
 
     fn demand(&mut self, value: Value, homes: HomeSet) {
@@ -215,6 +224,7 @@ impl Homes {
         let by_demand =
             if self.demands(value).only() == Some(Home::L1) { Home::L1 } else { Home::Ub };
         Some(match op.name() {
+            _ if self.is_read_as_local_buffer(op) => Home::Ub,
             _ if is_view(op) => return self.get(op.operands().next()?),
             _ if is_product(op) => Home::L0C,
             _ if is_store(op) || is_global_product(op) || in_place_store(op).is_some() => Home::Gm,

@@ -126,9 +126,10 @@ impl Accesses {
 fn touched(ir: &Editor, function: Op, op: Op) -> Vec<(Bytes, bool)> {
     let mut all = Vec::new();
     for (position, operand) in op.operands().enumerate() {
-        // A tensor that is made of an argument holds what is there at that moment.
-        let is_snapshot = op.name() == "bufferization.to_tensor"
-            && buffers(operand).into_iter().all(is_function_argument);
+        // A tensor made of an argument, or a buffer made of a tensor, holds what is there at that moment.
+        let is_snapshot = op.name() == "bufferization.to_memref"
+            || op.name() == "bufferization.to_tensor"
+                && buffers(operand).into_iter().all(is_function_argument);
         if operand.ty().shaped().is_none() || !successors(op, position).is_empty() && !is_snapshot {
             continue;
         }

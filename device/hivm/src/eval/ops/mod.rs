@@ -94,6 +94,7 @@ impl<'m> Step<'_, 'm> {
                 self.tensor(name)
             }
             ("memref", "copy") | ("hivm.hir", "load" | "store" | "copy") => self.copy(),
+            ("hivm.hir", "atomic_rmw") if self.op.result().is_none() => self.atomic_store(),
             ("memref" | "tensor", _) | ("hivm.hir", "bitcast") => self.view_op(name),
 
             ("hivm.hir", "nd2nz") => self.nd2nz(),

@@ -135,6 +135,14 @@ impl Step<'_, '_> {
         })
     }
 
+    pub(super) fn atomic_store(&mut self) -> Flow {
+        let (from, to) = (self.view(self.op.operand("src"))?, self.view(self.op.operand("dst"))?);
+        if (from.len(), from.elem) != (to.len(), to.elem) || to.buffer.is_tensor {
+            return Err(self.mismatch());
+        }
+        self.store(Pipe::Mte3, from, to, |lanes| lanes)
+    }
+
     pub(super) fn copy(&mut self) -> Flow {
         let [from, to] = [0, 1].map(|position| self.op.operands().nth(position));
         let (from, to) = (self.view(from)?, self.destination(to)?);
