@@ -53,6 +53,12 @@ impl Launch {
         self
     }
 
+    /// A check then follows control flow that depends on data, for one draw of it.
+    pub(super) fn seeded(mut self, seed: u64) -> Self {
+        self.common.seed = Some(seed);
+        self
+    }
+
     pub(super) fn scalar_names(&self) -> impl Iterator<Item = &str> {
         self.scalars.iter().map(|(name, _)| name.as_str())
     }

@@ -55,7 +55,10 @@ impl Verifier {
                 let found = before.equiv(after, &launch, self.seed)?;
                 all.push(verdict(found.verdict(), &found.explanation()));
                 if is_parted {
-                    let report = after.check_between_cores(&launch, &CheckOptions::default())?;
+                    let report = after.check_between_cores(
+                        &launch.seeded(self.seed.wrapping_mul(2)),
+                        &CheckOptions::default(),
+                    )?;
                     // What was never written is the kernel's own fault, and the comparison shows if it is new.
                     let findings =
                         report.check.findings.iter().filter(|found| {

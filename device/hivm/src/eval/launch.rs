@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tileproof_tensor::Tensor;
 
 use super::kernel::{Kernel, MAX_BLOCKS, Parameter, ParameterKind};
+use super::memory::Unsupplied;
 use super::number::Elem;
 
 /// The value of a scalar argument.
@@ -33,6 +34,8 @@ pub struct Launch {
     pub scalars: Vec<(String, Number)>,
     pub bytes: Vec<(String, usize)>,
     pub data: Vec<(String, Arc<Tensor>)>,
+    /// If set, a check takes seeded contents for the buffers with no data, and not any contents.
+    pub seed: Option<u64>,
 }
 
 /// What one argument was given.
@@ -52,6 +55,8 @@ pub struct Bound<'m> {
     /// For each argument.
     pub(super) given: Vec<Given>,
     pub(super) has_default_blocks: bool,
+    /// What a check takes a buffer with no data to hold.
+    pub(super) unsupplied: Unsupplied,
     /// A kernel for one kind of core is lowered though its memory is not planned, as a split one always is.
     pub takes_unplanned: bool,
     /// The limits on work are divided by this. A fuzzer raises it.
@@ -123,7 +128,16 @@ impl Launch {
             given.bytes = given.bytes.or(declared);
             given.bits = given.bits.or((parameter.kind == ParameterKind::FlagAddress).then_some(0));
         }
-        Ok(Bound { kernel, blocks, given, has_default_blocks, takes_unplanned: false, haste: 1 })
+        let unsupplied = self.seed.map_or(Unsupplied::Unknown, Unsupplied::Seeded);
+        Ok(Bound {
+            kernel,
+            blocks,
+            given,
+            has_default_blocks,
+            unsupplied,
+            takes_unplanned: false,
+            haste: 1,
+        })
     }
 
     /// The first extent that is not given takes the blocks that the others leave.

@@ -55,7 +55,7 @@ pub fn lower(launch: &Bound) -> Lowered {
     let mut world = World::new(launch, None, true);
     world.run();
     if world.needs_contents {
-        world = World::new(launch, Some(Unsupplied::Unknown), true);
+        world = World::new(launch, Some(launch.unsupplied), true);
         world.run();
     }
     world.into_lowered()
@@ -63,7 +63,7 @@ pub fn lower(launch: &Bound) -> Lowered {
 
 /// The buffers that uninitialised contents reach, or `None` if the launch cannot be followed.
 pub fn trace_poison(launch: &Bound) -> Option<Vec<Poisoned>> {
-    let mut world = World::new(launch, Some(Unsupplied::Unknown), false);
+    let mut world = World::new(launch, Some(launch.unsupplied), false);
     world.run();
     world.failure().is_none().then(|| world.poisoned())
 }

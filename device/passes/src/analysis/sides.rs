@@ -1,12 +1,12 @@
 //! The kind of core that runs each op.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use tileproof_hivm::ir::{Block, Editor, Op, OpId, Region, Value};
 
 use super::flow::{Merge, is_view};
 use super::homes::{Home, Homes, stated_by_load};
-use super::roles::{callee, hivm, in_place_store, is_destination, is_product, is_tensor};
+use super::roles::{callee, hivm, in_place_store, is_destination, is_product, is_store, is_tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Core {
@@ -111,14 +111,19 @@ impl Sides {
         }
     }
 
-    /// An atomic mode that covers one op goes with it. Any other holds for both kinds.
+    /// An atomic mode that covers the stores of one kind of core goes with them. Any other holds for both.
     fn join_atomic_modes(&mut self, block: Block) {
-        let ops: Vec<_> = block.ops().collect();
-        for (before, op, after) in ops.windows(3).map(|three| (three[0], three[1], three[2])) {
-            let is_covered = [before, after].iter().all(|&op| hivm(op) == "set_atomic")
-                && after.case("kind") == Some("none");
-            if let Some(core) = self.get(op).filter(|_| is_covered) {
-                self.cores.extend([(before.id(), core), (after.id(), core)]);
+        let (mut start, mut cores) = (None::<Op>, BTreeSet::new());
+        for op in block.ops() {
+            if hivm(op) != "set_atomic" {
+                let stores = op.walk().take_while(|_| start.is_some()).filter(|&op| is_store(op));
+                cores.extend(stores.filter_map(|store| self.get(store)));
+            } else if op.case("kind") != Some("none") {
+                // The mode that this one replaces stays on both, so its end must too.
+                (start, cores) = (start.xor(Some(op)), BTreeSet::new());
+            } else if let (Some(start), Some(&core), 1) = (start.take(), cores.first(), cores.len())
+            {
+                self.cores.extend([(start.id(), core), (op.id(), core)]);
             }
         }
     }
