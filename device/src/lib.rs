@@ -3,6 +3,8 @@
 //! Nothing here knows the right answer of an operator, and nothing here has run on a device.
 
 pub mod ascend;
+#[doc(hidden)]
+pub mod faults;
 pub mod machine;
 pub mod mlu;
 pub mod program;

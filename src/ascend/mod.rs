@@ -17,7 +17,8 @@ mod run;
 mod tune;
 
 pub use tileproof_device::ascend::{Device, Problem, Profile, Ratio, Settings, profile};
-use tileproof_device::ascend::{Kernel, advice, grouped_matmul};
+use tileproof_device::ascend::{Kernel, advice, grouped_matmul_with};
+use tileproof_device::faults::Switch;
 
 use crate::kernel::{CheckOptions, Program};
 use crate::launch::{self, Tunable};
@@ -38,7 +39,17 @@ impl GroupedMatmul {
     /// If the activation is erf GELU, a setting or an extent is out of range, or the launch does not
     /// fit a memory. The last names the memory and the bytes missing.
     pub fn new(problem: &Problem, settings: &Settings) -> Result<Self, InputError> {
-        let kernel = grouped_matmul(problem, settings)?;
+        Self::switched(problem, settings, Switch::OFF)
+    }
+
+    /// The same, with a fault if the switch is on.
+    #[doc(hidden)]
+    pub fn switched(
+        problem: &Problem,
+        settings: &Settings,
+        switch: Switch,
+    ) -> Result<Self, InputError> {
+        let kernel = grouped_matmul_with(problem, settings, switch)?;
         Ok(Self { kernel, problem: problem.clone(), settings: *settings })
     }
 

@@ -16,8 +16,9 @@
 mod run;
 mod tune;
 
+use tileproof_device::faults::Switch;
 pub use tileproof_device::mlu::{Accumulation, Device, Settings, Tiling, Variant};
-use tileproof_device::mlu::{Kernel, logcumsumexp};
+use tileproof_device::mlu::{Kernel, logcumsumexp_into};
 use tileproof_tensor::Shape;
 
 use crate::kernel::{CheckOptions, Program};
@@ -46,7 +47,20 @@ impl Logcumsumexp {
         scan: Scan,
         settings: &Settings,
     ) -> Result<Self, InputError> {
-        let kernel = logcumsumexp(shape, dtype, scan, settings)?;
+        Self::switched(shape, shape, dtype, scan, settings, Switch::OFF)
+    }
+
+    /// The same into an output of a given shape, with a fault if the switch is on.
+    #[doc(hidden)]
+    pub fn switched(
+        output: &[usize],
+        shape: &[usize],
+        dtype: DType,
+        scan: Scan,
+        settings: &Settings,
+        switch: Switch,
+    ) -> Result<Self, InputError> {
+        let kernel = logcumsumexp_into(output, shape, dtype, scan, settings, switch)?;
         Ok(Self { kernel, shape: shape.to_vec(), dtype, scan, settings: *settings })
     }
 

@@ -17,7 +17,7 @@ use tileproof_tensor::DType::{I8, I32};
 
 use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
-use super::{Block, Settings};
+use super::{Block, Settings, faults};
 use crate::program::{Region, Stream, is_interlocked};
 use crate::target::Memory::{BiasTable, L0A, L0B, L0C, L1};
 use crate::target::Pipe::{Cube, Fixpipe, Mte1, Mte2, Scalar};
@@ -65,7 +65,7 @@ impl CubeCore {
         let chunk = tile_k * k_steps;
         let (buffers, held) =
             if block.settings.keep_x { (1, padded_depth(block.k)) } else { (2, chunk) };
-        Self {
+        let mut core = Self {
             left: staged(pool, "x in L1", buffers, tile_m * held),
             right: staged(pool, "weight in L1", 2, tile_n * chunk),
             factors: pool.queue([Mte1, Cube], 2, |pool| {
@@ -86,7 +86,10 @@ impl CubeCore {
                 ]
             }),
             block,
-        }
+        };
+        let table = core.bias.as_mut().map(|[_, table]| table);
+        faults::unprime(core.block.switch, &mut core.factors, table);
+        core
     }
 
     pub fn emit(self, stream: &mut Stream) {

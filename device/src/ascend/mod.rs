@@ -6,6 +6,7 @@
 mod advice;
 mod cube;
 mod epilogue;
+mod faults;
 mod problem;
 mod profile;
 mod queue;
@@ -24,6 +25,7 @@ pub use self::profile::{Profile, profile};
 pub use self::settings::{Ratio, Settings};
 pub use self::target::Device;
 use self::{cube::CubeCore, queue::Pool, tiles::Tile, tiles::Tiles, vector::VectorCore};
+use crate::faults::Switch;
 use crate::program::{Builder, CrossCoreMode, Flag, Launch, MAX_INSTRUCTIONS, Program, Region};
 use crate::target::{Memory, Target};
 
@@ -45,8 +47,20 @@ pub struct Kernel {
 
 /// Tiles the problem, and builds its launch if that fits the device.
 pub fn grouped_matmul(problem: &Problem, settings: &Settings) -> Result<Kernel, InputError> {
-    let kernel = grouped_matmul_of_any_size(problem, settings)?;
-    if let Some(shortfall) = kernel.program.layout().shortfall() {
+    grouped_matmul_with(problem, settings, Switch::OFF)
+}
+
+/// The same, with a fault if the switch is on.
+#[doc(hidden)]
+pub fn grouped_matmul_with(
+    problem: &Problem,
+    settings: &Settings,
+    switch: Switch,
+) -> Result<Kernel, InputError> {
+    let kernel = build(problem, settings, switch)?;
+    if let Some(shortfall) = kernel.program.layout().shortfall()
+        && !faults::overlooks(switch, &shortfall)
+    {
         let advice = match shortfall.memory {
             Memory::Ub => "; lower --vector-rows, --tile-n or --vector-buffers",
             Memory::L1 if settings.keep_x => "; drop --keep-x, or lower --k-steps or the tile",
@@ -60,7 +74,7 @@ pub fn grouped_matmul(problem: &Problem, settings: &Settings) -> Result<Kernel, 
         return Err(refuse(format!("{shortfall}{advice}")));
     }
     check_length(kernel.program.estimated_instructions())?;
-    Ok(kernel)
+    Ok(Kernel { program: faults::edit(switch, problem, kernel.program), ..kernel })
 }
 
 /// Like [`grouped_matmul`], but leaves it to the checker to find that a memory is too small.
@@ -68,15 +82,20 @@ pub fn grouped_matmul_of_any_size(
     problem: &Problem,
     settings: &Settings,
 ) -> Result<Kernel, InputError> {
+    build(problem, settings, Switch::OFF)
+}
+
+fn build(problem: &Problem, settings: &Settings, switch: Switch) -> Result<Kernel, InputError> {
     let target = settings.target();
     problem.check().map_err(refuse)?;
-    let blocks = settings.check(&target).map_err(refuse)?;
-    let tiles = Arc::new(Tiles::new(problem, settings, blocks));
+    let blocks = faults::as_checked(switch, settings).check(&target).map_err(refuse)?;
+    let tiles = Arc::new(Tiles::new(&faults::as_read(switch, problem), settings, blocks));
     check_length((tiles.count() as u64).saturating_mul(LEAST_PER_TILE))?;
+    let settings = &faults::as_launched(switch, settings, &tiles);
 
     let launch = Launch::mixed(blocks, settings.ratio.vectors());
     let mut builder = Builder::new(&target, launch).map_err(refuse)?;
-    let tensors = Tensors::declare(&mut builder, problem, settings, blocks);
+    let tensors = Tensors::declare(&mut builder, problem, settings, blocks, switch);
     for core in builder.cores() {
         let [filled, freed] = [FILLED_ID, FREED_ID]
             .map(|id| builder.cross_core(core, CrossCoreMode::CubeAndVectors, id));
@@ -94,6 +113,7 @@ pub fn grouped_matmul_of_any_size(
             tensors,
             slot_filled,
             slot_freed,
+            switch,
         };
         let pool = &mut Pool::new(&mut builder, core);
         match core.sub_block() {
@@ -142,6 +162,7 @@ impl Tensors {
         problem: &Problem,
         settings: &Settings,
         blocks: usize,
+        switch: Switch,
     ) -> Self {
         let (WeightLayout { groups, k, n, .. }, m) = (problem.weight, problem.m);
         let strip = WeightLayout::STRIP;
@@ -159,7 +180,8 @@ impl Tensors {
                 .then(|| builder.input("pertoken-scale", DType::F32, &[m])),
             bias: problem.has_bias.then(|| builder.input("bias", DType::I32, &[groups, n])),
             y: builder.output("y", problem.out_dtype, &[problem.grouped_rows(), n]),
-            workspace: builder.workspace("workspace", DType::I32, &slots),
+            workspace: faults::short_workspace(switch, builder, problem, settings, slots)
+                .unwrap_or_else(|| builder.workspace("workspace", DType::I32, &slots)),
         }
     }
 }
@@ -175,6 +197,7 @@ struct Block {
     tensors: Tensors,
     slot_filled: Flag,
     slot_freed: Flag,
+    switch: Switch,
 }
 
 impl Block {
@@ -189,7 +212,8 @@ impl Block {
 
     /// Where a turn's tile lies in the workspace, with its rows packed.
     fn slot(&self, turn: usize, tile: &Tile) -> Region {
-        let slot = self.tensors.workspace.at(turn % self.settings.slots).at(self.number);
+        let slots = faults::slots_in_use(self.switch, &self.settings, &self.tiles);
+        let slot = self.tensors.workspace.at(turn % slots).at(self.number);
         slot.strided(0, &[(tile.rows.len(), tile.columns.len()), (tile.columns.len(), 1)])
     }
 }

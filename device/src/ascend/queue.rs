@@ -35,7 +35,7 @@ impl<'b> Pool<'b> {
             filled: self.event(producer, consumer),
             freed: self.event(consumer, producer),
         });
-        Queue { entries: entries.collect(), producer, consumer }
+        Queue { entries: entries.collect(), credits: depth, producer, consumer }
     }
 
     fn event(&mut self, from: Pipe, to: Pipe) -> Flag {
@@ -55,6 +55,8 @@ struct Entry<T> {
 /// and freed, in that order. An event is then set again only after it has been waited for.
 pub(super) struct Queue<T = Region> {
     entries: Vec<Entry<T>>,
+    /// How many uses begin without a wait: one for each entry.
+    pub credits: usize,
     producer: Pipe,
     consumer: Pipe,
 }
@@ -71,7 +73,7 @@ impl<T: Copy> Queue<T> {
     /// An entry's first use has nothing to wait for.
     #[track_caller]
     pub fn alloc(&self, stream: &mut Stream, usage: usize) -> T {
-        if usage >= self.entries.len() {
+        if usage >= self.credits {
             stream.wait(self.producer, self.entry(usage).freed);
         }
         self.buffers(usage)
@@ -105,7 +107,9 @@ impl<T: Copy> Queue<T> {
     /// After this many uses: waits out the last frees, so that no event is left set.
     #[track_caller]
     pub fn close(&self, stream: &mut Stream, uses: usize) {
-        self.entries.iter().take(uses).for_each(|entry| stream.wait(self.producer, entry.freed));
+        for usage in 0..uses.min(self.credits) {
+            stream.wait(self.producer, self.entry(usage).freed);
+        }
     }
 }
 

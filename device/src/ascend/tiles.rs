@@ -37,7 +37,7 @@ impl Tiles {
         Self { groups, bands_before, n, tile_m, tile_n, blocks }
     }
 
-    fn across(&self) -> usize {
+    pub fn across(&self) -> usize {
         self.n.div_ceil(self.tile_n)
     }
 

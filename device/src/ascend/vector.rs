@@ -11,7 +11,8 @@ use tileproof_tensor::DType::{F32, I32};
 use super::epilogue::{Scratch, activate, then_barrier};
 use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
-use super::{Block, Settings};
+use super::{Block, Settings, faults};
+use crate::faults::Fault;
 use crate::program::Function::{Convert, Mul};
 use crate::program::{Region, Stream};
 use crate::target::Memory::Ub;
@@ -57,6 +58,8 @@ impl VectorCore {
             sub_block,
             block,
         };
+        faults::overprime(core.block.switch, &mut core.sums);
+        faults::overlay(core.block.switch, pool, &mut core.outputs, core.scratch.broadcast);
         for turn in 0..core.block.turns() {
             let taken = core.strips(&core.block.tile(turn)).count();
             core.strips_before.push(core.strips_before[turn] + taken);
@@ -134,7 +137,8 @@ impl VectorCore {
 
         stream.step("dequantise");
         let scratch = self.scratch.map(padded);
-        let mut z = scratch.dequantised;
+        let is_in_place = self.block.switch.has(Fault::EarlyRelease);
+        let mut z = if is_in_place { padded(sums).reinterpret(F32) } else { scratch.dequantised };
         then_barrier(stream, Convert, z, [padded(sums).into()]);
         then_barrier(
             stream,

@@ -2,6 +2,7 @@
 
 use tileproof_tensor::DType;
 
+use super::faults::Flaw;
 use crate::program::Function::{Add, Convert, Exp2, Log2, Max, Min, Mul, Sub};
 use crate::program::{Region, Stream};
 
@@ -51,6 +52,7 @@ pub(super) struct Method {
     /// Flat f32. Shifted sums need twice the length of their longest merge. Unshifted f16 sums need
     /// the length of their longest lift or finish, and unshifted f32 sums need none.
     pub scratch: Option<Region>,
+    pub flaw: Option<Flaw>,
 }
 
 impl Method {
@@ -72,6 +74,7 @@ impl Method {
         stream.vector(Sub, total, [shift.into(), from.into()]);
         stream.vector(Sub, total, [1.0.into(), total.into()]);
         stream.vector(Max, total, [total.into(), 0.0.into()]);
+        self.flaw.iter().for_each(|flaw| flaw.after_lift(stream, to));
     }
 
     /// Adds the terms of `from` to those of `into`.
@@ -96,6 +99,7 @@ impl Method {
         stream.vector(Mul, own, [own.into(), into.total.into()]);
         stream.vector(Mul, other, [other.into(), from.total.into()]);
         stream.vector(Add, into.total, [own.into(), other.into()]);
+        self.flaw.iter().for_each(|flaw| flaw.after_merge(stream, into.total));
     }
 
     /// Turns partial results into outputs, and spoils them. `to` may be `from.total`.

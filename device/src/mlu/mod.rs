@@ -1,6 +1,7 @@
 //! Logcumsumexp on the Cambricon MLU, as programs.
 
 mod balanced;
+mod faults;
 pub mod method;
 mod paper;
 mod rows;
@@ -11,6 +12,7 @@ use tileproof_tensor::{DType, InputError, Lines, Operand, Scan, Shape};
 
 pub use self::settings::{Accumulation, Settings, Tiling, Variant};
 pub use self::target::Device;
+use crate::faults::{Fault, Switch};
 use crate::program::{Builder, Launch, MAX_INSTRUCTIONS, Program, Region, Shortfall};
 use crate::target::{Memory, Target};
 
@@ -33,11 +35,13 @@ struct Task {
     /// F32 or F16.
     dtype: DType,
     shape: Vec<usize>,
+    output: Vec<usize>,
     batches: usize,
     len: usize,
     columns: usize,
     reverse: bool,
     exclusive: bool,
+    switch: Switch,
 }
 
 /// Builds the launch that scans a tensor of this shape and type.
@@ -47,7 +51,24 @@ pub fn logcumsumexp(
     scan: Scan,
     settings: &Settings,
 ) -> Result<Kernel, InputError> {
-    let task = Task::new(shape, dtype, scan, settings)?;
+    logcumsumexp_into(shape, shape, dtype, scan, settings, Switch::OFF)
+}
+
+/// The same for a caller who brings the output tensor, as the vendor's interface has it.
+#[doc(hidden)]
+pub fn logcumsumexp_into(
+    output: &[usize],
+    shape: &[usize],
+    dtype: DType,
+    scan: Scan,
+    settings: &Settings,
+    switch: Switch,
+) -> Result<Kernel, InputError> {
+    if output != shape && !(switch.has(Fault::UncheckedOutput) && output.len() == shape.len()) {
+        let cause = format!("the output has shape {}, not {}", Shape(output), Shape(shape));
+        return Err(bad_setting(cause));
+    }
+    let task = Task::new(output, shape, dtype, scan, settings, switch)?;
     let kernel = match settings.tiling() {
         _ if task.batches == 0 => {
             let program = task.begin(Launch::block(1))?.0.build();
@@ -56,7 +77,9 @@ pub fn logcumsumexp(
         Tiling::Paper => paper::kernel(&task)?,
         Tiling::Balanced => balanced::kernel(&task)?,
     };
-    if let Some(shortfall) = kernel.program.layout().shortfall() {
+    if let Some(shortfall) = kernel.program.layout().shortfall()
+        && !faults::trusts_its_tile(&task)
+    {
         let advice = if shortfall.memory == Memory::Gdram { "" } else { "; lower --tile" };
         return Err(bad_setting(format!("{shortfall}{advice}")));
     }
@@ -77,10 +100,12 @@ fn bad_setting(cause: impl ToString) -> InputError {
 impl Task {
     /// For an empty tensor, `batches` is 0.
     fn new(
+        output: &[usize],
         shape: &[usize],
         dtype: DType,
         scan: Scan,
         settings: &Settings,
+        switch: Switch,
     ) -> Result<Self, InputError> {
         let target = settings.device.target();
         let clusters = settings.clusters.unwrap_or(target.clusters());
@@ -105,20 +130,23 @@ impl Task {
             clusters,
             dtype,
             shape: shape.to_vec(),
+            output: output.to_vec(),
             batches: lines.count / lines.stride.max(1),
             len: lines.len,
             columns: lines.stride,
             reverse: scan.reverse,
             exclusive: scan.exclusive,
+            switch,
         })
     }
 
     /// A builder with the input and the output declared, each as `batches` × `len` × `columns`.
     fn begin(&self, launch: Launch) -> Result<(Builder, Region, Region), InputError> {
         let mut builder = Builder::new(&self.target, launch).map_err(bad_setting)?;
-        let view = [self.batches, self.len, self.columns];
-        let x = builder.input("x", self.dtype, &self.shape).reshape(&view);
-        let y = builder.output("y", self.dtype, &self.shape).reshape(&view);
+        let Self { batches, len, columns, .. } = *self;
+        let view = [(batches, len.saturating_mul(columns)), (len, columns), (columns, 1)];
+        let x = builder.input("x", self.dtype, &self.shape).strided(0, &view);
+        let y = builder.output("y", self.dtype, &self.output).strided(0, &view);
         Ok((builder, x, y))
     }
 

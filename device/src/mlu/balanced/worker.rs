@@ -8,6 +8,7 @@ use super::Nram;
 use super::carry::Carry;
 use super::split::{Piece, Split};
 use super::tree::{Tree, move_between_vector_work};
+use crate::mlu::faults::Flaw;
 use crate::mlu::method::{Method, Sums};
 use crate::mlu::rows::Rows;
 use crate::mlu::{Task, Variant};
@@ -59,7 +60,10 @@ impl Worker {
             }
             Variant::Paper => (usize::MAX, (dtype != DType::F32).then_some(len)),
         };
-        let method = Method { scratch: scratch.map(|len| nram.plane("scratch", DType::F32, len)) };
+        let method = Method {
+            scratch: scratch.map(|len| nram.plane("scratch", DType::F32, len)),
+            flaw: Flaw::new(task, |dtype| nram.plane("spare", dtype, len.max(span))),
+        };
         let carry = Carry::new(nram, split, rank, method);
         let tree = Tree::new(nram, method, span, (split.rows, width), split.run, carry.is_some());
         let empty_sums = task.exclusive.then(|| nram.plane("empty sums", dtype, width));

@@ -10,8 +10,10 @@ use tileproof_tensor::InputError;
 
 use super::sizes::lanes;
 use super::{
-    accumulator, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store, method,
+    accumulator, add_rows, compute_cores, faults, independent_cores, load_and_exp, log_and_store,
+    method,
 };
+use crate::faults::{Fault, Switch};
 use crate::mlu::method::{Method, Sums, assign, clear};
 use crate::mlu::{Accumulation, Kernel, Task};
 use crate::program::{Region, Stream};
@@ -20,7 +22,12 @@ use crate::target::Memory;
 pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
     let (launch, cores) = independent_cores(task);
     let (mut builder, x, y) = task.begin(launch)?;
-    let width = columns_per_core(task, cores);
+    let ([x, y], switch) = ([x, y].map(|tensor| faults::batches_of(task, tensor)), task.switch);
+    let used = used_cores(task, cores);
+    let Some(width) = columns_per_core(task, used) else {
+        builder.cores().into_iter().for_each(|core| faults::divide_by_zero(builder.stream(core)));
+        return Ok(Kernel { program: builder.build(), strategy: "on no cores".to_owned() });
+    };
     let limits = task.target.spec().copies;
     // A copy of one row has no stride to overflow.
     let stride_fits = task.columns * task.dtype.size() <= limits.bytes;
@@ -29,15 +36,17 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
         let [buffer, carry] = ["tile", "carried row"]
             .map(|name| builder.alloc(core, Memory::Nram, name, task.dtype, &[tile]));
         let method = method(&mut builder, core, task.dtype, tile);
-        let worker =
-            Worker { buffer, carry, method, how: task.settings.scan, len: task.len, most_rows };
+        let (how, len) = (task.settings.scan, task.len);
+        let worker = Worker { buffer, carry, method, how, len, most_rows, switch };
         let columns = number * width..task.columns.min((number + 1) * width);
         let stream = builder.stream(core);
+        let runs_anyway = switch.has(Fault::EmptyCore) && number < used;
+        let advance = if switch.has(Fault::EndlessBatches) { 0 } else { 1 };
         match task.batches {
-            _ if columns.is_empty() => {}
+            _ if columns.is_empty() && !runs_anyway => {}
             1 => worker.scan(stream, y.at(0), x.at(0), columns),
-            batches => stream.repeat(batches, move |stream, batch| {
-                worker.scan(stream, y.at(batch), x.at(batch), columns.clone());
+            batches => stream.tiles(0..batches, advance, move |stream, batch| {
+                worker.scan(stream, y.at(batch.start), x.at(batch.start), columns.clone());
             }),
         }
     }
@@ -54,11 +63,17 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
     Ok(Kernel { program: builder.build(), strategy })
 }
 
+/// As many as can have a whole vector of columns each.
+fn used_cores(task: &Task, cores: usize) -> usize {
+    let fewest = if task.switch.has(Fault::NoCores) { 0 } else { 1 };
+    (task.columns / lanes(task.dtype)).clamp(fewest, cores)
+}
+
 /// Where the columns do not divide evenly, one core is kept for the remainder. That is fewer than
 /// there are cores, and so fewer than the others take.
-fn columns_per_core(task: &Task, cores: usize) -> usize {
-    let used = (task.columns / lanes(task.dtype)).clamp(1, cores);
-    task.columns / if task.columns.is_multiple_of(used) { used } else { used - 1 }
+fn columns_per_core(task: &Task, used: usize) -> Option<usize> {
+    let is_even = task.columns.checked_rem(used)? == 0;
+    Some(task.columns / if is_even { used } else { used - 1 })
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +87,7 @@ struct Worker {
     len: usize,
     /// The most rows that one copy can move.
     most_rows: usize,
+    switch: Switch,
 }
 
 impl Worker {
@@ -81,7 +97,7 @@ impl Worker {
             let (y, x) = (y.narrow(1, strip.clone()), x.narrow(1, strip.clone()));
             self.scan_strip(stream, y, x, strip.len());
         };
-        if columns.len() <= self.buffer.len() {
+        if columns.len() <= self.buffer.len() || self.switch.has(Fault::EndlessPasses) {
             scan_strip(stream, columns);
         } else {
             stream.tiles(columns, self.buffer.len(), scan_strip);
@@ -92,16 +108,17 @@ impl Worker {
         let (method, carry) = (self.method, Sums::unshifted(self.carry.slice(0..width)));
         stream.step("carried row");
         clear(stream, carry);
-        let pass = (self.buffer.len() / width).min(self.most_rows);
+        let pass = (self.buffer.len() / width.max(1)).min(self.most_rows);
         stream.tiles(0..self.len, pass, move |stream, rows| {
-            let values = load_and_exp(stream, method, self.buffer, x.slice(rows.clone()));
+            let [y, x] = [y, x].map(|tensor| faults::slice(self.switch, tensor, rows.clone()));
+            let values = load_and_exp(stream, method, self.buffer, x);
             let matrix = values.reshape(&[rows.len(), width]);
             stream.step("carried row");
             method.merge(stream, Sums::unshifted(matrix.at(0)), carry);
             add_rows(stream, accumulator(method, self.how, self.carry), matrix, rows.len());
             stream.step("carried row");
             assign(stream, carry, Sums::unshifted(matrix.at(rows.len() - 1)));
-            log_and_store(stream, method, y.slice(rows), values);
+            log_and_store(stream, method, y, values);
         });
     }
 }

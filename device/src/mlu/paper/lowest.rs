@@ -7,8 +7,8 @@ use tileproof_tensor::InputError;
 
 use super::sizes::lanes;
 use super::{
-    Deal, accumulator, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store,
-    method,
+    Deal, accumulator, add_rows, compute_cores, faults, independent_cores, load_and_exp,
+    log_and_store, method,
 };
 use crate::mlu::{Kernel, Task};
 use crate::program::{Region, Stream};
@@ -19,7 +19,7 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
     let (launch, cores) = independent_cores(task);
     let (mut builder, x, y) = task.begin(launch)?;
     let (len, height, how) = (task.len, lanes(task.dtype), task.settings.scan);
-    let blocks = tile / (height * len);
+    let (blocks, switch) = (tile / (height * len), task.switch);
     let deal = Deal { items: task.batches, load: blocks * height, cores };
     for (number, core) in compute_cores(&builder) {
         let [buffer, transposed] = ["tile", "transposed tile"]
@@ -28,7 +28,8 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
         let by_row = buffer.slice(0..deal.load * len).reshape(&[blocks, height, len]);
         let by_column = transposed.slice(0..deal.load * len).reshape(&[blocks, len, height]);
         deal.each_load(builder.stream(core), number, move |stream, rows| {
-            let values = load_and_exp(stream, method, buffer, x.slice(rows.clone()));
+            let [y, x] = [y, x].map(|tensor| faults::slice(switch, tensor, rows.clone()));
+            let values = load_and_exp(stream, method, buffer, x);
             // As published, blocks that hold no rows are scanned too. Rows never mix.
             stream.step("transpose");
             transpose(stream, blocks, by_column, by_row);
@@ -37,7 +38,7 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
             });
             stream.step("transpose back");
             transpose(stream, blocks, by_row, by_column);
-            log_and_store(stream, method, y.slice(rows), values);
+            log_and_store(stream, method, y, values);
         });
     }
     let strategy = format!(

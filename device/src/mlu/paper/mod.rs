@@ -4,6 +4,7 @@
 //! and wasted work included, since the timing model is fitted to its measured times. Sums are
 //! unshifted and held in the input's type.
 
+mod faults;
 mod highest;
 mod lowest;
 mod middle;
@@ -30,7 +31,7 @@ pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
         (_, 1) => one_dimensional::kernel(task, sizes.one_dimensional),
         (2.., _)
             if batch <= sizes.largest_small_batch
-                && batch + spare * task.columns <= sizes.middle =>
+                && (spare == 0 || batch + spare * task.columns <= sizes.middle) =>
         {
             middle::kernel(task, sizes.middle)
         }
@@ -40,8 +41,9 @@ pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
 
 /// The cores of a strategy with no barriers, which can use any number of clusters.
 fn independent_cores(task: &Task) -> (Launch, usize) {
-    let cores = task.clusters * CLUSTER_CORES;
-    (Launch::union(1, cores), cores)
+    let [union, clusters] = faults::union_and_clusters(task, [1, task.clusters]);
+    let cores = clusters * CLUSTER_CORES;
+    (Launch::union(union, cores), cores)
 }
 
 /// The compute cores of a launch, each after the number of its task.
@@ -53,7 +55,7 @@ fn compute_cores(builder: &Builder) -> Vec<(usize, Core)> {
 fn method(builder: &mut Builder, core: Core, dtype: DType, tile: usize) -> Method {
     let scratch = (dtype != DType::F32)
         .then(|| builder.alloc(core, Memory::Nram, "f32 scratch", DType::F32, &[tile]));
-    Method { scratch }
+    Method { scratch, flaw: None }
 }
 
 /// Items that go to the cores in turn, a full load at a time.
@@ -66,7 +68,7 @@ struct Deal {
 
 impl Deal {
     fn busy_cores(self) -> usize {
-        self.items.div_ceil(self.load).min(self.cores)
+        self.items.div_ceil(self.load.max(1)).min(self.cores)
     }
 
     /// A loop over the loads of one core.
@@ -76,6 +78,9 @@ impl Deal {
         core: usize,
         body: impl Fn(&mut Stream, Range<usize>) + Send + Sync + 'static,
     ) {
+        if self.load == 0 {
+            return faults::divide_by_zero(stream);
+        }
         let trips = self.items.div_ceil(self.load).saturating_sub(core).div_ceil(self.cores);
         stream.repeat(trips, move |stream, trip| {
             let start = (trip * self.cores + core) * self.load;

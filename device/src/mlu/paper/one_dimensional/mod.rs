@@ -4,6 +4,7 @@
 //! cluster, which comes through SRAM, and that of all earlier clusters and rounds, which comes
 //! through GDRAM. Every core makes every barrier call, whether or not it has a tile.
 
+mod faults;
 mod rounds;
 mod tile;
 
@@ -11,6 +12,8 @@ use tileproof_tensor::InputError;
 
 use self::rounds::Rounds;
 use self::tile::Buffer;
+use super::faults::{rows_of, union_and_clusters};
+use crate::faults::Switch;
 use crate::mlu::method::Sums;
 use crate::mlu::target::CLUSTER_CORES;
 use crate::mlu::{Accumulation, Kernel, Task};
@@ -19,9 +22,10 @@ use crate::program::{Barrier, Launch, Region, Register, Stream, Value};
 use crate::target::{Memory, Pipe};
 
 pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
-    let (clusters, dtype) = (task.largest_union(), task.dtype);
-    let (mut builder, x, y) = task.begin(Launch::union(clusters, clusters * CLUSTER_CORES))?;
-    let [x, y] = [x, y].map(|tensor| tensor.reshape(&[task.batches, task.len]));
+    let (tile, dtype) = (faults::fixed_tile(task).unwrap_or(tile), task.dtype);
+    let [union, clusters] = union_and_clusters(task, [task.largest_union(); 2]);
+    let (mut builder, x, y) = task.begin(Launch::union(union, clusters * CLUSTER_CORES))?;
+    let [x, y] = [x, y].map(|tensor| rows_of(task, tensor.reshape(&[task.batches, task.len])));
     let rounds = Rounds::new(task.len, tile, clusters);
     let [totals, offsets] = ["cluster totals", "cluster offsets"]
         .map(|name| builder.workspace(name, dtype, &[clusters]));
@@ -43,8 +47,10 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
             let worker = core.task().map(|number| Worker {
                 cluster,
                 rank: number % CLUSTER_CORES,
-                buffers: Buffer::pair(&mut builder, core, dtype, tile),
+                buffers: faults::fixed_buffers(&mut builder, core, task, rounds)
+                    .unwrap_or_else(|| Buffer::pair(&mut builder, core, dtype, tile)),
                 how: task.settings.scan,
+                switch: task.switch,
             });
             let scan_row = move |stream: &mut Stream, row| {
                 let (y, x) = (y.at(row), x.at(row));
@@ -133,6 +139,7 @@ struct Worker {
     rank: usize,
     buffers: [Buffer; 2],
     how: Accumulation,
+    switch: Switch,
 }
 
 impl Worker {
@@ -152,7 +159,10 @@ impl Worker {
         }
         let values = (!share.is_empty()).then(|| buffer.scan(stream, self.how, share.len()));
         self.add_core_offset(stream, round, values);
-        self.add_cluster_offset(stream, round, values);
+        match self.switch.fault() {
+            None => self.add_cluster_offset(stream, round, values),
+            Some(fault) => self.add_faulty_cluster_offset(fault, stream, round, y, values),
+        }
         // Only the last round has idle cores, and it has no more barriers.
         let Some(values) = values else { return };
         buffer.method.finish(stream, values, Sums::unshifted(values));

@@ -14,17 +14,17 @@ use crate::program::Function::{Add, Convert};
 use crate::program::{Builder, Core, Region, Stream};
 use crate::target::{Memory, Pipe};
 
-const RUNS: usize = 128;
+pub(super) const RUNS: usize = 128;
 /// A row is added in pieces of this many elements, which do not depend on one another.
 const PIECE: usize = 32;
 
 /// One half of the double buffer.
 #[derive(Clone, Copy)]
 pub(super) struct Buffer {
-    tile: Region,
-    transposed: Region,
+    pub tile: Region,
+    pub transposed: Region,
     /// For each run, the total of those before it. Both halves share it.
-    offsets: Region,
+    pub offsets: Region,
     pub method: Method,
 }
 

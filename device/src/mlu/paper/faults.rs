@@ -1,0 +1,48 @@
+//! The published kernel's faults in addresses and launch sizes.
+
+use std::ops::Range;
+
+use crate::faults::Fault::{IllegalUnion, ShortBatchStride, WrappedOffset, WrongElementSize};
+use crate::faults::Switch;
+use crate::mlu::Task;
+use crate::program::{Op, Region, Stream};
+use crate::target::Pipe;
+
+/// What a core does where its divisor is 0.
+#[track_caller]
+pub(super) fn divide_by_zero(stream: &mut Stream) {
+    stream.emit(Pipe::Scalar, Op::Illegal("it divides an integer by zero"));
+}
+
+/// The size of a union, and the clusters that are launched under it.
+pub(super) fn union_and_clusters(task: &Task, sound: [usize; 2]) -> [usize; 2] {
+    if task.switch.has(IllegalUnion) { [task.largest_union(), task.clusters] } else { sound }
+}
+
+/// The tensor as the loop over large batches steps through it.
+pub(super) fn batches_of(task: &Task, tensor: Region) -> Region {
+    if !task.switch.has(ShortBatchStride) {
+        return tensor;
+    }
+    tensor.strided(0, &[(task.batches, task.len), (task.len, task.columns), (task.columns, 1)])
+}
+
+/// The same for the loop over long rows.
+pub(super) fn rows_of(task: &Task, tensor: Region) -> Region {
+    if !task.switch.has(WrongElementSize) {
+        return tensor;
+    }
+    tensor.strided(0, &[(task.batches, task.len * 4 / task.dtype.size()), (task.len, 1)])
+}
+
+/// A range of the first axis, at the address that the core computes for it.
+pub(super) fn slice(switch: Switch, tensor: Region, range: Range<usize>) -> Region {
+    let part = tensor.slice(range);
+    if !switch.has(WrappedOffset) {
+        return part;
+    }
+    let elements = (part.offset() - tensor.offset()) / tensor.dtype().size();
+    let axes: Vec<_> = part.written_axes().iter().map(|axis| (axis.extent, axis.stride)).collect();
+    // A negative offset is extended to the width of an address, and lies far outside any buffer.
+    tensor.strided(elements as i32 as usize, &axes)
+}
