@@ -71,7 +71,7 @@ catalogue! {
     IllegalUnion => "mlu-illegal-union", "mlu-ops `logcumsumexp.cpp` 44-55";
     /// The output's rank is compared with the input's, and its extents are not.
     UncheckedOutput => "mlu-unchecked-output", "mlu-ops `logcumsumexp.cpp` 82";
-    /// Offsets of rows are signed 32-bit counts of elements.
+    /// Offsets are signed 32-bit counts of elements.
     WrappedOffset => "mlu-wrapped-offset", "mlu-ops `highest_dim.h` 64, `lowest_dim.h` 86";
     /// The dispatch limits of f32 are applied to f16, of which a core may then fit no item.
     FloatLimits => "mlu-float-limits", "mlu-ops `lowest_dim.h` 93-98, `mid_dim.h` 78-82";

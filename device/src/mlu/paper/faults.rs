@@ -35,14 +35,15 @@ pub(super) fn rows_of(task: &Task, tensor: Region) -> Region {
     tensor.strided(0, &[(task.batches, task.len * 4 / task.dtype.size()), (task.len, 1)])
 }
 
-/// A range of the first axis, at the address that the core computes for it.
+/// A range of the first axis, at the address that the core computes for it. A negative offset is
+/// extended to the width of an address, which no buffer reaches. One that has wrapped back to positive
+/// is left as it should be: its launch has negative ones too.
 pub(super) fn slice(switch: Switch, tensor: Region, range: Range<usize>) -> Region {
     let part = tensor.slice(range);
-    if !switch.has(WrappedOffset) {
+    let offset = (part.offset() / part.dtype().size()) as i32;
+    if !switch.has(WrappedOffset) || offset >= 0 {
         return part;
     }
-    let elements = (part.offset() - tensor.offset()) / tensor.dtype().size();
     let axes: Vec<_> = part.written_axes().iter().map(|axis| (axis.extent, axis.stride)).collect();
-    // A negative offset is extended to the width of an address, and lies far outside any buffer.
-    tensor.strided(elements as i32 as usize, &axes)
+    tensor.strided(offset as usize, &axes)
 }
