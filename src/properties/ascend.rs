@@ -5,14 +5,16 @@ use tileproof_device::target::Pipe;
 
 use super::ascend_case::{LargeAscend, SmallAscend};
 use super::matmul_case::tensor;
-use super::{assert_coherent, assert_same_bits, strict};
+use super::{
+    Kernels, assert_coherent, assert_inside_own_bound, assert_safe, assert_same_bits, strict,
+};
 use crate::ascend::{GroupedMatmul, Problem, Settings};
-use crate::kernel::{Perturbation, Safety, check, time};
-use crate::{Grade, RunOptions, Tensor, Verdict};
+use crate::kernel::{Perturbation, check, time};
+use crate::{Grade, InputError, RunOptions, Tensor};
 
 /// The launch is safe, and its output is inside its own bound and the `bounded` one however exp and
 /// division err. Its bits are those of the default settings under another schedule.
-pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend) {
+pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend, kernels: Kernels) {
     let SmallAscend { k, n, ref counts, ref problem, .. } = *case;
     let mut random = Rng::with_seed(case.seed);
     // Some rows may belong to no group.
@@ -41,12 +43,15 @@ pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend) {
         let mut options = RunOptions::default();
         (options.seed, options.check) = (seed, strict());
         options.primitives.perturbation = case.perturbation;
-        let launch = GroupedMatmul::new(&Problem::of(&operands).unwrap(), settings);
-        let report = launch.unwrap().run(&operands, &options).unwrap();
-        assert_eq!(report.launch.check.verdict, Safety::Safe, "{report}");
+        let launch = kernels.grouped_matmul(&Problem::of(&operands).unwrap(), settings).unwrap();
+        // If the program cannot run, the checker must be able to say why.
+        let report = (launch.run(&operands, &options))
+            .inspect_err(|_| assert_safe(&check(launch.program(), &strict())))
+            .unwrap();
+        assert_safe(&report.launch.check);
         assert_coherent(&report.audit);
         if report.audit.judged > 0 {
-            assert_eq!(report.verdict(), Verdict::Pass, "{report}");
+            assert_inside_own_bound(&report);
             assert_eq!(report.audit.grades[1].violations, 0, "{} in {report}", Grade::Bounded);
         }
         report.output
@@ -59,25 +64,28 @@ pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend) {
     }
 }
 
-/// `None` if the launch is refused, which must be for a memory and the bytes that it lacks.
-fn launch(case: &LargeAscend) -> Option<GroupedMatmul> {
-    let launch = GroupedMatmul::new(&case.problem, &case.settings);
-    launch.inspect_err(|error| assert!(error.cause().contains(" bytes short"), "{error}")).ok()
+/// `None` if the launch is refused, which must be for a setting that is out of range, or for a memory
+/// and the bytes that it lacks.
+fn launch(case: &LargeAscend, kernels: Kernels) -> Option<GroupedMatmul> {
+    let is_deserved = |error: &InputError| {
+        error.cause().contains(" bytes short") || case.oversteps && error.cause().contains(", not ")
+    };
+    let launch = kernels.grouped_matmul(&case.problem, &case.settings);
+    launch.inspect_err(|error| assert!(is_deserved(error), "error[refusal]: {error}")).ok()
 }
 
 /// No timing of a launch that fits hangs, races, or overflows or leaks a flag. The timing model, which
 /// plays the queues apart from the checker, finishes it too.
-pub fn matmul_launch_never_hangs(case: &LargeAscend) {
-    let Some(launch) = launch(case) else { return };
-    let report = check(launch.program(), &strict());
-    assert_eq!(report.verdict, Safety::Safe, "{report}");
+pub fn matmul_launch_never_hangs(case: &LargeAscend, kernels: Kernels) {
+    let Some(launch) = launch(case, kernels) else { return };
+    assert_safe(&check(launch.program(), &strict()));
     assert!(time(launch.program()).is_ok());
 }
 
 /// By addresses alone: cores never share bytes of the workspace, any `slots` tiles in a row of one
 /// core lie apart, and all lie within the size that the host reports.
-pub fn matmul_slots_never_overlap(case: &LargeAscend) {
-    let Some(launch) = launch(case) else { return };
+pub fn matmul_slots_never_overlap(case: &LargeAscend, kernels: Kernels) {
+    let Some(launch) = launch(case, kernels) else { return };
     let stores = launch.program().instructions().filter(|(_, found)| found.pipe == Pipe::Fixpipe);
     let stores: Vec<_> = stores
         .filter_map(|(at, found)| {
@@ -87,14 +95,15 @@ pub fn matmul_slots_never_overlap(case: &LargeAscend) {
             ))
         })
         .collect();
-    assert_eq!(stores.is_empty(), case.n == 0 || case.counts.iter().all(|&count| count == 0));
+    assert_eq!(stores.is_empty(), !case.has_work());
     let size = crate::launch::workspace_bytes(launch.program());
     for (index, ((core, turn), bytes)) in stores.iter().enumerate() {
-        assert!(bytes.end <= size);
+        assert!(bytes.end <= size, "error[slot-addresses]: {bytes:?} in {size} bytes");
         for ((other_core, other_turn), other) in &stores[..index] {
             let apart = turn.zip(*other_turn).map_or(1, |(a, b)| a.abs_diff(b) as usize);
             let may_share = core == other_core && apart.is_multiple_of(case.settings.slots);
-            assert!(may_share || bytes.end <= other.start || other.end <= bytes.start);
+            let are_apart = bytes.end <= other.start || other.end <= bytes.start;
+            assert!(may_share || are_apart, "error[slot-addresses]: {bytes:?} meets {other:?}");
         }
     }
 }

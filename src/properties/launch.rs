@@ -4,48 +4,76 @@ use fastrand::Rng;
 use tileproof_proofs::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
 use tileproof_tensor::{Format, Lines};
 
-use super::launch_case::{LargeLaunch, SmallLaunch};
+use super::launch_case::{LaunchCase, MOST_CHECKED, SmallLaunch};
 use super::scan_case::hostile_line;
-use super::{assert_coherent, assert_same_bits, rounded_tensor, strict};
-use crate::kernel::{ExecuteOptions, Perturbation, Safety, Schedule, execute};
-use crate::mlu::{Logcumsumexp, Variant};
-use crate::{Grade, RunOptions, Tensor, Verdict};
+use super::{
+    Kernels, assert_coherent, assert_inside_own_bound, assert_safe, assert_same_bits,
+    rounded_tensor, strict,
+};
+use crate::kernel::{ExecuteOptions, Memory, Perturbation, Schedule, check, execute, time};
+use crate::mlu::Variant;
+use crate::{Grade, InputError, RunOptions, Tensor};
 
-/// Larger programs are built, but not checked.
-const MAX_INSTRUCTIONS: u64 = 300_000;
+/// No launch's workspace is as large.
+const WORKSPACE_BYTES: usize = 64 << 20;
+
+fn bound_and_lines(case: &SmallLaunch) -> (LaunchBound, Lines) {
+    let bound = LaunchBound::new(case.settings.variant, case.dtype.format().unwrap(), arithmetic());
+    (bound, Lines::new(&case.shape, case.scan).unwrap())
+}
+
+fn arithmetic() -> Arithmetic {
+    Arithmetic::new(Format::F32, 2.0, 2.0).unwrap()
+}
+
+/// The stable variant's own bound lies within the `tree` bound, at every element.
+pub fn stable_bound_is_within_tree(case: &SmallLaunch) {
+    if case.settings.variant != Variant::Stable {
+        return;
+    }
+    let (launch, (bound, lines)) = (Kernels::SOUND.logcumsumexp(case), bound_and_lines(case));
+    let depths = measure_depths(launch.unwrap().program()).unwrap();
+    for (position, depth) in depths.into_iter().enumerate() {
+        let terms = lines.terms(lines.locate(position).1);
+        let tree = ScanBound::new(&arithmetic(), ScanOrder::Tree, terms);
+        assert!(bound.at(depth, terms, 0.0) <= tree.at(0.0), "{depth:?} for {terms} terms");
+    }
+}
 
 /// The launch is safe, and its output is inside its own bound however exp2 and log2 err: on hostile
-/// data for the stable variant, and within the stated range for the paper's. The stable bound lies
-/// within the `tree` bound, and the bits do not depend on the schedule.
-pub fn launch_is_inside_its_bound(case: &SmallLaunch) {
-    let launch = Logcumsumexp::new(&case.shape, case.dtype, case.scan, &case.settings)
-        .unwrap_or_else(|error| panic!("refused: {error}"));
-    let (format, lines) =
-        (case.dtype.format().unwrap(), Lines::new(&case.shape, case.scan).unwrap());
-    let arithmetic = Arithmetic::new(Format::F32, 2.0, 2.0).unwrap();
-    let bound = LaunchBound::new(case.settings.variant, format, arithmetic);
-    let depths = measure_depths(launch.program()).unwrap();
-    let deepest = depths.iter().copied().fold(Depth::default(), Depth::join);
-    let range = bound.input_range(deepest, lines.len);
-    let input = hostile_input(case, &lines, range.unwrap_or([0.0; 2]));
+/// data for the stable variant, and within the stated range for the paper's. The bits do not depend on
+/// the schedule.
+pub fn launch_is_inside_its_bound(case: &SmallLaunch, kernels: Kernels) {
+    let launch =
+        kernels.logcumsumexp(case).unwrap_or_else(|error| panic!("error[refusal]: {error}"));
+    // If the program cannot run, the checker must be able to say why.
+    let explain = || assert_safe(&check(launch.program(), &strict()));
+    let (is_stable, (bound, lines)) =
+        (case.settings.variant == Variant::Stable, bound_and_lines(case));
+    let (range, must_pass) = if is_stable {
+        ([f64::NEG_INFINITY, f64::INFINITY], true)
+    } else {
+        let depths = measure_depths(launch.program()).inspect_err(|_| explain()).unwrap();
+        let deepest = depths.into_iter().fold(Depth::default(), Depth::join);
+        let range = bound.input_range(deepest, lines.len);
+        (range.unwrap_or([0.0; 2]), range.is_some() && bound.at(deepest, lines.len, 1.0) < 0.01)
+    };
+    let input = hostile_input(case, &lines, range);
 
     let mut options = RunOptions::default();
     (options.seed, options.check) = (case.seed, strict());
     options.primitives.perturbation = case.perturbation;
-    let run = launch.run(&input, &options).unwrap();
-    assert_eq!(run.launch.check.verdict, Safety::Safe, "{run}");
-    assert_coherent(&run.audit);
-    if case.settings.variant == Variant::Stable {
-        assert_eq!(run.verdict(), Verdict::Pass, "{run}");
-        assert!(matches!(run.audit.grade, Grade::Exact | Grade::Tree), "{run}");
-        for (position, &depth) in depths.iter().enumerate() {
-            let terms = lines.terms(lines.locate(position).1);
-            let tree = ScanBound::new(&arithmetic, ScanOrder::Tree, terms);
-            assert!(bound.at(depth, terms, 0.0) <= tree.at(0.0), "{depth:?} for {terms} terms");
-        }
-    } else if range.is_some() && bound.at(deepest, lines.len, 1.0) < 0.01 {
-        assert_eq!(run.verdict(), Verdict::Pass, "{run}");
+    let run = launch.run(&input, &options).inspect_err(|_| explain()).unwrap();
+    assert_safe(&run.launch.check);
+    // Rendering a report can cost more than the launch.
+    if case.seed.is_multiple_of(8) {
+        assert_coherent(&run.audit);
     }
+    if must_pass {
+        assert_inside_own_bound(&run);
+    }
+    let is_tree = matches!(run.audit.grade, Grade::Exact | Grade::Tree);
+    assert!(is_tree || !is_stable, "error[tree-bound]: {run}");
 
     if case.perturbation != Perturbation::Random {
         let mut other = ExecuteOptions::default();
@@ -80,26 +108,34 @@ fn hostile_input(case: &SmallLaunch, lines: &Lines, [low, high]: [f64; 2]) -> Te
     rounded_tensor(format, &case.shape, values.into_iter())
 }
 
-/// A launch is refused with the memory and the bytes that it lacks, or it is safe and fits. With the
-/// default tile it is never refused.
-pub fn launch_fits_or_is_refused(case: &LargeLaunch) {
-    let launch = match Logcumsumexp::new(&case.shape, case.dtype, case.scan, &case.settings) {
+/// A launch is refused for a good reason, or it is safe and fits.
+pub fn launch_fits_or_is_refused<const ELEMENTS: usize>(
+    case: &LaunchCase<ELEMENTS>,
+    kernels: Kernels,
+) {
+    let launch = match kernels.logcumsumexp(case) {
         Ok(launch) => launch,
-        Err(error) => {
-            let (cause, has_own_tile) = (error.to_string(), case.settings.tile.is_some());
-            let lacks_memory = cause.contains("RAM is ") && cause.contains(" bytes short");
-            return assert!(
-                has_own_tile && lacks_memory || cause.contains("instructions"),
-                "{cause}"
-            );
-        }
+        Err(error) => return assert!(is_deserved(case, &error), "error[refusal]: {error}"),
     };
-    if launch.program().estimated_instructions() <= MAX_INSTRUCTIONS {
-        let (report, target) = (launch.check(&strict()), launch.program().target());
-        assert_eq!(report.check.verdict, Safety::Safe, "{report}");
-        assert!(
-            report.check.peak_bytes.iter().all(|&(memory, peak)| peak <= target.capacity(memory))
-        );
-        assert!(report.timing.is_some_and(|timing| timing.modelled_time_us > 0.0));
+    let program = launch.program();
+    if program.estimated_instructions() <= MOST_CHECKED {
+        let (report, target) = (check(program, &strict()), program.target());
+        assert_safe(&report);
+        assert!(report.peak_bytes.iter().all(|&(memory, peak)| peak <= target.capacity(memory)));
+        assert!(time(program).is_ok_and(|timing| timing.modelled_time_us > 0.0));
+    }
+}
+
+/// With the default tile, no memory on the chip is ever too small.
+fn is_deserved<const ELEMENTS: usize>(case: &LaunchCase<ELEMENTS>, error: &InputError) -> bool {
+    let cause = error.cause();
+    let tensors = 2 * case.shape.iter().product::<usize>() * case.dtype.size();
+    match cause.split_once(" is ").filter(|_| cause.contains(" bytes short")) {
+        _ if case.output != case.shape => cause.starts_with("the output has shape"),
+        Some(("GDRAM", _)) => {
+            tensors + WORKSPACE_BYTES > case.settings.device.target().capacity(Memory::Gdram)
+        }
+        Some(_) => case.settings.tile.is_some(),
+        None => cause.contains("instructions"),
     }
 }

@@ -2,6 +2,8 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
+use super::Kernels;
+use super::budget::Budget;
 use crate::kernel::Perturbation;
 use crate::mlu::{Accumulation, Device, Settings, Tiling, Variant};
 use crate::{DType, Scan};
@@ -10,6 +12,8 @@ use crate::{DType, Scan};
 #[derive(Clone, Debug)]
 pub struct LaunchCase<const ELEMENTS: usize> {
     pub(super) shape: Vec<usize>,
+    /// The shape of the output that the caller brings.
+    pub(super) output: Vec<usize>,
     pub(super) dtype: DType,
     pub(super) scan: Scan,
     pub(super) settings: Settings,
@@ -19,38 +23,42 @@ pub struct LaunchCase<const ELEMENTS: usize> {
 }
 
 /// Small tiles bring every boundary within reach of a launch that is quick to execute.
-pub type SmallLaunch = LaunchCase<6000>;
+pub type SmallLaunch = LaunchCase<SMALL>;
 /// Large enough for the boundaries of the default tiles, and only checked.
-pub type LargeLaunch = LaunchCase<3_000_000>;
+pub type LargeLaunch = LaunchCase<LARGE>;
+/// Billions of elements, and only checked.
+pub type HugeLaunch = LaunchCase<{ usize::MAX }>;
 
-/// The sizes at which the published kernel changes its path on the two cards.
-const DISPATCH: [usize; 8] = [32, 64, 128, 1280, 36_864, 40_960, 81_920, 163_840];
+const SMALL: usize = 6000;
+const LARGE: usize = 3_000_000;
+/// Programs of more instructions are built, but not checked.
+pub(super) const MOST_CHECKED: u64 = 1_000_000;
 
 impl<'a, const ELEMENTS: usize> Arbitrary<'a> for LaunchCase<ELEMENTS> {
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
-        let settings = settings(source, ELEMENTS)?;
-        let cores = 4 * settings.clusters.unwrap_or(8);
-        let mut extents = [1; 3];
-        // The scanned extent usually chooses first, and so may be the long one.
-        for axis in *source.choose(&[[1, 0, 2], [1, 2, 0], [1, 2, 0], [2, 1, 0], [0, 1, 2]])? {
-            let room = ELEMENTS / extents.iter().product::<usize>();
-            let unit = match source.int_in_range(0..=5)? {
-                0 => continue,
-                1 => source.int_in_range(1..=9)?,
-                2 => settings.run.unwrap_or(8).pow(source.int_in_range(1..=4)?),
-                3 => *source.choose(&DISPATCH)?,
-                _ => settings
-                    .tile
-                    .unwrap_or(*source.choose(&[8192, 16_384, 18_432, 32_768, 36_864])?),
-            };
-            let times =
-                *source.choose(&[1, 1, 2, 3, 4, 5, 8, 16, 17, cores, 2 * cores, 5 * cores])?;
-            let edge = [unit.saturating_mul(times), unit].into_iter().find(|&edge| edge <= room);
-            extents[axis] = match edge {
-                Some(edge) => (edge + source.int_in_range(0..=3)?).saturating_sub(1).clamp(1, room),
-                None => source.int_in_range(1..=room)?,
-            };
-        }
+        let usual = match ELEMENTS {
+            SMALL => 3000,
+            LARGE => 8000,
+            _ => MOST_CHECKED / 2,
+        };
+        Budget { usual, most: MOST_CHECKED }.draw(source, Self::of_any_length, |case| {
+            let launch = Kernels::SOUND.logcumsumexp(case).ok()?;
+            (!case.shape.contains(&0)).then(|| launch.program().estimated_instructions())
+        })
+    }
+}
+
+impl<const ELEMENTS: usize> LaunchCase<ELEMENTS> {
+    fn of_any_length(source: &mut Unstructured) -> Result<Self> {
+        let settings = settings(source, ELEMENTS.min(LARGE))?;
+        // In f16 the paper's bound is mostly too wide to judge an output by.
+        let halves = if ELEMENTS > SMALL { 2 } else { 1 };
+        let dtype = if source.ratio(halves, 5)? { DType::F16 } else { DType::F32 };
+        let extents = if ELEMENTS > LARGE {
+            past_32_bits(source)?
+        } else {
+            on_edges(source, &settings, dtype, ELEMENTS)?
+        };
         let (shape, dim) = match extents {
             _ if source.ratio(1, 100)? => {
                 (vec![extents[0], 0, extents[2]], source.int_in_range(0..=2)?)
@@ -64,8 +72,9 @@ impl<'a, const ELEMENTS: usize> Arbitrary<'a> for LaunchCase<ELEMENTS> {
             .reverse(is_balanced && source.arbitrary()?)
             .exclusive(is_balanced && source.arbitrary()?);
         Ok(Self {
+            output: if ELEMENTS > SMALL { output_for(source, &shape)? } else { shape.clone() },
             shape,
-            dtype: *source.choose(&[DType::F32, DType::F32, DType::F16])?,
+            dtype,
             scan,
             settings,
             perturbation: *source.choose(Perturbation::ALL)?,
@@ -74,20 +83,116 @@ impl<'a, const ELEMENTS: usize> Arbitrary<'a> for LaunchCase<ELEMENTS> {
     }
 }
 
+/// Batches, length and columns, with at most `elements` in all, around one size at which a tiling
+/// cuts the work or changes its path.
+fn on_edges(
+    source: &mut Unstructured,
+    settings: &Settings,
+    dtype: DType,
+    elements: usize,
+) -> Result<[usize; 3]> {
+    let tile = settings.tile.unwrap_or(*source.choose(default_tiles(settings))?);
+    let (lanes, clusters) = (128 / dtype.size(), settings.clusters.unwrap_or(8));
+    let (cores, union_cores) = (4 * clusters, 4 << clusters.ilog2());
+    let mut extents = [1_usize; 3];
+    for extent in &mut extents {
+        *extent = *source.choose(&[1, 1, 2, 2, 3, 4])?;
+    }
+    let run = settings.run.unwrap_or(8);
+    let ([batches, len, _], runs) = (extents, run.pow(source.int_in_range(1..=4)?));
+    match source.int_in_range(0..=10)? {
+        // A line against a core's tile, a cluster's and a round's. Every further line costs as much
+        // again, and takes the same path.
+        0..=3 => {
+            let units = [1, 4, union_cores, union_cores].map(|cores| cores * tile);
+            extents = [batches.div_ceil(3), near(source, &units)?, 1];
+        }
+        // Rows against the longest of which a tile holds a block.
+        4 => extents = [batches + 1, near(source, &[tile / lanes])?, 1],
+        // A batch against a tile.
+        5 => extents = [batches + 1, len, near(source, &[tile / len])?],
+        // Columns against a vector, a vector for each core, and a tile for each.
+        6 => extents[2] = near(source, &[lanes, lanes * cores, tile * cores])?,
+        7 => extents[1] = near(source, &[runs])?,
+        // Any size on every axis.
+        _ => {
+            for extent in &mut extents {
+                *extent = near(source, &[1, 1, 3, 7, runs, lanes, cores, tile])?;
+            }
+        }
+    }
+    // The axes take what they ask for in turn, and any size that is left if that is too much.
+    let mut room = elements;
+    for axis in *source.choose(&[[1, 2, 0], [1, 0, 2], [2, 1, 0], [0, 1, 2]])? {
+        if extents[axis] > room {
+            extents[axis] = source.int_in_range(1..=room)?;
+        }
+        room /= extents[axis];
+    }
+    Ok(extents)
+}
+
+/// The tiles that a tiling takes by default, for one path or type or another.
+fn default_tiles(settings: &Settings) -> &'static [usize] {
+    match (settings.tiling(), settings.device) {
+        (Tiling::Paper, Device::Mlu370X4) => &[36_864, 81_920, 163_840],
+        (Tiling::Paper, _) => &[18_432, 40_960, 81_920],
+        _ => &[8192, 16_384, 32_768],
+    }
+}
+
+/// From one below to two above a multiple of one of the units.
+fn near(source: &mut Unstructured, units: &[usize]) -> Result<usize> {
+    let edge = source.choose(units)? * source.choose(&[1, 1, 1, 1, 1, 2, 2, 3, 4, 5, 17])?;
+    Ok((edge + source.int_in_range(0..=3)?).saturating_sub(1).max(1))
+}
+
+/// Up to twice the elements at which a 32-bit count of elements, or of bytes, runs out.
+fn past_32_bits(source: &mut Unstructured) -> Result<[usize; 3]> {
+    // The larger sizes pass the smaller limits too, but fewer of them are short enough to check.
+    let (mut extents, mut bits) = ([1; 3], *source.choose(&[29, 31, 31, 31, 31, 32])?);
+    let [first, second, last] = *source.choose(&[[0, 1, 2], [0, 2, 1], [1, 2, 0]])?;
+    for axis in [first, second] {
+        let taken = if source.arbitrary()? { source.int_in_range(0..=bits)? } else { 0 };
+        extents[axis] = ((1_usize << taken) + source.int_in_range(0..=2)?).saturating_sub(1).max(1);
+        bits -= taken;
+    }
+    extents[last] = source.int_in_range(1 << bits..=2 << bits)?;
+    Ok(extents)
+}
+
+/// Now and then, a shape with another extent or another rank.
+fn output_for(source: &mut Unstructured, shape: &[usize]) -> Result<Vec<usize>> {
+    let (mut output, axis) = (shape.to_vec(), source.choose_index(shape.len())?);
+    match source.int_in_range(0..=47)? {
+        45 => output[axis] /= 2,
+        46 => output[axis] += 1,
+        47 => output.insert(axis, 1),
+        _ => {}
+    }
+    Ok(output)
+}
+
 fn settings(source: &mut Unstructured, elements: usize) -> Result<Settings> {
     let mut settings = Settings::default();
     settings.device = *source.choose(Device::ALL)?;
     settings.scan = *source.choose(Accumulation::ALL)?;
-    let clusters = source.int_in_range(1..=8_usize)?;
+    // Each size of union is about as frequent as the next.
+    let clusters = *source.choose(&[1_usize, 1, 1, 2, 2, 3, 4, 5, 6, 7, 8, 8])?;
     settings.clusters = Some(clusters);
+    // The paper's tiling has four strategies to the other's one.
     (settings.variant, settings.tiling) = *source.choose(&[
         (Variant::Stable, None),
         (Variant::Stable, None),
         (Variant::Paper, None),
+        (Variant::Paper, None),
+        (Variant::Paper, None),
         (Variant::Paper, Some(Tiling::Balanced)),
     ])?;
-    let largest_tile = *source.choose(&[0, 0, elements / 500, elements / 100, elements / 10])?;
-    if largest_tile > 0 {
+    // A small tensor reaches no edge of a default tile, whose memory is slow to set up.
+    let default_tiles = if elements > SMALL { 8 } else { 1 };
+    if source.int_in_range(0..=15)? >= default_tiles {
+        let largest_tile = *source.choose(&[elements / 500, elements / 100, elements / 10])?;
         settings.tile = Some(source.int_in_range(1 + elements / 10_000..=largest_tile)?);
     }
     if settings.tiling() == Tiling::Balanced {

@@ -1,10 +1,12 @@
 //! Properties that hold for every input, with generators of hostile ones. The fuzz targets and
-//! the seeded tests both run them. Each panics if it is broken.
+//! the seeded tests both run them. Each panics if it is broken, and where a
+//! kernel is to blame its message names the check that objected, as in `error[race]`.
 //!
 //! This module serves the project's own tests, and may change in any release.
 
 mod ascend;
 mod ascend_case;
+mod budget;
 mod files;
 mod kernels;
 mod launch;
@@ -13,6 +15,7 @@ mod matmul;
 mod matmul_case;
 mod scan;
 mod scan_case;
+mod subject;
 
 use tileproof_reference::{Options, Simd};
 
@@ -21,14 +24,20 @@ pub use self::ascend::{
 };
 pub use self::ascend_case::{LargeAscend, SmallAscend};
 pub use self::files::{FileCase, files_are_read_or_refused};
-pub use self::launch::{launch_fits_or_is_refused, launch_is_inside_its_bound};
-pub use self::launch_case::{LargeLaunch, SmallLaunch};
+pub use self::launch::{
+    launch_fits_or_is_refused, launch_is_inside_its_bound, stable_bound_is_within_tree,
+};
+pub use self::launch_case::{HugeLaunch, LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
-pub use self::scan::{scan_audit_is_fair, scan_obeys_its_laws, scan_paths_agree};
+pub use self::scan::{
+    scan_audit_is_fair, scan_keeps_small_results, scan_obeys_its_laws, scan_paths_agree,
+};
 pub use self::scan_case::ScanCase;
-use crate::kernel::CheckOptions;
-use crate::{Provenance, ReferenceOptions, Report, Tensor};
+pub use self::subject::Kernels;
+use crate::kernel::{CheckOptions, CheckReport, Safety};
+use crate::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
+pub use tileproof_device::faults::{Fault, Switch};
 pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
 
 /// The fast path on each instruction set that this processor has.
@@ -42,6 +51,16 @@ pub fn strict() -> CheckOptions {
     let mut options = CheckOptions::default();
     options.strict = true;
     options
+}
+
+#[track_caller]
+fn assert_safe(report: &CheckReport) {
+    assert_eq!(report.verdict, Safety::Safe, "{report}");
+}
+
+#[track_caller]
+fn assert_inside_own_bound(run: &RunReport) {
+    assert_eq!(run.verdict(), Verdict::Pass, "error[own-bound]: {run}");
 }
 
 fn assert_same_bits(left: &Tensor, right: &Tensor, what: &str) {

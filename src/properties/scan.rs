@@ -1,9 +1,9 @@
 //! Properties of the logcumsumexp reference and audit.
 
-use tileproof_tensor::Lines;
+use tileproof_tensor::{Format, Lines};
 
 use super::kernels::Machine;
-use super::{ScanCase, assert_coherent, assert_same_bits, fast_paths, rounded_tensor};
+use super::{Kernels, ScanCase, assert_coherent, assert_same_bits, fast_paths, rounded_tensor};
 use crate::{AuditOptions, Grade, ReferenceOptions, Scan, Tensor, Verdict, audit_logcumsumexp};
 
 fn reference(input: &Tensor, scan: Scan, options: &ReferenceOptions) -> Tensor {
@@ -62,11 +62,7 @@ pub fn scan_obeys_its_laws(case: &ScanCase) {
 pub fn scan_audit_is_fair(case: &ScanCase) {
     let ScanCase { input, scan, format, lines, seed } = case;
     let mut random = fastrand::Rng::with_seed(*seed);
-    let compute = if format.dtype().size() == 2 && random.bool() {
-        tileproof_tensor::Format::F32
-    } else {
-        *format
-    };
+    let compute = if format.dtype().size() == 2 && random.bool() { Format::F32 } else { *format };
     let (mut machine, is_tree) = (Machine::new(compute, *seed), random.bool());
     let mut output = vec![0.0; input.len()];
     for line in 0..lines.count {
@@ -95,6 +91,29 @@ pub fn scan_audit_is_fair(case: &ScanCase) {
         let index = tileproof_tensor::Shape(input.shape()).unravel(position);
         assert_eq!(faulty.worst.map(|worst| worst.index), Some(index));
     }
+}
+
+/// A kernel with a log1p meets a limit in ULP, on lines that start at 0 or above and so never cancel.
+/// The limit is so wide that only the loss of ten bits or more breaks it.
+pub fn scan_keeps_small_results(case: &ScanCase, kernels: Kernels) {
+    let ScanCase { input, scan, format, lines, .. } = case;
+    // The kernel's f64 must be wider than its data.
+    let format = if *format == Format::F64 { Format::F32 } else { *format };
+    let mut values: Vec<_> = (0..input.len()).map(|at| format.round(input.get(at))).collect();
+    for first in (0..lines.count).map(|line| lines.position(line, 0)) {
+        values[first] = values[first].max(0.0);
+    }
+    let input = rounded_tensor(format, input.shape(), values.iter().copied());
+    let raised = ScanCase { input, format, ..*case };
+    for line in 0..lines.count {
+        for (step, y) in kernels.log1p_scan(&raised.terms(line)).into_iter().enumerate() {
+            values[lines.position(line, step)] = y;
+        }
+    }
+    let actual = rounded_tensor(format, raised.input.shape(), values.into_iter());
+    let options = AuditOptions { max_ulp: Some(1024.0), ..AuditOptions::default() };
+    let report = audit_logcumsumexp(&raised.input, &actual, *scan, &options).unwrap();
+    assert_eq!(report.verdict, Verdict::Pass, "error[max-ulp]: {report}");
 }
 
 /// A value that is clearly not `y`. Bounds in 16 bits are so wide that only NaN is sure to be.

@@ -39,6 +39,11 @@ proptest! {
     }
 
     #[test]
+    fn a_scan_with_log1p_meets_a_limit_in_ulp(case in cases::<ScanCase>()) {
+        scan_keeps_small_results(&case, Kernels::SOUND);
+    }
+
+    #[test]
     fn fast_matmuls_match_mpfr(case in cases::<MatmulCase>()) {
         matmul_paths_agree(&case);
     }
@@ -55,38 +60,84 @@ proptest! {
 
     #[test]
     fn launches_are_safe_and_inside_their_bounds(case in cases::<SmallLaunch>()) {
-        launch_is_inside_its_bound(&case);
+        launch_is_inside_its_bound(&case, Kernels::SOUND);
+        stable_bound_is_within_tree(&case);
     }
 
     #[test]
     fn launches_fit_their_memories_or_are_refused(case in cases::<LargeLaunch>()) {
-        launch_fits_or_is_refused(&case);
+        launch_fits_or_is_refused(&case, Kernels::SOUND);
     }
 
     #[test]
     fn matmul_launches_are_safe_and_inside_their_bounds(case in cases::<SmallAscend>()) {
-        matmul_launch_is_inside_its_bound(&case);
+        matmul_launch_is_inside_its_bound(&case, Kernels::SOUND);
     }
 
     #[test]
     fn matmul_launches_never_hang_and_keep_their_slots_apart(case in cases::<LargeAscend>()) {
-        matmul_launch_never_hangs(&case);
-        matmul_slots_never_overlap(&case);
+        matmul_launch_never_hangs(&case, Kernels::SOUND);
+        matmul_slots_never_overlap(&case, Kernels::SOUND);
+    }
+}
+
+/// A fuzz target's name, and what it does with an input.
+type Target = (&'static str, fn(&[u8], Kernels));
+
+fn case<'a, Case: Arbitrary<'a>>(bytes: &'a [u8]) -> Case {
+    Case::arbitrary_take_rest(Unstructured::new(bytes)).unwrap()
+}
+
+/// Those whose kernel can have a fault.
+pub const KERNEL_TARGETS: [Target; 7] = [
+    ("lcse_ulp", |bytes, kernels| scan_keeps_small_results(&case(bytes), kernels)),
+    ("mlu_bound", |bytes, kernels| {
+        let case = case(bytes);
+        launch_is_inside_its_bound(&case, kernels);
+        stable_bound_is_within_tree(&case);
+    }),
+    ("mlu_memory", |bytes, kernels| {
+        launch_fits_or_is_refused(&case::<LargeLaunch>(bytes), kernels)
+    }),
+    ("mlu_huge", |bytes, kernels| launch_fits_or_is_refused(&case::<HugeLaunch>(bytes), kernels)),
+    ("ascend_bound", |bytes, kernels| matmul_launch_is_inside_its_bound(&case(bytes), kernels)),
+    ("ascend_sync", |bytes, kernels| matmul_launch_never_hangs(&case(bytes), kernels)),
+    ("ascend_workspace", |bytes, kernels| matmul_slots_never_overlap(&case(bytes), kernels)),
+];
+
+const OTHER_TARGETS: [Target; 5] = [
+    ("lcse_paths", |bytes, _| {
+        scan_paths_agree(&case(bytes));
+        scan_obeys_its_laws(&case(bytes));
+    }),
+    ("lcse_audit", |bytes, _| scan_audit_is_fair(&case(bytes))),
+    ("gmm_paths", |bytes, _| {
+        matmul_paths_agree(&case(bytes));
+        matmul_layouts_agree(&case(bytes));
+    }),
+    ("gmm_audit", |bytes, _| matmul_audit_is_fair(&case(bytes))),
+    ("checker", |bytes, _| _ = checker_agrees_with_explorer(&case(bytes))),
+];
+
+fn seeds(target: &str) -> Vec<Vec<u8>> {
+    let corpus = format!("{}/fuzz/seeds/{target}", env!("CARGO_MANIFEST_DIR"));
+    let entries = std::fs::read_dir(&corpus).unwrap_or_else(|error| panic!("{corpus}: {error}"));
+    let seeds: Vec<_> =
+        entries.map(|entry| std::fs::read(entry.unwrap().path()).unwrap()).collect();
+    assert!(seeds.len() >= 4, "{target}");
+    seeds
+}
+
+#[test]
+fn every_seed_keeps_its_targets_properties() {
+    for (target, run) in KERNEL_TARGETS.into_iter().chain(OTHER_TARGETS) {
+        seeds(target).iter().for_each(|seed| run(seed, Kernels::SOUND));
     }
 }
 
 #[test]
 fn every_seed_of_the_file_fuzzer_is_read_or_refused() {
-    let corpus = concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds/tensor_files");
-    let seeds: Vec<_> =
-        std::fs::read_dir(corpus).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(seeds.len() >= 4);
-    for seed in seeds {
-        let bytes = std::fs::read(seed).unwrap();
-        for len in 1..=bytes.len() {
-            files_are_read_or_refused(
-                &FileCase::arbitrary(&mut Unstructured::new(&bytes[..len])).unwrap(),
-            );
-        }
+    for bytes in seeds("tensor_files") {
+        (1..=bytes.len()).for_each(|len| files_are_read_or_refused(&case(&bytes[..len])));
     }
 }
