@@ -3,6 +3,7 @@
 mod ascend;
 mod browser;
 mod cli;
+mod faults;
 mod launch_cli;
 mod matmul_audits;
 mod mlu;
