@@ -7,6 +7,7 @@ mod cases_cli;
 mod cli;
 mod hivm;
 mod hivm_corpus;
+mod faults;
 mod launch_cli;
 mod matmul_audits;
 mod mlu;

@@ -113,17 +113,19 @@ impl Sides {
 
     /// An atomic mode that covers the stores of one kind of core goes with them. Any other holds for both.
     fn join_atomic_modes(&mut self, block: Block) {
-        let (mut start, mut cores) = (None::<Op>, BTreeSet::new());
+        let (mut modes, mut cores) = (Vec::new(), BTreeSet::new());
         for op in block.ops() {
             if hivm(op) != "set_atomic" {
-                let stores = op.walk().take_while(|_| start.is_some()).filter(|&op| is_store(op));
+                let stores = op.walk().take_while(|_| !modes.is_empty()).filter(|&op| is_store(op));
                 cores.extend(stores.filter_map(|store| self.get(store)));
-            } else if op.case("kind") != Some("none") {
-                // The mode that this one replaces stays on both, so its end must too.
-                (start, cores) = (start.xor(Some(op)), BTreeSet::new());
-            } else if let (Some(start), Some(&core), 1) = (start.take(), cores.first(), cores.len())
-            {
-                self.cores.extend([(start.id(), core), (op.id(), core)]);
+                continue;
+            }
+            modes.push(op.id());
+            if op.case("kind") == Some("none") {
+                let (modes, cores) = (std::mem::take(&mut modes), std::mem::take(&mut cores));
+                if let (Some(&core), 1) = (cores.first(), cores.len()) {
+                    self.cores.extend(modes.into_iter().map(|mode| (mode, core)));
+                }
             }
         }
     }
