@@ -67,6 +67,8 @@ def _spelled(values: Any) -> str:
 def _compiler_folder() -> str | None:
     """That of this interpreter's package, unless the environment names another."""
     package = importlib.util.find_spec("ascendnpuir")
-    if os.environ.get("TILEPROOF_BISHENGIR") or not (package and package.submodule_search_locations):
+    if os.environ.get("TILEPROOF_BISHENGIR") or not (
+        package and package.submodule_search_locations
+    ):
         return None
     return os.path.join(package.submodule_search_locations[0], "bin")

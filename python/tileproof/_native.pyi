@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 _Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
 _Operands: TypeAlias = list[tuple[str, _Packed]]
 
-__all__ = ["MAX_ELEMENTS", "RANDOM_CASES", "Campaign", "__version__", "audit", "check_hivm", "reference"]
+__all__ = [
+    "MAX_ELEMENTS",
+    "RANDOM_CASES",
+    "Campaign",
+    "__version__",
+    "audit",
+    "check_hivm",
+    "reference",
+]
 __version__: str
 MAX_ELEMENTS: int
 RANDOM_CASES: int

@@ -79,6 +79,11 @@ proptest! {
         matmul_launch_never_hangs(&case, Kernels::SOUND);
         matmul_slots_never_overlap(&case, Kernels::SOUND);
     }
+
+    #[test]
+    fn plans_are_valid_and_agree_with_enumeration(case in cases::<PlanCase>()) {
+        packer_agrees_with_enumeration(&case);
+    }
 }
 
 /// A fuzz target's name, and what it does with an input.
@@ -105,7 +110,7 @@ pub const KERNEL_TARGETS: [Target; 7] = [
     ("ascend_workspace", |bytes, kernels| matmul_slots_never_overlap(&case(bytes), kernels)),
 ];
 
-const OTHER_TARGETS: [Target; 5] = [
+const OTHER_TARGETS: [Target; 9] = [
     ("lcse_paths", |bytes, _| {
         scan_paths_agree(&case(bytes));
         scan_obeys_its_laws(&case(bytes));
@@ -117,6 +122,10 @@ const OTHER_TARGETS: [Target; 5] = [
     }),
     ("gmm_audit", |bytes, _| matmul_audit_is_fair(&case(bytes))),
     ("checker", |bytes, _| _ = checker_agrees_with_explorer(&case(bytes))),
+    ("hivm_text", |bytes, _| _ = text_is_refused_or_round_trips(bytes)),
+    ("hivm_eval", |bytes, _| _ = module_is_judged_consistently(&case(bytes))),
+    ("passes", |bytes, _| _ = passes_keep_meaning(&case(bytes))),
+    ("planner", |bytes, _| plans_are_valid_and_keep_meaning(bytes)),
 ];
 
 fn seeds(target: &str) -> Vec<Vec<u8>> {
@@ -132,11 +141,6 @@ fn seeds(target: &str) -> Vec<Vec<u8>> {
 fn every_seed_keeps_its_targets_properties() {
     for (target, run) in KERNEL_TARGETS.into_iter().chain(OTHER_TARGETS) {
         seeds(target).iter().for_each(|seed| run(seed, Kernels::SOUND));
-    }
-
-    #[test]
-    fn plans_are_valid_and_agree_with_enumeration(case in cases::<PlanCase>()) {
-        packer_agrees_with_enumeration(&case);
     }
 }
 

@@ -1,0 +1,1 @@
+../../../device/hivm/tests/fixtures/control.mlir

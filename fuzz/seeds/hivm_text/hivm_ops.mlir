@@ -1,0 +1,1 @@
+../../../device/hivm/tests/fixtures/hivm_ops.mlir

@@ -1,0 +1,1 @@
+../../../src/properties/hivm/running_sum.mlir
