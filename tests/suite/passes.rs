@@ -233,8 +233,9 @@ fn every_pairing_of_cube_and_vector_meets_in_the_workspace() {
             "%p{to} = hivm.hir.vabs ins({from} : !t) outs(%e : !t) -> !t\n%{to} = hivm.hir.store ins(%p{to} : !t) outs(%e : !t) -> !t"
         )
     };
-    let kinds: [(&dyn Fn(&str, &str) -> String, _); 2] =
-        [(&cube, "mmadL1 alloc_workspace fixpipe"), (&vector, "vabs alloc_workspace store")];
+    type Segment = fn(&str, &str) -> String;
+    let kinds: [(Segment, _); 2] =
+        [(cube, "mmadL1 alloc_workspace fixpipe"), (vector, "vabs alloc_workspace store")];
     for ((first, expected), (second, _)) in
         kinds.iter().flat_map(|first| kinds.iter().map(move |second| (first, second)))
     {

@@ -31,11 +31,10 @@ pub fn can_stay_in_gm(ir: &Editor, merge: &Merge) -> bool {
     while let Some(value) = open.pop() {
         for found in uses(ir, value.id()) {
             let op = ir.op(found.op);
+            let is_loaded = hivm(op) == "load" && found.position == 0 && is_in_time(op);
             if is_view(op) && is_in_time(op) {
                 open.extend(op.result());
-            } else if !matches!(need(op, found.position), Some(Home::Ub | Home::L1))
-                && !(hivm(op) == "load" && found.position == 0 && is_in_time(op))
-            {
+            } else if !is_loaded && !matches!(need(op, found.position), Some(Home::Ub | Home::L1)) {
                 return false;
             }
         }
