@@ -10,9 +10,11 @@ import kernel_tree as tree
 from command_line import FOUND, PASSED, UNDECIDED, Answer, Launch, Tileproof, ToolError
 from emit import emit
 from evaluate import final_buffers, initial_buffers, trials
-from vendor import FIRST_ARGUMENT, CompileFailure, compile_kernel
+from vendor import FIRST_ARGUMENT, CompileFailure, before_and_after_cv, compile_kernel
 
 SOURCE = Path("kernel.ttadapter.mlir")
+BEFORE_CV = Path("kernel.before-cv.mlir")
+AFTER_CV = Path("kernel.after-cv.mlir")
 BEFORE = Path("kernel.before-local-plan.mlir")
 FINAL = Path("kernel.mlir")
 
@@ -65,6 +67,9 @@ class Bench:
         dumps.write(folder, FINAL.stem)
         if self.tileproof is None:
             return Outcome(Category.COMPILED)
+        if "linalg.matmul" in source and (stages := before_and_after_cv(self.compiler, source)):
+            (folder / BEFORE_CV).write_text(stages[0])
+            (folder / AFTER_CV).write_text(stages[1])
         panel = Panel(
             kernel, Tileproof(self.tileproof, folder, self.tileproof_timeout), dumps.final
         )
@@ -112,6 +117,14 @@ class Panel:
         commands = tuple(answer.command for answer in answers)
         detail = f"check: {check.reason}; equiv: {equiv.reason}; NumPy: {wrong or 'no mismatch'}"
         is_safe = check.status == PASSED
+        if (
+            is_safe
+            and wrong
+            and wrong_earlier
+            and (found := self.cube_vector_fault(launch, scalars))
+        ):
+            signature = "equiv fails; right before the Cube-Vector passes"
+            return Outcome(Category.WRONG_VALUES, signature, found.reason, (found.command,))
         contradictions = {
             "the sweep is safe, but one of its launches is not": (
                 sweep.status == PASSED and not is_safe
@@ -140,6 +153,16 @@ class Panel:
         stage = "wrong before planning too" if wrong_earlier else "right before planning"
         signature = f"{self.signature(check)}; {stage if earlier.saved else 'earlier dump not run'}"
         return Outcome(Category.WRONG_VALUES, signature, detail, commands)
+
+    def cube_vector_fault(self, launch: Launch, scalars: dict[str, int]) -> Answer | None:
+        """What `equiv` finds across those passes, if the kernel agrees with NumPy before them."""
+        if not (self.tileproof.folder / BEFORE_CV).exists():
+            return None
+        run = self.tileproof.run(BEFORE_CV, launch)
+        if run.status != PASSED or self.mismatch(run, scalars):
+            return None
+        equiv = self.tileproof.equiv(BEFORE_CV, AFTER_CV, launch)
+        return equiv if equiv.status == FOUND else None
 
     def mismatch(self, run: Answer, scalars: dict[str, int]) -> str | None:
         if run.saved:

@@ -30,6 +30,7 @@ OPTION_SETS: dict[str, tuple[str, ...]] = {
     "wsreuse": ("--enable-hivm-global-workspace-reuse=true",),
 }
 
+CUBE_VECTOR_PASS = "hivm-normalize-matmul"
 PLANNING_PASS = "hivm-plan-memory"
 FINAL_PASS = "convert-hivm-to-std"
 FLAGS = (
@@ -105,7 +106,7 @@ def compile_kernel(compiler: Path, source: str, variant: str, timeout: float) ->
 
 def before_and_after_cv(compiler: Path, source: str) -> tuple[str, str] | None:
     """The module that the Cube-Vector passes get, and the one that they leave to be split."""
-    stages = ("hivm-normalize-matmul", "hivm-split-mix-kernel")
+    stages = (CUBE_VECTOR_PASS, "hivm-split-mix-kernel")
     flags = [*FLAGS[:-1], f"--mlir-print-ir-before={','.join(stages)}"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.mlir").write_text(source)

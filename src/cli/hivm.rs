@@ -157,6 +157,12 @@ fn contents_of(argument: &str, dtype: Option<DType>) -> Result<Tensor, Error> {
         argument.split(',').map(|n| n.trim().parse()).collect::<Result<Vec<i64>, _>>()
     {
         return Ok(listed.into());
+    } else if let Ok(listed) =
+        argument.split(',').map(|n| n.trim().parse()).collect::<Result<Vec<f64>, _>>()
+    {
+        let format = dtype.and_then(DType::format);
+        let nearest = |value| format.map_or(value, |format| format.round(value));
+        return Ok(listed.into_iter().map(nearest).collect::<Vec<_>>().into());
     }
     let source = Source::parse(argument)?;
     let is_bare = source.is_text() || source.is_raw();

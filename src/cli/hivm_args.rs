@@ -35,7 +35,7 @@ pub struct LaunchArgs {
     /// The size of a buffer, so that its bounds are checked
     #[arg(long, value_name = "NAME=N", value_parser = assignment)]
     pub bytes: Vec<Assignment>,
-    /// The contents of a buffer: a tensor file, or integers such as 3,-1,15
+    /// The contents of a buffer: a tensor file, or numbers such as 3,-1,15
     #[arg(long, value_name = "NAME=T", value_parser = assignment)]
     pub data: Vec<Assignment>,
     /// Which kernel, if the module has several
@@ -51,7 +51,8 @@ pub struct ModuleArgs {
     /// Count warnings as faults
     #[arg(long)]
     pub strict: bool,
-    /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first
+    /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first. Arguments are named as in the
+    /// compiled kernel, where the kernel's own start at arg3
     #[arg(long, help_heading = "Compile")]
     pub compile: bool,
     /// An option for the compiler, such as --enable-auto-multi-buffer=true

@@ -1,6 +1,7 @@
 //! Runs the vendor's compiler on Triton's output, and takes the module from its log.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -53,7 +54,7 @@ impl Compiler {
         let dump = last_dump(&log).ok_or_else(|| {
             refuse(format!("{name}: {PROGRAM} stopped before its final stage:{}", complaints(&log)))
         })?;
-        Module::parse(&format!("{name} (compiled)"), dump)
+        Module::parse(&format!("{name} (compiled)"), &log[dump])
     }
 
     /// Its exit status says nothing: without the rest of the vendor's tools, the last step always fails.
@@ -119,14 +120,18 @@ impl Compiler {
 }
 
 /// After an overflow the compiler tries again with other settings, so the last whole dump counts.
-fn last_dump(log: &str) -> Option<&str> {
-    let (_, dump) = log.rsplit_once("// -----// IR Dump")?;
-    let (_, dump) = dump.split_once('\n')?;
-    Some(&dump[..dump.find("\n}\n")? + 3])
+pub(super) fn last_dump(log: &str) -> Option<Range<usize>> {
+    let heading = log.rfind("// -----// IR Dump")?;
+    let start = heading + log[heading..].find('\n')? + 1;
+    let closing = log[start..].match_indices("\n}").map(|(at, _)| start + at + 1).next()?;
+    Some(start..log[closing..].find('\n').map_or(log.len(), |end| closing + end + 1))
 }
 
 fn complaints(log: &str) -> String {
-    let errors = log.lines().filter(|line| line.to_ascii_lowercase().contains("error"));
+    // It always misses `hivmc`, which is not why it stopped.
+    let is_cause =
+        |line: &&str| line.to_ascii_lowercase().contains("error") && !line.contains("hivmc");
+    let errors = log.lines().filter(is_cause);
     let lines: Vec<_> =
         if errors.clone().next().is_some() { errors.collect() } else { log.lines().collect() };
     let shown = |line: &&str| {

@@ -52,18 +52,20 @@ pub struct Module {
 }
 
 impl Module {
-    /// Reads MLIR text in custom or generic form. `name` stands for it in messages.
+    /// Reads MLIR text in custom or generic form, or the last dump in a compiler's log. `name` stands
+    /// for it in messages.
     ///
     /// # Errors
     /// With the line, the column and the cause, if it is not one valid module.
     pub fn parse(name: &str, text: impl AsRef<[u8]>) -> Result<Self, InputError> {
         let located = |error| refuse(format!("{name}:{error}"));
         let source = Source::decode(text.as_ref()).map_err(located)?;
-        Ok(Self {
-            name: name.to_owned(),
-            source,
-            ir: tileproof_hivm::parse(text).map_err(located)?,
-        })
+        let ir = tileproof_hivm::parse(text).or_else(|error| {
+            let log = source.text();
+            let dump = compile::last_dump(log).ok_or(error)?;
+            tileproof_hivm::parse("\n".repeat(log[..dump.start].lines().count()) + &log[dump])
+        });
+        Ok(Self { name: name.to_owned(), ir: ir.map_err(located)?, source })
     }
 
     /// The text that the lines of a finding refer to.

@@ -14,6 +14,9 @@ use crate::{InputError, Tensor, Verdict};
 pub(super) const ORDER: &str = "Each core runs in program order, and functions round correctly or nearly. A \
     device's exp, log and sums may differ in the last bits. Nothing ran on an accelerator.";
 
+const UNCHECKED: &str = "Its timings were not checked: it has no syncs inside its cores, or its memory is not \
+    yet planned. For a module that is meant to be final, run `check hivm`.";
+
 /// One launch of a module that was run. `{}` displays it as text.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -64,6 +67,7 @@ impl Module {
             Err(Failure { cause, .. }) => (Vec::new(), Vec::new(), vec![cause], Vec::new()),
         };
         assumptions.push(ORDER.to_owned());
+        assumptions.extend((!kernel.is_final()).then(|| UNCHECKED.to_owned()));
         Ok(ModuleRun {
             buffers,
             check: check?,
@@ -106,9 +110,6 @@ impl fmt::Display for ModuleRun {
         list(f, "Faults", &self.faults)?;
         list(f, "Obstacles", &self.obstacles)?;
         list(f, "Assumptions", &self.assumptions)?;
-        match &self.check {
-            Some(check) => write!(f, "\n{check}"),
-            None => writeln!(f, "\nIt is not at the final stage, so its timings were not checked."),
-        }
+        self.check.iter().try_for_each(|check| write!(f, "\n{check}"))
     }
 }

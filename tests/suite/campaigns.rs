@@ -153,7 +153,11 @@ fn a_serial_kernel_fails_tree_as_a_matter_of_accuracy_and_passes_serial() {
     assert!(trials.iter().all(|trial| matches!(trial, Trial::Passed(_) | Trial::Declined)));
     assert!(trials.iter().filter(|trial| matches!(trial, Trial::Passed(_))).count() > 200);
     for position in [5_000, 50_000] {
-        let found = finding(&lenient, ignoring(position));
+        let found =
+            finding(&lenient, |inputs| match inputs.tensor(Operand::Input).unwrap().shape() {
+                [_] => ignoring(position)(inputs),
+                _ => Answer::Declined,
+            });
         assert_eq!(found.inputs.tensor(Operand::Input).unwrap().len(), position + 1);
     }
 }

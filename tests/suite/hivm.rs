@@ -14,6 +14,12 @@ const SUM: &str = include_str!("../../src/properties/hivm/running_sum.mlir");
 const MIXED: &str = include_str!("../../src/properties/hivm/matmul_exp.mlir");
 const EVERY_OP: &str = include_str!("../../src/properties/hivm/every_op.mlir");
 
+/// Gives `SUM` a buffer that it does not use.
+const SPARE: (&str, &str) = (
+    "%id =",
+    "%at_spare = arith.constant 1024 : i64\n%spare = hivm.hir.pointer_cast(%at_spare) : !ub\n%id =",
+);
+
 /// Each edit replaces the first place that has its text.
 #[track_caller]
 fn edited(text: &str, edits: &[(&str, &str)]) -> Module {
@@ -110,6 +116,146 @@ fn each_kind_of_fault_in_a_mixed_kernel_is_found() {
         (&[(" + s1 * 128", "")], "race", "written twice"),
     ] {
         assert_found(&check(&edited(MIXED, edits), &two_blocks()), kind, phrase);
+    }
+}
+
+#[test]
+fn values_with_no_meaning_are_followed_though_something_wrote_them() {
+    let narrow = [
+        ("%true = ", "%n = arith.constant 9 : index\n%true = "),
+        ("%side, %side :", "%side, %n :"),
+    ];
+    assert_found(
+        &check(&edited(MIXED, &narrow), &two_blocks()),
+        "uninitialised",
+        "padding of a product",
+    );
+    let launch = two_blocks().arg("rows", 1);
+    let reused = [
+        ("outs(%new : !ub)", "outs(%new : !ub) temp_buffer(%spare : !ub)"),
+        ("ins(%sum", "ins(%spare"),
+        SPARE,
+    ];
+    assert_found(&check(&edited(SUM, &reused), &launch), "uninitialised", "a temporary buffer");
+    let divided = (
+        "constant 0.0 : f32",
+        "constant 0 : i32\n%nothing = arith.divsi %zero, %zero : i32\n%fill = arith.sitofp %nothing : i32 to f32",
+    );
+    let filled = edited(SUM, &[divided, ("ins(%zero", "ins(%fill")]);
+    assert_found(&check(&filled, &launch), "uninitialised", "division by zero");
+    let second_cast = "%early = hivm.hir.pointer_cast(%at) : !ub\n%tile = ";
+    let misread =
+        edited(MIXED, &[("%tile = ", second_cast), ("vexp ins(%tile", "vexp ins(%early")]);
+    assert_found(&check(&misread, &two_blocks()), "uninitialised", "`%early`");
+}
+
+#[test]
+fn an_op_may_overwrite_its_source_only_with_a_result_in_the_same_order() {
+    let launch = two_blocks().arg("rows", 1);
+    let scratch = ("outs(%new : !ub)", "outs(%new : !ub) temp_buffer(%spare : !ub)");
+    assert_eq!(check(&edited(SUM, &[scratch, SPARE]), &launch).check.verdict, Safety::Safe);
+    let on_source = edited(SUM, &[scratch, SPARE, ("constant 1024", "constant 256")]);
+    assert_found(&check(&on_source, &launch), "overlap", "while it still reads them");
+    let copy = |strides: &str| {
+        let view =
+            |strides| format!("memref<8x16xf32, strided<[{strides}]>, #hivm.address_space<ub>>");
+        let (from, to) = (view(strides), view("16, 1"));
+        let text = format!(
+            "%p = memref.reinterpret_cast %tile to offset: [0], sizes: [8, 16], strides: [{strides}] : !ub to {from}
+             %q = memref.reinterpret_cast %powers to offset: [0], sizes: [8, 16], strides: [16, 1] : !ub to {to}
+             hivm.hir.copy ins(%p : {from}) outs(%q : {to})"
+        );
+        check(
+            &edited(MIXED, &[("hivm.hir.vexp ins(%tile : !ub) outs(%powers : !ub)", &text)]),
+            &two_blocks(),
+        )
+    };
+    assert_eq!(copy("16, 1").check.verdict, Safety::Safe);
+    assert_found(&copy("1, 8"), "overlap", "while it still reads them");
+}
+
+#[test]
+fn a_mixed_kernel_that_contradicts_itself_is_never_safe() {
+    let kept = (
+        "!slot) unit_flag_mode([#hivm.unit_flag<ENABLED_WITH_",
+        "!slot) unit_flag_mode([#hivm.unit_flag<ENABLED_WITHOUT_",
+    );
+    assert_found(&check(&edited(MIXED, &[kept]), &two_blocks()), "flag-leak", "unit flag");
+    let task = "func.func @matmul_exp_infer_task_type_function() -> i8 attributes {hacc.function_kind = #hacc.function_kind<HOST>} {
+        %code = arith.constant 10 : i8\nreturn %code : i8\n}\nfunc.func";
+    for (edits, phrase) in [
+        (&[("func.func", task)][..], "task type is 10"),
+        (&[("wait[<VECTOR>", "wait[<CUBE>")], "the other kind of core"),
+        (&[(" {dma_mode = #hivm.dma_mode<nz2nd>}", "")], "with these settings"),
+        (
+            &[("<nz2nd>}", "<nz2nd>, pre_quant = #hivm.fixpipe_pre_quant_mode<F322F16>}")],
+            "with these settings",
+        ),
+        (
+            &[
+                ("<1x1x16x16xf32", "<1x2x16x16xf32"),
+                ("<1x1x16x16xf16", "<1x2x16x16xf16"),
+                ("<16x16xf16", "<32x16xf16"),
+                ("%true = ", "%m = arith.constant 32 : index\n%true = "),
+                ("%true, %side", "%true, %m"),
+            ],
+            "its own unit flag",
+        ),
+    ] {
+        assert_undecided(&check(&edited(MIXED, edits), &two_blocks()), phrase);
+    }
+    let rounded = edited(MIXED, &[("mmadL1 ", "mmadL1 {enable_HF32} ")]);
+    assert_eq!(check(&rounded, &two_blocks()).check.verdict, Safety::Safe);
+    assert_eq!(
+        edited(MIXED, &[]).equiv(&rounded, &two_blocks(), 0).unwrap().verdict(),
+        Verdict::Undecided
+    );
+    let huge = [
+        ("!ub = memref<128", "!big = memref<99999xf32, #hivm.address_space<ub>>\n!ub = memref<128"),
+        ("%sums =", "%lost = memref.alloc() : !big\n%sums ="),
+    ];
+    assert_undecided(&check(&edited(MIXED, &huge), &two_blocks()), "gave `%lost` no address");
+}
+
+#[test]
+fn equiv_seeks_both_sides_of_a_branch_and_says_what_it_did_not_compare() {
+    let launch = two_blocks().arg("rows", 1);
+    let branching = |limit: &str, op: &str| {
+        let branch = format!(
+            "%limit = arith.constant {limit} : f32\n%is_high = arith.cmpf ogt, %shift, %limit : f32
+             scf.if %is_high {{\nhivm.hir.{op} ins(%shifted : !ub) outs(%shifted : !ub)\n}}\n%new ="
+        );
+        edited(SUM, &[("%new =", &branch)])
+    };
+    let equiv =
+        |limit| branching(limit, "vabs").equiv(&branching(limit, "vrelu"), &launch, 0).unwrap();
+    assert_eq!(equiv("50.0").verdict(), Verdict::Fail);
+    assert!(equiv("5.0e9").to_string().contains("went only one way"));
+    let unset = edited(SUM, &[("hivm.hir.vbrc ins(%zero : f32) outs(%start : !ub)", "")]);
+    let found = unset.equiv(&edited(SUM, &[]), &launch, 0).unwrap();
+    assert!(
+        found.verdict() == Verdict::Undecided && found.to_string().contains("`%start`"),
+        "{found}"
+    );
+}
+
+#[test]
+fn a_compilers_log_is_judged_by_its_last_dump_under_the_logs_own_line_numbers() {
+    let dump = |wait| {
+        format!(
+            "// -----// IR Dump Before Pass (pass) //----- //\nmodule {{
+      func.func @copy(%x: memref<8xf32, #hivm.address_space<gm>>) {{
+        %at = arith.constant 0 : i64
+        %tile = hivm.hir.pointer_cast(%at) : memref<8xf32, #hivm.address_space<ub>>
+        hivm.hir.{wait}_flag[<PIPE_V>, <PIPE_S>, <EVENT_ID0>]
+        return
+      }}\n}}\n\n"
+        )
+    };
+    let log = format!("warning: slow\n{}{}[ERROR] Cannot find hivmc\n", dump("set"), dump("wait"));
+    for text in [log.replace('\n', "\r\n"), log] {
+        let found = check(&Module::parse("log", text).unwrap(), &Launch::default()).check.findings;
+        assert_eq!((found[0].kind.name(), &found[0].lines[..]), ("deadlock", &[17][..]));
     }
 }
 

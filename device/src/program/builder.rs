@@ -97,6 +97,7 @@ impl Builder {
             flags: Vec::new(),
             refusals: refusal(target, launch).into_iter().collect(),
             has_calls: false,
+            reads_undefined: false,
         };
         let stream = |kind: usize, barriers| {
             Stream::new(Arc::new(Context { kind: spec.kinds[kind].clone(), barriers }))

@@ -68,6 +68,8 @@ pub struct Layout {
     pub refusals: Vec<String>,
     /// It has [`Op::Call`]s, so only its front end can compute its values or follow its poison.
     pub has_calls: bool,
+    /// One of them reads what another wrote with no meaning, so poison must be followed in any case.
+    pub reads_undefined: bool,
 }
 
 impl Program {

@@ -7,6 +7,7 @@ use tileproof_device::machine::{Poisoned, Witness};
 use tileproof_device::program::{
     Buffer, Flag, FlagDepth, Instruction, Layout, Op, Origin, Position, Program, Region, Site,
 };
+use tileproof_device::target::Memory;
 use tileproof_tensor::Shape;
 
 use super::Finding;
@@ -51,7 +52,12 @@ pub fn unranked(program: &Program, flag: Flag, pair: [Position; 2]) -> String {
 }
 
 /// Such as "NRAM[0x200..0x280) of `tile`".
-pub fn bytes_of(buffer: &Buffer, bytes: &Range<usize>) -> String {
+pub fn bytes_of(layout: &Layout, buffer: &Buffer, bytes: &Range<usize>) -> String {
+    // A kernel that came as text does not say where its arguments lie.
+    if layout.has_calls && buffer.memory == Memory::Gm {
+        let [start, end] = [bytes.start, bytes.end].map(|at| at.saturating_sub(buffer.address));
+        return format!("GM bytes {start}..{end} of `{}`", buffer.name);
+    }
     format!("{}[{:#x}..{:#x}) of `{}`", buffer.memory, bytes.start, bytes.end, buffer.name)
 }
 
@@ -116,14 +122,14 @@ impl Text<'_> {
             }
             Fault::Race(race) => self.race(race),
             Fault::TwinStore(race) => {
-                let bytes = bytes_of(&layout.buffers[race.buffer], &race.bytes);
+                let bytes = bytes_of(self.layout, &layout.buffers[race.buffer], &race.bytes);
                 self.message =
                     format!("two cores store the same values to {bytes}, in no fixed order");
                 self.point(race.earlier, " writes");
                 self.point(race.later, " writes");
             }
             Fault::TwinAdd(race) => {
-                let bytes = bytes_of(&layout.buffers[race.buffer], &race.bytes);
+                let bytes = bytes_of(self.layout, &layout.buffers[race.buffer], &race.bytes);
                 self.message = format!("two cores of one block add the same values to {bytes}");
                 self.point(race.earlier, " adds them");
                 self.point(race.later, " adds them again");
@@ -132,7 +138,7 @@ impl Text<'_> {
             Fault::Overlap { read, overwrite, buffer, bytes } => {
                 let thief = self.writer(*overwrite, bytes.start);
                 let name = thief.map_or("", |thief| &layout.buffers[thief].name);
-                let bytes = bytes_of(&layout.buffers[*buffer], bytes);
+                let bytes = bytes_of(self.layout, &layout.buffers[*buffer], bytes);
                 self.message = format!("{bytes} are overwritten through `{name}` while still live");
                 self.point(*overwrite, " overwrites them");
                 self.point(*read, " reads them afterwards");
@@ -180,7 +186,7 @@ impl Text<'_> {
 
     fn race(&mut self, race: &Race) {
         let Race { earlier, later, writes, .. } = *race;
-        let bytes = bytes_of(&self.layout.buffers[race.buffer], &race.bytes);
+        let bytes = bytes_of(self.layout, &self.layout.buffers[race.buffer], &race.bytes);
         self.message = match writes {
             [true, false] => format!("{bytes} may be read before they are written"),
             [false, _] => format!("{bytes} may be overwritten before they are read"),
@@ -305,7 +311,7 @@ impl Text<'_> {
     fn placement(&mut self, buffer: usize) {
         let buffer = &self.layout.buffers[buffer];
         if let Some(line) = buffer.line {
-            let bytes = bytes_of(buffer, &(buffer.address..buffer.end()));
+            let bytes = bytes_of(self.layout, buffer, &(buffer.address..buffer.end()));
             self.message += &format!("\n  --> line {line} places {bytes}");
             self.cite(line);
         }

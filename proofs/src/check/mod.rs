@@ -37,7 +37,7 @@ pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
 }
 
 /// For a program that its front end executes. `trace` follows poison to the outputs, if it can, and
-/// is called only if something is read before it is written.
+/// is called only if something is read that is unwritten or undefined.
 pub fn check_with(
     program: &Program,
     options: &CheckOptions,
@@ -59,7 +59,7 @@ pub fn check_with(
     if walked.has_ended && !faults.has_skipped_work() {
         accesses.coverage.check_outputs(&mut faults);
         accesses.aliasing.check_results(layout, &mut faults);
-        if accesses.coverage.has_unwritten_reads() {
+        if layout.reads_undefined || accesses.coverage.has_unwritten_reads() {
             judge_poison(program, trace(), &mut faults);
         }
     }

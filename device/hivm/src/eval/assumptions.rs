@@ -10,6 +10,10 @@ pub struct Assumptions {
     /// The buffers that were read and written, and had no data.
     pub(super) zeroed: Vec<String>,
     pub(super) has_default_blocks: bool,
+    /// The size of a grid that does not have one place for each block.
+    pub(super) odd_grid: Option<usize>,
+    /// The lines of the branches on loaded values that a comparison saw go only one way.
+    pub(super) one_sided: Vec<u32>,
 }
 
 impl Assumptions {
@@ -20,6 +24,10 @@ impl Assumptions {
             *least = bytes.max(*least);
         }
         self.has_default_blocks |= other.has_default_blocks;
+        self.odd_grid = self.odd_grid.or(other.odd_grid);
+        self.one_sided.extend(other.one_sided);
+        self.one_sided.sort_unstable();
+        self.one_sided.dedup();
     }
 
     /// One sentence or two for each.
@@ -32,8 +40,18 @@ impl Assumptions {
         let zeroed = |name| format!("{name} has no data, and starts as zeros.");
         let blocks =
             self.has_default_blocks.then_some("The launch has one block. Set --blocks for more.");
+        let grid = self.odd_grid.map(|size| {
+            format!("The grid's arguments make {size} blocks, but --blocks says otherwise, and is followed.")
+        });
+        let one_sided = |line| {
+            format!(
+                "The branch at line {line} of the first module depends on data, and went only one way. Supply --data for the other."
+            )
+        };
         let always = "No two buffer arguments overlap, and each op touches only the elements of its operands.";
         (self.least_bytes.iter().map(size).chain(self.zeroed.iter().map(zeroed)))
+            .chain(grid)
+            .chain(self.one_sided.iter().map(one_sided))
             .chain(blocks.into_iter().chain([always]).map(str::to_owned))
             .collect()
     }

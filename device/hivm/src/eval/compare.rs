@@ -3,17 +3,20 @@
 //! Where the bits differ, the first module is run again with every rounded result moved by a step at
 //! random. A difference is put down to rounding if it is within a few times what that does.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 
 use super::kernel::ParameterKind;
 use super::launch::Bound;
-use super::memory::Unsupplied;
+use super::memory::{Flavour, Unsupplied};
 use super::number::{Elem, Lane, Mark, Noise, State};
 use super::world::World;
 use super::{Assumptions, Failure};
 
-/// Each has data of both signs, or of one, which roots and logarithms need.
-const TRIALS: u64 = 2;
+const TRIALS: [Flavour; 2] = [Flavour::Mixed, Flavour::Positive];
+/// The most trials that are added while a branch on data has gone only one way.
+const WIDE_TRIALS: u64 = 6;
 const NOISY_RUNS: u64 = 24;
 /// The allowance, in the largest deviations of the noisy runs.
 const DEVIATIONS: f64 = 3.0;
@@ -61,10 +64,11 @@ pub struct Comparison {
     pub assumptions: Assumptions,
 }
 
+type Branches = BTreeMap<u32, [bool; 2]>;
 type Output = (String, Elem, Vec<Lane>);
 
-fn run<'m>(launch: &'m Bound<'m>, seed: u64, noise: Option<u64>) -> World<'m> {
-    let mut world = World::new(launch, Some(Unsupplied::Seeded(seed)), false);
+fn run<'m>(launch: &'m Bound<'m>, data: Unsupplied, noise: Option<u64>) -> World<'m> {
+    let mut world = World::new(launch, Some(data), false);
     world.noise = Noise(noise.map(Rng::with_seed));
     world.run();
     world
@@ -102,25 +106,42 @@ pub fn compare(before: &Bound, after: &Bound, seed: u64) -> Result<Comparison, S
         inexact: 0,
         assumptions: Assumptions::default(),
     };
-    for trial in 0..TRIALS {
-        match total.add(before, after, seed.wrapping_mul(TRIALS).wrapping_add(trial)) {
+    let mut branches = Branches::new();
+    let one_sided = |branches: &Branches| -> Vec<u32> {
+        branches.iter().filter(|(_, ways)| ways.contains(&false)).map(|(&line, _)| line).collect()
+    };
+    let flavours = TRIALS.into_iter().chain((0..WIDE_TRIALS).map(|_| Flavour::Wide));
+    for (trial, flavour) in (0..).zip(flavours) {
+        if flavour == Flavour::Wide && one_sided(&branches).is_empty() {
+            break;
+        }
+        let data = Unsupplied::Seeded(seed.wrapping_mul(2).wrapping_add(trial), flavour);
+        match total.add([before, after], data, &mut branches) {
             Ok(Outcome::Agree) => {}
             Ok(found) => return Ok(Comparison { outcome: found, ..total }),
+            // Such data may well be outside what the kernel is meant for.
+            Err(_) if flavour == Flavour::Wide => {}
             Err(cause) => total.outcome = Outcome::Open(cause),
         }
     }
+    total.assumptions.one_sided = one_sided(&branches);
     Ok(total)
 }
 
 impl Comparison {
     /// Runs one trial. An error is why it has no answer.
-    fn add(&mut self, before: &Bound, after: &Bound, seed: u64) -> Result<Outcome, String> {
-        let first = run(before, seed, None);
-        self.assumptions = first.assumptions();
+    fn add(
+        &mut self,
+        [before, after]: [&Bound; 2],
+        data: Unsupplied,
+        branches: &mut Branches,
+    ) -> Result<Outcome, String> {
+        let first = run(before, data, None);
+        self.assumptions.merge(first.assumptions());
         first
             .failure()
             .map_or(Ok(()), |found| Err(format!("The first module stops. {}", found.cause)))?;
-        let second = run(after, seed, None);
+        let second = run(after, data, None);
         match second.failure() {
             Some(Failure { cause, is_fault: true }) => return Ok(Outcome::Breaks(cause)),
             Some(Failure { cause, .. }) => return Err(format!("The second module stops. {cause}")),
@@ -144,7 +165,7 @@ impl Comparison {
             if suspects.iter().all(|suspect| suspect.is_explained() || suspect.is_stale) {
                 break;
             }
-            let noisy = run(before, seed, Some(noise));
+            let noisy = run(before, data, Some(noise));
             let outputs = outputs(&noisy, &extents)
                 .ok()
                 .filter(|o| noisy.failure().is_none() && forms(o) == forms(&expected));
@@ -172,13 +193,28 @@ impl Comparison {
             }));
         }
         let sizes: Vec<_> = expected.iter().map(typical_size).collect();
-        suspects.iter().find(|suspect| suspect.is_gross(sizes[suspect.output])).map_or(Ok(Outcome::Agree), |found| {
-            Err(format!(
+        if let Some(found) = suspects.iter().find(|suspect| suspect.is_gross(sizes[suspect.output]))
+        {
+            return Err(format!(
                 "Element {} of {} differs by {:e}. Rounding alone can move it that far, so this data shows \
                  nothing; try another --seed, or supply --data.",
                 found.index, expected[found.output].0, found.gap
-            ))
-        })
+            ));
+        }
+        for (name, _, lanes) in &expected {
+            if let Some(index) = lanes.iter().position(|lane| !lane.is_known()) {
+                let source = first.sources.name(lanes[index].mark);
+                return Err(format!(
+                    "The first module leaves element {index} of {name} undefined, from {source}. The \
+                     elements that it defines agree."
+                ));
+            }
+        }
+        for (&line, ways) in &first.branches {
+            let known = branches.entry(line).or_default();
+            *known = [known[0] | ways[0], known[1] | ways[1]];
+        }
+        Ok(Outcome::Agree)
     }
 
     /// The elements that differ. Those that the first module leaves undefined may be anything.

@@ -166,6 +166,11 @@ impl<'m> Step<'_, 'm> {
                 None => self.finish(op, Vec::new()),
                 body => self.enter(body, Vec::new()),
             },
+            "scope.scope"
+                if op.attr("hivm.preload_num").is_some() && self.world.launch.kernel.is_split() =>
+            {
+                Err(self.unsupported("that is still to be preloaded"))
+            }
             "scf.execute_region" | "scope.scope" => self.enter(op.body("body"), Vec::new()),
             "func.call" => self.call(),
             "cf.br" => self.jump(op.successors().next(), self.all(op.operands())?),
@@ -193,7 +198,12 @@ impl<'m> Step<'_, 'm> {
     }
 
     fn condition(&mut self) -> Flow<bool> {
-        Ok(self.needed(self.op.operand("condition"), "The branch")? != 0)
+        let condition = self.op.operand("condition");
+        let is_true = self.needed(condition, "The branch")? != 0;
+        if self.scalar(condition)?.loads > 0 {
+            self.world.branches.entry(self.core.line()).or_default()[usize::from(is_true)] = true;
+        }
+        Ok(is_true)
     }
 
     fn enter(&mut self, body: Option<Block<'m>>, arguments: Vec<Val>) -> Flow {

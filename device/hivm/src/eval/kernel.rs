@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tileproof_tensor::DType;
 
 use super::number::Elem;
-use crate::ir::{Module, Op, Type, Value};
+use crate::ir::{Module, Op, OpId, Type, Value};
 
 /// The most blocks in a launch.
 pub const MAX_BLOCKS: usize = 4096;
@@ -32,7 +32,9 @@ pub struct Kernel<'m> {
     pub(super) unplanned: Option<Op<'m>>,
     /// It has syncs inside its cores.
     has_syncs: bool,
-    /// A code for the kind of launch that is not known.
+    /// The ops whose results a select chooses between, as it does the slots of a multi-buffer.
+    pub(super) slots: HashSet<OpId>,
+    /// A code for the kind of launch that is not known, or does not start the cores that have functions.
     pub(super) strange_task_type: Option<i64>,
 }
 
@@ -98,9 +100,9 @@ fn is_cube_work(op: Op) -> bool {
 }
 
 /// The compiler can leave an `alloc` behind in a module that it has otherwise finished.
-fn is_unplanned(op: Op, has_syncs: bool) -> bool {
+fn is_unplanned(op: Op, is_finished: bool) -> bool {
     let is_unplaced = match op.name() {
-        "memref.alloc" | "memref.alloca" => !has_syncs,
+        "memref.alloc" | "memref.alloca" => !is_finished,
         "memref_ext.alloc_workspace" => op.operand("offset").is_none(),
         _ => false,
     };
@@ -206,6 +208,7 @@ impl<'m> Kernel<'m> {
         let ops = || functions.iter().copied().flat_map(Op::walk);
         let has_syncs =
             ops().any(|op| matches!(op.name(), "hivm.hir.set_flag" | "hivm.hir.pipe_barrier"));
+        let is_finished = has_syncs && ops().any(|op| op.name() == "hivm.hir.pointer_cast");
         let workspace = host("workspace_shape").and_then(|bytes| bytes.try_into().ok());
         Ok(Self {
             module,
@@ -217,9 +220,18 @@ impl<'m> Kernel<'m> {
             is_unsplit: is_unsplit && (core_type(functions[0]).is_some() || !cubes.is_empty()),
             workspace,
             workspace_stride: workspace.or_else(|| ops().filter_map(workspace_end).max()),
-            unplanned: ops().find(|&op| is_unplanned(op, has_syncs)),
+            unplanned: ops().find(|&op| is_unplanned(op, is_finished)),
             has_syncs,
-            strange_task_type: task_type.filter(|code| ![10, 20, 32].contains(code)),
+            slots: ops()
+                .filter(|op| op.name() == "arith.select")
+                .flat_map(Op::operands)
+                .filter_map(|chosen| Some(chosen.defining_op()?.id()))
+                .collect(),
+            strange_task_type: task_type.filter(|code| match code {
+                10 => !cubes.is_empty(),
+                20 => !vectors.is_empty() && !is_unsplit,
+                code => *code != 32,
+            }),
         })
     }
 

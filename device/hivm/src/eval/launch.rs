@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tileproof_tensor::Tensor;
 
 use super::kernel::{Kernel, MAX_BLOCKS, Parameter, ParameterKind};
-use super::memory::Unsupplied;
+use super::memory::{Flavour, Unsupplied};
 use super::number::Elem;
 
 /// The value of a scalar argument.
@@ -64,6 +64,13 @@ pub struct Bound<'m> {
 }
 
 impl Bound<'_> {
+    /// The product of the grid's extents, if the kernel takes them.
+    pub(super) fn grid_size(&self) -> Option<usize> {
+        let arguments = self.kernel.parameters.iter().zip(&self.given);
+        let extents = arguments.filter(|(parameter, _)| parameter.kind == ParameterKind::Grid);
+        extents.filter_map(|(_, given)| Some(given.bits? as usize)).reduce(usize::saturating_mul)
+    }
+
     /// The integer arguments that have no value.
     pub fn missing_integers(&self) -> impl Iterator<Item = &str> {
         let is_missing = |(parameter, given): &(&Parameter, &Given)| {
@@ -128,7 +135,8 @@ impl Launch {
             given.bytes = given.bytes.or(declared);
             given.bits = given.bits.or((parameter.kind == ParameterKind::FlagAddress).then_some(0));
         }
-        let unsupplied = self.seed.map_or(Unsupplied::Unknown, Unsupplied::Seeded);
+        let unsupplied =
+            self.seed.map_or(Unsupplied::Unknown, |seed| Unsupplied::Seeded(seed, Flavour::Mixed));
         Ok(Bound {
             kernel,
             blocks,

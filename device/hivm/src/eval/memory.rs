@@ -73,9 +73,18 @@ impl Drop for Store {
 pub enum Unsupplied {
     Unknown,
     Zeros,
-    /// Floats from -1 to 1, or with an odd seed from 0 to 2. Integers are small but for bytes, since
-    /// they are often indices.
-    Seeded(u64),
+    Seeded(u64, Flavour),
+}
+
+/// The range of seeded data. Bytes take any value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavour {
+    /// Floats from -1 to 1, and integers from 0 to 7, since they are often indices.
+    Mixed,
+    /// The same with floats from 0 to 2, which roots and logarithms need.
+    Positive,
+    /// Both kinds of either sign, and up to about 1,000, to take the other side of a branch.
+    Wide,
 }
 
 /// What a buffer holds where it has not been written.
@@ -87,7 +96,7 @@ pub enum Initial {
     Zeros,
     Seeded {
         seed: u64,
-        is_positive: bool,
+        flavour: Flavour,
         elem: Elem,
     },
 }
@@ -95,8 +104,8 @@ pub enum Initial {
 pub struct Buffer {
     /// Its position in the program's layout.
     pub id: u32,
-    /// The id of the first of the buffers that are other names for it. A preloading kernel casts one
-    /// place twice before it uses either, and reads through one cast what it wrote through the other.
+    /// The id of the first of the buffers that are other names for it. A preloading kernel casts each
+    /// slot of a multi-buffer twice before it uses either, and reads through one what it wrote through the other.
     pub family: u32,
     pub name: Rc<str>,
     pub memory: Memory,
@@ -107,6 +116,8 @@ pub struct Buffer {
     pub initial: Initial,
     /// A tensor's buffer never changes. An op that has it as its destination writes to a new one.
     pub is_tensor: bool,
+    /// An op has written values to it that mean nothing, such as a product's padding.
+    pub holds_undefined: Cell<bool>,
     /// The byte after the last that was read, and after the last that was written.
     pub read_up_to: Cell<usize>,
     pub written_up_to: Cell<usize>,
@@ -124,9 +135,9 @@ impl Buffer {
         match &self.initial {
             Initial::Zeros => known(0),
             Initial::Data(bytes) => known(bytes.get(offset).copied().unwrap_or(0)),
-            Initial::Seeded { seed, is_positive, elem } => {
+            Initial::Seeded { seed, flavour, elem } => {
                 let size = elem.width().div_ceil(8) as usize;
-                let bits = seeded(seed.wrapping_add((offset / size) as u64), *is_positive, *elem);
+                let bits = seeded(seed.wrapping_add((offset / size) as u64), *flavour, *elem);
                 known((bits >> (8 * (offset % size))) as u8)
             }
             Initial::Marked(mark) => {
@@ -191,11 +202,15 @@ fn masks(state: State) -> (u8, u8) {
 }
 
 /// One seeded element.
-pub fn seeded(seed: u64, is_positive: bool, elem: Elem) -> u64 {
+pub fn seeded(seed: u64, flavour: Flavour, elem: Elem) -> u64 {
     let mut random = Rng::with_seed(seed).fork();
-    match elem {
-        Elem::Float(_) => elem.nearest(2.0 * random.f64() - f64::from(u8::from(!is_positive))),
-        Elem::Int { width: ..=8, .. } => random.u8(..).into(),
-        Elem::Int { .. } => random.u64(..8),
+    let wide = |random: &mut Rng| (2.0 * random.f64() - 1.0) * f64::from(1 << random.u32(..=10));
+    match (elem, flavour) {
+        (Elem::Int { width: ..=8, .. }, _) => random.u8(..).into(),
+        (Elem::Int { .. }, Flavour::Wide) => elem.wrapped(wide(&mut random) as i128),
+        (Elem::Int { .. }, _) => random.u64(..8),
+        (Elem::Float(_), Flavour::Mixed) => elem.nearest(2.0 * random.f64() - 1.0),
+        (Elem::Float(_), Flavour::Positive) => elem.nearest(2.0 * random.f64()),
+        (Elem::Float(_), Flavour::Wide) => elem.nearest(wide(&mut random)),
     }
 }

@@ -114,11 +114,11 @@ impl Recorder {
         self.count += 1;
     }
 
-    /// Buffers must be declared in the order of their ids.
+    /// Buffers must be declared in the order of their ids. An op that stops its core may skip one.
     pub fn declare(&mut self, buffer: &Buffer, owner: Owner, line: Option<u32>) {
         let (Buffer { memory, address, .. }, bytes) = (buffer, buffer.bytes.unwrap_or(0));
         self.count += 1;
-        self.layout().buffers.push(program::Buffer {
+        let declared = program::Buffer {
             name: buffer.name.to_string(),
             memory: *memory,
             owner,
@@ -128,7 +128,11 @@ impl Recorder {
             dtype: DType::I8,
             shape: vec![bytes],
             line,
-        });
+        };
+        let buffers = &mut self.layout().buffers;
+        buffers
+            .resize_with(buffer.id as usize, || program::Buffer { bytes: 0, ..declared.clone() });
+        buffers.push(declared);
     }
 
     /// A flag inside a core. `id` tells it from the others between its pipes.

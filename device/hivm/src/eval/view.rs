@@ -95,6 +95,25 @@ impl View {
         Self { base: 0, offset: 0, ..self.with_axes(vec![(len as i64, 1)]) }
     }
 
+    /// Whether two views that are not empty begin at one place.
+    pub fn starts_with(&self, other: &Self) -> bool {
+        let start =
+            |view: &Self| view.reach().start.saturating_add(8 * view.buffer.address as i128);
+        Rc::ptr_eq(&self.buffer.store, &other.buffer.store) && start(self) == start(other)
+    }
+
+    /// Whether it goes through memory in the same order as another view. A transposed one does not.
+    pub fn keeps_step_with(&self, other: &Self) -> bool {
+        let moving = |view: &Self| -> Vec<_> {
+            view.axes.iter().copied().filter(|&(size, stride)| size > 1 && stride != 0).collect()
+        };
+        let rises = |axes: &[Axis]| {
+            axes.last().is_none_or(|&(_, stride)| stride > 0) && axes.is_sorted_by(|a, b| a.1 > b.1)
+        };
+        let (own, others) = (moving(self), moving(other));
+        own == others || rises(&own) && rises(&others)
+    }
+
     /// The bits of its buffer from its lowest element to the end of its highest. It is not empty.
     pub fn reach(&self) -> Range<i128> {
         let (mut low, mut high) = (i128::from(self.offset), i128::from(self.offset));

@@ -1,7 +1,7 @@
 //! What the cores of a launch share, and the order in which they run.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use tileproof_device::machine::Poisoned;
@@ -72,6 +72,10 @@ pub struct World<'m> {
     pub elements: u64,
     /// Without contents: a branch or an address came from memory.
     pub needs_contents: bool,
+    /// An op has read a value that may mean nothing, though something wrote it.
+    pub reads_undefined: bool,
+    /// For each line with a branch on loaded values: whether it has been false, and whether true.
+    pub branches: BTreeMap<u32, [bool; 2]>,
     /// Cores wait for one another only while contents can be trusted.
     pub is_synchronised: bool,
     /// The first thing that went wrong, and the first access outside a buffer.
@@ -95,6 +99,8 @@ impl<'m> World<'m> {
             steps: 0,
             elements: 0,
             needs_contents: false,
+            reads_undefined: false,
+            branches: BTreeMap::new(),
             is_synchronised: unsupplied.is_some(),
             stop: None,
             stray: None,
@@ -114,9 +120,9 @@ impl<'m> World<'m> {
                 Initial::Marked(self.sources.mark(State::Poison, "the workspace"))
             }
             (None, ParameterKind::Lock, _) | (None, _, Some(Unsupplied::Zeros)) => Initial::Zeros,
-            (None, _, Some(Unsupplied::Seeded(seed))) => {
+            (None, _, Some(Unsupplied::Seeded(seed, flavour))) => {
                 let stream = fastrand::Rng::with_seed(seed ^ (position as u64) << 48).u64(..);
-                Initial::Seeded { seed: stream, is_positive: seed % 2 == 1, elem }
+                Initial::Seeded { seed: stream, flavour, elem }
             }
             _ => Initial::Marked(self.sources.mark(State::Unknown, &format!("--data {name}=FILE"))),
         };
@@ -149,6 +155,7 @@ impl<'m> World<'m> {
             store,
             initial,
             is_tensor: false,
+            holds_undefined: Cell::new(false),
             read_up_to,
             written_up_to,
         }
@@ -199,6 +206,12 @@ impl<'m> World<'m> {
     /// Whether values in memory are being computed, and are right.
     pub fn has_contents(&self) -> bool {
         self.is_synchronised
+    }
+
+    /// Whether some of those values are numbers, and not only unknown or undefined.
+    pub fn has_numbers(&self) -> bool {
+        let has_data = self.launch.given.iter().any(|given| given.data.is_some());
+        self.has_contents() && (has_data || self.unsupplied != Some(Unsupplied::Unknown))
     }
 
     pub fn is_over_budget(&self) -> Option<String> {
@@ -294,6 +307,8 @@ impl<'m> World<'m> {
             least_bytes: open.map(|b| ((b.id, b.name.to_string()), reach(b))).collect(),
             zeroed: zeroed.filter(is_combined).map(|(_, b)| b.name.to_string()).collect(),
             has_default_blocks: self.launch.has_default_blocks,
+            odd_grid: self.launch.grid_size().filter(|&size| size != self.launch.blocks),
+            one_sided: Vec::new(),
         }
     }
 
@@ -305,6 +320,7 @@ impl<'m> World<'m> {
         let arguments =
             arguments.filter_map(|(parameter, buffer)| Some((parameter, buffer.as_ref()?)));
         let (mut top, layout) = (0_usize, recorder.layout());
+        layout.reads_undefined = self.reads_undefined;
         for ((parameter, buffer), declared) in arguments.zip(&mut layout.buffers) {
             let (read, written) = (buffer.read_up_to.get(), buffer.written_up_to.get());
             declared.role = match parameter.kind {

@@ -48,7 +48,7 @@ impl Rules<'_> {
         let is_in_place =
             call.is_streaming && read.start == written.start && written.end <= read.end;
         let Some(bytes) = written.common(&read).filter(|_| !is_in_place) else { return Ok(()) };
-        let (bytes, name) = (bytes_of(source, &bytes), &target.name);
+        let (bytes, name) = (bytes_of(self.layout, source, &bytes), &target.name);
         Err((Overlap, format!("it overwrites {bytes} through `{name}` while it still reads them")))
     }
 }

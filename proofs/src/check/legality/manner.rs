@@ -215,7 +215,7 @@ impl Rules<'_> {
                 && (narrow == wide && to.axes() == from.axes()
                     || narrow <= wide && to.is_contiguous() && from.is_contiguous());
             if !is_in_place {
-                let bytes = bytes_of(buffer, &bytes);
+                let bytes = bytes_of(self.layout, buffer, &bytes);
                 return Err((Overlap, format!("it overwrites {bytes} while it still reads them")));
             }
         }

@@ -157,7 +157,9 @@ impl<'m> Step<'_, 'm> {
         let store = self.core.stores.entry(memory).or_insert_with(|| Store::new(held)).clone();
         let is_unused =
             |last: &&Rc<Buffer>| last.read_up_to.get().max(last.written_up_to.get()) == 0;
-        let twin = self.core.casts.get(&(memory, address)).filter(is_unused).cloned();
+        let is_slot = |_: &&Rc<Buffer>| self.world.launch.kernel.slots.contains(&self.op.id());
+        let twin =
+            self.core.casts.get(&(memory, address)).filter(is_unused).filter(is_slot).cloned();
         let view = self.new_buffer(result, &sizes, |buffer| {
             let twin = twin.filter(|twin| twin.bytes == buffer.bytes);
             buffer.family = twin.map_or(buffer.family, |twin| twin.family);

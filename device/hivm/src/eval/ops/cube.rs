@@ -40,6 +40,8 @@ impl Step<'_, '_> {
         self.check_sizes([&a, &b, &old].into_iter().chain(&bias))?;
         if op.flag("enable_I4") || !is_product([a.elem, b.elem], old.elem) {
             return Err(self.mismatch());
+        } else if op.flag("enable_HF32") && self.world.has_numbers() {
+            return Err(self.unsupported("with the rounding of HF32"));
         }
         // Before normalisation, a size of 0 means that of the operands.
         if let (&[.., (m, _), (n, _)], &[.., (rows, _), (columns, _)], ..=3, [0, 0, 0]) =
@@ -153,7 +155,7 @@ impl Step<'_, '_> {
         let sums = Matrix::of(c, m, n).ok_or_else(|| self.mismatch())?;
         let unit_flag = self.unit_flag_mode()?;
         self.order_within_op(Mte1, Cube);
-        self.take_unit_flag(Cube, c, unit_flag);
+        self.take_unit_flag(Cube, &sums.view, unit_flag);
         if self.world.has_contents() {
             let products =
                 [m, k, n].iter().fold(1_u64, |all, &size| all.saturating_mul(size as u64));
@@ -181,6 +183,9 @@ impl Step<'_, '_> {
             let product = Product { elems, n: n as usize, k: k as usize, start };
             vec![sums.padded(&product.of(&factors[0], &factors[1], noise), padding)]
         })?;
+        if sums.pitch > sums.columns {
+            c.buffer.holds_undefined.set(true);
+        }
         // The library orders one product after another.
         self.emit(Cube, Act::Drain);
         self.pass_unit_flag(Cube, c, unit_flag);

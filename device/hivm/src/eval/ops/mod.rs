@@ -153,7 +153,7 @@ impl<'m> Step<'_, 'm> {
         values.map(|value| self.get(Some(value)).cloned()).collect()
     }
 
-    fn scalar(&self, value: Option<Value>) -> Flow<Scalar> {
+    pub fn scalar(&self, value: Option<Value>) -> Flow<Scalar> {
         if let Val::Scalar(scalar) = self.get(value)? { Ok(*scalar) } else { Err(self.mismatch()) }
     }
 

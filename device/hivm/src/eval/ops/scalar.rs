@@ -6,7 +6,7 @@ use tileproof_device::target::Pipe;
 
 use super::{Flow, Scalar, Step, Stop, Val, Work};
 use crate::eval::formula::{Formula, Typed};
-use crate::eval::memory::{Unsupplied, seeded};
+use crate::eval::memory::{Flavour, Unsupplied, seeded};
 use crate::eval::number::{Elem, Lane, Mark, State};
 use crate::eval::view::View;
 use crate::ir::{Attribute, Type, Value};
@@ -166,7 +166,8 @@ impl<'m> Step<'_, 'm> {
         let kernel = self.world.launch.kernel;
         if let Some(code) = kernel.strange_task_type {
             return Err(Stop::Open(format!(
-                "The kernel's task type is {code}; only 10, 20 and 32 are modelled."
+                "The kernel's task type is {code}. Only 10 for a vector function, 20 for a cube function \
+                 and 32 for both are modelled."
             )));
         }
         let is_taken = kernel.is_split() || self.world.launch.takes_unplanned && !kernel.is_unsplit;
@@ -188,8 +189,8 @@ impl<'m> Step<'_, 'm> {
             return self.view_of_argument(buffer, value).map(Val::View);
         }
         let seeded = match self.world.unsupplied {
-            Some(Unsupplied::Seeded(seed)) if elem.format().is_some() => {
-                Some(seeded(seed ^ (position as u64) << 48, true, elem))
+            Some(Unsupplied::Seeded(seed, _)) if elem.format().is_some() => {
+                Some(seeded(seed ^ (position as u64) << 48, Flavour::Positive, elem))
             }
             _ => None,
         };

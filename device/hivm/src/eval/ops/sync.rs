@@ -55,6 +55,8 @@ struct Handshake {
     has_turn: [bool; 2],
     /// Turns that the fixpipe has passed, and the cube has not taken.
     returned: i64,
+    /// The rows of fractals, and the strips, that the last product wrote.
+    fractals: Vec<i64>,
     /// The line of the last product, if its flag was off.
     unflagged: Option<u32>,
 }
@@ -67,6 +69,16 @@ pub struct SyncState {
     meetings: HashMap<i64, (Mode, u64)>,
     /// For each id, the mode in which the core has waited.
     waited: HashMap<i64, Mode>,
+}
+
+/// How many fractals of 16 × 16 go down and across a [`Matrix`](super::transfer::Matrix), or a whole tiled buffer.
+fn fractals(matrix: &View) -> Vec<i64> {
+    let whole = |size: i64| size.saturating_add(15) / 16;
+    match *matrix.axes {
+        [(rows, _), (strips, _), _] => vec![whole(rows), strips],
+        [(strips, _), (rows, _), _, _] => vec![rows, strips],
+        _ => matrix.sizes().into_iter().map(whole).collect(),
+    }
 }
 
 impl Step<'_, '_> {
@@ -156,7 +168,13 @@ impl Step<'_, '_> {
             .iter()
             .position(|known| known.bytes.start < bytes.end && bytes.start < known.bytes.end);
         known.unwrap_or_else(|| {
-            all.push(Handshake { bytes, has_turn: [true, false], returned: 0, unflagged: None });
+            all.push(Handshake {
+                bytes,
+                has_turn: [true, false],
+                returned: 0,
+                fractals: Vec::new(),
+                unflagged: None,
+            });
             all.len() - 1
         })
     }
@@ -168,13 +186,23 @@ impl Step<'_, '_> {
         self.flag(sets, pipes, WITHIN_OP + 1 + handshake as u32, FlagDepth::Unlimited, name);
     }
 
-    /// Before a product or a fixpipe on `sums`.
+    /// Before a product or a fixpipe, on the matrix `sums`.
     pub(super) fn take_unit_flag(&mut self, pipe: Pipe, sums: &View, mode: UnitFlag) {
         let Some(line) = self.world.records_cores().then(|| self.core.line()) else { return };
         let (position, is_cube) = (self.handshake(sums), pipe == Pipe::Cube);
         let handshake = &mut self.core.sync.handshakes[position];
         if is_cube {
             handshake.unflagged = (mode == UnitFlag::Off).then_some(line);
+            handshake.fractals = fractals(sums);
+        } else if mode == UnitFlag::Passes
+            && !handshake.fractals.is_empty()
+            && handshake.fractals != fractals(sums)
+            && let Some(recorder) = &mut self.world.recorder
+        {
+            recorder.obstacles = vec![format!(
+                "line {line}: This fixpipe takes other parts of L0C than the product wrote. Each part has \
+                 its own unit flag, which is not modelled."
+            )];
         }
         if mode == UnitFlag::Off
             || std::mem::replace(&mut handshake.has_turn[usize::from(!is_cube)], true)
@@ -204,11 +232,14 @@ impl Step<'_, '_> {
         self.unit_flag(true, [pipe, if is_cube { Pipe::Fixpipe } else { Pipe::Cube }], position);
     }
 
-    /// A launch ends as it starts, with the cube's turn. That is no leak.
+    /// A launch ends as it starts, with the cube's turn. That is no leak, but a turn that the fixpipe keeps is.
     pub fn close_flags(&mut self) {
         for position in 0..self.core.sync.handshakes.len() {
-            if self.core.sync.handshakes[position].returned > 0 {
+            let Handshake { returned, has_turn, .. } = self.core.sync.handshakes[position];
+            if returned > 0 {
                 self.unit_flag(false, [Pipe::Fixpipe, Pipe::Cube], position);
+            } else if has_turn[1] {
+                self.unit_flag(true, [Pipe::Cube, Pipe::Fixpipe], position);
             }
         }
     }
@@ -225,6 +256,10 @@ impl Step<'_, '_> {
             };
         } else if !(0..CROSS_CORE_IDS).contains(&id) {
             return Err(Stop::Fault(format!("its flag is {id}, and ids run from 0 to 15")));
+        }
+        let other_side = if self.core.sub_block.is_some() { "CUBE" } else { "VECTOR" };
+        if self.op.case("tcore_type") == Some(other_side) {
+            return Err(self.unsupported("that names the other kind of core"));
         }
         let joined = self.core.sync.meetings.get(&id).filter(|(_, open)| *open > 0);
         let mode = match self.op.case("tsync_instr_mode") {

@@ -1,6 +1,7 @@
 //! Ops that move data between memories, and the tiled layout of the cube's.
 
 use tileproof_device::target::{Memory, Pipe};
+use tileproof_tensor::DType;
 
 use super::work::ATOMIC_ADD;
 use super::{Flow, Step, Val, Work};
@@ -205,7 +206,12 @@ impl Step<'_, '_> {
         let (op, from) = (self.op, self.view(self.op.operand("src"))?);
         let to = self.destination(op.operand("dst"))?;
         self.check_sizes([&from, &to].into_iter())?;
+        let is_untiling = from.axes.len() == 4 && to.axes.len() == 2;
         let is_plain = op.case("dma_mode") != Some("nz2dn")
+            && !(is_untiling
+                && op.name() == "hivm.hir.fixpipe"
+                && op.case("dma_mode") != Some("nz2nd"))
+            && converts(op.case("pre_quant"), from.elem, to.elem)
             && matches!(op.case("dual_dst_mode"), None | Some("NO_DUAL"))
             && matches!(op.case("pre_relu"), None | Some("NO_RELU" | "NORMAL_RELU"))
             && op.operand("quant_scale").is_none()
@@ -241,10 +247,21 @@ impl Step<'_, '_> {
         };
         let pipe = if op.name() == "hivm.hir.nz2nd" { Pipe::Mte3 } else { Pipe::Fixpipe };
         let unit_flag = self.unit_flag_mode()?;
-        self.take_unit_flag(Pipe::Fixpipe, &from, unit_flag);
+        self.take_unit_flag(Pipe::Fixpipe, &matrix.view, unit_flag);
         self.store(pipe, matrix.view.clone(), to.clone(), convert)?;
         self.pass_unit_flag(Pipe::Fixpipe, &from, unit_flag);
         self.give([Val::View(to)])
+    }
+}
+
+/// Whether a fixpipe's `pre_quant` makes the one type into the other.
+fn converts(mode: Option<&str>, from: Elem, to: Elem) -> bool {
+    let types = (from.dtype(), to.dtype());
+    match mode {
+        Some("F322F16") => types == (DType::F32, DType::F16),
+        Some("F322BF16") => types == (DType::F32, DType::BF16),
+        Some("S322I8") => types == (DType::I32, DType::I8),
+        _ => from == to,
     }
 }
 

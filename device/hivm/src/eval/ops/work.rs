@@ -63,13 +63,16 @@ impl Step<'_, '_> {
         if !self.record(&work, scratch.as_ref())? {
             return Ok(());
         }
-        let lanes = work.reads.iter().map(|read| self.lanes(read)).collect::<Flow<_>>()?;
         work.writes.iter().chain(&scratch).try_for_each(|view| self.spend(view))?;
+        // The op may use its temporary buffer before its first read, and after its last write.
+        let mark = self.world.sources.mark(State::Poison, "a temporary buffer");
+        let spoil = |view: &View| view.write(&[Lane { bits: view.elem.ones(), mark }]);
+        scratch.iter().for_each(spoil);
+        let lanes = work.reads.iter().map(|read| self.lanes(read)).collect::<Flow<_>>()?;
         for (view, lanes) in work.writes.iter().zip(compute(lanes, &mut self.world.noise)) {
             view.write(&lanes);
         }
-        let mark = self.world.sources.mark(State::Poison, "a temporary buffer");
-        scratch.into_iter().for_each(|view| view.write(&[Lane { bits: view.elem.ones(), mark }]));
+        scratch.iter().for_each(spoil);
         Ok(())
     }
 
@@ -93,6 +96,12 @@ impl Step<'_, '_> {
         let is_used = |view: &&View| view.len() > 0;
         let reads: Vec<_> = work.read_views().filter(is_used).collect();
         let writes: Vec<_> = work.writes.iter().chain(scratch).filter(is_used).collect();
+        let is_undefined = |read: &Val| match read {
+            Val::Scalar(scalar) => scalar.lane.mark.state >= State::Doubtful,
+            Val::View(view) => view.buffer.holds_undefined.get(),
+        };
+        self.world.reads_undefined |= work.reads.iter().any(is_undefined);
+        scratch.iter().for_each(|view| view.buffer.holds_undefined.set(true));
         let (mut stray, mut is_inside) = (None, true);
         for (position, view) in reads.iter().chain(&writes).enumerate() {
             let (reach, buffer) = (view.reach(), &view.buffer);
@@ -115,7 +124,12 @@ impl Step<'_, '_> {
             // An atomic reads its destination in the same step as it writes it.
             let reads = &reads[..reads.len() - usize::from(work.atomic.is_some())];
             if self.world.records_cores() {
-                let call = self.call_of(work, [reads, &writes], stray)?;
+                let mut call = self.call_of(work, [reads, &writes], stray)?;
+                call.is_streaming &= reads.iter().all(|from| {
+                    let is_in_step = |to: &View| !to.starts_with(from) || to.keeps_step_with(from);
+                    work.writes.iter().all(is_in_step)
+                        && !scratch.is_some_and(|s| s.starts_with(from))
+                });
                 self.emit(work.pipe, Act::Call(Arc::new(call)));
             } else {
                 self.record_between_cores(work, [reads, &writes], stray)?;
