@@ -31,9 +31,14 @@ pub fn kernel(body: &str) -> Module {
 /// Every pass must be shown to keep the result.
 #[track_caller]
 pub fn after(flags: &str, module: &Module) -> Module {
+    verified_at("0,1,3", flags, module)
+}
+
+#[track_caller]
+fn verified_at(trips: &str, flags: &str, module: &Module) -> Module {
     let pipeline = Pipeline::parse(flags.split(' '))
         .unwrap()
-        .verify_each(Launch::default().arg("n", "0,1,3"), 0);
+        .verify_each(Launch::default().arg("n", trips), 0);
     let done = pipeline.run(module).unwrap();
     assert_eq!(done.verdict(), Verdict::Pass, "{done}");
     done.module.unwrap()
@@ -153,8 +158,9 @@ fn sums_stay_in_l0c_round_a_loop_only_if_they_start_there() {
             "scf.for %i = %c0 to %n step %c1 iter_args(%s = {start}) -> !t {{\n%p = {PRODUCT}\nscf.yield %p : !t\n}}"
         )))
     };
+    // With no trips, a sum that starts empty has no value.
     assert_eq!(
-        outline(&after("-hivm-inline-fixpipe", &repeated("%e")), "k"),
+        outline(&verified_at("1,3", "-hivm-inline-fixpipe", &repeated("%e")), "k"),
         "load for mmadL1 fixpipe"
     );
     assert_eq!(
