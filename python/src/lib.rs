@@ -1,7 +1,7 @@
 //! The native half of the Python package. `tileproof/_native.pyi` gives its signatures.
 //!
 //! Settings cross as JSON, and tensors as a type's name, a shape and bytes. No Rust work that grows
-//! with a tensor holds the GIL, but for one copy in each direction.
+//! with a tensor holds the GIL, but for a campaign's copy in each direction.
 
 mod campaign;
 mod hivm;
@@ -14,10 +14,11 @@ use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use tileproof::campaign::Inputs;
-use tileproof::{Operand, Provenance, ReferenceOptions, Report};
+use tileproof::{Operand, Provenance, ReferenceOptions, Report, Scan};
+use tileproof_reference::{Simd, lcse};
 use tileproof_tensor::file::write_atomically;
 
-use self::tensors::{Packed, pack, unpack};
+use self::tensors::{Given, Packed, borrow, give};
 
 fn bad_value(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
@@ -30,7 +31,7 @@ fn from_json<T: DeserializeOwned>(settings: &str) -> PyResult<T> {
 
 fn inputs(settings: &str, operands: Vec<(String, Packed)>, dim: isize) -> PyResult<Inputs> {
     let typed = |(role, packed): (String, _)| {
-        Ok((role.parse::<Operand>().map_err(bad_value)?, unpack(packed)?))
+        Ok((role.parse::<Operand>().map_err(bad_value)?, borrow(packed)?))
     };
     let tensors = operands.into_iter().map(typed).collect::<PyResult<_>>()?;
     Ok(Inputs { operator: from_json(settings)?, tensors, dim })
@@ -41,6 +42,21 @@ fn rendered(report: &Report) -> (String, String) {
     (report.to_json(), report.to_string())
 }
 
+/// A scan can be over in microseconds, so it has no JSON, and may not wake the pool.
+#[pyfunction]
+fn logcumsumexp<'py>(
+    py: Python<'py>,
+    input: Packed<'py>,
+    dim: isize,
+    reverse: bool,
+    exclusive: bool,
+) -> PyResult<Given<'py>> {
+    let (input, scan) = (borrow(input)?, Scan::along(dim).reverse(reverse).exclusive(exclusive));
+    let work = || tileproof::logcumsumexp(&input, scan, &ReferenceOptions::default());
+    let output = if lcse::is_brief(&input) { py.detach(work) } else { pool::detached(py, work)? };
+    give(py, output.map_err(bad_value)?)
+}
+
 /// The correctly rounded result, and a warning if there is one.
 #[pyfunction]
 fn reference<'py>(
@@ -48,11 +64,11 @@ fn reference<'py>(
     settings: &str,
     operands: Vec<(String, Packed<'py>)>,
     dim: isize,
-) -> PyResult<(Packed<'py>, Option<String>)> {
+) -> PyResult<(Given<'py>, Option<String>)> {
     let inputs = inputs(settings, operands, dim)?;
     let result = pool::detached(py, || inputs.reference(&ReferenceOptions::default()))?;
     let (output, warning) = result.map_err(bad_value)?;
-    Ok((pack(py, &output), warning))
+    Ok((give(py, output)?, warning))
 }
 
 /// The report of an audit, which is also written to `html` if that is given.
@@ -65,7 +81,7 @@ fn audit(
     actual: Packed,
     html: Option<PathBuf>,
 ) -> PyResult<(String, String)> {
-    let (inputs, actual) = (inputs(settings, operands, dim)?, unpack(actual)?);
+    let (inputs, actual) = (inputs(settings, operands, dim)?, borrow(actual)?);
     let options = from_json::<tileproof::campaign::Demand>(settings)?.options();
     pool::detached(py, || {
         let report = inputs.audit(&actual, &options).map_err(bad_value)?;
@@ -93,6 +109,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_ELEMENTS", tileproof::campaign::Settings::MAX_ELEMENTS)?;
     module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
+    module.add("SIMD", Simd::default().to_string())?;
+    module.add_function(wrap_pyfunction!(logcumsumexp, module)?)?;
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;

@@ -134,7 +134,7 @@ def test_bad_input_names_its_cause(call, error, cause):
 def test_the_gil_is_released(monkeypatch):
     """With no forced switches, another thread can run during the call only if the call lets it."""
     x, events, gate = np.zeros(4_000_000), [], threading.Lock()
-    native = tileproof._native.reference
+    native = tileproof._native.logcumsumexp
 
     def observed(*arguments):
         gate.release()
@@ -142,7 +142,7 @@ def test_the_gil_is_released(monkeypatch):
         events.append("returned")
         return result
 
-    monkeypatch.setattr(tileproof._native, "reference", observed)
+    monkeypatch.setattr(tileproof._native, "logcumsumexp", observed)
     gate.acquire()
     other = threading.Thread(target=lambda: gate.acquire() and events.append("other"))
     other.start()

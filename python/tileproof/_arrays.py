@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
+Given: TypeAlias = tuple[str, list[int], Array]
 Operands: TypeAlias = list[tuple[str, Packed]]
 
 _DTYPES: dict[str, np.dtype[Any]] = {
@@ -23,6 +24,7 @@ _DTYPES: dict[str, np.dtype[Any]] = {
     "i32": np.dtype(np.int32),
     "i64": np.dtype(np.int64),
 }
+_NATIVE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _SHORT_NAMES = {dtype.name: name for name, dtype in _DTYPES.items()}
 _WIDENED = {"uint8": "i32", "int16": "i32", "uint16": "i32", "uint32": "i64", "uint64": "i64"}
 
@@ -32,6 +34,8 @@ def _is_from(library: str, kind: str, value: object) -> bool:
 
 
 def _to_numpy(value: Any, role: str) -> Array:
+    if type(value) is np.ndarray:
+        return value
     if np.ma.is_masked(value):
         raise TypeError(f"{role}: it has masked elements; pass the values that the kernel saw")
     try:
@@ -47,6 +51,15 @@ def _to_numpy(value: Any, role: str) -> Array:
 
 def pack(value: object, role: str) -> Packed:
     array = _to_numpy(value, role)
+    name = _NATIVE_NAMES.get(array.dtype) or _converted_name(array, value, role)
+    return (
+        name,
+        list(array.shape),
+        np.ascontiguousarray(array, _DTYPES[name]).ravel().view(np.uint8),
+    )
+
+
+def _converted_name(array: Array, value: object, role: str) -> str:
     name = _SHORT_NAMES.get(array.dtype.name) or _WIDENED.get(array.dtype.name)
     if name is None:
         held = type(value).__name__ if array.dtype == object else array.dtype
@@ -56,8 +69,7 @@ def pack(value: object, role: str) -> Packed:
         )
     if array.dtype.name == "uint64" and array.max(initial=0) >= 2**63:
         raise ValueError(f"{role}: it holds {array.max()}, which is beyond int64")
-    dense = np.ascontiguousarray(array, _DTYPES[name])
-    return name, list(array.shape), dense.reshape(-1).view(np.uint8)
+    return name
 
 
 def pack_operands(**operands: object) -> Operands:
@@ -69,13 +81,15 @@ def pack_operands(**operands: object) -> Operands:
     ]
 
 
-def unpack(packed: Packed) -> Array:
+def unpack(packed: Given) -> Array:
     name, shape, data = packed
     return data.view(_DTYPES[name]).reshape(shape)
 
 
 def like(model: Any, array: Array) -> Any:
     """`array` in the library that `model` is from."""
+    if type(model) is np.ndarray:
+        return array
     if _is_from("jax", "Array", model):
         return sys.modules["jax"].numpy.asarray(array)
     if not _is_from("torch", "Tensor", model):

@@ -6,22 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Packed: TypeAlias = tuple[str, list[int], NDArray[np.uint8]]
+_Given: TypeAlias = tuple[str, list[int], NDArray[Any]]
 _Operands: TypeAlias = list[tuple[str, _Packed]]
 
 __all__ = [
     "MAX_ELEMENTS",
     "RANDOM_CASES",
+    "SIMD",
     "Campaign",
     "__version__",
     "audit",
     "check_hivm",
+    "logcumsumexp",
+    "peak_int8_rate",
     "reference",
 ]
 __version__: str
 MAX_ELEMENTS: int
 RANDOM_CASES: int
+SIMD: str
 
-def reference(settings: str, operands: _Operands, dim: int) -> tuple[_Packed, str | None]: ...
+def peak_int8_rate() -> float: ...
+def logcumsumexp(input: _Packed, dim: int, reverse: bool, exclusive: bool) -> _Given: ...
+def reference(settings: str, operands: _Operands, dim: int) -> tuple[_Given, str | None]: ...
 def audit(
     settings: str,
     operands: _Operands,

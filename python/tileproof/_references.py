@@ -14,9 +14,7 @@ def logcumsumexp(x: Any, dim: int = -1, *, reverse: bool = False, exclusive: boo
 
     The result is from the same library as `x`, and has no gradient.
     """
-    packed = pack(x, "x")
-    settings = _settings.encode(_settings.scan(packed[0], reverse, exclusive))
-    return like(x, unpack(_native.reference(settings, [("input", packed)], dim)[0]))
+    return like(x, unpack(_native.logcumsumexp(pack(x, "x"), dim, bool(reverse), bool(exclusive))))
 
 
 def grouped_matmul(

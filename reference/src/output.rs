@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
-use tileproof_tensor::{InputError, Real, Shape, Tensor, bf16, f16};
+use tileproof_tensor::{InputError, Real, Shape, Tensor, bf16, f16, zeroed};
 use zerocopy::{FromBytes, IntoBytes, KnownLayout};
 
 /// An element type with an atomic cell of the same size. A relaxed store to one is a plain store.
@@ -11,6 +11,17 @@ pub(crate) trait Output: Real {
     type Cell: FromBytes + IntoBytes + KnownLayout + Sync;
 
     fn store(self, cell: &Self::Cell);
+
+    /// Stores into the first of `cells`, which no other thread may be using.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn store_all(values: &[Self], cells: &[Self::Cell]) {
+        const { assert!(size_of::<Self>() == size_of::<Self::Cell>()) };
+        let target = cells[..values.len()].as_ptr().cast::<Self>().cast_mut();
+        // SAFETY: SIMD stores are not atomic. A cell is mutable through a shared reference and has the
+        // size of a value, and each operator gives a position to one task at a time.
+        unsafe { target.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+    }
 }
 
 macro_rules! output {
@@ -38,7 +49,7 @@ pub(crate) fn filled<T: Output>(
         InputError::new(None, cause)
     };
     let elements = Shape(shape).elements().ok_or_else(too_large)?;
-    let mut values = T::new_vec_zeroed(elements).map_err(|_| too_large())?;
+    let mut values = zeroed::<T>(elements).ok_or_else(too_large)?;
     if elements > 0 {
         let cells = <[T::Cell]>::mut_from_bytes(values.as_mut_bytes());
         fill(cells.unwrap_or_else(|_| unreachable!("an allocation is aligned to its elements")));

@@ -4,11 +4,13 @@
 //! once for each set and vectorised by the compiler. Every set therefore gives the same bits.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 
-/// An instruction set that this processor has. The default is the widest.
+/// An instruction set that this processor has. The default is the one that `TILEPROOF_SIMD` names, if it
+/// has that, and otherwise the widest.
 #[derive(Clone, Copy, Debug)]
 pub struct Simd(pub(crate) Level);
 
@@ -36,7 +38,7 @@ impl Simd {
 
     /// Runs `kernel` compiled for this set. It and all that it calls must be `inline(always)`.
     #[inline(always)]
-    pub(crate) fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
+    pub fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
         match self.0 {
             Level::Portable => kernel(),
             #[cfg(target_arch = "x86_64")]
@@ -49,7 +51,12 @@ impl Simd {
 
 impl Default for Simd {
     fn default() -> Self {
-        Self::available().next_back().unwrap_or(Self(Level::Portable))
+        static CHOSEN: LazyLock<Simd> = LazyLock::new(|| {
+            let wanted = std::env::var("TILEPROOF_SIMD").unwrap_or_default();
+            let named = Simd::available().find(|simd| simd.to_string() == wanted);
+            named.or(Simd::available().next_back()).unwrap_or(Simd(Level::Portable))
+        });
+        *CHOSEN
     }
 }
 

@@ -1,11 +1,13 @@
 //! The audit of a grouped matmul.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
+use tileproof_reference::Simd;
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
-use tileproof_tensor::{CheckedMatmul, Format};
+use tileproof_tensor::{CheckedMatmul, Format, Real, with_real};
 
 use super::interval::{excess, is_same};
 use super::judge::{Judge, is_too_wide};
@@ -17,6 +19,8 @@ use crate::report::{Place, Sheet};
 use crate::{Activation, AuditOptions, Grade, GroupedMatmul, InputError, Report, Tensor, Verdict};
 
 const GRADES: [Grade; 1] = [Grade::Bounded];
+/// Elements are compared in SIMD, this many at a time, and only those that stand out are judged.
+const SIFTED: usize = 256;
 
 /// Judges `actual` as the result of `matmul`. Rows past the last group are not judged.
 ///
@@ -58,6 +62,7 @@ pub fn audit_matmul(
         actual,
         bound: EpilogueBound::new(arithmetic, checked.activation),
         own,
+        simd: options.reference.0.simd,
         largest: arithmetic.format().max_finite(),
         overflows: AtomicU64::new(0),
         needs_exact_values: arithmetic.format() == Format::F64,
@@ -75,6 +80,7 @@ pub fn audit_matmul(
         judged: checked.grouped_rows() * n,
         format,
         arithmetic,
+        simd: options.reference.0.simd,
         grades: &GRADES,
         demand,
     };
@@ -117,6 +123,7 @@ struct MatmulAudit<'a> {
     actual: &'a Tensor,
     bound: EpilogueBound,
     own: Option<EpilogueBound>,
+    simd: Simd,
     /// The largest number of the compute type.
     largest: f64,
     /// Wrong results whose scaling leaves that range.
@@ -127,40 +134,88 @@ struct MatmulAudit<'a> {
 
 impl MatmulAudit<'_> {
     fn judge_run(&self, run: &Run, tally: &mut Tally) {
-        let (row, format) = (run.row, self.matmul.out);
-        for (i, column) in (run.first_column..).take(run.sums.len()).enumerate() {
-            let position = row * self.matmul.layout.n + column;
-            let (mut value, actual) = (run.value(i), self.actual.get(position));
-            let (y, factors) = (value.high, factors(run, i));
-            let bound = || self.bound.at(factors);
-            if self.needs_exact_values
-                && !is_same(actual, value.rounded)
-                && excess(value, actual, format) <= bound() + y.abs() * ESTIMATE_ERROR
-            {
-                let (activation, scale) = (self.matmul.activation, run.scales[i]);
-                value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
+        let len = run.sums.len();
+        // Row 0 and column 0 hold the landmarks, which are recorded even if they are exact.
+        if self.own.is_some() || run.row == 0 {
+            return (0..len).for_each(|i| self.judge_one(run, i, tally));
+        }
+        let may_be_too_wide = !tally.grades[0].is_too_wide;
+        for start in (0..len).step_by(SIFTED) {
+            let range = start..len.min(start + SIFTED);
+            let mut marks =
+                with_real!(self.matmul.out, T => self.sift::<T>(run, range, may_be_too_wide));
+            marks[0] |= u8::from(run.first_column + start == 0);
+            let marked =
+                marks.as_chunks::<8>().0.iter().enumerate().filter(|(_, eight)| **eight != [0; 8]);
+            for i in marked.flat_map(|(n, _)| 8 * n..8 * n + 8).filter(|&i| marks[i] != 0) {
+                self.judge_one(run, start + i, tally);
             }
-            let scaled = factors.sum * factors.scale;
-            if !is_same(actual, value.rounded)
-                && scaled.abs().max((scaled * factors.token_scale).abs()) > self.largest
-            {
-                self.overflows.fetch_add(1, Relaxed);
-            }
-            let place = Place { position, row, column, order: [row, column] };
-            let own = self.own.filter(|_| y.is_finite());
-            let own = own.map_or(0.0, |own| tally.allow_own(own.at(factors), y));
-            self.judge.judge(
-                tally,
-                place,
-                value,
-                actual,
-                |grade| if grade == 0 { bound() } else { own },
-            );
+        }
+    }
 
-            let grade = &mut tally.grades[0];
-            if !grade.is_too_wide && is_too_wide(self.bound.ceiling(factors), y) {
-                grade.is_too_wide = is_too_wide(bound(), y);
-            }
+    /// Marks the elements that are inexact, or whose bound may be too wide.
+    fn sift<T: Real>(&self, run: &Run, range: Range<usize>, may_be_too_wide: bool) -> [u8; SIFTED] {
+        let actual = &self.actual.values::<T>().unwrap_or_default()
+            [run.row * self.matmul.layout.n + run.first_column..];
+        let (mut marks, bound, token_scale) = ([0; SIFTED], self.bound, run.token_scale.into());
+        let (actual, scales) = (&actual[range.clone()], &run.scales[range.clone()]);
+        let [rounded, estimates, sums] =
+            [run.rounded, run.estimates, run.sums].map(|all| &all[range.clone()]);
+        self.simd.run(
+            #[inline(always)]
+            || {
+                for (mark, (actual, &expected)) in marks.iter_mut().zip(actual.iter().zip(rounded))
+                {
+                    *mark = u8::from(actual.widen() != expected);
+                }
+                if may_be_too_wide {
+                    for (mark, ((&sum, &scale), &y)) in
+                        marks.iter_mut().zip(sums.iter().zip(scales).zip(estimates))
+                    {
+                        *mark |= u8::from(is_too_wide(
+                            bound.ceiling(Scaled { sum, scale: scale.into(), token_scale }),
+                            y,
+                        ));
+                    }
+                }
+            },
+        );
+        marks
+    }
+
+    fn judge_one(&self, run: &Run, i: usize, tally: &mut Tally) {
+        let (row, column, format) = (run.row, run.first_column + i, self.matmul.out);
+        let position = row * self.matmul.layout.n + column;
+        let (mut value, actual) = (run.value(i), self.actual.get(position));
+        let (y, factors) = (value.high, factors(run, i));
+        let bound = || self.bound.at(factors);
+        if self.needs_exact_values
+            && !is_same(actual, value.rounded)
+            && excess(value, actual, format) <= bound() + y.abs() * ESTIMATE_ERROR
+        {
+            let (activation, scale) = (self.matmul.activation, run.scales[i]);
+            value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
+        }
+        let scaled = factors.sum * factors.scale;
+        if !is_same(actual, value.rounded)
+            && scaled.abs().max((scaled * factors.token_scale).abs()) > self.largest
+        {
+            self.overflows.fetch_add(1, Relaxed);
+        }
+        let place = Place { position, row, column, order: [row, column] };
+        let own = self.own.filter(|_| y.is_finite());
+        let own = own.map_or(0.0, |own| tally.allow_own(own.at(factors), y));
+        self.judge.judge(
+            tally,
+            place,
+            value,
+            actual,
+            |grade| if grade == 0 { bound() } else { own },
+        );
+
+        let grade = &mut tally.grades[0];
+        if !grade.is_too_wide && is_too_wide(self.bound.ceiling(factors), y) {
+            grade.is_too_wide = is_too_wide(bound(), y);
         }
     }
 }

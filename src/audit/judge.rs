@@ -76,19 +76,35 @@ impl Judge {
         actual: f64,
         bound: impl Fn(usize) -> f64,
     ) {
-        let is_exact = is_same(actual, value.rounded);
-        if is_exact && !self.sheet.is_landmark(place) {
+        if is_same(actual, value.rounded) && !self.sheet.is_landmark([place.row, place.column]) {
             return;
         }
+        let (seen, grades_missed) = self.observe(place, value, actual, bound);
+        tally.grades[..grades_missed].iter_mut().for_each(|grade| grade.violations += 1);
+        if seen.violates {
+            self.violations.insert(place.position);
+        }
+        tally.record(&seen);
+    }
+
+    /// How one element fares against the demand, and how many bounded grades it violates.
+    #[inline(always)]
+    pub fn observe(
+        &self,
+        place: Place,
+        value: Value,
+        actual: f64,
+        bound: impl Fn(usize) -> f64,
+    ) -> (Observation, usize) {
+        let is_exact = is_same(actual, value.rounded);
         let bound = |grade| if value.high.is_finite() { bound(grade) } else { 0.0 };
         let has_overflowed = !is_exact && actual.is_infinite() && !self.has_final_cast;
         let excess =
             if has_overflowed { f64::INFINITY } else { excess(value, actual, self.format) };
         let tightest = bound(0);
         let bound = |grade| if grade == 0 { tightest } else { bound(grade) };
-        for grade in (0..self.grades).take_while(|&grade| !is_inside(excess, bound(grade))) {
-            tally.grades[grade].violations += 1;
-        }
+        let grades_missed =
+            (0..self.grades).take_while(|&grade| !is_inside(excess, bound(grade))).count();
 
         let ulp = match () {
             () if is_exact => 0.0,
@@ -117,10 +133,7 @@ impl Judge {
             Demand::Exact => self.limit_steps(&mut seen, 0.0),
             Demand::MaxUlp(limit) => self.limit_steps(&mut seen, limit),
         }
-        if seen.violates {
-            self.violations.insert(place.position);
-        }
-        tally.record(&seen);
+        (seen, grades_missed)
     }
 
     #[inline]

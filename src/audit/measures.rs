@@ -1,65 +1,112 @@
 //! The vendors' acceptance measures and `allclose`, for information. None affects a verdict.
 
 use rayon::prelude::*;
+use tileproof_reference::Simd;
 use tileproof_tensor::{Format, Real, with_real};
 
 use super::interval::is_same;
 use crate::{Measures, Tensor};
 
 /// Sums are taken over chunks of this fixed size, so they do not depend on the thread count.
-const CHUNK: usize = 1 << 14;
+const CHUNK: usize = 1 << 16;
 
 const CAMBRICON_LIMIT: f64 = 3e-3;
 const THOUSANDTH: f64 = 1e-3;
 
+/// Each lane has sums of its own, so that they vectorise.
+const LANES: usize = 32;
+
+/// Over the elements that are finite on both sides.
 #[derive(Clone, Copy, Default)]
-struct Sums {
-    error: f64,
-    size: f64,
-    error_squared: f64,
-    size_squared: f64,
+struct Sums<N = f64> {
+    error: N,
+    size: N,
+    error_squared: N,
+    size_squared: N,
+    relative: N,
+    max_relative: N,
+}
+
+/// What is not summed in lanes.
+#[derive(Clone, Copy, Default)]
+struct Counts {
     diff3: f64,
-    relative: f64,
-    max_relative: f64,
     over_a_thousandth: u64,
     not_close: u64,
     non_finite: u64,
     non_finite_mismatches: u64,
 }
 
-impl Sums {
-    #[inline]
-    fn add(&mut self, expected: f64, actual: f64, diff3_cutoff: f64) {
-        if !expected.is_finite() || !actual.is_finite() {
-            self.non_finite += 1;
-            self.non_finite_mismatches += u64::from(!is_same(expected, actual));
-            self.not_close += u64::from(expected != actual);
-            return;
-        }
-        let (error, size) = ((actual - expected).abs(), expected.abs());
-        self.size += size;
-        self.size_squared += size * size;
-        if error > 0.0 {
+impl Sums<[f64; LANES]> {
+    #[inline(always)]
+    fn add<T: Real>(&mut self, expected: &[T; LANES], actual: &[T; LANES], counts: &mut Counts) {
+        let cutoff = if size_of::<T>() == 2 { 1e-4 } else { 1e-6 };
+        // Three counts of up to LANES, in one word.
+        let mut packed = 0_u64;
+        for lane in 0..LANES {
+            let (expected, actual) = (expected[lane].widen(), actual[lane].widen());
+            let is_finite = expected.is_finite() & actual.is_finite();
+            let (error, size) =
+                if is_finite { ((actual - expected).abs(), expected.abs()) } else { (0.0, 0.0) };
             let relative = error / (size + 1e-7);
-            self.error += error;
-            self.error_squared += error * error;
-            self.diff3 = self.diff3.max(if size > diff3_cutoff { error / size } else { error });
-            self.relative += relative;
-            self.max_relative = self.max_relative.max(relative);
-            self.over_a_thousandth += u64::from(relative > THOUSANDTH);
-            self.not_close += u64::from(error > 1e-8 + 1e-5 * size);
+            self.error[lane] += error;
+            self.size[lane] += size;
+            self.error_squared[lane] += error * error;
+            self.size_squared[lane] += size * size;
+            self.relative[lane] += relative;
+            self.max_relative[lane] =
+                if relative > self.max_relative[lane] { relative } else { self.max_relative[lane] };
+            let may_raise_diff3 = error > counts.diff3 * if size > cutoff { size } else { 1.0 };
+            packed += u64::from(relative > THOUSANDTH)
+                | u64::from(error > 1e-8 + 1e-5 * size) << 8
+                | u64::from(!is_finite | may_raise_diff3) << 16;
+        }
+        let [over, not_close, rare, ..] = packed.to_le_bytes();
+        counts.over_a_thousandth += u64::from(over);
+        counts.not_close += u64::from(not_close);
+        if rare > 0 {
+            expected.iter().zip(actual).for_each(|(expected, actual)| {
+                counts.add_rare(expected.widen(), actual.widen(), cutoff)
+            });
         }
     }
 
+    fn lane(&self, lane: usize) -> Sums {
+        let Self { error, size, error_squared, size_squared, relative, max_relative } = self;
+        let [error, size, error_squared, size_squared, relative, max_relative] =
+            [error, size, error_squared, size_squared, relative, max_relative].map(|all| all[lane]);
+        Sums { error, size, error_squared, size_squared, relative, max_relative }
+    }
+}
+
+impl Sums {
     fn join(self, other: Self) -> Self {
         Self {
             error: self.error + other.error,
             size: self.size + other.size,
             error_squared: self.error_squared + other.error_squared,
             size_squared: self.size_squared + other.size_squared,
-            diff3: self.diff3.max(other.diff3),
             relative: self.relative + other.relative,
             max_relative: self.max_relative.max(other.max_relative),
+        }
+    }
+}
+
+impl Counts {
+    fn add_rare(&mut self, expected: f64, actual: f64, diff3_cutoff: f64) {
+        if expected.is_finite() && actual.is_finite() {
+            let (error, size) = ((actual - expected).abs(), expected.abs());
+            self.diff3 = self.diff3.max(if size > diff3_cutoff { error / size } else { error });
+        } else {
+            self.non_finite += 1;
+            self.non_finite_mismatches += u64::from(!is_same(expected, actual));
+            self.not_close += u64::from(expected != actual);
+        }
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self {
+            diff3: self.diff3.max(other.diff3),
             over_a_thousandth: self.over_a_thousandth + other.over_a_thousandth,
             not_close: self.not_close + other.not_close,
             non_finite: self.non_finite + other.non_finite,
@@ -68,31 +115,49 @@ impl Sums {
     }
 }
 
-fn sums<T: Real>(expected: &[T], actual: &[T]) -> Sums {
-    let diff3_cutoff = if size_of::<T>() == 2 { 1e-4 } else { 1e-6 };
-    let chunks = expected.par_chunks(CHUNK).zip(actual.par_chunks(CHUNK));
-    let partial: Vec<Sums> = chunks
-        .map(|(expected, actual)| {
-            let mut sums = Sums::default();
-            for (expected, actual) in expected.iter().zip(actual) {
-                sums.add(expected.widen(), actual.widen(), diff3_cutoff);
-            }
-            sums
-        })
-        .collect();
-    partial.into_iter().fold(Sums::default(), Sums::join)
+fn sums<T: Real>(expected: &[T], actual: &[T], simd: Simd) -> (Sums, Counts) {
+    let of_chunk = |(expected, actual): (&[T], &[T])| {
+        let (mut sums, mut counts) = (Sums::<[f64; LANES]>::default(), Counts::default());
+        let ((expected, expected_rest), (actual, actual_rest)) =
+            (expected.as_chunks(), actual.as_chunks());
+        // A pair of zeros adds nothing.
+        let last = [expected_rest, actual_rest].map(|rest| {
+            std::array::from_fn(|i| rest.get(i).copied().unwrap_or(T::from_rounded(0.0)))
+        });
+        simd.run(
+            #[inline(always)]
+            || {
+                for (expected, actual) in expected.iter().zip(actual).chain([(&last[0], &last[1])])
+                {
+                    sums.add(expected, actual, &mut counts);
+                }
+            },
+        );
+        ((0..LANES).map(|lane| sums.lane(lane)).fold(Sums::default(), Sums::join), counts)
+    };
+    let partial: Vec<_> =
+        expected.par_chunks(CHUNK).zip(actual.par_chunks(CHUNK)).map(of_chunk).collect();
+    partial
+        .into_iter()
+        .fold(Default::default(), |(sums, counts), next| (sums.join(next.0), counts.join(next.1)))
 }
 
 /// Measures the first `judged` elements, with the correctly rounded result as the baseline.
-pub fn measure(expected: &Tensor, actual: &Tensor, judged: usize, format: Format) -> Measures {
-    let sums = with_real!(format, T => {
+pub fn measure(
+    expected: &Tensor,
+    actual: &Tensor,
+    judged: usize,
+    format: Format,
+    simd: Simd,
+) -> Measures {
+    let (sums, counts) = with_real!(format, T => {
         let [expected, actual] = [expected, actual].map(|t| t.values::<T>().unwrap_or_default());
-        sums(&expected[..judged], &actual[..judged])
+        sums(&expected[..judged], &actual[..judged], simd)
     });
     let count = judged.max(1) as f64;
-    let unmatched = if sums.non_finite_mismatches > 0 { f64::INFINITY } else { 0.0 };
+    let unmatched = if counts.non_finite_mismatches > 0 { f64::INFINITY } else { 0.0 };
     // Once any element is infinite or NaN, Cambricon's evaluator compares only those.
-    let cambricon = |diff: f64| if sums.non_finite > 0 { unmatched } else { diff };
+    let cambricon = |diff: f64| if counts.non_finite > 0 { unmatched } else { diff };
     let diff1 = cambricon(sums.error / (sums.size + 1e-9));
     let diff2 = cambricon((sums.error_squared / (sums.size_squared + 1e-9)).sqrt());
 
@@ -103,19 +168,20 @@ pub fn measure(expected: &Tensor, actual: &Tensor, judged: usize, format: Format
         Format::F32 => Some(1.0 / 8192.0),
         _ => None,
     };
-    let over_a_thousandth = (sums.over_a_thousandth + sums.non_finite_mismatches) as f64 / count;
+    let over_a_thousandth =
+        (counts.over_a_thousandth + counts.non_finite_mismatches) as f64 / count;
     Measures {
         diff1,
         diff2,
-        diff3: cambricon(sums.diff3),
+        diff3: cambricon(counts.diff3),
         cambricon_passes: diff1 <= CAMBRICON_LIMIT && diff2 <= CAMBRICON_LIMIT,
-        cambricon_skips_finite: sums.non_finite > 0,
+        cambricon_skips_finite: counts.non_finite > 0,
         mere,
         mare,
         ascend_passes: ascend_limit.map(|limit| mere < limit && mare < 10.0 * limit),
         over_a_thousandth,
         double_thousandth_passes: over_a_thousandth < THOUSANDTH,
-        allclose: sums.not_close == 0,
+        allclose: counts.not_close == 0,
     }
 }
 
@@ -124,7 +190,13 @@ mod tests {
     use super::*;
 
     fn of(expected: &[f32], actual: &[f32]) -> Measures {
-        measure(&expected.to_vec().into(), &actual.to_vec().into(), expected.len(), Format::F32)
+        measure(
+            &expected.to_vec().into(),
+            &actual.to_vec().into(),
+            expected.len(),
+            Format::F32,
+            Simd::default(),
+        )
     }
 
     #[test]

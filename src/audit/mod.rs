@@ -3,6 +3,7 @@
 //! The reference streams its results through a [`judge::Judge`], so an audit stores one more
 //! output and one bit per element. Nothing in a report depends on the number of threads.
 
+mod bulk;
 pub(crate) mod gmm;
 pub(crate) mod interval;
 mod judge;

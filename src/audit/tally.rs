@@ -1,6 +1,7 @@
 //! One thread's running record of an audit. Merging is commutative and exact, so the total is
 //! the same however the elements were shared out.
 
+use super::bulk::Loads;
 use super::judge::{is_too_wide, widest_useful};
 use crate::report::{Bucket, Observation, Survey};
 
@@ -30,6 +31,8 @@ pub struct Tally {
     /// Worst first.
     pub worst: Vec<Observation>,
     pub survey: Survey,
+    /// Working memory, kept from run to run.
+    pub loads: Loads,
 }
 
 impl Tally {
@@ -44,6 +47,7 @@ impl Tally {
             span: None,
             worst: Vec::with_capacity(WORST_KEPT + 1),
             survey,
+            loads: Loads::default(),
         }
     }
 
@@ -70,8 +74,24 @@ impl Tally {
             self.violations += 1;
             self.widen_span(seen);
         }
+        self.show(seen);
+    }
+
+    /// Offers an element to the list of the worst and to the survey, and counts nothing.
+    #[inline]
+    pub fn show(&mut self, seen: &Observation) {
         self.rank(seen);
         self.survey.record(seen);
+    }
+
+    /// To [`show`](Self::show) an inexact element here with a smaller load changes nothing.
+    #[inline]
+    pub fn floor(&self, place: [usize; 2]) -> f64 {
+        let (mildest, floor) = (
+            self.worst.get(WORST_KEPT - 1).map_or(0.0, |kept| kept.load),
+            self.survey.floor(place),
+        );
+        if mildest < floor { mildest } else { floor }
     }
 
     pub fn merge(mut self, other: Self) -> Self {

@@ -1,6 +1,7 @@
 //! From a tally to a grade, a verdict and a report.
 
 use tileproof_proofs::Arithmetic;
+use tileproof_reference::Simd;
 use tileproof_tensor::Format;
 
 use super::measures::measure;
@@ -18,6 +19,7 @@ pub struct Subject<'a> {
     pub judged: usize,
     pub format: Format,
     pub arithmetic: Arithmetic,
+    pub simd: Simd,
     /// The operator's bounded grades, tightest first.
     pub grades: &'a [Grade],
     pub demand: Demand,
@@ -77,7 +79,13 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         last_violation: tally.span.as_ref().map(|[_, last]| describe(last)),
         grades,
         histogram: Bucket::occupied_range(&tally.histogram),
-        measures: measure(subject.expected, subject.actual, subject.judged, subject.format),
+        measures: measure(
+            subject.expected,
+            subject.actual,
+            subject.judged,
+            subject.format,
+            subject.simd,
+        ),
         diagnosis: Vec::new(),
         warnings: (tally.own.1 && verdict == Verdict::Fail)
             .then(|| CUT_OFF.to_owned())

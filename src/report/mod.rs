@@ -205,7 +205,7 @@ pub struct Bucket {
 
 impl Bucket {
     /// The greatest distance in each bucket.
-    const TOPS: [f64; 14] = [
+    pub(crate) const TOPS: [f64; 14] = [
         0.0,
         1.0,
         2.0,

@@ -101,9 +101,15 @@ impl Sheet {
 
     /// Each bin has one landmark, which is recorded even if it is exact, to show the bound there.
     #[inline]
-    pub fn is_landmark(&self, place: Place) -> bool {
-        (place.row == 0 && place.column.trailing_zeros() >= self.bin_shifts[1])
-            || (place.column == 0 && place.row.trailing_zeros() >= self.bin_shifts[0])
+    pub fn is_landmark(&self, [row, column]: [usize; 2]) -> bool {
+        (row == 0 && column.trailing_zeros() >= self.bin_shifts[1])
+            || (column == 0 && row.trailing_zeros() >= self.bin_shifts[0])
+    }
+
+    /// Along an axis, each aligned piece of this many elements has one cell and one bin of each profile.
+    #[inline]
+    pub fn uniform_len(&self, axis: usize) -> usize {
+        1 << self.bin_shifts[axis].min(self.cell_shifts[axis])
     }
 
     #[inline]
@@ -152,6 +158,18 @@ impl Survey {
             let cell = &mut self.map[self.sheet.cell(seen.row, seen.column)];
             *cell = cell.max(load);
         }
+    }
+
+    /// An inexact element here with a smaller load changes nothing.
+    #[inline]
+    pub fn floor(&self, [row, column]: [usize; 2]) -> f64 {
+        let [by_row, by_column] = [(0, row), (1, column)].map(|(axis, at)| {
+            self.profiles[axis][at >> self.sheet.bin_shifts[axis]]
+                .as_ref()
+                .map_or(0.0, |kept| kept.load)
+        });
+        let least = |a: f64, b: f64| if a < b { a } else { b };
+        least(least(by_row, by_column), self.map[self.sheet.cell(row, column)].into())
     }
 
     pub fn merge(&mut self, other: &Self) {

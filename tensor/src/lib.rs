@@ -10,6 +10,7 @@ mod layout;
 mod matmul;
 mod names;
 mod scan;
+mod storage;
 mod tensor;
 
 pub use activation::Activation;
@@ -21,4 +22,5 @@ pub use layout::{WeightFormat, WeightLayout};
 pub use matmul::{CheckedMatmul, GroupedMatmul, InputError, Operand};
 pub use names::UnknownName;
 pub use scan::{Lines, Scan, ScanError};
+pub use storage::{Loan, zeroed};
 pub use tensor::{Element, Shape, Tensor, TensorError};

@@ -1,23 +1,24 @@
-//! A dense row-major tensor that owns its elements.
+//! A dense row-major tensor.
 
 use std::fmt;
 
 use half::{bf16, f16};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use crate::storage::{Loan, Storage};
 use crate::{DType, Real};
 
 /// The elements of a tensor, in row-major order.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Data {
-    F16(Vec<f16>),
-    BF16(Vec<bf16>),
-    F32(Vec<f32>),
-    F64(Vec<f64>),
-    I8(Vec<i8>),
-    I32(Vec<i32>),
-    I64(Vec<i64>),
+    F16(Storage<f16>),
+    BF16(Storage<bf16>),
+    F32(Storage<f32>),
+    F64(Storage<f64>),
+    I8(Storage<i8>),
+    I32(Storage<i32>),
+    I64(Storage<i64>),
 }
 
 /// Evaluates `$body` with `$values` bound to the vector inside any [`Data`].
@@ -69,11 +70,12 @@ pub trait Element:
 }
 
 mod sealed {
-    use super::Data;
+    use super::{Data, Storage};
 
     pub trait Stored: Sized {
-        fn wrap(values: Vec<Self>) -> Data;
+        fn wrap(values: Storage<Self>) -> Data;
         fn view(data: &Data) -> Option<&[Self]>;
+        fn take(data: Data) -> Option<Vec<Self>>;
     }
 }
 
@@ -84,13 +86,20 @@ macro_rules! element {
         }
 
         impl sealed::Stored for $rust {
-            fn wrap(values: Vec<Self>) -> Data {
+            fn wrap(values: Storage<Self>) -> Data {
                 Data::$variant(values)
             }
 
             fn view(data: &Data) -> Option<&[Self]> {
                 match data {
                     Data::$variant(values) => Some(values),
+                    _ => None,
+                }
+            }
+
+            fn take(data: Data) -> Option<Vec<Self>> {
+                match data {
+                    Data::$variant(values) => Some(values.into_vec()),
                     _ => None,
                 }
             }
@@ -148,6 +157,17 @@ impl Tensor {
         Self::from(values).reshape(shape)
     }
 
+    /// A flat tensor of elements that belong to another library.
+    #[doc(hidden)]
+    pub fn lent<T: Element>(values: impl Loan<T>) -> Self {
+        Self { shape: vec![values.as_ref().len()], data: T::wrap(Storage::lent(values)) }
+    }
+
+    /// The elements in row-major order, if they have type `T`.
+    pub fn into_values<T: Element>(self) -> Option<Vec<T>> {
+        T::take(self.data)
+    }
+
     /// The same elements under another shape.
     pub fn reshape(self, shape: &[usize]) -> Result<Self, TensorError> {
         if Shape(shape).elements() != Some(self.len()) {
@@ -159,13 +179,13 @@ impl Tensor {
     /// The same values in another type. It is an error if any value would change.
     pub fn to_dtype(&self, dtype: DType) -> Result<Self, TensorError> {
         let data = match dtype {
-            DType::F16 => Data::F16(self.convert(Self::real_at)?),
-            DType::BF16 => Data::BF16(self.convert(Self::real_at)?),
-            DType::F32 => Data::F32(self.convert(Self::real_at)?),
-            DType::F64 => Data::F64(self.convert(Self::real_at)?),
-            DType::I8 => Data::I8(self.convert(Self::integer_at)?),
-            DType::I32 => Data::I32(self.convert(Self::integer_at)?),
-            DType::I64 => Data::I64(self.convert(Self::integer_at)?),
+            DType::F16 => Data::F16(self.convert(Self::real_at)?.into()),
+            DType::BF16 => Data::BF16(self.convert(Self::real_at)?.into()),
+            DType::F32 => Data::F32(self.convert(Self::real_at)?.into()),
+            DType::F64 => Data::F64(self.convert(Self::real_at)?.into()),
+            DType::I8 => Data::I8(self.convert(Self::integer_at)?.into()),
+            DType::I32 => Data::I32(self.convert(Self::integer_at)?.into()),
+            DType::I64 => Data::I64(self.convert(Self::integer_at)?.into()),
         };
         Ok(Self { shape: self.shape.clone(), data })
     }
@@ -200,7 +220,7 @@ impl Tensor {
 
     /// The elements' bytes, in the host's byte order.
     pub fn as_bytes(&self) -> &[u8] {
-        with_values!(&self.data, values => values.as_slice().as_bytes())
+        with_values!(&self.data, values => values[..].as_bytes())
     }
 
     /// The element at a row-major position. Exact, except for an `i64` beyond 2^53.
@@ -258,7 +278,7 @@ impl Tensor {
 impl<T: Element> From<Vec<T>> for Tensor {
     /// A tensor of rank 1.
     fn from(values: Vec<T>) -> Self {
-        Self { shape: vec![values.len()], data: T::wrap(values) }
+        Self { shape: vec![values.len()], data: T::wrap(values.into()) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! `exp(-d)` for `0 ≤ d ≤ 610`, in `f64` and in double-double.
+//! `exp(-d)` in `f64` for `|d| ≤ 610`, and in double-double for `0 ≤ d ≤ 610`.
 
 use std::f64::consts::LOG2_E;
 use std::sync::LazyLock;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rug::Float;
 
 use super::double::Double;
-use super::{LN_2, U, horner, two_to};
+use super::{LN_2, U, each, horner, horner_each, two_to};
 
 /// The relative error of [`decay`].
 pub const DECAY_ERROR: f64 = 8.0 * U;
@@ -32,29 +32,33 @@ const INVERSE_FACTORIALS: [f64; 13] = {
 /// Relative errors: 0.3u from the reduction, whose first step is exact; 2.3u from ending the
 /// series at degree 12; 3u from Horner's rule and its coefficients.
 #[inline(always)]
-pub fn decay(distance: Double) -> f64 {
-    let shifted = distance.high.mul_add(-LOG2_E, TO_INTEGER);
-    let k = shifted - TO_INTEGER;
-    let r = k.mul_add(-LN_2[0], -distance.high) + k.mul_add(-LN_2[1], -distance.low);
-    let fraction = horner(&INVERSE_FACTORIALS, r);
-    f64::from_bits(fraction.to_bits().wrapping_add(shifted.to_bits() << 52))
+pub fn decay_each<const N: usize>(distance: [Double; N]) -> [f64; N] {
+    let shifted: [f64; N] = each!(N, i => distance[i].high.mul_add(-LOG2_E, TO_INTEGER));
+    let r = each!(N, i => {
+        let k = shifted[i] - TO_INTEGER;
+        k.mul_add(-LN_2[0], -distance[i].high) + k.mul_add(-LN_2[1], -distance[i].low)
+    });
+    let fraction = horner_each(&INVERSE_FACTORIALS, r);
+    each!(N, i => f64::from_bits(fraction[i].to_bits().wrapping_add(shifted[i].to_bits() << 52)))
 }
 
-/// 2^(i/64) and 2^(i/4096) for i = 0..64, each within a relative u².
-pub struct Powers {
-    coarse: [Double; 64],
-    fine: [Double; 64],
+#[inline(always)]
+pub fn decay(distance: Double) -> f64 {
+    decay_each([distance])[0]
 }
+
+/// 2^(i/4096) for i = 0..4096, each within a relative 9u². Look-ups are slow in SIMD, so there is one table.
+pub struct Powers(Box<[Double; 4096]>);
 
 pub static POWERS: LazyLock<Powers> = LazyLock::new(|| {
-    let table = |steps: u32| {
-        std::array::from_fn(|i| {
+    let [coarse, fine] = [64_u32, 4096].map(|steps| {
+        std::array::from_fn::<_, 64, _>(|i| {
             let power = (Float::with_val(192, i) / steps).exp2();
             let high = power.to_f64();
             Double { high, low: (power - high).to_f64() }
         })
-    };
-    Powers { coarse: table(64), fine: table(4096) }
+    });
+    Powers(Box::new(std::array::from_fn(|i| coarse[i / 64] * fine[i % 64])))
 });
 
 impl Powers {
@@ -65,32 +69,43 @@ impl Powers {
     /// within 2^-103 if `distance` is a plain `f64` below 64. `excess` is `expm1(r)` within a
     /// relative 2^-97: the terms from r⁴ on are summed in `f64`, and end at r⁷.
     #[inline(always)]
-    pub fn split(&self, distance: Double) -> (Double, Double) {
+    pub fn split<const N: usize>(&self, distance: [Double; N]) -> ([Double; N], [Double; N]) {
         const STEP: [f64; 3] = [LN_2[0] / 4096.0, LN_2[1] / 4096.0, LN_2[2] / 4096.0];
         const SIXTH: Double = Double { high: 1.0 / 6.0, low: two_to(-55) / 3.0 };
         const TAIL: [f64; 4] = [1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
 
-        let shifted = distance.high.mul_add(-4096.0 * LOG2_E, TO_INTEGER);
-        let k = shifted - TO_INTEGER;
-        let first = k.mul_add(-STEP[0], -distance.high);
-        let second = Double::product(k, -STEP[1]);
-        let leading = Double::sum(first, second.high - distance.low);
-        let r = Double::sum(leading.high, leading.low + k.mul_add(-STEP[2], second.low));
+        let shifted: [f64; N] =
+            each!(N, i => distance[i].high.mul_add(-4096.0 * LOG2_E, TO_INTEGER));
+        let reduced: [(Double, f64); N] = each!(N, i => {
+            let k = shifted[i] - TO_INTEGER;
+            let first = k.mul_add(-STEP[0], -distance[i].high);
+            let second = Double::product(k, -STEP[1]);
+            (Double::sum(first, second.high - distance[i].low), k.mul_add(-STEP[2], second.low))
+        });
+        let r: [Double; N] =
+            each!(N, i => Double::sum(reduced[i].0.high, reduced[i].0.low + reduced[i].1));
 
-        let cubic = SIXTH + Double::from(r.high * horner(&TAIL, r.high));
-        let excess = r + r * r * (Double::from(0.5) + r * cubic);
+        let tail: [f64; N] = each!(N, i => r[i].high * horner(&TAIL, r[i].high));
+        let mut excess: [Double; N] = each!(N, i => SIXTH + Double::from(tail[i]));
+        excess = each!(N, i => r[i] * excess[i]);
+        excess = each!(N, i => Double::from(0.5) + excess[i]);
+        excess = each!(N, i => r[i] * r[i] * excess[i]);
+        excess = each!(N, i => r[i] + excess[i]);
 
-        let bits = shifted.to_bits();
-        let binade = f64::from_bits((bits >> 12).wrapping_add(1023) << 52);
-        let fraction = self.coarse[(bits >> 6) as usize % 64] * self.fine[bits as usize % 64];
-        (fraction.scaled(binade), excess)
+        let power = each!(N, i => {
+            let bits = shifted[i].to_bits();
+            let binade = f64::from_bits((bits >> 12).wrapping_add(1023) << 52);
+            self.0[bits as usize % 4096].scaled(binade)
+        });
+        (power, excess)
     }
 
     /// `exp(-distance)`.
     #[inline(always)]
-    pub fn decay(&self, distance: Double) -> Double {
+    pub fn decay<const N: usize>(&self, distance: [Double; N]) -> [Double; N] {
         let (power, excess) = self.split(distance);
-        power + power * excess
+        let rest: [Double; N] = each!(N, i => power[i] * excess[i]);
+        each!(N, i => power[i] + rest[i])
     }
 }
 
@@ -110,7 +125,12 @@ mod tests {
         for distance in distances() {
             let truth = (-exact(distance)).exp();
             assert!(relative_error(decay(distance).into(), &truth) <= DECAY_ERROR, "{distance:?}");
-            let error = relative_error(POWERS.decay(distance), &truth);
+            let rise = decay(distance.scaled(-1.0));
+            assert!(
+                relative_error(rise.into(), &truth.clone().recip()) <= DECAY_ERROR,
+                "{distance:?}"
+            );
+            let error = relative_error(POWERS.decay([distance])[0], &truth);
             assert!(error <= DOUBLE_DECAY_ERROR, "{distance:?}: {error:e}");
         }
     }

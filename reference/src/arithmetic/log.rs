@@ -1,13 +1,13 @@
-//! `ln(1 + x)` for `0 ≤ x < 2^52`, in `f64` and in double-double.
+//! `ln(1 + x)` for `0 ≤ x < 2^52`, in `f64` and in double-double, and `ln x` in `f64`.
 
 use std::f64::consts::SQRT_2;
 
 use super::double::Double;
 use super::exp::Powers;
-use super::{LN_2, U, horner, two_to};
+use super::{LN_2, U, each, horner_each, two_to};
 
-/// The relative error of [`ln_1p`].
-pub const LN_1P_ERROR: f64 = 8.0 * U;
+/// The relative error of [`ln_1p`] and [`ln`].
+pub const LOG_ERROR: f64 = 8.0 * U;
 
 /// 2/(2n + 1): the series of `2·atanh(q)/q` in q².
 const ATANH_SERIES: [f64; 10] = {
@@ -24,12 +24,31 @@ const ATANH_SERIES: [f64; 10] = {
 /// q has three roundings, and `1 + x` is not one of them. The series is then within a relative
 /// 5.5u, and is never larger than the result. The constant adds 0.7u and the last step u.
 #[inline(always)]
-pub fn ln_1p(x: f64) -> f64 {
-    let biased_k = x.mul_add(SQRT_2, SQRT_2).to_bits() >> 52;
-    let power = f64::from_bits(biased_k << 52);
+pub fn ln_1p<const N: usize>(x: [f64; N]) -> [f64; N] {
+    let binades: [(f64, f64); N] = each!(N, i => binade(x[i].mul_add(SQRT_2, SQRT_2)));
+    let q = each!(N, i => (x[i] + (1.0 - binades[i].1)) / (x[i] + (1.0 + binades[i].1)));
+    from_quotient(binades, q)
+}
+
+/// The same for `x` itself, from 2^-1000 to 2^1000. Here q has two roundings.
+#[inline(always)]
+pub fn ln<const N: usize>(x: [f64; N]) -> [f64; N] {
+    let binades: [(f64, f64); N] = each!(N, i => binade(x[i] * SQRT_2));
+    from_quotient(binades, each!(N, i => (x[i] - binades[i].1) / (x[i] + binades[i].1)))
+}
+
+/// k and 2^k, for the greatest such power that is not above `x`.
+#[inline(always)]
+fn binade(x: f64) -> (f64, f64) {
+    let biased_k = x.to_bits() >> 52;
     let k = f64::from_bits(two_to(52).to_bits() | biased_k) - (two_to(52) + 1023.0);
-    let q = (x + (1.0 - power)) / (x + (1.0 + power));
-    k.mul_add(LN_2[0], q * horner(&ATANH_SERIES, q * q))
+    (k, f64::from_bits(biased_k << 52))
+}
+
+#[inline(always)]
+fn from_quotient<const N: usize>(binades: [(f64, f64); N], q: [f64; N]) -> [f64; N] {
+    let series = horner_each::<_, N>(&ATANH_SERIES, each!(N, i => q[i] * q[i]));
+    each!(N, i => binades[i].0.mul_add(LN_2[0], q[i] * series[i]))
 }
 
 /// `ln(1 + x)` by one Newton step from [`ln_1p`], and a bound on its absolute error.
@@ -38,15 +57,20 @@ pub fn ln_1p(x: f64) -> f64 {
 /// `|t| < 2^-44`. If `g < 2^-14` the table power is exactly 1, so every error in t is relative to
 /// g. Otherwise t also has an absolute error, under 2^-100.
 #[inline(always)]
-pub fn double_ln_1p(x: Double, powers: &Powers) -> (Double, f64) {
-    let guess = ln_1p(x.high);
-    let (power, excess) = powers.split(guess.into());
-    let coarse = power.add_cancelling(Double::from(-1.0)).add_cancelling(x * power);
-    let t = coarse.add_cancelling(excess + coarse * excess);
-    let log =
-        Double::from(guess) + Double { high: t.high, low: (-0.5 * t.high).mul_add(t.high, t.low) };
-    let table_error = if guess < two_to(-14) { 0.0 } else { two_to(-99) };
-    (log, guess.mul_add(two_to(-94), table_error))
+pub fn double_ln_1p<const N: usize>(x: [Double; N], powers: &Powers) -> [(Double, f64); N] {
+    let guess = ln_1p::<N>(each!(N, i => x[i].high));
+    let (power, excess) = powers.split::<N>(each!(N, i => guess[i].into()));
+    let mut coarse: [Double; N] = each!(N, i => power[i].add_cancelling(Double::from(-1.0)));
+    coarse = each!(N, i => coarse[i].add_cancelling(x[i] * power[i]));
+    let mut t: [Double; N] = each!(N, i => coarse[i] * excess[i]);
+    t = each!(N, i => excess[i] + t[i]);
+    t = each!(N, i => coarse[i].add_cancelling(t[i]));
+    each!(N, i => {
+        let (guess, Double { high, low }) = (guess[i], t[i]);
+        let log = Double::from(guess) + Double { high, low: (-0.5 * high).mul_add(high, low) };
+        let table_error = if guess < two_to(-14) { 0.0 } else { two_to(-99) };
+        (log, guess.mul_add(two_to(-94), table_error))
+    })
 }
 
 #[cfg(test)]
@@ -65,17 +89,28 @@ mod tests {
     fn both_precisions_keep_their_error_bounds() {
         for x in arguments() {
             let truth = exact(x.into()).ln_1p();
-            assert!(relative_error(ln_1p(x).into(), &truth) <= LN_1P_ERROR, "{x:e}");
+            assert!(relative_error(ln_1p([x])[0].into(), &truth) <= LOG_ERROR, "{x:e}");
 
             let x = Double::sum(x, x * U / 3.0);
-            let (log, bound) = double_ln_1p(x, &POWERS);
+            let [(log, bound)] = double_ln_1p([x], &POWERS);
             assert!((exact(log) - exact(x).ln_1p()).abs() <= bound, "{x:?}");
         }
     }
 
     #[test]
+    fn the_plain_logarithm_keeps_its_error_bound() {
+        let edges =
+            (-1000..1000).map(|k| two_to(k) * SQRT_2).flat_map(|x| [x.next_down(), x, x.next_up()]);
+        for x in
+            samples(1e-150, 1.0).chain(samples(0.5, 2.0)).chain(samples(1.0, 1e300)).chain(edges)
+        {
+            assert!(relative_error(ln([x])[0].into(), &exact(x.into()).ln()) <= LOG_ERROR, "{x:e}");
+        }
+    }
+
+    #[test]
     fn zero_is_exact() {
-        assert_eq!(ln_1p(0.0).to_bits(), 0);
-        assert_eq!(double_ln_1p(0.0.into(), &POWERS), (0.0.into(), 0.0));
+        assert_eq!(ln_1p([0.0])[0].to_bits(), 0);
+        assert_eq!(double_ln_1p([0.0.into()], &POWERS), [(0.0.into(), 0.0)]);
     }
 }

@@ -1,6 +1,6 @@
 //! `logcumsumexp`: the logarithm of each prefix sum of `exp(x)`.
 //!
-//! The general tiers hold a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
+//! Ordinary data needs only the [`plain`] tier. The general tiers behind it hold a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
 //! elements but one maximum. Nothing can overflow, and a result close to its maximum keeps its
 //! relative accuracy. NaN absorbs everything after it, +inf everything but NaN, and -inf adds
 //! nothing. A result of exactly zero is +0.
@@ -8,34 +8,44 @@
 mod mpfr;
 mod near_zero;
 mod partial;
+mod plain;
 mod tiers;
 mod tile;
 
+use rayon::prelude::*;
 use tileproof_tensor::{Format, InputError, Lines, Operand, Real, Scan, Tensor, with_real};
 
-use self::tile::LANES;
+use self::plain::Leftover;
 use crate::output::{Output, filled};
 use crate::{Options, Value};
 
-/// Consecutive results of one line.
+/// Lines go through the tiers in groups of about this many elements, which stay in cache.
+const GROUP_ELEMENTS: [usize; 2] = [1 << 12, 1 << 16];
+/// With fewer groups, threads also share each long line.
+const ENOUGH_GROUPS: usize = 16;
+
+/// Results at consecutive coordinates of one line, or at one coordinate of consecutive lines that lie
+/// side by side. All slices have the same length, and none is empty.
 pub struct Run<'a> {
-    /// The line, as [`Lines`] counts them.
+    /// The first result's line, as [`Lines`] counts them.
     pub line: usize,
-    /// The step of the first result.
-    pub first_step: usize,
-    len: usize,
-    /// Result `i` is at `i * LANES` in each of the three.
-    rounded: &'a [f64],
-    high: &'a [f64],
-    low: &'a [f64],
+    /// Its index along the scanned dimension.
+    pub coordinate: usize,
+    /// The line changes from one result to the next, and not the coordinate.
+    pub is_across: bool,
+    /// The fields of each [`Value`].
+    pub rounded: &'a [f64],
+    #[allow(missing_docs)]
+    pub high: &'a [f64],
+    #[allow(missing_docs)]
+    pub low: &'a [f64],
 }
 
 impl Run<'_> {
-    /// The results, in scan order.
+    /// Result `i` of the run.
     #[inline]
-    pub fn values(&self) -> impl ExactSizeIterator<Item = Value> {
-        let at = |i| Value { rounded: self.rounded[i], high: self.high[i], low: self.low[i] };
-        (0..self.len).map(move |i| at(i * LANES))
+    pub fn value(&self, i: usize) -> Value {
+        Value { rounded: self.rounded[i], high: self.high[i], low: self.low[i] }
     }
 }
 
@@ -70,24 +80,46 @@ pub fn logcumsumexp(
     let (lines, format) = check(input, scan)?;
     with_real!(format, T => {
         let terms = Terms::<T> { values: input.values().unwrap_or_default(), lines };
-        filled::<T>(input.shape(), |cells| {
-            let emit = |run: &Run| {
-                store::<T>(run, &lines, cells);
-                if let Some(observer) = observer {
-                    (observer.observe)(run);
-                }
-            };
-            let needs_double = observer.is_some_and(|observer| observer.needs_double);
-            tiers::evaluate(&terms, options, needs_double, &emit);
-        })
+        filled::<T>(input.shape(), |cells| Job { terms, cells, options, observer }.run())
     })
 }
 
-fn store<T: Output>(run: &Run, lines: &Lines, cells: &[T::Cell]) {
-    let (mut position, advance) = (lines.position(run.line, run.first_step), lines.advance());
-    for &rounded in run.rounded.iter().step_by(LANES).take(run.len) {
-        T::from_rounded(rounded).store(&cells[position]);
-        position = position.wrapping_add_signed(advance);
+/// Whether [`logcumsumexp`], with default options and no observer, stays on the calling thread.
+pub fn is_brief(input: &Tensor) -> bool {
+    input.len() <= GROUP_ELEMENTS[1] && input.dtype().size() < size_of::<f64>()
+}
+
+/// One scan of a tensor that is not empty.
+struct Job<'a, T: Output> {
+    terms: Terms<'a, T>,
+    cells: &'a [T::Cell],
+    options: &'a Options,
+    observer: Option<Observer<'a>>,
+}
+
+impl<T: Output> Job<'_, T> {
+    /// The work is shared out by the shape alone, so even the estimates are the same at any thread count.
+    fn run(&self) {
+        let Lines { count, len, stride, .. } = self.terms.lines;
+        let needs_double = self.observer.is_some_and(|observer| observer.needs_double);
+        let has_first_tier = !(self.options.mpfr_only || needs_double || T::FORMAT == Format::F64);
+        let [least, most] = GROUP_ELEMENTS;
+        let is_brief = has_first_tier && count * len <= most;
+        let elements =
+            if is_brief { most } else { (count * len / ENOUGH_GROUPS).clamp(least, most) };
+        let unit = if stride <= plain::MAX_WIDTH { stride } else { plain::MAX_WIDTH };
+        let group_lines = elements.div_ceil(len).next_multiple_of(unit);
+        let groups = count.div_ceil(group_lines);
+        let scan = |group: usize| {
+            let lines = group * group_lines..count.min((group + 1) * group_lines);
+            let whole = |line| Leftover { line, steps: 0..len, needs_double: true };
+            let leftovers = match has_first_tier {
+                true => plain::scan(self, lines.clone(), groups < ENOUGH_GROUPS && !is_brief),
+                false => lines.clone().map(whole).collect(),
+            };
+            tiers::evaluate(self, lines, &leftovers, is_brief);
+        };
+        if groups == 1 { scan(0) } else { (0..groups).into_par_iter().for_each(scan) }
     }
 }
 

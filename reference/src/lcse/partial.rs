@@ -9,10 +9,10 @@ use tileproof_tensor::Format;
 
 use crate::Value;
 use crate::arithmetic::double::Double;
-use crate::arithmetic::exp::{DECAY_ERROR, DOUBLE_DECAY_ERROR, Powers, decay};
-use crate::arithmetic::log::{LN_1P_ERROR, double_ln_1p, ln_1p};
+use crate::arithmetic::exp::{DECAY_ERROR, DOUBLE_DECAY_ERROR, Powers, decay_each};
+use crate::arithmetic::log::{LOG_ERROR, double_ln_1p, ln_1p};
 use crate::arithmetic::rounding::round_double;
-use crate::arithmetic::{U, two_to};
+use crate::arithmetic::{U, each, two_to};
 
 const SLACK: f64 = 1.01;
 
@@ -25,7 +25,9 @@ const DROPPED_TERM: f64 = two_to(-864);
 const IGNORE_DISTANCE: f64 = 800.0;
 
 /// The number type of a fast tier.
-pub trait Number: Copy + Send + Sync + From<f64> + Add<Output = Self> + Mul<Output = Self> {
+pub trait Number:
+    Copy + Default + Send + Sync + From<f64> + Add<Output = Self> + Mul<Output = Self>
+{
     /// The relative error of a product, and of a sum of non-negative numbers.
     const ROUNDING_ERROR: f64;
     /// The relative error of [`Self::decay`].
@@ -36,13 +38,17 @@ pub trait Number: Copy + Send + Sync + From<f64> + Add<Output = Self> + Mul<Outp
     fn parts(self) -> Double;
 
     /// `exp(-distance)`.
-    fn decay(distance: Double, powers: &Powers) -> Self;
+    fn decay<const S: usize>(distance: [Double; S], powers: &Powers) -> [Self; S];
 
-    /// Encloses `max + ln(1 + self)`, where `error` is a further error of the logarithm.
-    fn enclose(self, max: f64, error: f64, format: Format, powers: &Powers) -> Enclosure;
+    /// `ln(1 + x)`, and a bound on its absolute error.
+    fn ln_1p<const S: usize>(x: [Self; S], powers: &Powers) -> [(Self, f64); S];
+
+    /// Encloses `max + self`, where `self` is within `error`.
+    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure;
 }
 
 /// An estimate, and what the ends of an interval around the exact value round to.
+#[derive(Clone, Copy, Default)]
 pub struct Enclosure {
     estimate: Double,
     lower: f64,
@@ -64,16 +70,21 @@ impl Number for f64 {
     }
 
     #[inline(always)]
-    fn decay(distance: Double, _: &Powers) -> Self {
-        decay(distance)
+    fn decay<const S: usize>(distance: [Double; S], _: &Powers) -> [Self; S] {
+        decay_each(distance)
     }
 
     #[inline(always)]
-    fn enclose(self, max: f64, error: f64, format: Format, _: &Powers) -> Enclosure {
-        let log = ln_1p(self);
-        let y = max + log;
+    fn ln_1p<const S: usize>(x: [Self; S], _: &Powers) -> [(Self, f64); S] {
+        let log = ln_1p(x);
+        each!(S, i => (log[i], log[i] * LOG_ERROR))
+    }
+
+    #[inline(always)]
+    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure {
+        let y = max + self;
         // One rounding in y, and one in each end.
-        let radius = SLACK * y.abs().mul_add(2.0 * U, log.mul_add(LN_1P_ERROR, error));
+        let radius = SLACK * y.abs().mul_add(2.0 * U, error);
         let (lower, upper) = (format.round(y - radius), format.round(y + radius));
         Enclosure { estimate: y.into(), lower, upper }
     }
@@ -94,17 +105,21 @@ impl Number for Double {
     }
 
     #[inline(always)]
-    fn decay(distance: Double, powers: &Powers) -> Self {
+    fn decay<const S: usize>(distance: [Double; S], powers: &Powers) -> [Self; S] {
         powers.decay(distance)
     }
 
     #[inline(always)]
-    fn enclose(self, max: f64, error: f64, format: Format, powers: &Powers) -> Enclosure {
-        let (log, log_error) = double_ln_1p(self, powers);
-        let leading = Double::sum(max, log.high);
-        let low = leading.low + log.low;
+    fn ln_1p<const S: usize>(x: [Self; S], powers: &Powers) -> [(Self, f64); S] {
+        double_ln_1p(x, powers)
+    }
+
+    #[inline(always)]
+    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure {
+        let leading = Double::sum(max, self.high);
+        let low = leading.low + self.low;
         // One rounding in the low part, and one in each end.
-        let radius = SLACK * low.abs().mul_add(2.0 * U, log_error + error);
+        let radius = SLACK * low.abs().mul_add(2.0 * U, error);
         Enclosure {
             estimate: Double::sum(leading.high, low),
             lower: round_double(Double::sum(leading.high, low - radius), format),
@@ -114,7 +129,7 @@ impl Number for Double {
 }
 
 /// `max + ln(1 + r)` for some r within `error` of `rest`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Partial<N> {
     pub max: f64,
     /// Zero or at least `exp(-DROP_DISTANCE)`. Meaningless unless `max` is finite.
@@ -134,35 +149,41 @@ impl<N: Number> Partial<N> {
     }
 
     #[inline(always)]
-    pub fn merge(self, other: Self, powers: &Powers) -> Self {
-        let other_leads = (other.max > self.max) | other.max.is_nan();
-        let (lead, trail) = (other.or(self, other_leads), self.or(other, other_leads));
-        // Infinite or NaN if either maximum is, and then nothing is added.
-        let distance = Double::sum(lead.max, -trail.max);
-        let is_near = distance.high <= DROP_DISTANCE;
-        let factor = N::decay(select(is_near, distance, 0.0.into()), powers);
-        let factor = select(is_near, factor, 0.0.into());
+    pub fn merge<const S: usize>(a: [Self; S], b: [Self; S], powers: &Powers) -> [Self; S] {
+        let ranked: [(Self, Self, Double); S] = each!(S, i => {
+            let b_leads = (b[i].max > a[i].max) | b[i].max.is_nan();
+            let (lead, trail) = (b[i].or(a[i], b_leads), a[i].or(b[i], b_leads));
+            // Infinite or NaN if either maximum is, and then nothing is added.
+            (lead, trail, Double::sum(lead.max, -trail.max))
+        });
+        let is_near: [bool; S] = each!(S, i => ranked[i].2.high <= DROP_DISTANCE);
+        let factor =
+            N::decay::<S>(each!(S, i => select(is_near[i], ranked[i].2, 0.0.into())), powers);
+        let factor: [N; S] = each!(S, i => select(is_near[i], factor[i], 0.0.into()));
 
-        let weight = trail.rest + 1.0.into();
-        let term = weight * factor;
-        let rest = lead.rest + term;
+        let weight: [N; S] = each!(S, i => ranked[i].1.rest + 1.0.into());
+        let term: [N; S] = each!(S, i => weight[i] * factor[i]);
+        let rest: [N; S] = each!(S, i => ranked[i].0.rest + term[i]);
 
-        let is_dropped = !is_near & (distance.high < IGNORE_DISTANCE);
-        let dropped = if is_dropped { DROPPED_TERM * weight.parts().high } else { 0.0 };
-        let term_error = N::DECAY_ERROR + 2.0 * N::ROUNDING_ERROR;
-        let made = term.parts().high.mul_add(term_error, dropped);
-        let made = rest.parts().high.mul_add(N::ROUNDING_ERROR, made);
-        let inherited = trail.error.mul_add(factor.parts().high, lead.error);
-        Self { max: lead.max, rest, error: inherited + made }
+        each!(S, i => {
+            let (lead, trail, distance) = ranked[i];
+            let is_dropped = !is_near[i] & (distance.high < IGNORE_DISTANCE);
+            let dropped = if is_dropped { DROPPED_TERM * weight[i].parts().high } else { 0.0 };
+            let term_error = N::DECAY_ERROR + 2.0 * N::ROUNDING_ERROR;
+            let made = term[i].parts().high.mul_add(term_error, dropped);
+            let made = rest[i].parts().high.mul_add(N::ROUNDING_ERROR, made);
+            let inherited = trail.error.mul_add(factor[i].parts().high, lead.error);
+            Self { max: lead.max, rest: rest[i], error: inherited + made }
+        })
     }
 
-    /// The result, and whether its rounding is certain.
+    /// The result, and whether its rounding is certain. `log` is what [`Number::ln_1p`] makes of the rest.
     #[inline(always)]
-    pub fn finish(self, format: Format, powers: &Powers) -> (Value, bool) {
+    pub fn finish(self, (log, log_error): (N, f64), format: Format) -> (Value, bool) {
         // Adding zero turns -0 into +0.
         let max = self.max + 0.0;
-        let error = self.error / (1.0 + self.rest.parts().high);
-        let Enclosure { estimate, lower, upper } = self.rest.enclose(max, error, format, powers);
+        let error = log_error + self.error / (1.0 + self.rest.parts().high);
+        let Enclosure { estimate, lower, upper } = log.enclose(max, error, format);
         // The result is never below the maximum, which settles the sign of a zero.
         let lower = if lower > max { lower } else { max };
         let (is_finite, special) = (max.is_finite(), Value::special(max));
@@ -201,7 +222,7 @@ pub fn scan<N: Number>(partials: &mut [Partial<N>], powers: &Powers) {
     let falling = (0..levels).rev().map(|level| (1 << level, 3));
     for (reach, first) in rising.chain(falling) {
         for i in (first * reach - 1..partials.len()).step_by(2 * reach) {
-            partials[i] = partials[i - reach].merge(partials[i], powers);
+            [partials[i]] = Partial::merge([partials[i - reach]], [partials[i]], powers);
         }
     }
 }
@@ -223,7 +244,7 @@ mod tests {
         let mut serial = Partial::<N>::empty();
         let mut sum = Float::new(1400);
         for (&x, tree) in row.iter().zip(tree) {
-            serial = serial.merge(Partial::of(x), &POWERS);
+            [serial] = Partial::merge([serial], [Partial::of(x)], &POWERS);
             sum += Float::with_val(1400, x).exp();
             let rest = &sum / Float::with_val(1400, serial.max).exp() - 1_u32;
             for partial in [serial, tree] {

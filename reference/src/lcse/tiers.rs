@@ -1,26 +1,22 @@
-//! Cuts lines into segments and takes each through the tiers until one decides all of it.
+//! Cuts lines into segments, and takes each through the general tiers until one decides all of it.
 //!
 //! A SIMD tier makes two passes. It totals the segments before those it is asked for and scans the
 //! totals, then scans each wanted segment from its carry. The serial tiers behind them keep their
-//! place in a line. So no hard element starts its prefix over. The cut depends on the shape alone, so even the estimates are the
-//! same at any thread count.
+//! place in a line. So no hard element starts its prefix over.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tileproof_tensor::{Format, Real};
 
 use super::partial::{self, Number, Partial};
 use super::tile::{LANES, Tile};
-use super::{Run, Terms, mpfr, near_zero};
-use crate::Options;
+use super::{Job, Leftover, mpfr, near_zero};
 use crate::arithmetic::double::Double;
 use crate::arithmetic::exp::POWERS;
+use crate::output::Output;
 
 /// The error grows along a segment, so this bounds how often the `f64` tier is in doubt.
-const MAX_SEGMENT_LEN: usize = 128;
-/// Short lines go through both passes in batches of this many elements, which stay in cache.
-const BATCH_ELEMENTS: usize = 1 << 16;
+pub const MAX_SEGMENT_LEN: usize = 128;
 /// Less than this is not worth another thread.
 const TASK_ELEMENTS: usize = 1 << 13;
 
@@ -28,6 +24,15 @@ const TASK_ELEMENTS: usize = 1 << 13;
 pub struct Segment {
     pub line: usize,
     pub index: usize,
+    /// The first of its steps that is wanted, and the one after the last, from its own start.
+    wanted: [u8; 2],
+}
+
+impl Segment {
+    #[inline(always)]
+    pub fn rows(self) -> Range<usize> {
+        self.wanted[0].into()..self.wanted[1].into()
+    }
 }
 
 /// How each line is cut. No segment is empty.
@@ -51,54 +56,73 @@ impl Cut {
     }
 }
 
-/// Passes every result of a non-empty tensor to `emit`, once.
-pub fn evaluate<T: Real>(
-    terms: &Terms<T>,
-    options: &Options,
-    needs_double: bool,
-    emit: &(dyn Fn(&Run) + Sync),
+/// Emits the leftovers of a group of lines. With `is_serial`, it keeps to the calling thread.
+pub fn evaluate<T: Output>(
+    job: &Job<T>,
+    lines: Range<usize>,
+    leftovers: &[Leftover],
+    is_serial: bool,
 ) {
-    let cut = Cut::new(terms.lines.len);
-    let batch_lines = BATCH_ELEMENTS.div_ceil(cut.line_len).next_multiple_of(LANES);
-    (0..terms.lines.count.div_ceil(batch_lines)).into_par_iter().for_each(|batch| {
-        let lines = batch * batch_lines..terms.lines.count.min((batch + 1) * batch_lines);
-        let batch = Batch { terms, cut, lines, options, emit };
-        let mut wanted = batch.segments_before(|_| cut.segments);
-        if options.mpfr_only {
-            return batch.settle(wanted, None);
-        }
-        if !needs_double && T::FORMAT != Format::F64 {
-            wanted = batch.attempt(&wanted, &batch.carries::<f64>(&wanted));
-        }
-        if !wanted.is_empty() {
-            let carries = batch.carries::<Double>(&wanted);
-            batch.settle(batch.attempt(&wanted, &carries), Some(&carries));
-        }
+    let batch = Batch { job, cut: Cut::new(job.terms.lines.len), lines, is_serial };
+    let [plain, mut wanted] = [false, true].map(|needs_double| {
+        batch.segments_of(leftovers.iter().filter(|left| left.needs_double == needs_double))
     });
+    if job.options.mpfr_only {
+        return batch.settle(wanted, None);
+    }
+    if !plain.is_empty() {
+        wanted.extend(batch.attempt(&plain, &batch.carries::<f64>(&plain)));
+    }
+    if !wanted.is_empty() {
+        let carries = batch.carries::<Double>(&wanted);
+        batch.settle(batch.attempt(&wanted, &carries), Some(&carries));
+    }
 }
 
-struct Batch<'a, T> {
-    terms: &'a Terms<'a, T>,
+struct Batch<'a, T: Output> {
+    job: &'a Job<'a, T>,
     cut: Cut,
     lines: Range<usize>,
-    options: &'a Options,
-    emit: &'a (dyn Fn(&Run) + Sync),
+    is_serial: bool,
 }
 
-impl<T: Real> Batch<'_, T> {
-    /// The segments of each line before its `end`, with neighbouring lines side by side.
-    fn segments_before(&self, end: impl Fn(usize) -> usize) -> Vec<Segment> {
-        let longest = self.lines.clone().map(&end).max().unwrap_or(0);
-        let mut segments = Vec::with_capacity(longest * self.lines.len());
-        for index in 0..longest {
-            let lines = self.lines.clone().filter(|&line| index < end(line));
-            segments.extend(lines.map(|line| Segment { line, index }));
+impl<T: Output> Batch<'_, T> {
+    /// In an order that has neighbouring lines side by side, where they are so in the tensor.
+    fn segments_of<'l>(&self, leftovers: impl Iterator<Item = &'l Leftover>) -> Vec<Segment> {
+        let (len, mut segments) = (self.cut.segment_len, Vec::new());
+        for Leftover { line, steps, .. } in leftovers.filter(|left| !left.steps.is_empty()) {
+            segments.extend((steps.start / len..steps.end.div_ceil(len)).map(|index| {
+                let wanted = [steps.start, steps.end]
+                    .map(|step| step.saturating_sub(index * len).min(len) as u8);
+                Segment { line: *line, index, wanted }
+            }));
+        }
+        if self.job.terms.lines.stride > 1 {
+            segments.sort_by_key(|segment| segment.index);
         }
         segments
     }
 
-    fn tiles_per_task(&self) -> usize {
-        TASK_ELEMENTS.div_ceil(LANES * self.cut.segment_len)
+    /// Does `work` on each group of up to [`LANES`] segments.
+    fn for_tiles<R: Send>(
+        &self,
+        segments: &[Segment],
+        work: impl Fn(&mut Tile, &[Segment]) -> R + Sync + Send,
+    ) -> Vec<R> {
+        let tiles_per_task = TASK_ELEMENTS.div_ceil(LANES * self.cut.segment_len);
+        if self.is_serial || segments.len() < 2 * tiles_per_task * LANES {
+            let mut tile = Tile::new(self.cut);
+            return segments.chunks(LANES).map(|segments| work(&mut tile, segments)).collect();
+        }
+        let tiles = segments.par_chunks(LANES).with_min_len(tiles_per_task);
+        tiles.map_init(|| Tile::new(self.cut), work).collect()
+    }
+
+    fn emit(&self, tile: &Tile, lane: usize, segment: Segment) {
+        tile.store::<T>(lane, segment, &self.job.terms.lines, self.job.cells);
+        if let Some(observer) = self.job.observer {
+            tile.show(lane, segment, &self.job.terms.lines, observer.observe);
+        }
     }
 
     /// Scans up to [`LANES`] segments from their carries, and tells which are free of doubt.
@@ -113,11 +137,11 @@ impl<T: Real> Batch<'_, T> {
             0 => Partial::empty(),
             index => carries[(segment.line - self.lines.start) * per_line + index - 1],
         };
-        self.options.simd.run(
+        self.job.options.simd.run(
             #[inline(always)]
             || {
-                tile.load(self.terms, segments, carry);
-                tile.scan::<T, N>(powers)
+                tile.load(&self.job.terms, segments, carry);
+                tile.scan::<T, N>(segments, powers)
             },
         )
     }
@@ -129,17 +153,16 @@ impl<T: Real> Batch<'_, T> {
             let (mut undecided, mut finished) = (Vec::new(), 0);
             for (lane, &segment) in segments.iter().enumerate() {
                 if certain[lane] {
-                    (self.emit)(&tile.run(lane, segment));
-                    finished += self.cut.steps(segment).len();
+                    self.emit(tile, lane, segment);
+                    finished += segment.rows().len();
                 } else {
                     undecided.push(segment);
                 }
             }
-            self.options.report(finished);
+            self.job.options.report(finished);
             undecided
         };
-        let tiles = wanted.par_chunks(LANES).with_min_len(self.tiles_per_task());
-        tiles.map_init(|| Tile::new(self.cut), attempt_tile).flatten_iter().collect()
+        self.for_tiles(wanted, attempt_tile).concat()
     }
 
     /// For each line, the partial result at the end of each segment but the last, as far as
@@ -149,24 +172,30 @@ impl<T: Real> Batch<'_, T> {
         if per_line == 0 {
             return Vec::new();
         }
-        let (powers, simd, first_line) = (&*POWERS, self.options.simd, self.lines.start);
+        let (powers, simd, first_line) = (&*POWERS, self.job.options.simd, self.lines.start);
         let mut last_wanted = vec![0; self.lines.len()];
         for segment in wanted {
             let last = &mut last_wanted[segment.line - first_line];
             *last = segment.index.max(*last);
         }
-        let earlier = self.segments_before(|line| last_wanted[line - first_line]);
+        let before = |(line, last)| Leftover {
+            line,
+            steps: 0..last * self.cut.segment_len,
+            needs_double: false,
+        };
+        let earlier: Vec<_> =
+            self.lines.clone().zip(last_wanted.iter().copied()).map(before).collect();
+        let earlier = self.segments_of(earlier.iter());
         let total_tile = |tile: &mut Tile, segments: &[Segment]| {
             simd.run(
                 #[inline(always)]
                 || {
-                    tile.load(self.terms, segments, |_| Partial::<N>::empty());
+                    tile.load(&self.job.terms, segments, |_| Partial::<N>::empty());
                     tile.totals::<N>(powers)
                 },
             )
         };
-        let tiles = earlier.par_chunks(LANES).with_min_len(self.tiles_per_task());
-        let totals: Vec<_> = tiles.map_init(|| Tile::new(self.cut), total_tile).collect();
+        let totals = self.for_tiles(&earlier, total_tile);
 
         let mut carries = vec![Partial::empty(); self.lines.len() * per_line];
         for (segment, &total) in earlier.iter().zip(totals.as_flattened()) {
@@ -187,6 +216,11 @@ impl<T: Real> Batch<'_, T> {
     /// carries, MPFR decides everything.
     fn settle(&self, mut wanted: Vec<Segment>, carries: Option<&[Partial<Double>]>) {
         wanted.sort_unstable();
+        if wanted.is_empty() {
+            return;
+        } else if self.is_serial {
+            return self.settle_lines(&mut Tile::new(self.cut), &wanted, carries);
+        }
         // A task takes whole lines, and enough short ones to fill its tiles.
         let lines_per_task = if self.cut.segments < LANES { LANES } else { 1 };
         let tasks = wanted.par_chunk_by(|a, b| a.line / lines_per_task == b.line / lines_per_task);
@@ -203,7 +237,7 @@ impl<T: Real> Batch<'_, T> {
         carries: Option<&[Partial<Double>]>,
     ) {
         let open = |line: usize| {
-            let term_at = move |step| self.terms.at(line, step);
+            let term_at = move |step| self.job.terms.at(line, step);
             (line, near_zero::Line::new(T::FORMAT, term_at), mpfr::Line::new(T::FORMAT, term_at))
         };
         let (mut line, mut near_zero, mut mpfr) = open(segments[0].line);
@@ -222,8 +256,8 @@ impl<T: Real> Batch<'_, T> {
                         .flatten()
                         .unwrap_or_else(|| mpfr.value(step))
                 });
-                (self.emit)(&tile.run(lane, segment));
-                self.options.report(self.cut.steps(segment).len());
+                self.emit(tile, lane, segment);
+                self.job.options.report(segment.rows().len());
             }
         }
     }
@@ -233,18 +267,31 @@ impl<T: Real> Batch<'_, T> {
 mod tests {
     use tileproof_tensor::{Lines, Scan};
 
+    use super::super::{Terms, plain};
     use super::*;
+    use crate::Options;
+    use crate::output::filled;
 
-    /// How many segments of one row the `f64` tier, and then the double-double tier, pass on.
-    fn passed_on<T: Real>(row: impl Iterator<Item = f64>) -> [usize; 2] {
+    /// How many segments of one row are passed on by the first tier, by the general one in `f64`
+    /// when it gets them all, and then by double-double.
+    fn passed_on<T: Output>(row: impl Iterator<Item = f64>) -> [usize; 3] {
         let values: Vec<T> = row.map(T::nearest).collect();
         let lines = Lines::new(&[values.len()], Scan::default()).unwrap();
-        let (terms, cut) = (Terms { values: &values, lines }, Cut::new(lines.len));
-        let options = Options::default();
-        let batch = Batch { terms: &terms, cut, lines: 0..1, options: &options, emit: &|_| () };
-        let all = batch.segments_before(|_| cut.segments);
-        let first = batch.attempt(&all, &batch.carries::<f64>(&all));
-        [first.len(), batch.attempt(&first, &batch.carries::<Double>(&first)).len()]
+        let (terms, options, mut counts) =
+            (Terms { values: &values, lines }, Options::default(), [0; 3]);
+        let count = |cells: &[T::Cell]| {
+            let job = Job { terms, cells, options: &options, observer: None };
+            let batch = Batch { job: &job, cut: Cut::new(lines.len), lines: 0..1, is_serial: true };
+            let all = batch.segments_of(
+                [Leftover { line: 0, steps: 0..lines.len, needs_double: false }].iter(),
+            );
+            let first = batch.segments_of(plain::scan(&job, 0..1, true).iter());
+            let second = batch.attempt(&all, &batch.carries::<f64>(&all));
+            let third = batch.attempt(&second, &batch.carries::<Double>(&second));
+            counts = [first.len(), second.len(), third.len()];
+        };
+        filled::<T>(&[lines.len], count).unwrap();
+        counts
     }
 
     fn noise() -> impl Iterator<Item = f64> + Clone {
@@ -253,21 +300,27 @@ mod tests {
 
     #[test]
     fn common_f32_rows_stay_in_the_first_tier() {
-        assert_eq!(passed_on::<f32>(noise()), [0, 0]);
-        assert_eq!(passed_on::<f32>(noise().map(|x| x * 1e30)), [0, 0]);
-        assert_eq!(passed_on::<f32>((-5000..5000).map(|i| f64::from(i) * 700.0)), [0, 0]);
-        assert_eq!(passed_on::<f32>([-0.0, -100.0, -700.0, -1e9].into_iter()), [0, 0]);
+        assert_eq!(passed_on::<f32>(noise()), [0, 0, 0]);
+        let masked = |(i, x)| [f64::NEG_INFINITY, x, -1e9][i % 3];
+        assert_eq!(passed_on::<f32>(noise().skip(1).enumerate().map(masked)), [0, 0, 0]);
     }
 
     #[test]
-    fn a_log_softmax_row_needs_the_second_tier_only_at_its_end() {
+    fn wide_f32_rows_need_no_double_double() {
+        assert_eq!(passed_on::<f32>(noise().map(|x| x * 1e30))[1], 0);
+        assert_eq!(passed_on::<f32>((-5000..5000).map(|i| f64::from(i) * 700.0))[1], 0);
+        assert_eq!(passed_on::<f32>([-0.0, -100.0, -700.0, -1e9].into_iter())[1], 0);
+    }
+
+    #[test]
+    fn a_log_softmax_row_needs_double_double_only_at_its_end() {
         let total = noise().map(f64::exp).sum::<f64>().ln();
-        assert_eq!(passed_on::<f32>(noise().map(|x| x - total)), [1, 0]);
+        assert_eq!(passed_on::<f32>(noise().map(|x| x - total)), [1, 1, 0]);
     }
 
     #[test]
     fn common_f64_rows_never_reach_mpfr() {
-        assert_eq!(passed_on::<f64>(noise())[1], 0);
-        assert_eq!(passed_on::<f64>([0.0, -1e9, f64::MIN, -210.0].into_iter())[1], 0);
+        assert_eq!(passed_on::<f64>(noise())[2], 0);
+        assert_eq!(passed_on::<f64>([0.0, -1e9, f64::MIN, -210.0].into_iter())[2], 0);
     }
 }

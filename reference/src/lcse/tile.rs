@@ -1,15 +1,21 @@
 //! Scans [`LANES`] segments side by side, one in each SIMD lane.
 
-use tileproof_tensor::Real;
+use tileproof_tensor::{Lines, Real};
 
 use super::partial::{Number, Partial};
-use super::tiers::{Cut, Segment};
+use super::tiers::{Cut, MAX_SEGMENT_LEN, Segment};
 use super::{Run, Terms};
 use crate::Value;
 use crate::arithmetic::double::Double;
+use crate::arithmetic::each;
 use crate::arithmetic::exp::Powers;
+use crate::output::Output;
 
-pub const LANES: usize = 16;
+/// The compiler does not vectorise a shorter loop over lanes.
+const STREAM_LEN: usize = 16;
+/// Double-double arithmetic has too many live values for more.
+const STREAMS: usize = 2;
+pub const LANES: usize = STREAMS * STREAM_LEN;
 
 type Row = [f64; LANES];
 
@@ -37,9 +43,16 @@ impl Partials {
     }
 
     #[inline(always)]
+    fn streams<N: Number>(&self, lane: usize) -> [Partial<N>; STREAMS] {
+        each!(STREAMS, i => self.get(i * STREAM_LEN + lane))
+    }
+
+    #[inline(always)]
     fn push<N: Number>(&mut self, terms: &Row, powers: &Powers) {
-        for (lane, &term) in terms.iter().enumerate() {
-            self.set(lane, self.get::<N>(lane).merge(Partial::of(term), powers));
+        for lane in 0..STREAM_LEN {
+            let terms = each!(STREAMS, i => Partial::of(terms[i * STREAM_LEN + lane]));
+            let merged = Partial::merge(self.streams::<N>(lane), terms, powers);
+            each!(STREAMS, i => self.set(i * STREAM_LEN + lane, merged[i]));
         }
     }
 }
@@ -97,19 +110,27 @@ impl Tile {
         std::array::from_fn(|lane| partials.get(lane))
     }
 
-    /// Computes every result, and tells for each lane whether all of its roundings are certain.
+    /// Computes the wanted results, and tells for each lane whether all of its roundings are certain.
     #[inline(always)]
-    pub fn scan<T: Real, N: Number>(&mut self, powers: &Powers) -> [bool; LANES] {
-        let mut partials = self.partials;
-        let mut doubts = [0_u64; LANES];
-        for ((values, high), low) in self.values.iter_mut().zip(&mut self.high).zip(&mut self.low) {
+    pub fn scan<T: Real, N: Number>(
+        &mut self,
+        segments: &[Segment],
+        powers: &Powers,
+    ) -> [bool; LANES] {
+        let first_wanted = segments.iter().map(|segment| segment.rows().start).min().unwrap_or(0);
+        let (mut partials, mut doubts) = (self.partials, [0_u64; LANES]);
+        for values in &self.values[..first_wanted] {
+            partials.push::<N>(values, powers);
+        }
+        let rows = self.values.iter_mut().zip(&mut self.high).zip(&mut self.low);
+        for ((values, high), low) in rows.skip(first_wanted) {
             partials.push::<N>(values, powers);
             finish::<T, N>(&partials, powers, values, high, low, &mut doubts);
         }
         doubts.map(|count| count == 0)
     }
 
-    /// Replaces the results of a lane that are in doubt, or all of them, by `exact(step, estimate)`.
+    /// Replaces the wanted results of a lane that are in doubt, or all of them, by `exact(step, estimate)`.
     pub fn mend(
         &mut self,
         lane: usize,
@@ -117,26 +138,51 @@ impl Tile {
         all: bool,
         mut exact: impl FnMut(usize, f64) -> Value,
     ) {
-        for (i, step) in self.cut.steps(segment).enumerate() {
+        for i in segment.rows() {
             let (rounded, high) = (&mut self.values[i][lane], &mut self.high[i][lane]);
             if all || (rounded.is_nan() && !high.is_nan()) {
-                let value = exact(step, *high);
+                let value = exact(self.cut.steps(segment).start + i, *high);
                 (*rounded, *high, self.low[i][lane]) = (value.rounded, value.high, value.low);
             }
         }
     }
 
-    /// The results of a lane, after [`scan`](Self::scan).
-    pub fn run(&self, lane: usize, segment: Segment) -> Run<'_> {
-        let steps = self.cut.steps(segment);
-        Run {
-            line: segment.line,
-            first_step: steps.start,
-            len: steps.len(),
-            rounded: &self.values.as_flattened()[lane..],
-            high: &self.high.as_flattened()[lane..],
-            low: &self.low.as_flattened()[lane..],
+    /// Writes the wanted results of a lane, after [`scan`](Self::scan).
+    pub fn store<T: Output>(
+        &self,
+        lane: usize,
+        segment: Segment,
+        lines: &Lines,
+        cells: &[T::Cell],
+    ) {
+        let first_step = self.cut.steps(segment).start + segment.rows().start;
+        let (mut position, advance) = (lines.position(segment.line, first_step), lines.advance());
+        for row in &self.values[segment.rows()] {
+            T::from_rounded(row[lane]).store(&cells[position]);
+            position = position.wrapping_add_signed(advance);
         }
+    }
+
+    /// Passes them to an observer.
+    pub fn show(
+        &self,
+        lane: usize,
+        segment: Segment,
+        lines: &Lines,
+        observe: &(dyn Fn(&Run) + Sync),
+    ) {
+        let (rows, start) = (segment.rows(), self.cut.steps(segment).start);
+        let mut columns = [[0.0; MAX_SEGMENT_LEN]; 3];
+        for (column, field) in columns.iter_mut().zip([&self.values, &self.high, &self.low]) {
+            column.iter_mut().zip(&field[rows.clone()]).for_each(|(value, row)| *value = row[lane]);
+            if lines.reverse {
+                column[..rows.len()].reverse();
+            }
+        }
+        let [rounded, high, low] = columns.each_ref().map(|column| &column[..rows.len()]);
+        let coordinate =
+            lines.coordinate(start + if lines.reverse { rows.end - 1 } else { rows.start });
+        observe(&Run { line: segment.line, coordinate, is_across: false, rounded, high, low });
     }
 }
 
@@ -150,10 +196,14 @@ fn finish<T: Real, N: Number>(
     low: &mut Row,
     doubts: &mut [u64; LANES],
 ) {
-    for lane in 0..LANES {
-        let (value, is_certain) = partials.get::<N>(lane).finish(T::FORMAT, powers);
-        rounded[lane] = if is_certain { value.rounded } else { f64::NAN };
-        (high[lane], low[lane]) = (value.high, value.low);
-        doubts[lane] |= u64::from(!is_certain);
+    for lane in 0..STREAM_LEN {
+        let partials = partials.streams::<N>(lane);
+        let logs = N::ln_1p::<STREAMS>(each!(STREAMS, i => partials[i].rest), powers);
+        each!(STREAMS, i => {
+            let ((value, is_certain), lane) = (partials[i].finish(logs[i], T::FORMAT), i * STREAM_LEN + lane);
+            rounded[lane] = if is_certain { value.rounded } else { f64::NAN };
+            (high[lane], low[lane]) = (value.high, value.low);
+            doubts[lane] |= u64::from(!is_certain);
+        });
     }
 }

@@ -1,0 +1,170 @@
+//! The arithmetic of the first tier, and its error. Each step is one loop that vectorises.
+//!
+//! 1. A term is `exp(x)` within 8u. Below `-RANGE` it is taken as `exp(-RANGE)`, so all such terms
+//!    together are off by under 2^-100 of a sum that is at least [`LEAST_SUM`].
+//! 2. No term is negative, so a sum is off by u for each addition on its longest path. That is at
+//!    most 259 within a patch. Between patches the sum is a double-double, which costs u to round
+//!    and 2u to add.
+//! 3. A relative error in the sum is an absolute error in its logarithm, and `ln` adds a relative 8u.
+
+use tileproof_tensor::Real;
+
+use crate::arithmetic::exp::{DECAY_ERROR, decay_each};
+use crate::arithmetic::log::{LOG_ERROR, ln};
+use crate::arithmetic::{STREAMS, U, each, two_to};
+
+const STREAM_LEN: usize = 16;
+/// The long loops go through whole blocks of this many elements.
+pub const BLOCK: usize = STREAMS * STREAM_LEN;
+
+const RANGE: f64 = 600.0;
+pub const LEAST_SUM: f64 = two_to(-700);
+
+/// The most steps in a patch of one line, which adds them in fours, and in a patch of several.
+pub const MAX_STEPS: [usize; 2] = [1024, 256];
+/// The relative error of a running sum. 2u of it cover the products of errors, and the clamped terms.
+pub const RUNNING_ERROR: f64 = DECAY_ERROR + 264.0 * U;
+/// The same for a sum of [`totals`], whose paths have at most 10 additions, and which is rounded twice.
+pub const TOTAL_ERROR: f64 = DECAY_ERROR + 16.0 * U;
+
+/// NaN stands for a term that is too large, and spoils every later sum.
+#[inline(always)]
+pub fn terms<T: Real>(inputs: &[T; BLOCK], terms: &mut [f64; BLOCK]) {
+    for lane in 0..STREAM_LEN {
+        let x: [f64; STREAMS] = each!(STREAMS, i => inputs[i * STREAM_LEN + lane].widen());
+        let power = decay_each::<STREAMS>(
+            each!(STREAMS, i => (-(if x[i] > -RANGE { x[i] } else { -RANGE })).into()),
+        );
+        each!(STREAMS, i => {
+            let power = if x[i] <= RANGE { power[i] } else { f64::NAN };
+            terms[i * STREAM_LEN + lane] = if x[i] == f64::NEG_INFINITY { 0.0 } else { power };
+        });
+    }
+}
+
+/// Adds up rows of `width` terms by halves, and leaves the totals in the first.
+#[inline(always)]
+pub fn totals(terms: &mut [f64], width: usize) {
+    let mut rows = terms.len() / width;
+    while rows > 1 {
+        let (kept, added) = terms[..rows * width].split_at_mut(rows.div_ceil(2) * width);
+        kept.iter_mut().zip(added).for_each(|(sum, term)| *sum += *term);
+        rows = rows.div_ceil(2);
+    }
+}
+
+/// Replaces each term of one line by the carry plus the terms so far. Returns their total.
+#[inline(always)]
+pub fn sums_along(terms: &mut [f64], carry: f64) -> f64 {
+    let (fours, rest) = terms.as_chunks_mut::<4>();
+    let mut total = 0.0;
+    for four in fours {
+        // Only one addition waits for the four before.
+        let [a, b, c, d] = *four;
+        let (before, pair) = (carry + total, a + b);
+        total += pair + (c + d);
+        *four = [before + a, before + pair, before + (pair + c), carry + total];
+    }
+    for term in rest {
+        total += *term;
+        *term = carry + total;
+    }
+    total
+}
+
+/// The same for one step of several lines.
+#[inline(always)]
+pub fn sums_across(terms: &mut [f64], carries: &[f64], totals: &mut [f64]) {
+    for ((term, carry), total) in terms.iter_mut().zip(carries).zip(totals) {
+        *total += *term;
+        *term = carry + *total;
+    }
+}
+
+/// Each logarithm, and its rounding or NaN if that is in doubt. Returns whether any is.
+#[inline(always)]
+pub fn results<T: Real>(
+    sums: &[f64; BLOCK],
+    estimates: &mut [f64; BLOCK],
+    rounded: &mut [T; BLOCK],
+) -> bool {
+    for lane in 0..STREAM_LEN {
+        let y = ln::<STREAMS>(each!(STREAMS, i => sums[i * STREAM_LEN + lane]));
+        each!(STREAMS, i => estimates[i * STREAM_LEN + lane] = y[i]);
+    }
+    let mut doubts = 0_u64;
+    for ((&sum, estimate), rounded) in sums.iter().zip(estimates).zip(rounded) {
+        let y = *estimate;
+        // One rounding in each end, and as much again for those in the radius.
+        let radius = y.abs().mul_add(LOG_ERROR + 2.0 * U, RUNNING_ERROR + U);
+        let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
+        let is_certain = (lower.to_bits() == upper.to_bits()) & (sum >= LEAST_SUM);
+        let fallback = if sum == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
+        let result = if is_certain { upper } else { fallback };
+        (*estimate, *rounded) = (if sum == 0.0 { fallback } else { y }, T::from_rounded(result));
+        doubts |= u64::from(result.is_nan());
+    }
+    doubts != 0
+}
+
+#[cfg(test)]
+mod tests {
+    use rug::Float;
+
+    use super::*;
+    use crate::arithmetic::testing::relative_error;
+
+    /// Each small term is just under half a step of the sum, and so is lost.
+    #[test]
+    fn sums_keep_their_bounds_when_every_addition_rounds_one_way() {
+        let along = |sums: &mut [f64]| sums_along(sums, 0.0);
+        let across = |sums: &mut [f64]| {
+            let mut total = [0.0];
+            sums.chunks_mut(1).for_each(|row| sums_across(row, &[0.0], &mut total));
+            total[0]
+        };
+        let halved = |sums: &mut [f64]| {
+            totals(sums, 1);
+            sums[0]
+        };
+        type Sum<'a> = &'a dyn Fn(&mut [f64]) -> f64;
+        let ways: [(Sum, _, _, _, _); 3] = [
+            (&along, MAX_STEPS[0], 4.0, RUNNING_ERROR, 0.9),
+            (&across, MAX_STEPS[1], 1.0, RUNNING_ERROR, 0.9),
+            (&halved, MAX_STEPS[0], 1.0, TOTAL_ERROR, 0.0),
+        ];
+        for (sum, len, at_once, bound, least_share) in ways {
+            let mut inputs = vec![(0.999 * U / at_once).ln(); len];
+            inputs[0] = 0.0;
+            let truth =
+                inputs.iter().fold(Float::new(200), |sum, &x| sum + Float::with_val(200, x).exp());
+            let mut sums = vec![0.0; len];
+            inputs
+                .as_chunks()
+                .0
+                .iter()
+                .zip(sums.as_chunks_mut().0)
+                .for_each(|(x, sums)| terms(x, sums));
+            let share = relative_error(sum(&mut sums).into(), &truth) / bound;
+            assert!((least_share..=1.0).contains(&share), "{len} terms: {share}");
+        }
+    }
+
+    #[test]
+    fn what_leaves_the_range_is_in_doubt_unless_it_cannot_matter() {
+        let scan = |inputs: [f32; 2]| {
+            let (mut sums, mut rounded) = ([0.0; BLOCK], [0.0_f32; BLOCK]);
+            terms(&std::array::from_fn(|i| inputs[i % 2]), &mut sums);
+            sums_along(&mut sums, 0.0);
+            results(&sums, &mut [0.0; BLOCK], &mut rounded);
+            [0, 1].map(|i| Some(rounded[i]).filter(|y| !y.is_nan()))
+        };
+        let masked = f32::NEG_INFINITY;
+        assert_eq!(scan([masked, 3.0]), [Some(masked), Some(3.0)]);
+        assert_eq!(scan([-1e9, -400.0]), [None, Some(-400.0)]);
+        assert_eq!(scan([-601.0, -590.0]), [None, None]);
+        assert_eq!(scan([600.0, 601.0]), [Some(600.0), None]);
+        assert_eq!(scan([f32::NAN, 1.0]), [None, None]);
+        assert_eq!(scan([0.0, f32::INFINITY]), [None, None]);
+    }
+}

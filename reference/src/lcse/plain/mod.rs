@@ -1,0 +1,317 @@
+//! The first tier, for types narrower than `f64`: the definition itself, computed in `f64` with no
+//! shift. [`kernels`] has its error analysis.
+//!
+//! It works in the tensor's own order, so nothing is transposed. From the first result of a line that
+//! it cannot decide, it leaves the rest of that piece of the line to the general tiers.
+
+mod kernels;
+mod patch;
+
+use std::cmp::Ordering::Equal;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rug::Float;
+use tileproof_tensor::Format;
+
+use self::kernels::{BLOCK, LEAST_SUM, RUNNING_ERROR, TOTAL_ERROR};
+pub use self::patch::MAX_WIDTH;
+use self::patch::{PATCH_ELEMENTS, Patch, Strip};
+use super::{Job, Run};
+use crate::arithmetic::double::Double;
+use crate::arithmetic::rounding::round_float;
+use crate::arithmetic::two_to;
+use crate::output::Output;
+
+/// A long strip is shared among threads in pieces of this many elements.
+const PIECE_ELEMENTS: usize = 1 << 15;
+/// A doubt this near zero comes from cancellation, which no tier in `f64` can resolve.
+const NEAR_ZERO: f64 = two_to(-12);
+
+/// Steps of one line that are not decided.
+#[derive(Clone, Debug)]
+pub struct Leftover {
+    pub line: usize,
+    pub steps: Range<usize>,
+    pub needs_double: bool,
+}
+
+/// Emits what it can of a group of lines. With `is_shared`, a first pass totals the pieces of each line,
+/// so that threads can take them in any order.
+pub fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool) -> Vec<Leftover> {
+    let (lines, mut leftovers) = (job.terms.lines, Vec::new());
+    let mut worker = Worker::new(job);
+    for strip in Strip::covering(group, lines) {
+        let piece_len = PIECE_ELEMENTS.div_ceil(strip.width);
+        if !is_shared || lines.len <= 2 * piece_len {
+            worker.scan(strip, 0..lines.len, &[0.0; MAX_WIDTH][..strip.width], &mut leftovers);
+            continue;
+        }
+        let piece = |n: usize| n * piece_len..lines.len.min((n + 1) * piece_len);
+        let earlier = (0..lines.len.div_ceil(piece_len) - 1).into_par_iter();
+        let totals: Vec<_> = earlier
+            .map_init(|| Worker::new(job), |worker, n| worker.totals(strip, piece(n)))
+            .collect();
+        let (mut sums, mut starts) = (vec![Double::default(); strip.width], vec![0.0; strip.width]);
+        for totals in totals {
+            sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum = *sum + total);
+            starts.extend(sums.iter().map(|sum| sum.high));
+        }
+        let scan_piece = |worker: &mut Worker<T>, (n, start)| {
+            let mut leftovers = Vec::new();
+            worker.scan(strip, piece(n), start, &mut leftovers);
+            leftovers
+        };
+        let pieces = starts.par_chunks(strip.width).enumerate();
+        leftovers.par_extend(pieces.map_init(|| Worker::new(job), scan_piece).flatten_iter());
+    }
+    leftovers
+}
+
+/// One patch's numbers. The alignment keeps each vector within a cache line.
+#[repr(C, align(64))]
+struct Arrays<T> {
+    sums: [f64; PATCH_ELEMENTS],
+    estimates: [f64; PATCH_ELEMENTS],
+    rounded: [T; PATCH_ELEMENTS],
+    /// For each lane: the sum before the patch, and the sum within it.
+    carries: [f64; MAX_WIDTH],
+    totals: [f64; MAX_WIDTH],
+}
+
+struct Worker<'a, T: Output> {
+    job: &'a Job<'a, T>,
+    arrays: Box<Arrays<T>>,
+    /// For each lane, the sum before the patch.
+    carries: Vec<Double>,
+    /// For each line of the strip, the step after the last that this tier may emit.
+    ends: Vec<usize>,
+}
+
+impl<'a, T: Output> Worker<'a, T> {
+    fn new(job: &'a Job<'a, T>) -> Self {
+        let (sums, totals) = ([0.0; PATCH_ELEMENTS], [0.0; MAX_WIDTH]);
+        let rounded = [T::from_rounded(0.0); PATCH_ELEMENTS];
+        let arrays = Box::new(Arrays { sums, estimates: sums, rounded, carries: totals, totals });
+        Self { job, arrays, carries: Vec::new(), ends: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, patch: &Patch) {
+        let (values, Arrays { sums, rounded: gathered, .. }) =
+            (self.job.terms.values, &mut *self.arrays);
+        let (len, mut spans) = (patch.len().next_multiple_of(BLOCK), patch.spans().peekable());
+        let whole = spans.peek().filter(|(_, span)| span.len() == patch.len());
+        // The last block may run on into elements that play no part.
+        let inputs = whole
+            .and_then(|&(position, _)| values.get(position..position + len))
+            .unwrap_or_else(|| {
+                for (position, span) in spans {
+                    gathered[span.clone()].copy_from_slice(&values[position..][..span.len()]);
+                }
+                &gathered[..len]
+            });
+        for (inputs, terms) in inputs.as_chunks().0.iter().zip(sums.as_chunks_mut().0) {
+            kernels::terms(inputs, terms);
+        }
+    }
+
+    /// Turns the patch's sums into results, and tells whether any is in doubt.
+    #[inline(always)]
+    fn finish(&mut self, patch: &Patch) -> bool {
+        let Arrays { sums, estimates, rounded, .. } = &mut *self.arrays;
+        let (sums, mut has_doubt) = (&mut sums[..patch.len().next_multiple_of(BLOCK)], false);
+        sums[patch.len()..].fill(0.0);
+        let outputs = estimates.as_chunks_mut().0.iter_mut().zip(rounded.as_chunks_mut().0);
+        for (sums, (estimates, rounded)) in sums.as_chunks().0.iter().zip(outputs) {
+            has_doubt |= kernels::results(sums, estimates, rounded);
+        }
+        has_doubt
+    }
+
+    /// The sum of each line's terms at these steps. The strip has one block.
+    fn totals(&mut self, strip: Strip, steps: Range<usize>) -> Vec<Double> {
+        let mut totals = vec![Double::default(); strip.width];
+        for patch in strip.patches(steps, self.job.terms.lines) {
+            self.job.options.simd.run(
+                #[inline(always)]
+                || {
+                    self.load(&patch);
+                    kernels::totals(&mut self.arrays.sums[..patch.len()], strip.width);
+                    add_each(&mut totals, &self.arrays.sums);
+                },
+            );
+        }
+        totals
+    }
+
+    /// `start` has each lane's sum before these steps.
+    fn scan(
+        &mut self,
+        strip: Strip,
+        steps: Range<usize>,
+        start: &[f64],
+        leftovers: &mut Vec<Leftover>,
+    ) {
+        let known = leftovers.len();
+        self.carries.clear();
+        self.carries.extend(start.iter().map(|&sum| Double::from(sum)));
+        self.ends.clear();
+        self.ends.resize(strip.lines(), steps.end);
+        for patch in strip.patches(steps.clone(), self.job.terms.lines) {
+            let has_doubt = self.job.options.simd.run(
+                #[inline(always)]
+                || {
+                    self.load(&patch);
+                    self.accumulate(&patch);
+                    self.finish(&patch)
+                },
+            );
+            if has_doubt {
+                self.settle_doubts(&patch, start, leftovers);
+            }
+            for (position, span) in patch.spans() {
+                T::store_all(&self.arrays.rounded[span], &self.job.cells[position..]);
+            }
+            self.show(&patch, leftovers.len() > known);
+            if leftovers.len() - known == strip.lines() {
+                break;
+            }
+        }
+        let left: usize = leftovers[known..].iter().map(|leftover| leftover.steps.len()).sum();
+        self.job.options.report(steps.len() * strip.lines() - left);
+    }
+
+    /// Turns the patch's terms into sums.
+    #[inline(always)]
+    fn accumulate(&mut self, patch: &Patch) {
+        let (width, Arrays { sums, carries, totals, .. }) = (patch.strip.width, &mut *self.arrays);
+        let (carries, totals) = (&mut carries[..width], &mut totals[..width]);
+        carries.iter_mut().zip(&self.carries).for_each(|(carry, sum)| *carry = sum.high);
+        for block in sums[..patch.len()].chunks_exact_mut(patch.rows * width) {
+            match (width, patch.lines.reverse) {
+                (1, false) => totals[0] = kernels::sums_along(block, carries[0]),
+                (1, true) => {
+                    block.reverse();
+                    totals[0] = kernels::sums_along(block, carries[0]);
+                    block.reverse();
+                }
+                (_, reverse) => {
+                    totals.fill(0.0);
+                    for ahead in 0..patch.rows {
+                        let row = if reverse { patch.rows - 1 - ahead } else { ahead };
+                        kernels::sums_across(&mut block[row * width..][..width], carries, totals);
+                    }
+                }
+            }
+            if patch.lines.exclusive {
+                let rest = block.len() - width;
+                let (from, to, first) =
+                    if patch.lines.reverse { (width, 0, rest) } else { (0, width, 0) };
+                block.copy_within(from..from + rest, to);
+                block[first..][..width].copy_from_slice(carries);
+            }
+        }
+        add_each(&mut self.carries, totals);
+    }
+
+    /// Decides each result in doubt by other means, or gives up its line.
+    #[cold]
+    fn settle_doubts(&mut self, patch: &Patch, start: &[f64], leftovers: &mut Vec<Leftover>) {
+        let Arrays { sums, estimates, rounded, .. } = &mut *self.arrays;
+        for (n, end) in self.ends.iter_mut().enumerate() {
+            let line = patch.strip.first_line + n;
+            for step in patch.first_step..patch.steps().end.min(*end) {
+                let at = patch.index(n, step);
+                if !rounded[at].is_nan() {
+                    continue;
+                }
+                let is_in_range = sums[at] >= LEAST_SUM;
+                let needs_double = is_in_range && estimates[at].abs() < NEAR_ZERO;
+                let decided = if patch.lines.terms(step) == 1 {
+                    // Adding zero turns -0 into +0.
+                    estimates[at] = self.job.terms.at(line, step) + 0.0;
+                    Some(estimates[at]).filter(|y| !y.is_nan())
+                } else if is_in_range && !needs_double && patch.strip.blocks == 1 && start[n] > 0.0
+                {
+                    refined(sums[at], start[n], T::FORMAT)
+                } else {
+                    None
+                };
+                let Some(y) = decided else {
+                    leftovers.push(Leftover { line, steps: step..*end, needs_double });
+                    *end = step;
+                    break;
+                };
+                rounded[at] = T::from_rounded(y);
+            }
+        }
+    }
+
+    /// Passes the decided results to the observer, in runs that are contiguous in the tensor.
+    fn show(&mut self, patch: &Patch, has_gaps: bool) {
+        let Some(observer) = self.job.observer else { return };
+        let (Strip { first_line, width, .. }, lines) = (patch.strip, patch.lines);
+        let Arrays { sums: widened, estimates, rounded, .. } = &mut *self.arrays;
+        self.job.options.simd.run(
+            #[inline(always)]
+            || {
+                widened
+                    .iter_mut()
+                    .zip(&rounded[..patch.len()])
+                    .for_each(|(wide, y)| *wide = y.widen())
+            },
+        );
+        let show = |n: usize, step: usize, len: usize| {
+            let (at, coordinate) = (patch.index(n, step), lines.coordinate(step));
+            let (rounded, high) = (&widened[at..at + len], &estimates[at..at + len]);
+            static ZEROS: [f64; PATCH_ELEMENTS] = [0.0; PATCH_ELEMENTS];
+            let (line, is_across, low) = (first_line + n, width > 1, &ZEROS[..len]);
+            (observer.observe)(&Run { line, coordinate, is_across, rounded, high, low });
+        };
+        if width == 1 {
+            for (n, &end) in
+                self.ends.iter().enumerate().filter(|(_, end)| **end > patch.first_step)
+            {
+                let end = end.min(patch.steps().end);
+                show(
+                    n,
+                    if lines.reverse { end - 1 } else { patch.first_step },
+                    end - patch.first_step,
+                );
+            }
+            return;
+        }
+        for (block, ends) in self.ends.chunks(width).enumerate() {
+            for step in patch.steps() {
+                let mut n = block * width;
+                if !has_gaps {
+                    show(n, step, width);
+                    continue;
+                }
+                for decided in ends.split(|&end| end <= step) {
+                    if !decided.is_empty() {
+                        show(n, step, decided.len());
+                    }
+                    n += decided.len() + 1;
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_each(sums: &mut [Double], terms: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term.into());
+}
+
+/// A second try, with an exact logarithm. Most of a long line's sum is its `start`, which was totalled
+/// more accurately than a running sum is. Giving up here would cost a pass over the whole line.
+fn refined(sum: f64, start: f64, format: Format) -> Option<f64> {
+    let error = TOTAL_ERROR + RUNNING_ERROR * (1.0 - start / sum).max(0.0) + two_to(-51);
+    let [lower, upper] = [-error, error].map(|side| {
+        // The roundings at 128 bits are far inside the slack of the errors.
+        round_float(&(Float::with_val(128, sum).ln() + side), Equal, format)
+    });
+    (lower.to_bits() == upper.to_bits()).then_some(lower)
+}
