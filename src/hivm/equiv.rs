@@ -83,7 +83,7 @@ fn verdict_of(outcome: &Outcome) -> Verdict {
     match outcome {
         Outcome::Agree => Verdict::Pass,
         Outcome::Differ(_) | Outcome::Breaks(_) => Verdict::Fail,
-        Outcome::Open(_) => Verdict::Undecided,
+        Outcome::AgreeWhereDefined(_) | Outcome::Open(_) => Verdict::Undecided,
     }
 }
 
@@ -126,7 +126,7 @@ impl Equivalence {
                 )
             }
             Outcome::Breaks(cause) => format!("Only the second module goes wrong. {cause}"),
-            Outcome::Open(cause) => cause.clone(),
+            Outcome::AgreeWhereDefined(cause) | Outcome::Open(cause) => cause.clone(),
         }
     }
 

@@ -78,7 +78,7 @@ pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     bound.haste = 1000;
     let verdict = check_launch(&bound, &CheckOptions::default()).report.verdict;
     match eval::compare(&bound, &bound, 0).map(|comparison| comparison.outcome) {
-        Ok(Outcome::Agree) => {}
+        Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_)) => {}
         Ok(Outcome::Open(cause)) => {
             assert!(
                 verdict != Safety::Safe || cause.contains("limit") || cause.contains("only for"),

@@ -28,7 +28,9 @@ const WIDEST: f64 = 0.01;
 pub enum Outcome {
     /// Every output agrees.
     Agree,
-    /// The first that does not.
+    /// So does every output that the first module defines. The sentences name one that it does not.
+    AgreeWhereDefined(String),
+    /// The first that does not agree.
     Differ(Difference),
     /// The second module goes wrong where the first does not, as a sentence.
     Breaks(String),
@@ -118,6 +120,11 @@ pub fn compare(before: &Bound, after: &Bound, seed: u64) -> Result<Comparison, S
         let data = Unsupplied::Seeded(seed.wrapping_mul(2).wrapping_add(trial), flavour);
         match total.add([before, after], data, &mut branches) {
             Ok(Outcome::Agree) => {}
+            Ok(partly @ Outcome::AgreeWhereDefined(_)) => {
+                if flavour != Flavour::Wide && total.outcome == Outcome::Agree {
+                    total.outcome = partly;
+                }
+            }
             Ok(found) => return Ok(Comparison { outcome: found, ..total }),
             // Such data may well be outside what the kernel is meant for.
             Err(_) if flavour == Flavour::Wide => {}
@@ -204,10 +211,10 @@ impl Comparison {
         for (name, _, lanes) in &expected {
             if let Some(index) = lanes.iter().position(|lane| !lane.is_known()) {
                 let source = first.sources.name(lanes[index].mark);
-                return Err(format!(
+                return Ok(Outcome::AgreeWhereDefined(format!(
                     "The first module leaves element {index} of {name} undefined, from {source}. The \
                      elements that it defines agree."
-                ));
+                )));
             }
         }
         for (&line, ways) in &first.branches {

@@ -146,7 +146,8 @@ impl Planned {
             let scalars = vec![("arg2".to_owned(), Number::Int(trips))];
             let launch = Launch { scalars, ..Launch::default() };
             let (outcome, compared) = comparison(&self.before, &self.after, &launch);
-            assert_eq!(outcome, Outcome::Agree, "{trips}: {}", self.after.print(Form::Custom));
+            let agrees = matches!(outcome, Outcome::Agree | Outcome::AgreeWhereDefined(_));
+            assert!(agrees, "{trips}: {outcome:?}\n{}", self.after.print(Form::Custom));
             compared
         });
         assert!(compared.sum::<usize>() > 0);

@@ -43,7 +43,7 @@ fn compared(before: &Module, after: &Module) -> Result<usize, String> {
     let launch = Launch::default();
     let comparison = compare(&launch.bind(&before)?, &launch.bind(&after)?, 0)?;
     match comparison.outcome {
-        Outcome::Agree => Ok(comparison.compared),
+        Outcome::Agree | Outcome::AgreeWhereDefined(_) => Ok(comparison.compared),
         other => Err(format!("{other:?}")),
     }
 }
