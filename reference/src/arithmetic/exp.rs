@@ -48,7 +48,7 @@ pub fn decay(distance: Double) -> f64 {
 }
 
 /// 2^(i/4096) for i = 0..4096, each within a relative 9u². Look-ups are slow in SIMD, so there is one table.
-pub struct Powers(Box<[Double; 4096]>);
+pub struct Powers([Double; 4096]);
 
 pub static POWERS: LazyLock<Powers> = LazyLock::new(|| {
     let [coarse, fine] = [64_u32, 4096].map(|steps| {
@@ -58,7 +58,7 @@ pub static POWERS: LazyLock<Powers> = LazyLock::new(|| {
             Double { high, low: (power - high).to_f64() }
         })
     });
-    Powers(Box::new(std::array::from_fn(|i| coarse[i / 64] * fine[i % 64])))
+    Powers(std::array::from_fn(|i| coarse[i / 64] * fine[i % 64]))
 });
 
 impl Powers {

@@ -26,15 +26,17 @@ const ATANH_SERIES: [f64; 10] = {
 #[inline(always)]
 pub fn ln_1p<const N: usize>(x: [f64; N]) -> [f64; N] {
     let binades: [(f64, f64); N] = each!(N, i => binade(x[i].mul_add(SQRT_2, SQRT_2)));
-    let q = each!(N, i => (x[i] + (1.0 - binades[i].1)) / (x[i] + (1.0 + binades[i].1)));
-    from_quotient(binades, q)
+    let q: [f64; N] = each!(N, i => (x[i] + (1.0 - binades[i].1)) / (x[i] + (1.0 + binades[i].1)));
+    // Some processors are very slow to square a number into an underflow.
+    from_quotient(binades, q, each!(N, i => if q[i].abs() < two_to(-100) { 0.0 } else { q[i] }))
 }
 
 /// The same for `x` itself, from 2^-1000 to 2^1000. Here q has two roundings.
 #[inline(always)]
 pub fn ln<const N: usize>(x: [f64; N]) -> [f64; N] {
     let binades: [(f64, f64); N] = each!(N, i => binade(x[i] * SQRT_2));
-    from_quotient(binades, each!(N, i => (x[i] - binades[i].1) / (x[i] + binades[i].1)))
+    let q = each!(N, i => (x[i] - binades[i].1) / (x[i] + binades[i].1));
+    from_quotient(binades, q, q)
 }
 
 /// k and 2^k, for the greatest such power that is not above `x`.
@@ -45,9 +47,14 @@ fn binade(x: f64) -> (f64, f64) {
     (k, f64::from_bits(biased_k << 52))
 }
 
+/// `kept` is q, or 0 where q is so small that the series is 2 either way.
 #[inline(always)]
-fn from_quotient<const N: usize>(binades: [(f64, f64); N], q: [f64; N]) -> [f64; N] {
-    let series = horner_each::<_, N>(&ATANH_SERIES, each!(N, i => q[i] * q[i]));
+fn from_quotient<const N: usize>(
+    binades: [(f64, f64); N],
+    q: [f64; N],
+    kept: [f64; N],
+) -> [f64; N] {
+    let series = horner_each::<_, N>(&ATANH_SERIES, each!(N, i => kept[i] * kept[i]));
     each!(N, i => binades[i].0.mul_add(LN_2[0], q[i] * series[i]))
 }
 

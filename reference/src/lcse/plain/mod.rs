@@ -41,7 +41,17 @@ pub struct Leftover {
 pub fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool) -> Vec<Leftover> {
     let (lines, mut leftovers) = (job.terms.lines, Vec::new());
     let mut worker = Worker::new(job);
-    for strip in Strip::covering(group, lines) {
+    for strip in Strip::covering(group.clone(), lines) {
+        let is_out_of_range =
+            |left: &Leftover| !left.needs_double && 2 * left.steps.len() > lines.len;
+        if 2 * leftovers.len() > strip.first_line - group.start
+            && leftovers.last().is_some_and(is_out_of_range)
+        {
+            // Most lines so far were in vain, and so would the others be.
+            let whole = |line| Leftover { line, steps: 0..lines.len, needs_double: false };
+            leftovers.extend((strip.first_line..group.end).map(whole));
+            break;
+        }
         let piece_len = PIECE_ELEMENTS.div_ceil(strip.width);
         if !is_shared || lines.len <= 2 * piece_len {
             worker.scan(strip, 0..lines.len, &[0.0; MAX_WIDTH][..strip.width], &mut leftovers);
