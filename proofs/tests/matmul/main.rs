@@ -2,6 +2,7 @@
 
 mod edits;
 mod graph;
+mod ring;
 mod rules;
 
 use tileproof_device::program::Program;
