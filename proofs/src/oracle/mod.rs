@@ -5,6 +5,7 @@
 mod bytes;
 mod case;
 mod explorer;
+pub mod promela;
 mod runs;
 
 use std::collections::BTreeSet;
