@@ -1,6 +1,6 @@
 //! The checker's own oracle: small random programs, an explorer that visits every timing of one,
 //! and the property that the two agree. The explorer shares no logic with the checker or the
-//! executor.
+//! executor. [`promela`] hands the same programs to SPIN.
 
 mod bytes;
 mod case;

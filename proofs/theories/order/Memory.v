@@ -1,8 +1,8 @@
 (** A program with no race leaves the same memory under every schedule.
 
     Model: Machine.v, with a memory of cells. An instruction writes some cells, with values that
-    depend only on the cells that it reads. It does so at its ending; by Races.v nothing that clashes
-    with it is in flight meanwhile.
+    depend only on the cells that it reads. It does so at its ending; by Races.v nothing that
+    clashes with it is in flight meanwhile.
 
     Promise: [race_free_memory_is_fixed], for any two schedules that end, whatever their queues.
 
@@ -28,7 +28,8 @@ Section Memory.
 
   Definition effect e (m : memory) : memory :=
     let '(Dispatch c i | Start c i | Finish c i) := e in
-    fun a => if event_eq e (ending P c i) then if writes c i a then result c i m a else m a else m a.
+    fun a =>
+      if event_eq e (ending P c i) then if writes c i a then result c i m a else m a else m a.
 
   Definition memory_after (t : list event) (initial : memory) := fold_right effect initial t.
 

@@ -63,12 +63,14 @@ Section Ring.
 
   Lemma cube_set i :
     op P (cube r) i = Signal (filled r) ->
-    pipe P (cube r) i = Fixpipe /\ prior P (cube r) (Wait (freed r)) i = S (written_tile i) - slots r.
+    pipe P (cube r) i = Fixpipe
+    /\ prior P (cube r) (Wait (freed r)) i = S (written_tile i) - slots r.
   Proof. intros O. by_plan (proj2 (proj2 cube_stream) i) O. Qed.
 
   Lemma cube_write i k :
     op P (cube r) i = Write k ->
-    pipe P (cube r) i = Fixpipe /\ prior P (cube r) (Wait (freed r)) i = S (written_tile i) - slots r
+    pipe P (cube r) i = Fixpipe
+    /\ prior P (cube r) (Wait (freed r)) i = S (written_tile i) - slots r
     /\ k = written_tile i mod slots r.
   Proof. intros O. by_plan (proj2 (proj2 cube_stream) i) O. Qed.
 
@@ -180,7 +182,8 @@ Section Ring.
         unfold read_tile. lia.
     Qed.
 
-    Theorem ring_never_hangs c i : In c (cube r :: vectors r) -> i < size P c -> In (ending P c i) t.
+    Theorem ring_never_hangs c i :
+      In c (cube r :: vectors r) -> i < size P c -> In (ending P c i) t.
     Proof.
       destruct (every_tile_goes_round (tiles r)) as (F & R); auto. intros [<-|V] L.
       - apply (core_goes_on P Q t One Schedule Room Rest _ (freed r)); auto.
