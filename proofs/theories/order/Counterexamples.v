@@ -1,4 +1,4 @@
-(** Each hypothesis of the other files is needed: without it, the conclusion fails.
+(** The main hypotheses of the other files are needed: without each, a conclusion fails.
 
     Model: Machine.v. Promise: each example exhibits the schedules, by computation. Where it ends:
     a program that breaks a hypothesis may still be sound. *)

@@ -6,7 +6,7 @@
     ([pairing_is_fixed]), nothing happens before what precedes it ([order_always_holds]), and a
     counter stays within a depth if set n + depth is ordered after wait n ([counter_stays_within]).
 
-    Where it ends: without [ranked] the first two fail; see Counterexamples.v. *)
+    Where it ends: without [ranked], the pairing can depend on the timing; see Counterexamples.v. *)
 
 From Tileproof.Order Require Export Samples.
 
