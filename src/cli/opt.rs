@@ -13,6 +13,7 @@ use tileproof_tensor::file::write_atomically;
 use super::args::Cli;
 use super::hivm::read;
 use super::hivm_args::LaunchArgs;
+use super::plan::check_output;
 use super::{Error, Outcome};
 
 pub const HELP: &str = "Passes, with one dash or two, in the order that a mixed kernel needs:\n  \
@@ -44,6 +45,8 @@ const NEEDLESS: [&str; 4] = [
     "verify-diagnostics",
     "mlir-print-local-scope",
 ];
+
+const SWITCHES: [&str; 3] = ["split-input-file", "mlir-print-op-generic", "verify-each"];
 
 #[derive(Args)]
 #[command(override_usage = "tileproof opt [PASS]... [OPTIONS] [FILE]")]
@@ -90,7 +93,8 @@ pub fn respell(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         .flat_map(|command| command.get_arguments());
     let own: Vec<_> = options.filter_map(|option| option.get_long()).chain(["help"]).collect();
     let (rest, mut is_over) = (words.split_off(start + 1), false);
-    for word in rest {
+    let mut rest = rest.into_iter();
+    while let Some(word) = rest.next() {
         is_over |= word == "--";
         let flag = word
             .to_str()
@@ -100,6 +104,11 @@ pub fn respell(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
             None | Some((_, "")) => words.push(word),
             Some((flag, "o" | "h")) => words.push(format!("-{flag}").into()),
             Some((_, name)) if NEEDLESS.contains(&name) => {}
+            Some((flag, name)) if SWITCHES.contains(&name) && flag.ends_with("=false") => {}
+            Some((flag @ ("pass-pipeline" | "mem-plan-mode"), _)) => {
+                let value = rest.next().unwrap_or_default();
+                words.push(format!("--pass=-{flag}={}", value.display()).into())
+            }
             Some((flag, name)) if own.contains(&name) => {
                 words.push(format!("--{}", flag.trim_end_matches("=true")).into())
             }
@@ -115,6 +124,9 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
         return Err(
             "a launch is used only by --verify-each; add that, or leave the launch out".into()
         );
+    }
+    if args.output != *"-" {
+        check_output(&args.output, &args.file)?;
     }
     let (name, text) = (args.file.display().to_string(), read(&args.file)?);
     let modules = if args.split_input_file {

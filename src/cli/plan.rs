@@ -75,10 +75,12 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 /// Finds the usual mistakes before the search, and not after it.
-fn check_output(output: &Path, input: &Path) -> Result<(), String> {
+pub fn check_output(output: &Path, input: &Path) -> Result<(), String> {
     let resolved = |path| fs::canonicalize(path).ok();
     let cause = if output.is_dir() {
         "it is a folder; name a file"
+    } else if output == "-" {
+        "the report goes to standard output; name a file"
     } else if output.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
         "its folder does not exist"
     } else if output.is_file() && resolved(output) == resolved(input) {

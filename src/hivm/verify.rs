@@ -52,8 +52,12 @@ impl Verifier {
                 continue;
             }
             for launch in completed(launch, &old) {
-                let found = before.equiv(after, &launch, self.seed)?;
-                all.push(verdict(found.verdict(), &found.explanation()));
+                if is_parted && old.has_op("hivm.hir.get_sub_block_idx") {
+                    all.push(verdict(Verdict::Undecided, "Before the split it runs as sub-block 0 alone, so its outputs were not compared."));
+                } else {
+                    let found = before.equiv(after, &launch, self.seed)?;
+                    all.push(verdict(found.verdict(), &found.explanation()));
+                }
                 if is_parted {
                     let report = after.check_between_cores(
                         &launch.seeded(self.seed.wrapping_mul(2)),
@@ -65,7 +69,7 @@ impl Verifier {
                             found.kind != crate::kernel::FindingKind::Uninitialised
                         });
                     // Flags that came with the kernel may count on the back end, which can halve the vector work.
-                    let blame = if before.text().contains("sync_block_set") {
+                    let blame = if old.has_op("hivm.hir.sync_block_set") {
                         Verdict::Undecided
                     } else {
                         Verdict::Fail

@@ -86,7 +86,8 @@ fn parse(text: &[u8]) -> Result<Problem, Fault> {
         if cells.iter().any(|cell| cell.contains(&b'\n')) {
             return Err(at("a quote is not closed on this line".to_owned()));
         }
-        let is_comment = line.starts_with(b"#") && !looks_like_a_buffer(line);
+        let numbers = || cells.iter().filter(|cell| whole_number(&bare(cell)).is_some()).count();
+        let is_comment = line.starts_with(b"#") && (cells.len() < 4 || numbers() < 2);
         if is_comment || cells.iter().all(|cell| bare(cell).is_empty()) {
             continue;
         }

@@ -8,8 +8,9 @@ use tileproof_hivm::ir::{
 use crate::analysis::flow::{Use, is_view, uses, values_in};
 use crate::analysis::homes::{Home, Homes};
 use crate::analysis::live::Carried;
-use crate::analysis::roles::{buffers, hivm, is_global, is_product, is_tensor, reads};
+use crate::analysis::roles::{buffers, hivm, is_atomic, is_global, is_product, is_tensor, reads};
 use crate::builder::{Builder, fixpipe, integer, shape_of, tensor_type};
+use crate::moves::AtomicModes;
 use crate::refusal::Outcome;
 use crate::sweep::sweep;
 
@@ -177,6 +178,14 @@ fn is_foldable_store(store: Op) -> bool {
     else {
         return false;
     };
+    // Its own mode would end one that is already on.
+    let function =
+        std::iter::successors(Some(store), |op| op.parent()).find(|op| op.name() == "func.func");
+    if is_atomic(store)
+        && function.is_some_and(|function| AtomicModes::of(function).may_cover(store))
+    {
+        return false;
+    }
     let layout = to.ty().shaped().and_then(|shaped| shaped.strided());
     layout.is_some_and(|layout| layout.strides.last() == Some(&Some(1)))
         && store.operand("src").is_some_and(|from| shape_of(from).len() == shape_of(to).len())

@@ -12,6 +12,7 @@ mod host_functions;
 mod inline_fixpipe;
 mod insert_load_store;
 mod insert_workspace;
+mod moves;
 mod normalize_matmul;
 mod pass;
 pub mod plan;

@@ -5,7 +5,7 @@ use tileproof_hivm::ir::{
     Attribute, Editor, FloatType, Mixed, NewOp, Op, OpId, Place, Type, Value, ValueId,
 };
 
-use crate::analysis::flow::{Merge, is_visible_at, origins};
+use crate::analysis::flow::{Merge, is_loop, is_visible_at, origins};
 use crate::analysis::live::Carried;
 use crate::analysis::roles::{constant, hivm, is_mmad, is_product, is_tensor, made_by, starts_sum};
 use crate::builder::{Builder, Extent, shape_of};
@@ -19,6 +19,12 @@ const PAD_ONLY_K: &str = "dot_pad_only_k";
 pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
     let products: Vec<_> = ir.op(function).walk().filter(|&op| is_mmad(op)).map(Op::id).collect();
     for &product in &products {
+        if has_foreign_start(ir.op(product)) && states_a_part(ir.op(product)) {
+            return refuse(
+                ir.op(product),
+                "adds to only a part of a tensor outside L0C; take that slice first",
+            );
+        }
         state_sizes(ir, product)?;
         take_start_as_bias(ir, product);
         take_later_sum_as_bias(ir, product);
@@ -41,6 +47,14 @@ pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
 
 fn operand(ir: &Editor, op: OpId, name: &str) -> ValueId {
     ir.op(op).operand(name).expect("the verifier has seen to it").id()
+}
+
+/// Whether it came with an m or an n that is below that of its sums.
+fn states_a_part(product: Op) -> bool {
+    let Some(&[.., rows, columns]) = product.operand("c").map(shape_of) else { return false };
+    let [m, k, n] = SIZES.map(|name| product.operand(name).and_then(constant));
+    [m, k, n] != [Some(0); 3]
+        && [(m, rows), (n, columns)].iter().any(|(real, whole)| whole.is_some() && real != whole)
 }
 
 fn state_sizes(ir: &mut Editor, product: OpId) -> Outcome {
@@ -101,7 +115,12 @@ fn partial_load<'m>(ir: &'m Editor, factor: ValueId) -> Option<(Op<'m>, Op<'m>)>
     let is_plain = hivm(load) == "load"
         && load.operand("dst") == Some(part)
         && shape_of(part).len() == shape_of(buffer).len();
-    (is_plain && is_visible_at(part, tensor)).then_some((load, view))
+    // Otherwise the rest of the buffer may hold what an earlier trip loaded.
+    let innermost_loop = |op: Op<'m>| {
+        std::iter::successors(op.parent(), |op| op.parent()).find(|&op| is_loop(op)).map(Op::id)
+    };
+    let is_fresh = innermost_loop(buffer.defining_op()?) == innermost_loop(load);
+    (is_plain && is_fresh && is_visible_at(part, tensor)).then_some((load, view))
 }
 
 /// The sizes of the part of a factor that counts, if that is not all. Padding counts, unless the kernel

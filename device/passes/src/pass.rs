@@ -8,7 +8,7 @@ use crate::core_types::{self, is_mixed};
 use crate::plan::{self, Plan};
 use crate::refusal::{Outcome, Refusal, refuse};
 use crate::{
-    bind_workspace, host_functions, inline_fixpipe, insert_load_store, insert_workspace,
+    bind_workspace, host_functions, inline_fixpipe, insert_load_store, insert_workspace, moves,
     normalize_matmul, share_scalars, split, sweep, sync, tile_batch_matmul,
 };
 
@@ -110,11 +110,21 @@ impl Pass {
     fn run_on(&self, ir: &mut Editor, function: OpId, warnings: &mut Vec<String>) -> Outcome {
         match *self {
             Self::NormalizeMatmul => normalize_matmul::run(ir, function),
-            Self::InlineFixpipe => inline_fixpipe::run(ir, function),
+            Self::InlineFixpipe => {
+                moves::checked(ir, function, |ir| inline_fixpipe::run(ir, function))
+            }
             Self::TileBatchMatmul => tile_batch_matmul::run(ir, function, warnings),
-            Self::InsertLoadStore { shares } => insert_load_store::run(ir, function, shares),
-            Self::ShareScalars => share_scalars::run(ir, function),
-            Self::InsertWorkspace => insert_workspace::run(ir, function),
+            Self::InsertLoadStore { shares } => {
+                moves::checked(ir, function, |ir| insert_load_store::run(ir, function, shares))?;
+                moves::refuse_stale_reads(ir, ir.op(function))
+            }
+            Self::ShareScalars => {
+                moves::checked(ir, function, |ir| share_scalars::run(ir, function))
+            }
+            Self::InsertWorkspace => {
+                insert_workspace::run(ir, function)?;
+                moves::refuse_stale_reads(ir, ir.op(function))
+            }
             Self::BindWorkspace => bind_workspace::run(ir, function),
             Self::StateWorkspaceSize => host_functions::state_workspace_size(ir, function),
             Self::StateTaskType => host_functions::state_task_type(ir, function),

@@ -128,15 +128,21 @@ fn device_functions(module: &Module) -> Vec<Op<'_>> {
     module.functions().filter(on_device).collect()
 }
 
-/// Those that are marked as entries, or else those that the device does not call.
-fn entries(module: &Module) -> Vec<Op<'_>> {
+/// Those that are marked as entries, and those that the device does not call.
+fn outermost(module: &Module) -> Vec<Op<'_>> {
     let mut functions = device_functions(module);
     let called: HashSet<_> =
         functions.iter().copied().flat_map(Op::walk).filter_map(|op| op.string("callee")).collect();
-    let has_entries = functions.iter().any(|function| function.flag("hacc.entry"));
-    functions.retain(|&function| {
-        if has_entries { function.flag("hacc.entry") } else { !called.contains(name_of(function)) }
-    });
+    functions
+        .retain(|&function| function.flag("hacc.entry") || !called.contains(name_of(function)));
+    functions
+}
+
+/// Those that are marked, if any is.
+fn entries(module: &Module) -> Vec<Op<'_>> {
+    let mut functions = outermost(module);
+    let has_marks = functions.iter().any(|function| function.flag("hacc.entry"));
+    functions.retain(|function| function.flag("hacc.entry") == has_marks);
     functions
 }
 
@@ -148,9 +154,9 @@ fn stems<'m>(functions: &[Op<'m>]) -> Vec<&'m str> {
 }
 
 impl<'m> Kernel<'m> {
-    /// The names of a module's kernels.
+    /// The names of a module's kernels, and of its other functions that nothing calls.
     pub fn names(module: &Module) -> Vec<String> {
-        stems(&entries(module)).into_iter().map(str::to_owned).collect()
+        stems(&outermost(module)).into_iter().map(str::to_owned).collect()
     }
 
     /// The kernel with this name, or the only one.
@@ -248,6 +254,11 @@ impl<'m> Kernel<'m> {
     /// Whether it has a function for each kind of core.
     pub fn is_split(&self) -> bool {
         self.cube.is_some() && self.vector.is_some()
+    }
+
+    /// Whether one of its functions has an op of this name.
+    pub fn has_op(&self, name: &str) -> bool {
+        self.cube.into_iter().chain(self.vector).flat_map(Op::walk).any(|op| op.name() == name)
     }
 
     /// Whether its functions have results.

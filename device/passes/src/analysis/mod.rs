@@ -7,3 +7,4 @@ pub mod live;
 pub mod needs;
 pub mod roles;
 pub mod sides;
+pub mod sub_blocks;

@@ -51,6 +51,16 @@ fn meet(a: &Range<Time>, b: &Range<Time>) -> bool {
 }
 
 impl Group {
+    /// Whether `other` could lie in its bytes while they are free, which the packer does not try.
+    pub fn has_room_for(&self, other: &Self) -> bool {
+        let (own, others) = (&self.timeline, &other.timeline);
+        !self.is_kept
+            && !other.is_kept
+            && own.has_holes()
+            && meet(&own.times(), &others.times())
+            && !others.clashes_with(own)
+    }
+
     /// The ops during which it needs its bytes.
     pub fn lifetime(&self, flow: &Flow, reuse: Reuse) -> Range<i64> {
         let mut times = self.timeline.times();

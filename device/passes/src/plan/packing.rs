@@ -118,27 +118,37 @@ impl<'a> Packer<'a> {
                 format!("the search ended before the buffers of @{name} fitted the {place}");
             return Err(Refusal { location, cause, kind: RefusalKind::Undecided });
         };
-        let cause =
-            format!("{memory} overflow in @{name}: these cannot fit together in the {place}");
-        // Gaps among the bytes that are taken have not been tried.
-        let kind = if self.floor == 0 { RefusalKind::Overflow } else { RefusalKind::Undecided };
-        Err(Refusal { location, cause: cause + &self.culprits(problem, room), kind })
+        let groups = Self::blamed(problem, room);
+        let pairs = groups.iter().take(LISTED).flat_map(|a| groups.iter().map(move |b| (a.0, b.0)));
+        let has_room = pairs.filter(|&(a, b)| !std::ptr::eq(a, b)).any(|(a, b)| a.has_room_for(b));
+        // Neither gaps in a lifetime, nor gaps among the bytes that are taken, have been tried.
+        let (kind, verdict) = if self.floor == 0 && !has_room {
+            (RefusalKind::Overflow, "cannot fit together")
+        } else {
+            (RefusalKind::Undecided, "were not made to fit together")
+        };
+        let cause = format!("{memory} overflow in @{name}: these {verdict} in the {place}");
+        Err(Refusal { location, cause: cause + &self.listed(&groups), kind })
     }
 
-    /// A line for each of a few groups that do not fit.
-    fn culprits(&self, problem: &Problem, room: u64) -> String {
+    /// A few groups that do not fit, each with how many of its slots count.
+    fn blamed(problem: &Problem<'a>, room: u64) -> Vec<(&'a Group, usize)> {
         let mut blamed = conflict(&problem.buffers, room, TO_FIT);
         if blamed.is_empty() {
             blamed = (0..problem.buffers.len()).collect();
         }
         blamed.sort_unstable();
         let (mut first, mut groups) = (0, Vec::new());
-        for group in &problem.groups {
+        for &group in &problem.groups {
             let [start, end] =
                 [first, first + group.slots].map(|n| blamed.partition_point(|&b| b < n));
             groups.extend((start < end).then_some((group, end - start)));
             first += group.slots;
         }
+        groups
+    }
+
+    fn listed(&self, groups: &[(&Group, usize)]) -> String {
         let mut text = String::new();
         for (group, slots) in groups.iter().take(LISTED) {
             let names: Vec<_> =

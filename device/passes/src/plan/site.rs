@@ -47,7 +47,7 @@ pub fn sites(ir: &Editor, function: Op, is_called: bool, options: &Options) -> O
         let Some(bytes) = memory::bytes(ir, op).filter(|_| op.operand("symbolOperands").is_none())
         else {
             let needs = "constant sizes and strides, or a `buffer_size_in_byte` mark";
-            return refuse(op, format!("gives `{result}` no size to plan by: it needs {needs}"));
+            return refuse(op, format!("gives its buffer no size to plan by: it needs {needs}"));
         };
         let slots = memory::marks(ir, result, "hivm.multi_buffer").max().unwrap_or(1);
         if !(1..=MAX_SLOTS).contains(&slots) {

@@ -37,6 +37,11 @@ impl Timeline {
         ends.map_or(0..0, |((&start, _), (_, &(end, _)))| start..end)
     }
 
+    /// Whether it is free at some time between its first hold and its last.
+    pub fn has_holes(&self) -> bool {
+        self.held.values().zip(self.held.keys().skip(1)).any(|(&(end, _), &next)| end < next)
+    }
+
     /// Whether either is written while the other is held, unless by the root that writes.
     pub fn clashes_with(&self, larger: &Self) -> bool {
         let disturbs = |&(time, writer): &(Time, usize)| {

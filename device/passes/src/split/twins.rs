@@ -1,30 +1,63 @@
 //! Both vector cores of a block run the vector half. Storing a value twice does no harm, but adding it
-//! twice does, so only the first core runs an atomic store.
+//! twice does, so only the first core runs an atomic store, or a call that updates GM.
 
 use tileproof_hivm::ir::{Editor, NewOp, Op, OpId, Place, Type};
 
-use crate::analysis::roles::{hivm, is_atomic};
+use crate::analysis::flow::is_view;
+use crate::analysis::roles::{
+    buffers, callee, hivm, is_atomic, is_destination, is_global, is_memref,
+};
+use crate::analysis::sub_blocks::{
+    asks_for_sub_block, depends_on_sub_block, is_divergent, reached,
+};
 use crate::builder::{Builder, integer};
 use crate::refusal::{Outcome, refuse};
 
-/// A kernel that asks for its sub-block shares out the work itself.
+fn is_atomic_work(op: Op) -> bool {
+    is_atomic(op) || hivm(op).starts_with("atomic") || op.name() == "memref.atomic_rmw"
+}
+
+/// No flags go into a callee, so two runs of one that both reads and writes GM could meet.
+fn is_unrepeatable_call(op: Op) -> bool {
+    let Some(ops) = callee(op).map(reached) else { return false };
+    let touches = |writes| {
+        let of_op = |op: &Op| {
+            let mut operands = op
+                .operands()
+                .enumerate()
+                .filter(|&(at, _)| !is_view(*op) && is_destination(*op, at) == writes);
+            operands.any(|(_, value)| is_memref(value) && buffers(value).into_iter().any(is_global))
+        };
+        ops.iter().any(of_op)
+    };
+    ops.iter().any(|&op| is_atomic_work(op) || hivm(op) == "set_atomic")
+        || touches(true) && touches(false)
+}
+
+/// A kernel that asks for its sub-block shares out the work itself, and must do so for each such op.
 pub fn run_atomics_once(ir: &mut Editor, half: OpId) -> Outcome {
     let ops = || ir.op(half).walk();
-    if ops().any(|op| hivm(op) == "get_sub_block_idx") {
-        return Ok(());
-    }
-    let has_mode = ops().any(|op| hivm(op) == "set_atomic");
+    let (has_mode, is_shared_out) =
+        (ops().any(|op| hivm(op) == "set_atomic"), asks_for_sub_block(ir.op(half)));
     let counts_twice = |&op: &Op| {
-        is_atomic(op)
-            || hivm(op).starts_with("atomic")
-            || op.name() == "memref.atomic_rmw"
+        let matters = is_atomic_work(op)
             || has_mode && hivm(op) == "store"
+            || hivm(op) == "sync_block_lock"
+            || is_unrepeatable_call(op);
+        matters
+            && !(is_divergent(op) || depends_on_sub_block(op.operands()) || asks_for_sub_block(op))
     };
     for atomic in ops().filter(counts_twice).map(Op::id).collect::<Vec<_>>() {
-        if ir.op(atomic).result().is_some() {
+        let op = ir.op(atomic);
+        let may_fill_local = op.name() == "func.call"
+            && op
+                .operands()
+                .any(|value| is_memref(value) && !buffers(value).into_iter().all(is_global));
+        if op.result().is_some() || may_fill_local || is_shared_out || hivm(op) == "sync_block_lock"
+        {
             return refuse(
-                ir.op(atomic),
-                "may be atomic and has a result, so it cannot be kept to one of the two vector cores",
+                op,
+                "would take effect on both vector cores, and cannot safely be kept to one; put it under a test of `get_sub_block_idx`",
             );
         }
         let mut builder = Builder::new(ir, Place::Before(atomic));

@@ -8,8 +8,8 @@ use tileproof_hivm::ir::{Editor, Op, OpId, Value, ValueId};
 use crate::analysis::flow::successors;
 use crate::analysis::needs::Needs;
 use crate::analysis::roles::{
-    argument_of_type, buffers, hivm, in_place_store, is_destination, is_function_argument,
-    is_global, is_memref, made_by, reads,
+    argument_of_type, buffers, has_effect, hivm, in_place_store, is_destination,
+    is_function_argument, is_global, is_memref, made_by, reads,
 };
 use crate::analysis::sides::{Core, Sides};
 use crate::host_functions::workspace_slots;
@@ -76,8 +76,11 @@ impl Accesses {
     pub fn of(ir: &Editor, function: Op) -> Self {
         let sides = Sides::of(ir, function);
         let replacements = function.walk().filter(|op| op.attr(REPLACEMENT).is_some());
-        let of_cube =
-            function.walk().filter(|&op| sides.get(op) == Some(Core::Cube)).chain(replacements);
+        let is_on_both =
+            |op: Op| has_effect(op) && (op.name() == "func.call" || !hivm(op).is_empty());
+        let stays =
+            |&op: &Op| sides.get(op).map_or_else(|| is_on_both(op), |core| core == Core::Cube);
+        let of_cube = function.walk().filter(stays).chain(replacements);
         let cube = Needs::of(&sides, Core::Cube, of_cube);
         let (mut found, mut positions) = (Self::default(), HashMap::new());
         for op in

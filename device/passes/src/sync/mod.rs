@@ -12,6 +12,7 @@ use self::accesses::{Accesses, Bytes, Pipe};
 use self::schedule::{Handshake, Schedule};
 use crate::analysis::roles::{argument_of_type, hivm};
 use crate::analysis::sides::Core;
+use crate::analysis::sub_blocks::is_divergent;
 use crate::builder::{core_type, integer};
 use crate::refusal::{Outcome, refuse, refuse_jumps, refuse_unknown};
 
@@ -64,7 +65,7 @@ pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
     if let Some(own) = ir.op(function).walk().find(|&op| is_sync(op)) {
         return refuse(
             own,
-            "is already there, and more flags could deadlock with it; leave this pass out",
+            "is already there, and more flags could deadlock with it; remove it, or leave this pass out",
         );
     }
     let (accesses, Some(body)) = (accesses_of(ir, ir.op(function))?, ir.op(function).body("body"))
@@ -72,6 +73,17 @@ pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
         return Ok(());
     };
     let (before, body) = (Schedule::of(&accesses, body).before, body.id());
+    let mut locks = 0;
+    for op in ir.op(function).walk() {
+        if before.contains_key(&op.id()) && (locks > 0 || is_divergent(op)) {
+            return refuse(
+                op,
+                "needs a flag between cores, at a place that the two vector cores may not reach together: under a lock, or under control that depends on the sub-block",
+            );
+        }
+        locks +=
+            i32::from(hivm(op) == "sync_block_lock") - i32::from(hivm(op) == "sync_block_unlock");
+    }
     // One flag for each kind of handshake, of which there are at most ten. The first ids that are free.
     let taken: HashSet<_> = ir
         .op(function)
