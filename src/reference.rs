@@ -67,5 +67,5 @@ pub fn grouped_matmul(
     matmul: &GroupedMatmul,
     options: &ReferenceOptions,
 ) -> Result<MatmulReference, InputError> {
-    gmm::grouped_matmul(&CheckedMatmul::new(matmul)?, &options.0, &|_| ())
+    gmm::product(&CheckedMatmul::new(matmul)?, &options.0)
 }

@@ -4,6 +4,7 @@ pub mod double;
 pub mod exp;
 pub mod log;
 pub mod rounding;
+pub mod single;
 #[cfg(test)]
 pub mod testing;
 

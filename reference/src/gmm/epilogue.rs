@@ -7,24 +7,35 @@
 
 use tileproof_tensor::{Activation, CheckedMatmul, Format};
 
-use super::normal_tail::normal_tail;
+use super::curves::{Identity, Relu, Tail, with_curve};
 use super::{ESTIMATE_ERROR, mpfr};
-use crate::Options;
 use crate::arithmetic::double::Double;
-use crate::arithmetic::exp::decay;
 use crate::arithmetic::rounding::to_odd;
+use crate::{Options, Simd};
 
-/// √(8/π), correctly rounded.
-const TANH_SCALE: f64 = 1.595_769_121_605_730_8;
-
-/// What the epilogue reads for a piece of one row.
+/// The factors of z for some results. All slices have the same length.
 pub struct Operands<'a> {
     pub sums: &'a [f64],
     pub scales: &'a [f32],
-    pub token_scale: f32,
+    pub token_scales: &'a [f32],
 }
 
-pub fn round_row(
+impl Operands<'_> {
+    #[inline(always)]
+    fn z(&self) -> impl Iterator<Item = Double> {
+        let scales = self.scales.iter().zip(self.token_scales);
+        self.sums.iter().zip(scales).map(
+            #[inline(always)]
+            |(&sum, (&scale, &token_scale))| {
+                // The product of two f32 is exact in f64. Adding zero turns -0 into +0.
+                let z = Double::product(sum, f64::from(scale) * f64::from(token_scale));
+                Double { high: z.high + 0.0, low: z.low }
+            },
+        )
+    }
+}
+
+pub fn round_all(
     matmul: &CheckedMatmul,
     operands: &Operands,
     options: &Options,
@@ -33,48 +44,35 @@ pub fn round_row(
 ) {
     let (activation, format) = (matmul.activation, matmul.out);
     let is_decided = !options.mpfr_only
-        && options.simd.run(
-            #[inline(always)]
-            || match format {
-                Format::F16 => attempt(activation, Format::F16, operands, rounded, estimates),
-                _ => attempt(activation, Format::BF16, operands, rounded, estimates),
-            },
-        );
+        && attempt(activation, format, options.simd, operands, rounded, estimates);
     if is_decided {
         return;
     }
     for i in 0..rounded.len() {
         if options.mpfr_only || rounded[i].is_nan() {
-            let Operands { sums, scales, token_scale } = *operands;
-            let value = mpfr::value(sums[i], scales[i], token_scale, activation, format);
+            let Operands { sums, scales, token_scales } = *operands;
+            let value = mpfr::value(sums[i], scales[i], token_scales[i], activation, format);
             (rounded[i], estimates[i]) = (value.rounded, value.high);
         }
     }
 }
 
 /// Whether every element was decided. The others are left as NaN.
-#[inline(always)]
 fn attempt(
     activation: Activation,
     format: Format,
+    simd: Simd,
     operands: &Operands,
     rounded: &mut [f64],
     estimates: &mut [f64],
 ) -> bool {
-    macro_rules! each {
-        ($curve:ty) => {
-            attempt_each::<$curve>(format, operands, rounded, estimates)
-        };
-    }
-    match activation {
-        Activation::None => each!(Identity),
-        Activation::Relu => each!(Relu),
-        Activation::Gelu => each!(Gelu),
-        Activation::GeluTanh => each!(GeluTanh),
-        Activation::FastGelu => each!(FastGelu),
-        Activation::Silu => each!(Silu),
-        other => unreachable!("{other} has no reference"),
-    }
+    with_curve!(activation, C => simd.run(
+        #[inline(always)]
+        || match format {
+            Format::F16 => attempt_each::<C>(Format::F16, operands, rounded, estimates),
+            _ => attempt_each::<C>(Format::BF16, operands, rounded, estimates),
+        },
+    ))
 }
 
 #[inline(always)]
@@ -84,65 +82,85 @@ fn attempt_each<C: Curve>(
     rounded: &mut [f64],
     estimates: &mut [f64],
 ) -> bool {
+    if C::estimate(format, operands, rounded, estimates) {
+        return true;
+    }
     let mut all_certain = true;
-    let inputs = operands.sums.iter().zip(operands.scales);
-    for ((&sum, &scale), (rounded, estimate)) in inputs.zip(rounded.iter_mut().zip(estimates)) {
-        // The product of two f32 is exact in f64. Adding zero turns -0 into +0.
-        let z = Double::product(sum, f64::from(scale) * f64::from(operands.token_scale));
-        let z = Double { high: z.high + 0.0, low: z.low };
-        let [lower, y, upper] = C::enclose(z);
-        let (lower, upper) = (format.round(lower), format.round(upper));
-        let is_certain = (lower.to_bits() == upper.to_bits()) & z.high.is_finite();
-        (*rounded, *estimate) = (if is_certain { lower } else { f64::NAN }, y);
-        all_certain &= is_certain;
+    for (z, (rounded, estimate)) in operands.z().zip(rounded.iter_mut().zip(estimates)) {
+        let [lower, y, upper] = C::enclose(z, *estimate);
+        (*rounded, *estimate) = (decide(format, z, lower, upper), y);
+        all_certain &= !rounded.is_nan();
     }
     all_certain
 }
 
-trait Curve {
-    /// An estimate of the activation, between two numbers that round no higher and no lower than
-    /// its exact value does.
-    fn enclose(z: Double) -> [f64; 3];
+/// What both ends round to, or NaN.
+#[inline(always)]
+fn decide(format: Format, z: Double, lower: f64, upper: f64) -> f64 {
+    let (lower, upper) = (format.round(lower), format.round(upper));
+    if (lower.to_bits() == upper.to_bits()) & z.high.is_finite() { lower } else { f64::NAN }
 }
 
-struct Identity;
-struct Relu;
+trait Curve {
+    /// Writes the estimates that `enclose` needs, if it needs any. Returns whether their error
+    /// bound alone decided every result.
+    #[inline(always)]
+    fn estimate(_: Format, _: &Operands, _rounded: &mut [f64], _estimates: &mut [f64]) -> bool {
+        false
+    }
+
+    /// An estimate of the activation, between two numbers that round no higher and no lower than
+    /// its exact value does.
+    fn enclose(z: Double, estimate: f64) -> [f64; 3];
+}
 
 impl Curve for Identity {
     #[inline(always)]
-    fn enclose(z: Double) -> [f64; 3] {
+    fn enclose(z: Double, _: f64) -> [f64; 3] {
         [to_odd(z); 3]
     }
 }
 
 impl Curve for Relu {
     #[inline(always)]
-    fn enclose(z: Double) -> [f64; 3] {
+    fn enclose(z: Double, _: f64) -> [f64; 3] {
         [if z.high > 0.0 { to_odd(z) } else { 0.0 }; 3]
     }
 }
 
-trait Tail {
-    /// From here on `size·T(size)` is below 2^-800 and falling, so any such value rounds alike.
-    const FAR: f64;
-
-    fn tail(size: f64) -> f64;
-}
-
 impl<T: Tail> Curve for T {
     #[inline(always)]
-    fn enclose(z: Double) -> [f64; 3] {
-        let is_positive = z.high > 0.0;
-        let size = if z.high.abs() < T::FAR { z.high.abs() } else { T::FAR };
-        let y = (if is_positive { z.high } else { 0.0 }) - size * T::tail(size);
-        let radius = y.abs() * ESTIMATE_ERROR;
+    fn estimate(
+        format: Format,
+        operands: &Operands,
+        rounded: &mut [f64],
+        estimates: &mut [f64],
+    ) -> bool {
+        // Until the last pass, the two outputs hold the sizes and the tails.
+        for (z, size) in operands.z().zip(&mut *rounded) {
+            *size = if z.high.abs() < T::FAR { z.high.abs() } else { T::FAR };
+        }
+        T::tails(rounded, estimates);
+        let mut all_certain = true;
+        for (z, (rounded, estimate)) in operands.z().zip(rounded.iter_mut().zip(estimates)) {
+            let (size, tail) = (*rounded, *estimate);
+            let y = (if z.high > 0.0 { z.high } else { 0.0 }) - size * tail;
+            let [lower, upper] = around(y);
+            (*rounded, *estimate) = (decide(format, z, lower, upper), y);
+            all_certain &= !rounded.is_nan();
+        }
+        all_certain
+    }
+
+    #[inline(always)]
+    fn enclose(z: Double, y: f64) -> [f64; 3] {
         // The result is strictly above z/2, and strictly below a positive z. Scales that are
         // powers of two put those on ties all the time.
         let beside =
             |high, side| to_odd(Double { high, low: if z.low == 0.0 { side } else { z.low } });
         let floor = beside(0.5 * z.high, 1.0);
-        let ceiling = if is_positive { beside(z.high, -1.0) } else { 0.0 };
-        let (lower, upper) = (y - radius, y + radius);
+        let ceiling = if z.high > 0.0 { beside(z.high, -1.0) } else { 0.0 };
+        let [lower, upper] = around(y);
         [
             if lower < floor { floor } else { lower },
             y,
@@ -151,62 +169,22 @@ impl<T: Tail> Curve for T {
     }
 }
 
-struct Gelu;
-struct GeluTanh;
-struct FastGelu;
-struct Silu;
-
-impl Tail for Gelu {
-    const FAR: f64 = 34.0;
-
-    #[inline(always)]
-    fn tail(size: f64) -> f64 {
-        normal_tail(size)
-    }
-}
-
-impl Tail for GeluTanh {
-    const FAR: f64 = 20.0;
-
-    #[inline(always)]
-    fn tail(size: f64) -> f64 {
-        logistic_tail(TANH_SCALE * size * (0.044715 * size).mul_add(size, 1.0))
-    }
-}
-
-impl Tail for FastGelu {
-    const FAR: f64 = 350.0;
-
-    #[inline(always)]
-    fn tail(size: f64) -> f64 {
-        logistic_tail(1.702 * size)
-    }
-}
-
-impl Tail for Silu {
-    const FAR: f64 = 600.0;
-
-    #[inline(always)]
-    fn tail(size: f64) -> f64 {
-        logistic_tail(size)
-    }
-}
-
 #[inline(always)]
-fn logistic_tail(exponent: f64) -> f64 {
-    let small = decay(exponent.into());
-    small / (1.0 + small)
+fn around(estimate: f64) -> [f64; 2] {
+    let radius = estimate.abs() * ESTIMATE_ERROR;
+    [estimate - radius, estimate + radius]
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::curves::{FastGelu, Gelu, GeluTanh};
     use super::*;
     use crate::arithmetic::testing::samples;
 
     fn attempt_one(activation: Activation, format: Format, sum: f64, scale: f32) -> (f64, f64) {
-        let operands = Operands { sums: &[sum], scales: &[scale], token_scale: 1.0 };
+        let operands = Operands { sums: &[sum], scales: &[scale], token_scales: &[1.0] };
         let (mut rounded, mut estimate) = ([0.0], [0.0]);
-        attempt(activation, format, &operands, &mut rounded, &mut estimate);
+        attempt(activation, format, Simd::default(), &operands, &mut rounded, &mut estimate);
         (rounded[0], estimate[0])
     }
 

@@ -3,21 +3,36 @@
 //! A result of exactly zero is +0. Infinite and NaN scales follow IEEE 754 through the products;
 //! an activation takes its limit at an infinity and keeps NaN.
 
+mod curves;
 mod epilogue;
+mod kernel;
 mod mpfr;
 mod normal_tail;
+mod peak;
+mod rows;
+mod single;
+mod slab;
 mod sums;
+#[cfg(test)]
+mod tests;
+mod unobserved;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU16;
 
 use rayon::prelude::*;
 use tileproof_tensor::{CheckedMatmul, Format, InputError, Tensor, bf16, f16};
 
+use self::kernel::Kernel;
 pub use self::mpfr::value as exact_value;
-use crate::output::{Output, filled};
+#[doc(hidden)]
+pub use self::peak::peak_int8_rate;
+use self::rows::{Buffers, Rows};
+use self::sums::Sums;
+use crate::output::filled;
 use crate::{Options, Value};
 
 const BLOCK_ROWS: usize = 128;
@@ -92,17 +107,24 @@ pub struct MatmulReference {
     pub overflow: Option<Overflow>,
 }
 
-/// Computes the product. `observe` sees each grouped element once, from any thread.
+/// Computes the product.
+pub fn product(matmul: &CheckedMatmul, options: &Options) -> Result<MatmulReference, InputError> {
+    collect(matmul, options, &unobserved::fill)
+}
+
+/// Computes the product, more slowly. `observe` sees each grouped element once, from any thread.
 pub fn grouped_matmul(
     matmul: &CheckedMatmul,
     options: &Options,
     observe: &(dyn Fn(&Run) + Sync),
 ) -> Result<MatmulReference, InputError> {
-    if matmul.out == Format::F16 {
-        collect::<f16>(matmul, options, observe)
-    } else {
-        collect::<bf16>(matmul, options, observe)
-    }
+    collect(matmul, options, &|rows, output| {
+        each_run(rows, |run| {
+            rows.store(run, output);
+            observe(run);
+            true
+        });
+    })
 }
 
 /// Whether `test` holds for every run of the product. Work stops soon after it first fails.
@@ -111,38 +133,30 @@ pub fn all_runs(
     options: &Options,
     test: &(dyn Fn(&Run) -> bool + Sync),
 ) -> bool {
-    evaluate(matmul, options, &|_| (), test)
+    each_block(matmul, options, &|_| (), &|rows| each_run(rows, test))
 }
 
-fn collect<T: Output>(
+fn collect(
     matmul: &CheckedMatmul,
     options: &Options,
-    observe: &(dyn Fn(&Run) + Sync),
+    fill_block: &(dyn Fn(&Rows, &[AtomicU16]) + Sync),
 ) -> Result<MatmulReference, InputError> {
-    let n = matmul.layout.n;
     let overflow = Mutex::new(None);
     let note_overflow = |found| {
         let mut all = overflow.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         *all = Overflow::join(*all, found);
     };
-    let output = filled::<T>(&[matmul.m, n], |cells| {
-        evaluate(matmul, options, &note_overflow, &|run| {
-            // Encoding vectorises only when it is kept apart from the atomic stores.
-            let mut encoded = [T::from_rounded(0.0); BLOCK_COLUMNS];
-            options.simd.run(
-                #[inline(always)]
-                || {
-                    for (element, &rounded) in encoded.iter_mut().zip(run.rounded) {
-                        *element = T::from_rounded(rounded);
-                    }
-                },
-            );
-            let cells = &cells[run.row * n + run.first_column..][..run.rounded.len()];
-            encoded.iter().zip(cells).for_each(|(element, cell)| element.store(cell));
-            observe(run);
+    let fill = |output: &[AtomicU16]| {
+        each_block(matmul, options, &note_overflow, &|rows| {
+            fill_block(rows, output);
             true
         });
-    })?;
+    };
+    let shape = [matmul.m, matmul.layout.n];
+    let output = match matmul.out {
+        Format::F16 => filled::<f16>(&shape, fill)?,
+        _ => filled::<bf16>(&shape, fill)?,
+    };
     let overflow = overflow.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     Ok(MatmulReference { output, overflow })
 }
@@ -168,32 +182,38 @@ fn blocks(matmul: &CheckedMatmul) -> Vec<Block> {
     blocks
 }
 
-fn evaluate(
+/// Whether `test` holds for every block.
+fn each_block(
     matmul: &CheckedMatmul,
     options: &Options,
     note_overflow: &(dyn Fn(Overflow) + Sync),
-    emit: &(dyn Fn(&Run) -> bool + Sync),
+    test: &(dyn Fn(&Rows) -> bool + Sync),
 ) -> bool {
-    let evaluate_block = |scratch: &mut sums::Scratch, block: &Block| {
-        let width = block.columns.len();
-        let channels = block.group * matmul.layout.n + block.columns.start;
-        let scales = &matmul.scale[channels..][..width];
-        let bias = matmul.bias.as_ref().map(|bias| &bias[channels..][..width]);
-        let [mut rounded, mut estimates] = [[0.0; BLOCK_COLUMNS]; 2];
-        let (rounded, estimates) = (&mut rounded[..width], &mut estimates[..width]);
-
-        let rows = block.rows.clone().zip(scratch.multiply(matmul, block, options));
-        rows.into_iter().all(|(row, sums)| {
-            let (sums, first_column) = (&mut sums[..width], block.columns.start);
-            if let Some((count, first)) = sums::add_bias(sums, bias, options.simd) {
-                note_overflow(Overflow { count, first: [row, first_column + first] });
-            }
-            let token_scale = matmul.token_scale(row);
-            let operands = epilogue::Operands { sums, scales, token_scale };
-            epilogue::round_row(matmul, &operands, options, rounded, estimates);
-            options.report(width);
-            emit(&Run { row, first_column, token_scale, scales, sums, rounded, estimates })
-        })
+    let (blocks, kernel) = (blocks(matmul), Kernel::new(options.simd));
+    let evaluate = |sums: &mut Sums, (i, block)| {
+        if !options.mpfr_only {
+            // A thread mostly goes on to the next block.
+            sums.multiply(kernel, matmul, block, blocks.get(i + 1));
+        }
+        test(&Rows::new(matmul, options, block, sums, note_overflow))
     };
-    blocks(matmul).par_iter().map_init(sums::Scratch::default, evaluate_block).all(|held| held)
+    blocks.par_iter().enumerate().map_init(Sums::default, evaluate).all(|held| held)
+}
+
+/// Whether `test` holds for every run of a block.
+fn each_run(rows: &Rows, test: impl Fn(&Run) -> bool) -> bool {
+    let mut buffers = Buffers::default();
+    rows.block.rows.clone().all(|row| {
+        let run = rows.run(row, &mut buffers);
+        rows.options.report(run.sums.len());
+        test(&run)
+    })
+}
+
+/// Hints that [`BLOCK_COLUMNS`] elements from `start` on are needed soon. They need not exist.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn prefetch<T>(elements: &[T], start: usize) {
+    #[cfg(target_arch = "x86_64")]
+    x86::prefetch(elements.as_ptr().wrapping_add(start).cast(), BLOCK_COLUMNS * size_of::<T>());
 }

@@ -6,7 +6,7 @@
 //! With t = 4/(4 + a) and P = t·Q(2t − 1), ρ is a polynomial, and a test bounds it exactly.
 
 use crate::arithmetic::exp::decay;
-use crate::arithmetic::horner;
+use crate::arithmetic::{horner, single};
 
 const PIVOT: f64 = 4.0;
 
@@ -37,15 +37,54 @@ const MILLS: [f64; 20] = [
     -6.129498800110145e-09,
 ];
 
-/// The probability above `a`, for `0 ≤ a ≤ 34`.
+/// The shorter Q for `f32`, from the same script.
+const SINGLE_MILLS: [f32; 10] = [
+    0.47330475,
+    0.3809426,
+    0.24260312,
+    0.1168883,
+    0.037844133,
+    0.0047066896,
+    -0.0021737658,
+    -0.0009781548,
+    7.8824254e-05,
+    9.762569e-05,
+];
+
+/// The probability above each size a, for `0 ≤ a ≤ 34`.
 ///
 /// Relative errors, besides that of the exponent: 2^-43 = 1,024u from Q itself, and under 300u
 /// from evaluating it, since Q ≥ 1/4 and its coefficients' sizes add up to 1.26.
 #[inline(always)]
-pub fn normal_tail(a: f64) -> f64 {
-    let t = PIVOT / (PIVOT + a);
-    let mills = t * horner(&MILLS, t.mul_add(2.0, -1.0));
-    DENSITY_AT_ZERO * mills * decay((0.5 * a * a).into())
+pub fn normal_tails(sizes: &[f64], tails: &mut [f64]) {
+    for (t, &a) in tails.iter_mut().zip(sizes) {
+        *t = PIVOT / (PIVOT + a);
+    }
+    for t in &mut *tails {
+        *t *= horner(&MILLS, t.mul_add(2.0, -1.0));
+    }
+    for (mills, &a) in tails.iter_mut().zip(sizes) {
+        *mills = DENSITY_AT_ZERO * *mills * decay((0.5 * a * a).into());
+    }
+}
+
+/// The same times [`single::LIFT`], for `0 ≤ a ≤ 13.75`.
+///
+/// Relative errors in v = 2^-24, besides those of the exponential: 4v from Q itself; 6.4v from the
+/// two roundings in t, as `|d ln M/d ln t| ≤ 3.2`; 0.5v from 2t − 1, which is exact if t ≥ 1/4; 4v
+/// from Horner's rule, as `Σ (i + 1)·|qᵢ·sⁱ| ≤ 4·Q(s)` for `-0.55 ≤ s ≤ 1`; 4v from the three
+/// products and the constant. That is under 20v.
+#[inline(always)]
+pub fn lifted_normal_tails(sizes: &[f32], tails: &mut [f32]) {
+    for (t, &a) in tails.iter_mut().zip(sizes) {
+        *t = PIVOT as f32 / (PIVOT as f32 + a);
+    }
+    for t in &mut *tails {
+        *t *= single::horner(&SINGLE_MILLS, t.mul_add(2.0, -1.0));
+    }
+    for (mills, &a) in tails.iter_mut().zip(sizes) {
+        *mills = DENSITY_AT_ZERO as f32 * *mills * single::lifted_decay(0.5 * a * a);
+    }
 }
 
 #[cfg(test)]
@@ -101,5 +140,10 @@ mod tests {
         let mut damaged = MILLS;
         damaged[7] += 1e-12;
         assert!(residual_bound(&damaged) > two_to(-43));
+    }
+
+    #[test]
+    fn the_shorter_polynomial_is_within_its_bound_everywhere() {
+        assert!(residual_bound(&SINGLE_MILLS.map(f64::from)) < 4.0 * single::V);
     }
 }

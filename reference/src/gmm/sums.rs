@@ -1,259 +1,252 @@
 //! Exact sums of int8 products.
 //!
-//! A kernel sums at most [`BLOCK_DEPTH`] products in `i32`, where they cannot overflow. Those
-//! sums are added in `f64`, which is exact for any K below 2^38.
+//! A product is at most 2^14 in size, so [`NARROW_DEPTH`] of them add up exactly in `i32`. Longer
+//! sums are carried on in `f64`, which is exact for any K below 2^38.
 
-use tileproof_tensor::{CheckedMatmul, WeightLayout};
+use std::ops::Range;
 
+use tileproof_tensor::CheckedMatmul;
+
+use super::kernel::{
+    Aligned, Dot, Job, Kernel, PANEL, PackedRow, PanelRow, TILE_ROWS, WORDS, tile,
+};
+use super::slab::{Slab, pack};
 use super::{BLOCK_COLUMNS, Block};
-use crate::{Options, Simd};
 
-/// A kernel's columns: one NZ strip, so that packing reads both layouts in whole pieces.
-pub const PANEL: usize = WeightLayout::STRIP;
-const BLOCK_DEPTH: usize = 1024;
-#[cfg(target_arch = "x86_64")]
-const PREFETCH_ROWS: usize = 12;
+pub const LARGEST_PRODUCT: u64 = 1 << 14;
+const NARROW_DEPTH: usize = 1 << 16;
 
-/// Multiplies `ROWS` rows of `x` by one panel of a weight. Both come as 32-bit words that hold
-/// `DEPTH` neighbours along k, lowest first.
-pub trait Kernel<const ROWS: usize, const DEPTH: usize>: Copy {
-    /// Added to each weight when it is packed, for an instruction that wants them unsigned.
-    const WEIGHT_OFFSET: i32;
+type NarrowRow = Aligned<i32, BLOCK_COLUMNS>;
 
-    fn multiply(self, x: [&[u32]; ROWS], panel: &[[u32; PANEL]]) -> [[i32; PANEL]; ROWS];
-}
-
-#[derive(Clone, Copy)]
-struct Portable;
-
-impl Kernel<1, 2> for Portable {
-    const WEIGHT_OFFSET: i32 = 0;
-
-    #[inline(always)]
-    fn multiply(self, [x]: [&[u32]; 1], panel: &[[u32; PANEL]]) -> [[i32; PANEL]; 1] {
-        // A product of two int8 values fits in an i16.
-        let product = |a: u32, b: u32| i32::from((a as i16).wrapping_mul(b as i16));
-        let mut sums = [0_i32; PANEL];
-        for (&x, weights) in x.iter().zip(panel) {
-            for (sum, &w) in sums.iter_mut().zip(weights) {
-                *sum = sum.wrapping_add(product(x, w).wrapping_add(product(x >> 16, w >> 16)));
-            }
-        }
-        [sums]
-    }
-}
-
-/// One packed word for each column of a panel.
-type PanelRow = [u32; PANEL];
-
-/// One thread's working memory.
+/// The sums of one block without their bias, and the working memory that makes them.
 #[derive(Default)]
-pub struct Scratch {
-    x: Vec<u32>,
-    weights: Vec<u32>,
-    sums: Vec<[f64; BLOCK_COLUMNS]>,
+pub struct Sums {
+    x: Vec<PackedRow>,
+    panel: Vec<PanelRow>,
+    narrow: Vec<NarrowRow>,
+    /// What `narrow` leaves out. Empty unless K is above [`NARROW_DEPTH`].
+    carried: Vec<[f64; BLOCK_COLUMNS]>,
 }
 
-impl Scratch {
-    /// The sums of a block, row by row.
+impl Sums {
+    /// Computes the sums of `block`, and meanwhile prefetches the first weights of `next`.
     pub fn multiply(
         &mut self,
+        kernel: Kernel,
         matmul: &CheckedMatmul,
         block: &Block,
-        options: &Options,
-    ) -> &mut [[f64; BLOCK_COLUMNS]] {
-        self.sums.clear();
-        self.sums.resize(block.rows.len(), [0.0; BLOCK_COLUMNS]);
-        if options.mpfr_only {
-            self.multiply_plainly(matmul, block);
-        } else {
-            self.multiply_fast(matmul, block, options.simd);
-        }
-        &mut self.sums
-    }
-
-    /// The definition.
-    fn multiply_plainly(&mut self, matmul: &CheckedMatmul, block: &Block) {
-        let layout = &matmul.layout;
-        for (row, sums) in block.rows.clone().zip(&mut self.sums) {
-            for (depth, &x) in matmul.x[row * layout.k..][..layout.k].iter().enumerate() {
-                for (column, sum) in block.columns.clone().zip(&mut *sums) {
-                    let w = matmul.weight[layout.offset(block.group, depth, column)];
-                    *sum += f64::from(i32::from(x) * i32::from(w));
-                }
-            }
-        }
-    }
-
-    fn multiply_fast(&mut self, matmul: &CheckedMatmul, block: &Block, simd: Simd) {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(kernel) = super::x86::Vnni::new(simd) {
-            return self.multiply_with(kernel, matmul, block, simd);
-        } else if let Some(kernel) = super::x86::Avx2::new(simd) {
-            return self.multiply_with(kernel, matmul, block, simd);
-        }
-        self.multiply_with(Portable, matmul, block, simd);
-    }
-
-    fn multiply_with<const ROWS: usize, const DEPTH: usize, K: Kernel<ROWS, DEPTH>>(
-        &mut self,
-        kernel: K,
-        matmul: &CheckedMatmul,
-        block: &Block,
-        simd: Simd,
+        next: Option<&Block>,
     ) {
-        for start in (0..matmul.layout.k).step_by(BLOCK_DEPTH) {
-            let slab =
-                Slab { matmul, block, start, depth: BLOCK_DEPTH.min(matmul.layout.k - start) };
-            simd.run(
-                #[inline(always)]
-                || self.add_slab(kernel, &slab),
-            );
+        let rows = block.rows.len();
+        self.x.resize(rows, Aligned([0; WORDS]));
+        self.narrow.resize(rows, Aligned([0; BLOCK_COLUMNS]));
+        self.carried.clear();
+        if matmul.layout.k == 0 {
+            self.narrow.fill(Aligned([0; BLOCK_COLUMNS]));
+        }
+        kernel.run(Multiply { sums: self, matmul, block, next });
+    }
+
+    /// The sums of the block's row `i`, if the kernel held them whole in `i32`.
+    pub fn narrow(&self, i: usize) -> Option<&[i32; BLOCK_COLUMNS]> {
+        self.carried.is_empty().then(|| &self.narrow[i].0)
+    }
+
+    /// Writes the sums of the block's row `i`.
+    #[inline(always)]
+    pub fn widen(&self, i: usize, sums: &mut [f64]) {
+        for (sum, &narrow) in sums.iter_mut().zip(&self.narrow[i].0) {
+            *sum = narrow.into();
+        }
+        if let Some(carried) = self.carried.get(i) {
+            sums.iter_mut().zip(carried).for_each(|(sum, carried)| *sum += carried);
         }
     }
 
+    fn carry(&mut self) {
+        self.carried.resize(self.narrow.len(), [0.0; BLOCK_COLUMNS]);
+        for (carried, narrow) in self.carried.iter_mut().zip(&self.narrow) {
+            carried.iter_mut().zip(narrow.0).for_each(|(sum, part)| *sum += f64::from(part));
+        }
+    }
+
+    /// Adds a slab's products to `narrow`, or replaces it if `is_fresh`.
     #[inline(always)]
-    fn add_slab<const ROWS: usize, const DEPTH: usize, K: Kernel<ROWS, DEPTH>>(
+    fn add_slab<const WIDTH: usize, const DEPTH: usize, D: Dot<WIDTH, DEPTH>>(
         &mut self,
-        kernel: K,
+        dot: D,
         slab: &Slab,
+        upcoming: &Slab,
+        is_fresh: bool,
     ) {
-        let (block, words) = (slab.block, slab.depth.div_ceil(DEPTH));
-        // Rows past the block hold stale words; their sums are never read.
-        let x = aligned(&mut self.x, block.rows.len().next_multiple_of(ROWS) * words);
-        let mut corrections = [0; super::BLOCK_ROWS];
-        for (i, packed) in x.chunks_mut(words).take(block.rows.len()).enumerate() {
-            corrections[i] = K::WEIGHT_OFFSET * slab.pack_x::<DEPTH>(block.rows.start + i, packed);
+        let Block { rows, columns, .. } = slab.block;
+        for (row, packed) in rows.clone().zip(&mut self.x) {
+            slab.pack_x::<DEPTH>(row, D::X_OFFSET, packed);
         }
-        // One spare row between panels keeps them from sharing cache sets while they are packed.
-        let panel_stride = words + 1;
-        let panels = block.columns.len().div_ceil(PANEL);
-        let weights = aligned(&mut self.weights, panels * panel_stride * PANEL).as_chunks_mut().0;
-        for word in 0..words {
-            for panel in 0..panels {
-                let packed = &mut weights[panel * panel_stride + word];
-                slab.pack_weights::<DEPTH>(word, panel, K::WEIGHT_OFFSET, packed);
-            }
-        }
+        self.panel.resize(slab.depths.len().div_ceil(DEPTH), Aligned([0; PANEL]));
+        let zeros = [Aligned([pack([0; DEPTH], D::X_OFFSET); WORDS])];
 
-        for (panel, weights) in weights.chunks(panel_stride).enumerate() {
-            let row_groups = self.sums.chunks_mut(ROWS).zip(corrections.chunks(ROWS));
-            for ((sums, corrections), x) in row_groups.zip(x.chunks(ROWS * words)) {
-                let x = std::array::from_fn(|i| &x[i * words..][..words]);
-                let products = kernel.multiply(x, &weights[..words]);
-                for ((sums, products), &correction) in
-                    sums.iter_mut().zip(&products).zip(corrections)
-                {
-                    for (sum, product) in sums[panel * PANEL..][..PANEL].iter_mut().zip(products) {
-                        *sum += f64::from(product.wrapping_sub(correction));
-                    }
+        // Each weight serves few rows, so the wait for memory would rival the arithmetic. The
+        // upcoming weights are asked for a few at a time, between tiles.
+        let (x_tiles, x_rest) = self.x.as_chunks::<TILE_ROWS>();
+        let (sum_tiles, sum_rest) = self.narrow.as_chunks_mut::<TILE_ROWS>();
+        let tiles = columns.len().div_ceil(WIDTH) * (x_tiles.len() + x_rest.len());
+        let (share, mut asked) = (upcoming.depths.len().div_ceil(tiles), 0);
+
+        for column in (0..columns.len()).step_by(WIDTH) {
+            let piece = column % PANEL / WIDTH;
+            if piece == 0 {
+                slab.pack_weights::<DEPTH>(columns.start + column, &mut self.panel);
+            }
+            // What the offset adds to every row is what it adds to a row of zeros.
+            let mut start = [0; WIDTH];
+            if D::X_OFFSET != 0 {
+                [start] = tile(dot, start, &zeros, &self.panel, piece);
+                start.iter_mut().for_each(|sum| *sum = sum.wrapping_neg());
+            }
+            for (x, sums) in x_tiles.iter().zip(&mut *sum_tiles) {
+                upcoming.prefetch_weights(advance(&mut asked, share));
+                let products = tile(dot, start, x, &self.panel, piece);
+                for row in 0..TILE_ROWS {
+                    deposit(products[row], &mut sums[row], column, is_fresh);
                 }
             }
-        }
-    }
-}
-
-/// `len` words of `buffer` that start on a cache line.
-fn aligned(buffer: &mut Vec<u32>, len: usize) -> &mut [u32] {
-    const LINE_WORDS: usize = 16;
-    if buffer.len() < len + LINE_WORDS {
-        buffer.resize(len + LINE_WORDS, 0);
-    }
-    let skip = buffer.as_ptr().align_offset(LINE_WORDS * size_of::<u32>()).min(LINE_WORDS);
-    &mut buffer[skip..][..len]
-}
-
-/// A block's operands for k in `start..start + depth`.
-struct Slab<'a> {
-    matmul: &'a CheckedMatmul<'a>,
-    block: &'a Block,
-    start: usize,
-    depth: usize,
-}
-
-impl Slab<'_> {
-    /// Packs a row of `x`, padded with zeros, and returns its sum.
-    #[inline(always)]
-    fn pack_x<const DEPTH: usize>(&self, row: usize, packed: &mut [u32]) -> i32 {
-        let x = &self.matmul.x[row * self.matmul.layout.k + self.start..][..self.depth];
-        let (whole, rest) = x.as_chunks::<DEPTH>();
-        for (word, &values) in packed.iter_mut().zip(whole) {
-            *word = pack(values, 0);
-        }
-        if let Some(word) = packed.get_mut(whole.len()) {
-            *word = pack::<DEPTH>(std::array::from_fn(|i| rest.get(i).copied().unwrap_or(0)), 0);
-        }
-        x.iter().fold(0, |sum: i32, &x| sum.wrapping_add(x.into()))
-    }
-
-    #[inline(always)]
-    fn pack_weights<const DEPTH: usize>(
-        &self,
-        word: usize,
-        panel: usize,
-        offset: i32,
-        packed: &mut PanelRow,
-    ) {
-        let (matmul, column) = (self.matmul, self.block.columns.start + panel * PANEL);
-        let stored: [&[i8]; DEPTH] = std::array::from_fn(|i| {
-            // Past the end, any row will do: it meets the zeros that pad x.
-            let depth = self.start + (word * DEPTH + i).min(self.depth - 1);
-            &matmul.weight[matmul.layout.offset(self.block.group, depth, column)..]
-        });
-        #[cfg(target_arch = "x86_64")]
-        if matmul.layout.format == tileproof_tensor::WeightFormat::Nd {
-            // Rows lie too far apart for the processor to foresee them.
-            for row in stored {
-                super::x86::prefetch(row.as_ptr().wrapping_add(PREFETCH_ROWS * matmul.layout.n));
-            }
-        }
-        // Columns past the block may hold anything, since their sums are never read.
-        if stored.iter().all(|row| row.len() >= PANEL) {
-            let mut words = [0; PANEL];
-            for (lane, word) in words.iter_mut().enumerate() {
-                *word = pack::<DEPTH>(std::array::from_fn(|i| stored[i][lane]), offset);
-            }
-            *packed = words;
-        } else {
-            for (lane, word) in packed.iter_mut().enumerate() {
-                *word = pack(stored.map(|row| row.get(lane).copied().unwrap_or(0)), offset);
+            for (x, sums) in x_rest.iter().zip(&mut *sum_rest) {
+                upcoming.prefetch_weights(advance(&mut asked, share));
+                let [products] = tile(dot, start, std::array::from_ref(x), &self.panel, piece);
+                deposit(products, sums, column, is_fresh);
             }
         }
     }
 }
 
 #[inline(always)]
-fn pack<const DEPTH: usize>(values: [i8; DEPTH], offset: i32) -> u32 {
-    let bits = 32 / DEPTH;
-    let mut word = 0;
-    for (i, value) in values.into_iter().enumerate() {
-        word |= (i32::from(value).wrapping_add(offset) as u32 & ((1 << bits) - 1)) << (bits * i);
-    }
-    word
+fn advance(position: &mut usize, step: usize) -> Range<usize> {
+    *position += step;
+    *position - step..*position
 }
 
-/// Adds the bias. If any sum is outside `i32` before or after that, returns how many are and the
-/// index of the first.
-pub fn add_bias(sums: &mut [f64], bias: Option<&[i32]>, simd: Simd) -> Option<(u64, usize)> {
-    let bias = bias.unwrap_or(&[0; BLOCK_COLUMNS]);
-    let overflows = |total: f64, bias: i32| {
-        let is_outside = |sum: f64| (sum < f64::from(i32::MIN)) | (sum > f64::from(i32::MAX));
-        is_outside(total) | is_outside(total - f64::from(bias))
-    };
-    let count = simd.run(
-        #[inline(always)]
-        || {
-            let mut count = 0_u64;
-            for (sum, &bias) in sums.iter_mut().zip(bias) {
-                *sum += f64::from(bias);
-                count = count.wrapping_add(overflows(*sum, bias).into());
-            }
-            count
-        },
-    );
-    if count == 0 {
-        return None;
+#[inline(always)]
+fn deposit<const WIDTH: usize>(
+    mut products: [i32; WIDTH],
+    sums: &mut NarrowRow,
+    column: usize,
+    is_fresh: bool,
+) {
+    let sums = &mut sums.0.as_chunks_mut::<WIDTH>().0[column / WIDTH];
+    if !is_fresh {
+        for i in 0..WIDTH {
+            products[i] = products[i].wrapping_add(sums[i]);
+        }
     }
-    let first = sums.iter().zip(bias).position(|(&sum, &bias)| overflows(sum, bias))?;
-    Some((count, first))
+    *sums = products;
+}
+
+struct Multiply<'a> {
+    sums: &'a mut Sums,
+    matmul: &'a CheckedMatmul<'a>,
+    block: &'a Block,
+    next: Option<&'a Block>,
+}
+
+impl Job for Multiply<'_> {
+    type Output = ();
+
+    fn run<const WIDTH: usize, const DEPTH: usize, D: Dot<WIDTH, DEPTH>>(self, dot: D) {
+        const { assert!(NARROW_DEPTH.is_multiple_of(WORDS * DEPTH)) };
+        let (Self { sums, matmul, block, next }, depth) = (self, WORDS * DEPTH);
+        for start in (0..matmul.layout.k).step_by(depth) {
+            let slab = Slab::new(matmul, block, start, depth);
+            let upcoming = match next {
+                Some(next) if slab.depths.end == matmul.layout.k => {
+                    Slab::new(matmul, next, 0, depth)
+                }
+                _ => Slab::new(matmul, block, slab.depths.end, depth),
+            };
+            let is_fresh = start.is_multiple_of(NARROW_DEPTH);
+            if is_fresh && start > 0 {
+                sums.carry();
+            }
+            dot.run(
+                #[inline(always)]
+                || sums.add_slab(dot, &slab, &upcoming, is_fresh),
+            );
+        }
+    }
+}
+
+/// The definition: writes the sums of one row of a block.
+pub fn multiply_plainly(matmul: &CheckedMatmul, block: &Block, row: usize, sums: &mut [f64]) {
+    let layout = &matmul.layout;
+    sums.fill(0.0);
+    for (depth, &x) in matmul.x[row * layout.k..][..layout.k].iter().enumerate() {
+        for (column, sum) in block.columns.clone().zip(&mut *sums) {
+            let w = matmul.weight[layout.offset(block.group, depth, column)];
+            *sum += f64::from(i32::from(x) * i32::from(w));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::RngExt;
+    use tileproof_tensor::{Activation, DType, WeightFormat};
+
+    use super::super::blocks;
+    use super::super::tests::{Case, seeded};
+    use super::*;
+
+    /// One `Sums` serves every block, as in a thread, so stale contents would show.
+    fn assert_exact(case: &Case, sums: &mut Sums) {
+        let matmul = case.checked(Activation::None, DType::F16);
+        let blocks = blocks(&matmul);
+        for (i, block) in blocks.iter().enumerate() {
+            let mut truth = vec![vec![0.0; block.columns.len()]; block.rows.len()];
+            for (row, truth) in block.rows.clone().zip(&mut truth) {
+                multiply_plainly(&matmul, block, row, truth);
+            }
+            for kernel in Kernel::available() {
+                sums.multiply(kernel, &matmul, block, blocks.get(i + 1));
+                for (row, truth) in truth.iter().enumerate() {
+                    let mut found = vec![f64::NAN; truth.len()];
+                    sums.widen(row, &mut found);
+                    assert_eq!(&found, truth, "{kernel:?} {:?} {:?}", matmul.layout, block.rows);
+                    sums.narrow[row].0.fill(-77);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_kernel_is_exact_at_every_edge_of_its_blocking() {
+        let (mut x, mut weight, mut sums) = (seeded(1), seeded(2), Sums::default());
+        for &format in WeightFormat::ALL {
+            for k in [257, 0, 1, 2, 3, 4, 5, 127, 128, 130, 256, 515] {
+                for n in [1, 31, 32, 33, 64, 65, 97, 256, 290] {
+                    let counts: &[i64] = if n == 65 { &[133, 2] } else { &[7, 0, 4, 1] };
+                    let case =
+                        Case::new(counts, [k, n], format, |_| x.random(), |_| weight.random());
+                    assert_exact(&case, &mut sums);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_pair_of_int8_values_saturates() {
+        let (x, weight) = (|i| (i / 4) as i8, |i| (i % 256) as i8);
+        assert_exact(
+            &Case::new(&[256], [4, 256], WeightFormat::Nd, x, weight),
+            &mut Sums::default(),
+        );
+    }
+
+    #[test]
+    fn the_largest_sums_are_carried_past_i32() {
+        let (extremes, mut sums) = ([i8::MIN, i8::MAX], Sums::default());
+        for k in [2 * NARROW_DEPTH + 1025, NARROW_DEPTH, NARROW_DEPTH + 1] {
+            let (x, weight) = (|i| extremes[i / k % 2], |i| extremes[i % 2]);
+            assert_exact(&Case::new(&[5], [k, 2], WeightFormat::Nd, x, weight), &mut sums);
+        }
+    }
 }
