@@ -220,7 +220,7 @@ mod tests {
     /// The truth for each stretch of neighbouring sizes is the parabola through three values from
     /// MPFR. Stretches are so short that it errs by under a hundredth of the bound.
     #[test]
-    #[ignore = "takes about a minute"]
+    #[ignore = "takes a minute or two"]
     fn single_tails_keep_their_error_bound_at_every_f32() {
         fn check<T: Tail>(activation: Activation) {
             let (mut first, mut worst) = (SMALLEST.to_bits(), 0.0_f64);

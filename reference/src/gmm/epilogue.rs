@@ -11,6 +11,7 @@ use super::curves::{Identity, Relu, Tail, with_curve};
 use super::{ESTIMATE_ERROR, mpfr};
 use crate::arithmetic::double::Double;
 use crate::arithmetic::rounding::to_odd;
+use crate::arithmetic::two_to;
 use crate::{Options, Simd};
 
 /// The factors of z for some results. All slices have the same length.
@@ -88,17 +89,23 @@ fn attempt_each<C: Curve>(
     let mut all_certain = true;
     for (z, (rounded, estimate)) in operands.z().zip(rounded.iter_mut().zip(estimates)) {
         let [lower, y, upper] = C::enclose(z, *estimate);
-        (*rounded, *estimate) = (decide(format, z, lower, upper), y);
-        all_certain &= !rounded.is_nan();
+        let (lower, upper) = (format.round(lower), format.round(upper));
+        let is_certain = (lower.to_bits() == upper.to_bits()) & z.high.is_finite();
+        (*rounded, *estimate) = (if is_certain { lower } else { f64::NAN }, y);
+        all_certain &= is_certain;
     }
     all_certain
 }
 
-/// What both ends round to, or NaN.
+/// Whether all within [`ESTIMATE_ERROR`] of `estimate` rounds to `nearest`, as `estimate` does.
+///
+/// Short of overflow, an estimate is under 2^11 steps of its format, so its error is under 2^-29 of
+/// a step. No midpoint is within half a step of `nearest`, except a quarter of a step below a power
+/// of two that the estimate has reached, and the error does not reach that far.
 #[inline(always)]
-fn decide(format: Format, z: Double, lower: f64, upper: f64) -> f64 {
-    let (lower, upper) = (format.round(lower), format.round(upper));
-    if (lower.to_bits() == upper.to_bits()) & z.high.is_finite() { lower } else { f64::NAN }
+fn is_far_from_ties(format: Format, estimate: f64, nearest: f64) -> bool {
+    let is_inside = (estimate - nearest).abs() < format.ulp(estimate) * (0.5 - two_to(-28));
+    is_inside | (estimate.abs() > format.max_finite() + format.ulp(f64::MAX))
 }
 
 trait Curve {
@@ -145,9 +152,8 @@ impl<T: Tail> Curve for T {
         for (z, (rounded, estimate)) in operands.z().zip(rounded.iter_mut().zip(estimates)) {
             let (size, tail) = (*rounded, *estimate);
             let y = (if z.high > 0.0 { z.high } else { 0.0 }) - size * tail;
-            let [lower, upper] = around(y);
-            (*rounded, *estimate) = (decide(format, z, lower, upper), y);
-            all_certain &= !rounded.is_nan();
+            (*rounded, *estimate) = (format.round(y), y);
+            all_certain &= is_far_from_ties(format, y, *rounded) & z.high.is_finite();
         }
         all_certain
     }
@@ -160,19 +166,14 @@ impl<T: Tail> Curve for T {
             |high, side| to_odd(Double { high, low: if z.low == 0.0 { side } else { z.low } });
         let floor = beside(0.5 * z.high, 1.0);
         let ceiling = if z.high > 0.0 { beside(z.high, -1.0) } else { 0.0 };
-        let [lower, upper] = around(y);
+        let radius = y.abs() * ESTIMATE_ERROR;
+        let (lower, upper) = (y - radius, y + radius);
         [
             if lower < floor { floor } else { lower },
             y,
             if upper > ceiling { ceiling } else { upper },
         ]
     }
-}
-
-#[inline(always)]
-fn around(estimate: f64) -> [f64; 2] {
-    let radius = estimate.abs() * ESTIMATE_ERROR;
-    [estimate - radius, estimate + radius]
 }
 
 #[cfg(test)]
@@ -230,6 +231,25 @@ mod tests {
                     );
                 }
             }
+        }
+    }
+
+    #[test]
+    fn no_estimate_within_its_error_of_a_tie_is_far_from_ties() {
+        for format in [Format::F16, Format::BF16] {
+            let is_far = |y: f64| is_far_from_ties(format, y, format.round(y));
+            let mut value = 0.0;
+            while value <= format.max_finite() {
+                let (step, tie) = (format.ulp(value), value + format.ulp(value) / 2.0);
+                for sign in [1.0, -1.0] {
+                    assert!(is_far(sign * value) && is_far(sign * (tie - step * 1e-6)));
+                    for error in [-1.01, 0.0, 1.01] {
+                        assert!(!is_far(sign * tie * (1.0 + error * ESTIMATE_ERROR)), "{tie}");
+                    }
+                }
+                value += step;
+            }
+            assert!(is_far(2.0 * value));
         }
     }
 

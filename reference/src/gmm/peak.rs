@@ -52,3 +52,17 @@ fn spin<const WIDTH: usize, const DEPTH: usize>(
     }
     chains
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No core has four 512-bit VNNI units at 8 GHz. A loop that was optimised away would beat that.
+    #[test]
+    fn the_peak_is_one_that_a_processor_could_have() {
+        for simd in Simd::available() {
+            let rate = peak_int8_rate(simd);
+            assert!(rate > 0.0 && rate < 4.0 * 64.0 * 8e9, "{simd}: {rate:e}");
+        }
+    }
+}
