@@ -11,8 +11,9 @@ from typing import Any
 
 import jax
 import numpy as np
-import tileproof
 import torch
+
+import tileproof
 from tileproof import _native
 
 Work = Callable[[], object]
@@ -33,7 +34,8 @@ PAPER_SHAPES = (
 )
 GROUPS, M, K, N = 8, 1024, 1024, 8192
 ROUNDS = 5
-# A side runs for this long in each round, after a pause in which other sides' threads stop spinning.
+SLOWEST_PEER_SECONDS = 10
+# A side runs for this long in each round, after a pause in which idle threads stop spinning.
 BURST_SECONDS, PAUSE_SECONDS = 0.03, 0.02
 
 
@@ -121,6 +123,11 @@ def matmul_operands() -> list[torch.Tensor]:
     ]
 
 
+def our_matmul(operands: list[torch.Tensor]) -> Work:
+    x, weight, groups, scale, token_scale = operands
+    return partial(tileproof.grouped_matmul, x, weight, groups, scale, token_scale)
+
+
 def torch_matmul(operands: list[torch.Tensor], product: Callable[..., Any]) -> torch.Tensor:
     x, weight, _, scale, token_scale = operands
     output = torch.empty(M, N, dtype=torch.float16)
@@ -138,15 +145,14 @@ def compare(work: str, ours: Work, peer: str, theirs: Work, most: float = math.i
 
 def matmul() -> None:
     operands = matmul_operands()
-    ours = partial(tileproof.grouped_matmul, *operands)
-    compare(
-        "grouped matmul",
-        ours,
-        "_int_mm and GELU",
-        partial(torch_matmul, operands, torch._int_mm),
-        1.25,
-    )
-    # Without VNNI, `_int_mm` has no fast kernel.
+    ours = our_matmul(operands)
+    start = time.perf_counter()
+    torch._int_mm(operands[0][:32], operands[1][0])
+    if (estimate := (time.perf_counter() - start) * M / 32) < SLOWEST_PEER_SECONDS:
+        peer = partial(torch_matmul, operands, torch._int_mm)
+        compare("grouped matmul", ours, "_int_mm and GELU", peer, 1.25)
+    else:
+        print(f"  torch._int_mm has no fast kernel here, and would take about {estimate:.0f} s")
     floats = [operand.float() for operand in operands]
     compare("grouped matmul", ours, "f32 mm and GELU", partial(torch_matmul, floats, torch.mm))
 
@@ -167,7 +173,7 @@ def audits() -> None:
     audit = partial(
         tileproof.audit_grouped_matmul, x, weight, groups, scale, actual, pertoken_scale=token_scale
     )
-    compare("grouped matmul", audit, "reference", partial(tileproof.grouped_matmul, *operands), 2.5)
+    compare("grouped matmul", audit, "reference", our_matmul(operands), 2.5)
 
 
 def peak_bytes(work: Work) -> int:
@@ -210,8 +216,11 @@ def growth() -> None:
 
 def limits() -> None:
     x = torch.randn(LONGEST)
-    copy = lambda: torch.from_numpy(np.empty(LONGEST, np.float32)).copy_(x)  # noqa: E731
+
+    def copy() -> None:
+        torch.from_numpy(np.empty(LONGEST, np.float32)).copy_(x)
+
     compare("f32 scan", partial(tileproof.logcumsumexp, x), "a copy of the array", copy)
-    (seconds,) = medians(partial(tileproof.grouped_matmul, *matmul_operands()))
+    (seconds,) = medians(our_matmul(matmul_operands()))
     ours, peak = M * K * N / seconds / 1e9, _native.peak_int8_rate() / 1e9
     show("grouped matmul", f"{ours:.0f} G multiply-adds a second, peak {peak:.0f}", peak / ours)

@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use tileproof::campaign::Inputs;
 use tileproof::{Operand, Provenance, ReferenceOptions, Report, Scan};
-use tileproof_reference::{Simd, lcse};
+use tileproof_reference::{Simd, gmm, lcse};
 use tileproof_tensor::file::write_atomically;
 
 use self::tensors::{Given, Packed, borrow, give};
@@ -104,6 +104,12 @@ fn provenance(inputs: &Inputs, actual: &tileproof::Tensor, settings: &str) -> Pr
     })
 }
 
+/// For the benchmark: the int8 multiply-adds a second that all threads can do on registers alone.
+#[pyfunction]
+fn peak_int8_rate(py: Python) -> PyResult<f64> {
+    pool::detached(py, || rayon::broadcast(|_| gmm::peak_int8_rate(Simd::default())).iter().sum())
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
@@ -111,6 +117,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
     module.add("SIMD", Simd::default().to_string())?;
     module.add_function(wrap_pyfunction!(logcumsumexp, module)?)?;
+    module.add_function(wrap_pyfunction!(peak_int8_rate, module)?)?;
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;

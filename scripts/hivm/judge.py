@@ -117,14 +117,8 @@ class Panel:
         commands = tuple(answer.command for answer in answers)
         detail = f"check: {check.reason}; equiv: {equiv.reason}; NumPy: {wrong or 'no mismatch'}"
         is_safe = check.status == PASSED
-        if (
-            is_safe
-            and wrong
-            and wrong_earlier
-            and (found := self.cube_vector_fault(launch, scalars))
-        ):
-            signature = "equiv fails; right before the Cube-Vector passes"
-            return Outcome(Category.WRONG_VALUES, signature, found.reason, (found.command,))
+        if is_safe and wrong and wrong_earlier and (fault := self.early_fault(launch, scalars)):
+            return fault
         contradictions = {
             "the sweep is safe, but one of its launches is not": (
                 sweep.status == PASSED and not is_safe
@@ -154,15 +148,23 @@ class Panel:
         signature = f"{self.signature(check)}; {stage if earlier.saved else 'earlier dump not run'}"
         return Outcome(Category.WRONG_VALUES, signature, detail, commands)
 
-    def cube_vector_fault(self, launch: Launch, scalars: dict[str, int]) -> Answer | None:
-        """What `equiv` finds across those passes, if the kernel agrees with NumPy before them."""
+    def early_fault(self, launch: Launch, scalars: dict[str, int]) -> Outcome | None:
+        """What `equiv` finds, if the kernel agrees with NumPy before the Cube-Vector passes."""
         if not (self.tileproof.folder / BEFORE_CV).exists():
             return None
         run = self.tileproof.run(BEFORE_CV, launch)
         if run.status != PASSED or self.mismatch(run, scalars):
             return None
-        equiv = self.tileproof.equiv(BEFORE_CV, AFTER_CV, launch)
-        return equiv if equiv.status == FOUND else None
+        suspects = {AFTER_CV: "the Cube-Vector passes change the result"}
+        # Any other difference after them could as well be an error in tileproof.
+        loads = (node for node in tree.walk(*self.kernel.body) if isinstance(node, tree.Load))
+        if any(load.masked_axis == 1 and load.padding != 0 for load in loads):
+            suspects[FINAL] = "the result changes with the tiled layout of a padded load"
+        for dump, signature in suspects.items():
+            equiv = self.tileproof.equiv(BEFORE_CV, dump, launch)
+            if equiv.status == FOUND:
+                return Outcome(Category.WRONG_VALUES, signature, equiv.reason, (equiv.command,))
+        return None
 
     def mismatch(self, run: Answer, scalars: dict[str, int]) -> str | None:
         if run.saved:

@@ -219,3 +219,65 @@ fn the_passes_keep_the_meaning_of_random_kernels() {
         )
     );
 }
+
+#[test]
+fn what_no_pass_could_keep_is_refused() {
+    let crossing = format!("%q = {PRODUCT}\n%v = hivm.hir.vabs ins(%q : !t) outs(%e : !t) -> !t");
+    let store = "hivm.hir.store ins(%v : !t) outs(%y : !m)";
+    let first = "%s = hivm.hir.get_sub_block_idx -> i64\n%o = arith.constant 0 : i64\n%first = arith.cmpi eq, %s, %o : i64";
+    let part =
+        PRODUCT.replace("%true, %c0, %c0, %c0", "%false, %c1, %c1, %c1").replace("(%e", "(%a");
+    let slice = |of| format!("%cut = tensor.extract_slice {of}[0, 0] [16, 16] [1, 1] : !t to !t");
+    let fixpipe = "hivm.hir.fixpipe {enable_nz2nd} ins(%q : !t) outs(%w : !t) -> !t";
+    for (body, phrase) in [
+        (format!("{crossing}\n{first}\nscf.if %first {{\n{store}\n{store}\n}}"), "may not reach together"),
+        (format!("{crossing}\n{first}\nscf.if %first {{\n{store}\n}}\n{} atomic = <add>", store.replace("%y", "%x")), "on both vector cores"),
+        (format!("hivm.hir.set_atomic kind = <add>[type = f32]\n{crossing}\n{store}"), "would make it atomic"),
+        (format!("hivm.hir.sync_block_set[<CUBE>, <PIPE_FIX>, <PIPE_S>] flag = 5\n{crossing}\n{store}"), "own flags"),
+        (then_store(&part), "only a part"),
+        (
+            format!("%old = bufferization.to_tensor %y restrict : !m\n{}\n{}\n%v = hivm.hir.vabs ins(%cut : !t) outs(%e : !t) -> !t\n{store}", then_store(PRODUCT), slice("%old")),
+            "may have overwritten",
+        ),
+        (
+            format!("%room = memref_ext.alloc_workspace() : !m\n%w = bufferization.to_tensor %room restrict writable : !m
+              %q = {PRODUCT}\n%f = {fixpipe}\n%g = {fixpipe}\n{}\n%v = hivm.hir.vsub ins(%cut, %g : !t, !t) outs(%e : !t) -> !t\n{store}", slice("%f")),
+            "may have overwritten",
+        ),
+    ] {
+        assert_refused("-cv-pipeline", &kernel(&body), phrase);
+    }
+}
+
+#[test]
+fn a_call_that_updates_gm_runs_once_and_a_buffer_that_outlives_a_trip_keeps_its_size() {
+    let helper = "func.func private @double(%d: !m) {
+        %l = memref.alloc() : !m
+        hivm.hir.load ins(%d : !m) outs(%l : !m)
+        hivm.hir.vadd ins(%l, %l : !m, !m) outs(%l : !m)
+        hivm.hir.store ins(%l : !m) outs(%d : !m)
+        return
+      }";
+    let text = kernel(&format!("{}\n// CALL", then_store(PRODUCT)))
+        .text()
+        .replace("// CALL", "func.call @double(%y) : (!m) -> ()");
+    let split =
+        after("-cv-pipeline", &Module::parse("k.mlir", format!("{text}\n{helper}")).unwrap());
+    assert!(outline(&split, "k_mix_aiv").contains("get_sub_block_idx"));
+
+    let part = "memref<?x16xf32, strided<[16, 1]>>";
+    let shrinking = format!(
+        "%kept = memref.alloc() : !m
+         %c16 = arith.constant 16 : index
+         scf.for %i = %c0 to %n step %c1 {{
+           %rows = arith.subi %c16, %i : index
+           %from = memref.subview %x[0, 0] [%rows, 16] [1, 1] : !m to {part}
+           %to = memref.subview %kept[0, 0] [%rows, 16] [1, 1] : !m to {part}
+           hivm.hir.load ins(%from : {part}) outs(%to : {part})
+           %b = bufferization.to_tensor %kept restrict writable : !m
+           {}
+         }}",
+        then_store(&PRODUCT.replace("%a, %a", "%a, %b"))
+    );
+    assert!(!after("-hivm-normalize-matmul", &kernel(&shrinking)).text().contains("%true, %c0"));
+}

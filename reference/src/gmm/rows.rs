@@ -1,13 +1,13 @@
 //! Takes the rows of a block through the `f64` tier, and stores results.
 
 use std::sync::atomic::AtomicU16;
-use std::sync::atomic::Ordering::Relaxed;
 
 use tileproof_tensor::{CheckedMatmul, Format, Real, bf16, f16};
 
 use super::kernel::Aligned;
 use super::sums::{LARGEST_PRODUCT, Sums, multiply_plainly};
 use super::{BLOCK_COLUMNS, Block, Overflow, Run, epilogue, prefetch};
+use crate::output::Output;
 use crate::{Options, Simd};
 
 /// The rows of a block whose sums are known.
@@ -121,7 +121,7 @@ impl<'a> Rows<'a> {
             prefetch(output, (row + ROWS_AHEAD) * n + column);
         }
         let cells = &output[row * n + column..][..self.scales.len()];
-        bits.iter().zip(cells).for_each(|(&bits, cell)| cell.store(bits, Relaxed));
+        f16::store_all(zerocopy::transmute_ref!(&bits[..cells.len()]), cells);
     }
 
     pub fn store(&self, run: &Run, output: &[AtomicU16]) {

@@ -2,6 +2,7 @@
 //!
 //! `AGREEMENT_ELEMENTS` sets how many elements of each operator are compared, and `AGREEMENT_SEED` which.
 
+mod matmuls;
 mod scans;
 
 use fastrand::Rng;

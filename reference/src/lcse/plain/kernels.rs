@@ -90,7 +90,9 @@ pub fn results<T: Real>(
 ) -> bool {
     for lane in 0..STREAM_LEN {
         let y = ln::<STREAMS>(each!(STREAMS, i => sums[i * STREAM_LEN + lane]));
-        each!(STREAMS, i => estimates[i * STREAM_LEN + lane] = y[i]);
+        each!(STREAMS, i => {
+            estimates[i * STREAM_LEN + lane] = y[i];
+        });
     }
     let mut doubts = 0_u64;
     for ((&sum, estimate), rounded) in sums.iter().zip(estimates).zip(rounded) {
