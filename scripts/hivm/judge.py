@@ -67,7 +67,9 @@ class Bench:
         dumps.write(folder, FINAL.stem)
         if self.tileproof is None:
             return Outcome(Category.COMPILED)
-        if "linalg.matmul" in source and (stages := before_and_after_cv(self.compiler, source)):
+        if "linalg.matmul" in source and (
+            stages := before_and_after_cv(self.compiler, source, kernel.variant)
+        ):
             (folder / BEFORE_CV).write_text(stages[0])
             (folder / AFTER_CV).write_text(stages[1])
         panel = Panel(
