@@ -24,11 +24,12 @@ Proof. apply FLT_exp_valid, precision_positive. Qed.
 
 (** Some hosts and devices flush subnormals, in the types with f32's range or more. *)
 Definition lost t := bpow radix2 match t with F16 => -25 | _ => 1 - max_exponent t end.
+Arguments lost !t /.
 
 Lemma formats_are_sane t :
   let u := bpow radix2 (- precision t) in let eta := bpow radix2 (1 - max_exponent t) in
   0 < u <= / 256 /\ 0 <= lost t <= eta /\ eta <= u / 8 /\ u * eta <= lost t <= u * u / 8.
-Proof. destruct t; unfold lost; simpl; lra. Qed.
+Proof. destruct t; simpl; lra. Qed.
 
 Definition ieee t := Build_arithmetic _ _ _ (formats_are_sane t).
 Coercion ieee : format >-> arithmetic.
