@@ -34,7 +34,8 @@ Definition accurate f ulps x r :=
 
 (** An exp is never negative, and may flush a subnormal result in any format. *)
 Definition accurate_exp f ulps x r :=
-  0 <= r /\ (accurate f ulps (exp x) r \/ r = 0 /\ (1 - 2 * ulps * roundoff f) * exp x < min_normal f).
+  0 <= r /\ (accurate f ulps (exp x) r \/ r = 0 /\
+    (1 - 2 * ulps * roundoff f) * exp x < min_normal f).
 
 (** The accuracies that [check_accuracy] in [arithmetic.rs] accepts. *)
 Definition usable f ulps := / 2 <= ulps /\ ulps * roundoff f <= / 128.
@@ -46,7 +47,10 @@ Lemma loss_small f : loss f <= roundoff f / 2048.
 Proof. sane f. nra. Qed.
 
 Lemma rounds_exactly f x : rounds f x x.
-Proof. sane f. left. exists 1. split; [| ring]. rewrite Rminus_diag_eq, Rabs_R0 by easy. apply le_quotient; lra. Qed.
+Proof.
+  sane f. left. exists 1. split; [| ring]. rewrite Rminus_diag_eq, Rabs_R0 by easy.
+  apply le_quotient; lra.
+Qed.
 
 Lemma accurate_exactly f a x : 0 <= a -> accurate f a x x.
 Proof. sane f. left. exists 1. split; [apply Rabs_le; nra | ring]. Qed.
@@ -126,23 +130,29 @@ Proof.
   apply abs_sum; [auto using abs_product, Rle_refl | destruct He; nra].
 Qed.
 
-(** A positive result, such as an exp's: its loss is at most the smallest normal number, and there is
-    none unless the result, made as low as it may be, is below that. *)
+(** A positive result, such as an exp's: its loss is at most the smallest normal number, and there
+    is none unless the result, made as low as it may be, is below that. *)
 Definition fades f e x r := exists c k,
   r = x * c + k /\ Rabs (c - 1) <= e /\ - min_normal f <= k <= min_normal f / 64 /\
   (k = 0 \/ (1 - e) * x < min_normal f).
 
-Lemma exp_split f a x r : usable f a -> accurate_exp f a x r -> fades f (2 * a * roundoff f) (exp x) r.
+Lemma exp_split f a x r : usable f a -> accurate_exp f a x r ->
+  fades f (2 * a * roundoff f) (exp x) r.
 Proof.
   sane f. intros Ha%usable_range [_ Hr]. pose proof (exp_pos x).
-  unfold accurate in Hr. rewrite (Rabs_pos_eq (exp x)) in Hr by lra. set (e := 2 * a * roundoff f) in *.
+  unfold accurate in Hr. rewrite (Rabs_pos_eq (exp x)) in Hr by lra.
+  set (e := 2 * a * roundoff f) in *.
   assert (Flush : (1 - e) * exp x < min_normal f -> fades f e (exp x) 0).
-  { exists (1 - e), (- ((1 - e) * exp x)). split; [ring |]. split; [apply Rabs_le; lra |]. split; [nra | now right]. }
-  destruct Hr as [[(c & Hc & ->) | [[Hx Hr%Rabs_le_inv] | [-> Hx]]] | [-> Hx]]; try (apply Flush; lra).
+  { exists (1 - e), (- ((1 - e) * exp x)). split; [ring |]. split; [apply Rabs_le; lra |].
+    split; [nra | now right]. }
+  destruct Hr as [[(c & Hc & ->) | [[Hx Hr%Rabs_le_inv] | [-> Hx]]] | [-> Hx]];
+    try (apply Flush; lra).
   - exists c, 0. intuition lra.
-  - exists 1, (r - exp x). split; [ring |]. split; [apply Rabs_le; lra |]. split; [nra | right; nra].
+  - exists 1, (r - exp x). split; [ring |]. split; [apply Rabs_le; lra |].
+    split; [nra | right; nra].
 Qed.
 
 (** The same arithmetic, for an execution in which nothing underflows. *)
 Definition without_underflow (f : arithmetic) : arithmetic.
-Proof. refine {| roundoff := roundoff f; min_normal := 0; loss := 0 |}. abstract (sane f; nra). Defined.
+Proof. refine {| roundoff := roundoff f; min_normal := 0; loss := 0 |}. abstract (sane f; nra).
+Defined.

@@ -39,11 +39,13 @@ Definition tiny f part := if Rlt_dec (Rabs part) (2 * min_normal f) then 1 else 
 (** The factors that multiply what a scale, or a product of two factors, may lose. *)
 Definition carried f sum scale token :=
   tiny f scale * Rabs (sum * token) + tiny f token * Rabs (sum * scale) +
-  tiny f (sum * scale) * Rabs token + tiny f (sum * token) * Rabs scale + tiny f (scale * token) * Rabs sum.
+  tiny f (sum * scale) * Rabs token + tiny f (sum * token) * Rabs scale +
+    tiny f (scale * token) * Rabs sum.
 
 Definition in_result f := 2.1 * loss f + 3 * roundoff f * min_normal f.
 
-Definition underflow f sum scale token := 1.25 * (loss f * (carried f sum scale token + 1)) + in_result f.
+Definition underflow f sum scale token := 1.25 * (loss f * (carried f sum scale token + 1)) +
+  in_result f.
 
 (** * Rounding *)
 
@@ -86,7 +88,8 @@ Definition epilogue_bound (t : format) a g sum scale token :=
 
 Definition count_if (b : bool) := if b then 1 else 0.
 
-Definition ascend_steps g a d := match g with GeluTanh => 2 + 2 * d + 3 * a | _ => 1 + 2 * d + 2 * a end.
+Definition ascend_steps g a d := match g with GeluTanh => 2 + 2 * d + 3 * a | _ =>
+  1 + 2 * d + 2 * a end.
 
 Definition ascend_bound a d g has_token sum scale token :=
   let z := IZR sum * scale * token in

@@ -30,10 +30,14 @@ Lemma abs_via y x z a b : Rabs (x - y) <= a -> Rabs (y - z) <= b -> Rabs (x - z)
 Proof. replace (x - z) with (x - y + (y - z)) by ring. apply abs_sum. Qed.
 
 Lemma quotient_le a b c : 0 < b -> a <= c * b -> a / b <= c.
-Proof. intros. apply Rmult_le_reg_r with b; auto. now replace (a / b * b) with a by (field; lra). Qed.
+Proof.
+  intros. apply Rmult_le_reg_r with b; auto. now replace (a / b * b) with a by (field; lra).
+Qed.
 
 Lemma le_quotient a b c : 0 < b -> c * b <= a -> c <= a / b.
-Proof. intros. apply Rmult_le_reg_r with b; auto. now replace (a / b * b) with a by (field; lra). Qed.
+Proof.
+  intros. apply Rmult_le_reg_r with b; auto. now replace (a / b * b) with a by (field; lra).
+Qed.
 
 (** * exp and ln *)
 
@@ -50,10 +54,15 @@ Lemma exp_below x : exp x * (1 - x) <= 1.
 Proof. pose proof (exp_tangent (- x)). pose proof (exp_cancel x). pose proof (exp_pos x). nra. Qed.
 
 Lemma ln_at_most x l : 0 < x -> x <= exp l -> ln x <= l.
-Proof. intros. rewrite <- (ln_exp l). destruct H0 as [H0 | ->]; [left; now apply ln_increasing | lra]. Qed.
+Proof.
+  intros. rewrite <- (ln_exp l). destruct H0 as [H0 | ->]; [left; now apply ln_increasing | lra].
+Qed.
 
 Lemma ln_at_least x l : exp l <= x -> l <= ln x.
-Proof. intros [H | <-]; [| rewrite ln_exp; lra]. rewrite <- (ln_exp l). left. auto using ln_increasing, exp_pos. Qed.
+Proof.
+  intros [H | <-]; [| rewrite ln_exp; lra]. rewrite <- (ln_exp l). left.
+  auto using ln_increasing, exp_pos.
+Qed.
 
 Lemma exp_concave_power p t : 0 <= p <= 1 -> exp (p * t) <= p * exp t + (1 - p).
 Proof.
@@ -70,7 +79,8 @@ Proof.
   assert (H : 0 <= / p <= 1) by nra. apply (exp_concave_power _ (p * t)) in H.
   replace (/ p * (p * t)) with t in H by (field; lra).
   apply (Rmult_le_compat_l p) in H; [| lra].
-  replace (p * (/ p * exp (p * t) + (1 - / p))) with (exp (p * t) + p - 1) in H by (field; lra). lra.
+  replace (p * (/ p * exp (p * t) + (1 - / p))) with (exp (p * t) + p - 1) in H by (field; lra).
+  lra.
 Qed.
 
 (** * Growth: x / (1 - x) *)
@@ -127,13 +137,18 @@ Lemma factor_exp l t : Rabs t <= l -> factor l (exp t).
 Proof. intros H%Rabs_le_inv. split; apply exp_le; lra. Qed.
 
 Lemma factor_ln l c : factor l c -> Rabs (ln c) <= l.
-Proof. intros H. apply Rabs_le. split; [apply ln_at_least, H | apply ln_at_most; [eapply factor_pos |]; apply H]. Qed.
+Proof.
+  intros H. apply Rabs_le.
+  split; [apply ln_at_least, H | apply ln_at_most; [eapply factor_pos |]; apply H].
+Qed.
 
 Lemma factor_one l : 0 <= l -> factor l 1.
 Proof. intros. rewrite <- exp_0. apply factor_exp. now rewrite Rabs_R0. Qed.
 
 Lemma factor_le l m c : factor l c -> l <= m -> factor m c.
-Proof. intros [] ?. pose proof (exp_le l m). pose proof (exp_le (- m) (- l)). unfold factor. lra. Qed.
+Proof.
+  intros [] ?. pose proof (exp_le l m). pose proof (exp_le (- m) (- l)). unfold factor. lra.
+Qed.
 
 Lemma factor_mul l m c d : factor l c -> factor m d -> factor (l + m) (c * d).
 Proof.
@@ -148,7 +163,9 @@ Proof.
 Qed.
 
 Lemma factor_near_one l c : factor l c -> Rabs (c - 1) <= exp l - 1.
-Proof. intros []. pose proof (exp_tangent l). pose proof (exp_tangent (- l)). apply Rabs_le. lra. Qed.
+Proof.
+  intros []. pose proof (exp_tangent l). pose proof (exp_tangent (- l)). apply Rabs_le. lra.
+Qed.
 
 Lemma factor_growth l c : factor l c -> l < 1 -> Rabs (c - 1) <= growth l.
 Proof. intros H%factor_near_one ?%exp_growth. lra. Qed.
@@ -167,7 +184,8 @@ Proof.
   set (h := growth x - x * x / 8). assert (Hh : x <= h) by (unfold h; nra).
   assert (He : 1 + growth x <= exp h).
   { replace (exp h) with (exp (h / 2) * exp (h / 2)) by (rewrite <- exp_plus; f_equal; lra).
-    pose proof (exp_tangent (h / 2)). replace (growth x) with (h + x * x / 8) by (unfold h; lra). nra. }
+    pose proof (exp_tangent (h / 2)). replace (growth x) with (h + x * x / 8) by (unfold h; lra).
+    nra. }
   pose proof (exp_cancel h). pose proof (exp_pos (- h)). split; [| nra].
   assert (exp (- h) * (1 + growth x) <= 1) by nra.
   assert (exp (- h) <= 1 - x) by (apply Rmult_le_reg_r with (1 + growth x); nra). lra.
@@ -187,7 +205,8 @@ Lemma relative_as_factor e x r : 0 <= e -> Rabs (r - x) <= e * Rabs x ->
   exists c, Rabs (c - 1) <= e /\ r = x * c.
 Proof.
   intros He H. destruct (Req_dec x 0) as [-> | Hx].
-  - exists 1. rewrite Rabs_R0, Rmult_0_r in H. apply Rabs_le_inv in H. split; [apply Rabs_le |]; lra.
+  - exists 1. rewrite Rabs_R0, Rmult_0_r in H. apply Rabs_le_inv in H.
+    split; [apply Rabs_le |]; lra.
   - exists (r / x). split; [| now field]. replace (r / x - 1) with ((r - x) * / x) by now field.
     rewrite Rabs_mult, Rabs_inv. apply quotient_le; [now apply Rabs_pos_lt | easy].
 Qed.
@@ -195,7 +214,8 @@ Qed.
 (** The relative error of a product whose parts have relative errors [e] and [d]. *)
 Definition compound e d := e + d + e * d.
 
-Lemma compound_spec e d x y : Rabs (x - 1) <= e -> Rabs (y - 1) <= d -> Rabs (x * y - 1) <= compound e d.
+Lemma compound_spec e d x y : Rabs (x - 1) <= e -> Rabs (y - 1) <= d ->
+  Rabs (x * y - 1) <= compound e d.
 Proof.
   intros. replace (x * y - 1) with (x - 1 + (y - 1) + (x - 1) * (y - 1)) by ring.
   unfold compound. auto using abs_sum, abs_product.

@@ -37,7 +37,8 @@ Coercion ieee : format >-> arithmetic.
 Lemma flocq_roundoff (t : format) : u_ro radix2 (precision t) = roundoff t.
 Proof. destruct t; unfold u_ro; simpl; lra. Qed.
 
-Lemma flocq_min_normal (t : format) : bpow radix2 (least_exponent t + precision t - 1) = min_normal t.
+Lemma flocq_min_normal (t : format) : bpow radix2 (least_exponent t + precision t - 1) =
+  min_normal t.
 Proof. now destruct t. Qed.
 
 Lemma least_step (t : format) : bpow radix2 (least_exponent t) = 2 * roundoff t * min_normal t.
@@ -46,7 +47,8 @@ Proof. destruct t; simpl; lra. Qed.
 Lemma subnormal_ulp (t : format) x : Rabs x < min_normal t ->
   ulp radix2 (exponents t) x = 2 * roundoff t * min_normal t.
 Proof.
-  rewrite <- least_step, <- flocq_min_normal. intros H. apply ulp_FLT_small; [apply precision_positive |].
+  rewrite <- least_step, <- flocq_min_normal. intros H.
+  apply ulp_FLT_small; [apply precision_positive |].
   apply Rlt_le_trans with (1 := H), bpow_le. lia.
 Qed.
 
@@ -55,13 +57,16 @@ Proof.
   sane t. destruct (Rlt_le_dec (Rabs x) (min_normal t)) as [Hx | Hx].
   - right. pose proof (error_le_half_ulp radix2 (exponents t) (fun n => negb (Z.even n)) x) as He.
     rewrite subnormal_ulp in He by easy. fold (nearest t x) in He.
-    split; [easy |]. split; [lra |]. destruct (Req_dec (nearest t x) 0) as [| Hn]; [now left | right].
+    split; [easy |]. split; [lra |].
+    destruct (Req_dec (nearest t x) 0) as [| Hn]; [now left | right].
     assert (Hb : bpow radix2 (least_exponent t) <= Rabs (nearest t x)).
-    { apply (generic_format_ge_bpow radix2 (exponents t)); [intro; apply Z.le_max_r | now apply Rabs_pos_lt |].
+    { apply (generic_format_ge_bpow radix2 (exponents t));
+        [intro; apply Z.le_max_r | now apply Rabs_pos_lt |].
       apply generic_format_abs, generic_format_round; auto with typeclass_instances. }
     rewrite least_step in Hb. lra.
   - left. unfold nearest, exponents. rewrite round_FLT_FLX by now rewrite flocq_min_normal.
-    destruct (relative_error_N_FLX'_ex radix2 (precision t) (precision_positive t) (fun n => negb (Z.even n)) x) as (e & He & ->).
+    destruct (relative_error_N_FLX'_ex radix2 (precision t) (precision_positive t) (fun n =>
+      negb (Z.even n)) x) as (e & He & ->).
     exists (1 + e). rewrite <- flocq_roundoff. now replace (1 + e - 1) with e by ring.
 Qed.
 
@@ -87,7 +92,8 @@ Proof.
   - right; left. rewrite subnormal_ulp in Hr by easy. apply Rabs_pos_lt in Hn. lra.
   - left. apply relative_as_factor; [nra |]. rewrite <- flocq_min_normal in Hx.
     apply ulp_FLT_le in Hx. fold (exponents t) in Hx.
-    replace (bpow radix2 (1 - precision t)) with (2 * roundoff t) in Hx by (destruct t; simpl; lra). nra.
+    replace (bpow radix2 (1 - precision t)) with (2 * roundoff t) in Hx by (destruct t; simpl; lra).
+    nra.
 Qed.
 
 Example ulps_are_accurate_example : accurate F32 (/ 2) (exp 1) (nearest F32 (exp 1)).
@@ -107,7 +113,8 @@ Proof. apply final_cast, Rabs_le. lra. Qed.
 (** Correctly rounded functions, which the examples use. *)
 Lemma nearest_accurate (t : format) ulps x : / 2 <= ulps -> accurate t ulps x (nearest t x).
 Proof.
-  intros. apply ulps_are_accurate; [lra | | intros ->; apply round_0; auto with typeclass_instances].
+  intros. apply ulps_are_accurate; [lra | | intros ->; apply round_0;
+    auto with typeclass_instances].
   eapply Rle_trans; [apply error_le_half_ulp, exponents_valid |].
   apply Rmult_le_compat_r; [apply ulp_ge_0 | easy].
 Qed.

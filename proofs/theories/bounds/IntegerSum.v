@@ -19,13 +19,15 @@ Lemma wrapping_spec s : wrapping s = wrap (exactly s).
 Proof.
   induction s as [| l IHl r IHr]; [easy |]. cbn [wrapping exactly]. rewrite IHl, IHr. unfold wrap.
   f_equal. set (x := exactly l + 2 ^ 31). set (y := exactly r + 2 ^ 31).
-  rewrite (Z.mod_eq x), (Z.mod_eq y), <- (Z.mod_add _ (x / 2 ^ 32 + y / 2 ^ 32)) by easy. f_equal. lia.
+  rewrite (Z.mod_eq x), (Z.mod_eq y), <- (Z.mod_add _ (x / 2 ^ 32 + y / 2 ^ 32)) by easy. f_equal.
+  lia.
 Qed.
 
 Theorem wrapping_sum_is_exact s : fits (exactly s) -> wrapping s = exactly s.
 Proof. rewrite wrapping_spec. unfold fits, wrap. intros. rewrite Z.mod_small; lia. Qed.
 
-Example wrapping_sum_is_exact_example : wrapping (Plus (Plus (Addend (2 ^ 31 - 1)) (Addend 5)) (Addend (-9))) = 2 ^ 31 - 5.
+Example wrapping_sum_is_exact_example :
+  wrapping (Plus (Plus (Addend (2 ^ 31 - 1)) (Addend 5)) (Addend (-9))) = 2 ^ 31 - 5.
 Proof. now rewrite wrapping_sum_is_exact. Qed.
 
 Definition is_int8 n := -128 <= n <= 127.
@@ -47,8 +49,10 @@ Theorem small_sum_converts_exactly n : Z.abs n <= 2 ^ 24 -> nearest F32 (IZR n) 
 Proof.
   intros H. apply round_generic; auto with typeclass_instances.
   destruct (Z.eq_dec (Z.abs n) (2 ^ 24)) as [E | Less].
-  - apply generic_format_abs_inv. rewrite <- abs_IZR, E. now apply (generic_format_bpow radix2 _ 24).
-  - apply generic_format_FLT. exists (Float radix2 n 0); [unfold F2R; simpl; ring | simpl in *; lia | easy].
+  - apply generic_format_abs_inv. rewrite <- abs_IZR, E.
+    now apply (generic_format_bpow radix2 _ 24).
+  - apply generic_format_FLT.
+    exists (Float radix2 n 0); [unfold F2R; simpl; ring | simpl in *; lia | easy].
 Qed.
 
 Example small_sum_converts_exactly_example : nearest F32 (-16777215) = (-16777215)%R.

@@ -1,7 +1,8 @@
 (** The bounds of [scan.rs] and [mlu.rs], as real numbers. [Samples.v] compares the two.
 
     [a] and [b] are the errors of exp and log in ULP, [k] counts the inputs behind a result, and [y]
-    is its exact value. Where a γ has no value, the Rust returns infinity and no theorem applies. *)
+    is its exact value. Where a γ has no value, the Rust returns infinity and no theorem
+    applies. *)
 
 From Tileproof.Bounds Require Export Formats.
 
@@ -38,7 +39,8 @@ Definition off constant exact := Rabs (constant / exact - 1).
 
 Definition in_terms (sums : format) a r e := gamma F32 (2 * a * e) + gamma sums r.
 
-Definition stable_argument := compound (compound (roundoff F32) (roundoff F32)) (off log2_e (/ ln 2)).
+Definition stable_argument :=
+  compound (compound (roundoff F32) (roundoff F32)) (off log2_e (/ ln 2)).
 
 Definition stable_logarithm b :=
   compound (compound (2 * b * roundoff F32) (roundoff F32)) (off stable_ln_2 (ln 2)).

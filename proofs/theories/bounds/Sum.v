@@ -29,14 +29,16 @@ Fixpoint float_sum format t :=
   | Merge l r => nearest format (float_sum format l + float_sum format r)
   end.
 
-Lemma float_sum_held format t : Forall (holds format) (terms t) -> holds format (float_sum format t).
+Lemma float_sum_held format t : Forall (holds format) (terms t) ->
+  holds format (float_sum format t).
 Proof.
   destruct t; simpl; intros H; [apply generic_format_0 | now inversion H |].
   apply generic_format_round; auto with typeclass_instances.
 Qed.
 
 Lemma height_merge l r x : 0 <= x ->
-  exists h, INR (height (Merge l r)) * x = h + x /\ INR (height l) * x <= h /\ INR (height r) * x <= h.
+  exists h, INR (height (Merge l r)) * x = h + x /\ INR (height l) * x <= h /\
+    INR (height r) * x <= h.
 Proof.
   exists (INR (max (height l) (height r)) * x). cbn [height]. rewrite S_INR. split; [ring |].
   split; apply Rmult_le_compat_r; auto; apply le_INR; lia.
@@ -54,7 +56,8 @@ Proof.
   destruct (FLT_plus_error_N_ex radix2 (least_exponent f) (precision f) (fun n => negb (Z.even n))
     _ _ (float_sum_held f l Fl) (float_sum_held f r Fr)) as (v & Hv & Ev).
   exists (e * (1 + v)). split.
-  - apply factor_mul, one_rounding; [easy |]. rewrite <- flocq_roundoff. now replace (1 + v - 1) with v by ring.
+  - apply factor_mul, one_rounding; [easy |]. rewrite <- flocq_roundoff.
+    now replace (1 + v - 1) with v by ring.
   - unfold nearest, exponents. rewrite Ev, El, Er, E, total_app. ring.
 Qed.
 
@@ -64,13 +67,16 @@ Theorem tree_sum_error (f : format) t :
 Proof.
   intros Hf Hp Hh. destruct (float_sum_factor f t Hf Hp) as (c & Hc & ->).
   replace (total (terms t) * c - total (terms t)) with ((c - 1) * total (terms t)) by ring.
-  apply abs_product; [now apply factor_growth | rewrite Rabs_pos_eq; auto using total_nonneg, Rle_refl].
+  apply abs_product; [now apply factor_growth | rewrite Rabs_pos_eq; auto using total_nonneg,
+    Rle_refl].
 Qed.
 
 Example tree_sum_error_example :
-  let t := Merge (Merge (Term (bpow radix2 24)) (Term (bpow radix2 0))) (Term (bpow radix2 (-149))) in
+  let t := Merge (Merge (Term (bpow radix2 24)) (Term (bpow radix2 0))) (Term (bpow radix2 (-149)))
+    in
   Rabs (float_sum F32 t - total (terms t)) <= gamma F32 (INR 2) * total (terms t).
 Proof.
   apply (tree_sum_error F32); [| | simpl; lra]; cbn [terms app];
-    repeat (apply Forall_cons || apply Forall_nil); try apply bpow_ge_0; now apply generic_format_bpow.
+    repeat (apply Forall_cons || apply Forall_nil); try apply bpow_ge_0;
+      now apply generic_format_bpow.
 Qed.
