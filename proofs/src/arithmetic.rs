@@ -4,15 +4,16 @@ use std::fmt;
 
 use tileproof_tensor::Format;
 
-/// Every bound is a sum of non-negative terms, each evaluated within a relative 2^-42. This
-/// factor makes the result an upper bound on the formula.
-pub(crate) const ROUND_UP: f64 = 1.0 + 1.0 / (1_u64 << 40) as f64;
+/// Makes an `f64` evaluation an upper bound on its formula, if it errs by at most 2^16 roundings
+/// (theorem `inflation_suffices`). The most is under 2^13, where the logistic bound takes an exp
+/// near -708.
+pub(crate) const ROUND_UP: f64 = 1.0 + 1.0 / (1_u64 << 36) as f64;
 
 /// Sums and products round to nearest in one format; exp and log have a stated accuracy.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Arithmetic {
     pub(crate) format: Format,
-    /// In `0.5..=2^-7/u`, as is `log_ulp`. The derivations rely on both ends.
+    /// In `0.5..=2^-7/u`, as is `log_ulp`. The theorems call that `usable`.
     pub(crate) exp_ulp: f64,
     pub(crate) log_ulp: f64,
 }
@@ -30,7 +31,8 @@ impl Arithmetic {
         self.format
     }
 
-    /// `nu/(1 - nu)`: bounds the relative error of n roundings, and its logarithm.
+    /// `nu/(1 - nu)`: bounds the relative error of n roundings, and its logarithm. Theorem
+    /// `tree_sum_error` is the plainest use.
     #[inline]
     pub(crate) fn gamma(&self, roundings: f64) -> f64 {
         let first_order = roundings * self.format.unit_roundoff();

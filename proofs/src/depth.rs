@@ -2,7 +2,8 @@
 //! place of numbers.
 //!
 //! The counts describe the sum that enters the logarithm. They are those of whatever the program
-//! does; that it computes a logcumsumexp at all is for the audit to show.
+//! does; that it computes a logcumsumexp at all is for the audit to show. They are the r and e
+//! of theorems `stable_error` and `paper_error`; this count itself is tested, and not proved.
 
 use tileproof_device::machine::{self, ExecuteError, Interpreter, Schedule, cells};
 use tileproof_device::program::{

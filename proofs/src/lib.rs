@@ -1,8 +1,8 @@
 //! What can be said of every execution: error bounds, and the checker of all timings.
 //!
 //! A bound limits the error of one element before the final rounding to the output type.
-//! `docs/bounds.md` derives each one on paper; none is machine-checked. Nothing here shares code
-//! with the references, or logic with any kernel that it judges.
+//! Each one names its theorem in `theories/bounds`, and `docs/bounds.md` lists the hypotheses.
+//! Nothing here shares code with the references, or logic with any kernel that it judges.
 
 mod arithmetic;
 pub mod check;
@@ -11,6 +11,8 @@ mod matmul;
 mod mlu;
 pub mod oracle;
 pub mod plan;
+#[cfg(test)]
+mod samples;
 mod scan;
 
 pub use arithmetic::{Arithmetic, UnusableAccuracy};

@@ -1,4 +1,5 @@
-//! Bounds for the epilogue of a grouped matmul whose integer sum is exact.
+//! Bounds for the epilogue of a grouped matmul whose integer sum is exact: `epilogue_bound` and
+//! `ascend_bound` in `EpilogueFormulas.v`.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI};
 
@@ -33,28 +34,40 @@ pub struct EpilogueBound {
     in_z: f64,
     /// If the bound is for our own Ascend kernel: the largest error of its division, in ULP.
     own_division: Option<f64>,
+    /// The most that a number loses when it underflows.
+    lost: f64,
+    /// How many such losses the activation's own steps may have.
+    in_result: f64,
 }
 
 /// Every integer up to this is an f32.
 const EXACT_IN_F32: f64 = 16_777_216.0;
-/// Above the slope of every activation, 1.13, with room for the roundings that follow.
+/// Above the slope of every activation, with room for the roundings before and after.
 const MAX_SLOPE: f64 = 1.25;
 /// Above `w·σ(-w)` for every w.
 const MAX_LOGISTIC_MOMENT: f64 = 0.28;
 
 impl EpilogueBound {
-    /// The bound for `activation`.
+    /// The bound for `activation`, by theorem `epilogue_error`.
     pub fn new(arithmetic: Arithmetic, activation: Activation) -> Self {
-        let holds_scales = matches!(arithmetic.format, Format::F32 | Format::F64);
+        let format = arithmetic.format;
+        let holds_scales = matches!(format, Format::F32 | Format::F64);
+        let (u, min_normal) = (format.unit_roundoff(), format.min_normal());
+        // Hosts and devices that flush subnormals do so for the types with f32's range or more.
+        let lost = if format == Format::F16 { u * min_normal } else { min_normal };
         Self {
             arithmetic,
             activation,
             in_z: if holds_scales { 3.0 } else { 5.0 },
             own_division: None,
+            lost,
+            // Two steps may underflow, and one may be a division that errs by 2 subnormal steps.
+            in_result: 2.1 + 3.0 * u * (min_normal / lost),
         }
     }
 
-    /// The narrower bound for the steps that our Ascend kernel takes, in f32.
+    /// The narrower bound for the steps that our Ascend kernel takes in f32, by theorem
+    /// `ascend_error`.
     pub fn on_ascend(
         arithmetic: Arithmetic,
         div_ulp: f64,
@@ -63,7 +76,7 @@ impl EpilogueBound {
     ) -> Result<Self, UnusableAccuracy> {
         check_accuracy(arithmetic.format, "division", div_ulp)?;
         let in_z = if has_token_scale { 3.0 } else { 2.0 };
-        Ok(Self { arithmetic, activation, in_z, own_division: Some(div_ulp) })
+        Ok(Self { in_z, own_division: Some(div_ulp), ..Self::new(arithmetic, activation) })
     }
 
     /// E for one element. A z that is zero, infinite or NaN allows no error.
@@ -132,8 +145,6 @@ impl EpilogueBound {
     #[inline]
     fn underflow(&self, Scaled { sum, scale, token_scale }: Scaled) -> f64 {
         let format = self.arithmetic.format;
-        // Hosts and devices that flush subnormals do so for the types with f32's range or more.
-        let lost = if format == Format::F16 { format.ulp(0.0) / 2.0 } else { format.min_normal() };
         let carried = |part: f64, other_factors: f64| {
             if part.abs() < 2.0 * format.min_normal() { other_factors.abs() } else { 0.0 }
         };
@@ -142,7 +153,7 @@ impl EpilogueBound {
             + carried(sum * scale, token_scale)
             + carried(sum * token_scale, scale)
             + carried(scale * token_scale, sum);
-        lost * (MAX_SLOPE * (in_z + 1.0) + 2.0)
+        self.lost * (MAX_SLOPE * (in_z + 1.0) + self.in_result)
     }
 }
 

@@ -1,5 +1,5 @@
-//! Bounds for the MLU kernels, from the depth that each output really has. `docs/bounds.md`
-//! derives them.
+//! Bounds for the MLU kernels, from the depth that each output really has: `stable_bound` and
+//! `paper_bound` in `ScanFormulas.v`.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
@@ -12,6 +12,8 @@ use crate::{Arithmetic, Depth};
 
 /// Sums that may err by more than this are accurate for no range of inputs.
 const ACCURATE: f64 = 0.01;
+/// Above the error of evaluating either end of a range, which is under 10^-12.
+const MARGIN: f64 = 1e-10;
 
 /// The bound of one variant on one type of data.
 #[derive(Clone, Copy, Debug)]
@@ -63,10 +65,11 @@ impl LaunchBound {
     pub fn at(&self, depth: Depth, terms: usize, y: f64) -> f64 {
         let (ln_terms, in_terms) = (ln_from_above(terms.max(1)), self.in_terms(depth));
         let bound = if self.variant == Variant::Paper {
+            // Theorem `paper_error`.
             let in_sum = in_terms + self.argument * (y.abs() + ln_terms);
             in_sum + self.logarithm * (y.abs() + in_sum)
         } else {
-            // Each of the merges behind the result may lose all of a subnormal factor's terms.
+            // Theorem `stable_error`. This term pays for underflow after the last merge.
             let underflow = 4.0 * (terms as f64).powi(2) * self.wide.format.min_normal();
             let in_sum = in_terms + self.argument * ln_terms + underflow;
             let before_sum = in_sum + self.logarithm * (ln_terms + in_sum);
@@ -96,12 +99,17 @@ impl LaunchBound {
         if self.in_terms(deepest) > ACCURATE {
             return None;
         }
-        // No term is subnormal and no sum overflows, even after their errors.
+        let [low, high] = self.range_ends(deepest, terms);
+        let [low, high] = [(low * 100.0).ceil() / 100.0, (high * 100.0).floor() / 100.0];
+        (low <= high).then_some([low, high])
+    }
+
+    /// Theorem `paper_range`: no term is subnormal and no sum overflows, even after their errors.
+    pub(crate) fn range_ends(&self, deepest: Depth, terms: usize) -> [f64; 2] {
         let [smallest, largest] = [self.data.min_normal(), self.data.max_finite()].map(libm::log);
         let in_exp = self.in_terms(Depth::new(0, 1)) + self.argument * largest.max(-smallest);
         let low = smallest + in_exp;
         let high = largest - ln_from_above(terms.max(1)) - self.in_terms(deepest) - in_exp;
-        let [low, high] = [(low * 100.0).ceil() / 100.0, (high * 100.0).floor() / 100.0];
-        (low <= high).then_some([low, high])
+        [low + MARGIN, high - MARGIN]
     }
 }

@@ -1,10 +1,13 @@
-//! Bounds for stable evaluations of logcumsumexp.
+//! Bounds for stable evaluations of logcumsumexp: `scan_bound` in `ScanFormulas.v`.
 
 use std::f64::consts::LN_2;
 use std::sync::LazyLock;
 
 use crate::Arithmetic;
 use crate::arithmetic::ROUND_UP;
+
+/// Rescaled sums whose logarithm may err by more than this have no bound.
+const MOST_IN_MERGES: f64 = 40.0;
 
 /// How a scan may bracket its merges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,12 +44,14 @@ impl ScanBound {
         let (u, terms) = (format.unit_roundoff(), terms.max(1));
         let (depth, ln_terms) = (order.depth(terms) as f64, ln_from_above(terms));
 
-        // docs/bounds.md, "Log-add-exp".
+        // Theorem `grade_by_log_add_exp`.
         let slope = arithmetic.gamma(depth);
         let by_log_add_exp = slope * (ln_terms + 1.0 + 1.05 * exp_ulp + 1.45 * log_ulp);
 
-        // docs/bounds.md, "Rescaled sums". Their slope, u, is never the larger.
-        let in_sum = u * ln_terms + (depth - 1.0) * arithmetic.gamma(2.0 * exp_ulp + 2.0);
+        // Theorem `grade_by_rescaling`. Its slope, u, is never the larger.
+        let in_merges = (depth - 1.0) * arithmetic.gamma(2.0 * exp_ulp + 2.0);
+        let is_covered = in_merges * ROUND_UP <= MOST_IN_MERGES;
+        let in_sum = if is_covered { u * ln_terms + in_merges } else { f64::INFINITY };
         let by_rescaling = (1.0 + u) * (in_sum + 2.0 * log_ulp * u * (ln_terms + in_sum));
 
         Self { slope: slope * ROUND_UP, intercept: by_log_add_exp.max(by_rescaling) * ROUND_UP }
@@ -59,7 +64,7 @@ impl ScanBound {
     }
 }
 
-/// At least `ln n`, and within 0.0005 of it.
+/// At least `ln n` but for three roundings, and within 0.0005 of it.
 #[inline]
 pub(crate) fn ln_from_above(n: usize) -> f64 {
     const BITS: u32 = 12;

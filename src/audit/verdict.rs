@@ -97,7 +97,8 @@ pub const UNPUBLISHED: &str =
 /// The assumptions that every audit makes, after those of its operator.
 pub fn common_assumptions() -> [String; 2] {
     [
-        "The bounds are derived on paper and tested; they are not machine-checked.".to_owned(),
+        "The bounds are proved in Coq under these assumptions; the audit's own code is tested."
+            .to_owned(),
         "The verdict covers this output for these inputs, not the kernel on other inputs or under \
          other timings."
             .to_owned(),
