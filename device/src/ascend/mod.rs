@@ -7,6 +7,7 @@ mod advice;
 mod cube;
 mod epilogue;
 mod faults;
+mod probe;
 mod problem;
 mod profile;
 mod queue;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 use tileproof_tensor::{Activation, DType, InputError, WeightLayout};
 
 pub use self::advice::advice;
+#[doc(hidden)]
+pub use self::probe::activation_probe;
 pub use self::problem::Problem;
 pub use self::profile::{Profile, profile};
 pub use self::settings::{Ratio, Settings};
