@@ -8,6 +8,8 @@ mod arithmetic;
 pub mod gmm;
 pub mod lcse;
 mod output;
+#[cfg(test)]
+mod proved;
 mod simd;
 
 use std::fmt;

@@ -11,15 +11,19 @@ From Tileproof.Fast Require Export Horner.
 
 Definition binade x := (mag radix2 x - 1)%Z.
 
-Definition from_quotient k q := fl (IZR k * LN_2_HIGH + fl (q * horner F64 ATANH_SERIES (fl (q * q)))).
+(** A quotient below [cutoff] is not squared. *)
+Definition series cutoff q :=
+  let kept := if Rlt_dec (Rabs q) cutoff then 0 else q in horner F64 ATANH_SERIES (fl (kept * kept)).
+
+Definition from_quotient cutoff k q := fl (IZR k * LN_2_HIGH + fl (q * series cutoff q)).
 
 Definition fast_ln x :=
   let k := binade (fl (x * SQRT_2)) in
-  from_quotient k (fl (fl (x - bpow radix2 k) / fl (x + bpow radix2 k))).
+  from_quotient 0 k (fl (fl (x - bpow radix2 k) / fl (x + bpow radix2 k))).
 
 Definition fast_ln_1p x :=
   let k := binade (fl (x * SQRT_2 + SQRT_2)) in
-  from_quotient k (fl (fl (x + fl (1 - bpow radix2 k)) / fl (x + fl (1 + bpow radix2 k)))).
+  from_quotient (/ 2 ^ 100) k (fl (fl (x + fl (1 - bpow radix2 k)) / fl (x + fl (1 + bpow radix2 k)))).
 
 (** * The series *)
 
@@ -82,12 +86,16 @@ Proof.
   apply (Rmult_le_compat_l _ _ _ Q) in P. unfold u in T. lra.
 Qed.
 
-Lemma series_error q : Rabs q <= 0.1716 ->
-  Rabs (fl (q * horner F64 ATANH_SERIES (fl (q * q))) - twice_atanh q) <= 4.75 * u * Rabs q + eta.
+Lemma series_error cutoff q : cutoff <= 1e-20 -> Rabs q <= 0.1716 ->
+  Rabs (fl (q * series cutoff q) - twice_atanh q) <= 4.75 * u * Rabs q + eta.
 Proof.
-  intros H. assert (S : 0 <= q * q <= 0.02945) by (apply Rabs_le_inv in H; nra).
+  intros Cut H. assert (S : 0 <= q * q <= 0.02945) by (apply Rabs_le_inv in H; nra).
   pose proof (series_range (q * q) ltac:(lra)) as P. pose proof (truncation q H) as T. clear H.
-  pose proof (fl_near (q * q) 0.02945 ltac:(linear)) as Hs. set (h := horner _ _ _).
+  unfold series. set (kept := if Rlt_dec _ _ then _ else _).
+  assert (Hs : Rabs (fl (kept * kept) - q * q) <= u * 0.02945 + eta).
+  { clear T P. unfold kept. destruct Rlt_dec as [Small%Rabs_lt_inv | _]; [| apply fl_near; linear].
+    rewrite Rmult_0_l, nearest_zero. assert (q * q <= 1e-40) by nra. linear. }
+  clearbody kept. cbv zeta. set (h := horner _ _ _).
   assert (Hh : Rabs (h - polynomial ATANH_SERIES (q * q)) <= 2.1 * u).
   { clear T P. eapply Rle_trans; [apply (horner_error F64 1e-60 _ _ _ 0.0295 (0.03 * u)); [apply eta_small | linear ..] |].
     clear. rewrite roundoff_64. unfold ATANH_SERIES, u. expand. interval. }
@@ -107,17 +115,18 @@ Proof.
     apply Rmult_le_compat_r; [apply bpow_ge_0 | simpl; lra].
 Qed.
 
-Lemma from_quotient_error k q c : Rabs q <= 0.17159 -> Rabs (c - 1) <= 2.001 * u ->
+Lemma from_quotient_error cutoff k q c : cutoff <= 1e-20 -> Rabs q <= 0.17159 -> Rabs (c - 1) <= 2.001 * u ->
   (k = 0%Z -> q = 0 \/ least_argument / 3 <= Rabs q) ->
-  let y := IZR k * ln 2 + twice_atanh q in Rabs (from_quotient k (fl (q * c)) - y) <= LOG_ERROR * Rabs y.
+  let y := IZR k * ln 2 + twice_atanh q in
+  Rabs (from_quotient cutoff k (fl (q * c)) - y) <= LOG_ERROR * Rabs y.
 Proof.
-  intros Hq Hc Hz y. unfold from_quotient. pose proof (Rabs_pos q) as Q. pose proof eta_small as Eta.
+  intros Cut Hq Hc Hz y. unfold from_quotient. pose proof (Rabs_pos q) as Q. pose proof eta_small as Eta.
   assert (Hr : Rabs (fl (q * c) - q) <= 3.002 * u * Rabs q + eta).
   { pose proof (abs_product q _ _ _ (Rle_refl _) Hc).
     pose proof (fl_near _ _ (abs_product q c _ 1.0001 (Rle_refl _) ltac:(linear))). clear Hq Hc Hz. linear. }
   pose proof (Rabs_triang_inv (fl (q * c)) q) as Hs.
   assert (Hw : Rabs (fl (q * c)) <= 0.1716) by (unfold u in *; lra).
-  pose proof (twice_atanh_slope q _ ltac:(lra) Hw) as H1. pose proof (series_error _ Hw) as H2.
+  pose proof (twice_atanh_slope q _ ltac:(lra) Hw) as H1. pose proof (series_error _ _ Cut Hw) as H2.
   pose proof (twice_atanh_size q ltac:(lra)) as Ha. remember (fl (fl (q * c) * _)) as p eqn:Ep.
   assert (Hp : Rabs (p - twice_atanh q) <= 11 * u * Rabs q + 4 * eta).
   { eapply Rle_trans; [apply (abs_via _ _ _ _ _ H2 H1) | unfold u in *; lra]. }
@@ -157,18 +166,18 @@ Proof.
   cbv zeta. linear.
 Qed.
 
-Lemma reduced_error m k a b : let p := bpow radix2 k in
+Lemma reduced_error cutoff m k a b : let p := bpow radix2 k in cutoff <= 1e-20 ->
   0.7071 * p <= m <= 1.41422 * p -> Rabs (a - 1) <= u -> Rabs (b - 1) <= u ->
   m = 1 \/ least_argument <= Rabs (m - 1) ->
-  Rabs (from_quotient k (fl ((m - p) * a / ((m + p) * b))) - ln m) <= LOG_ERROR * Rabs (ln m).
+  Rabs (from_quotient cutoff k (fl ((m - p) * a / ((m + p) * b))) - ln m) <= LOG_ERROR * Rabs (ln m).
 Proof.
-  intros p Hm Ha Hb Hz. assert (P : 0 < p) by apply bpow_gt_0. assert (B : 0 < b) by linear.
+  intros p Cut Hm Ha Hb Hz. assert (P : 0 < p) by apply bpow_gt_0. assert (B : 0 < b) by linear.
   set (q := (m - p) / (m + p)). replace ((m - p) * a / _) with (q * (a / b)) by (unfold q; field; lra).
   assert (Q : - 0.17159 <= q <= 0.17159) by (split; [apply le_quotient | apply quotient_le]; lra).
   replace (ln m) with (IZR k * ln 2 + twice_atanh q).
   2: { replace m with (p * ((1 + q) / (1 - q))) by (unfold q; field; lra).
        rewrite ln_mult, ln_div by (try apply Rdiv_lt_0_compat; lra). unfold p. now rewrite bpow_exp, ln_exp. }
-  apply from_quotient_error; [linear | |].
+  apply from_quotient_error; [easy | linear | |].
   - assert (1 - 2.001 * u <= a / b <= 1 + 2.001 * u) by (split; [apply le_quotient | apply quotient_le]; linear).
     linear.
   - intros ->. change p with 1 in *. unfold q. change p with 1. destruct Hz as [-> | Hz]; [left; lra | right].
@@ -189,7 +198,7 @@ Proof.
     apply (lt_bpow radix2), Rle_lt_trans with (1 := Low). rewrite bpow_plus_1. clear Low. simpl IZR. lra. }
   clear Low. destruct (sum_rounds F64 x _ Hx (generic_format_opp _ _ _ Hp)) as (a & [_ Ha] & Ea).
   destruct (sum_rounds F64 x _ Hx Hp) as (b & [_ Hb] & ->). unfold Rminus at 2. rewrite Ea.
-  apply reduced_error; try easy. clear - Hx. pose proof least_argument_size as [[_ L] _].
+  apply reduced_error; try easy; [lra |]. clear - Hx. pose proof least_argument_size as [[_ L] _].
   assert (Hn : holds F64 (- (1))) by apply generic_format_opp, one_held.
   destruct (sum_rounds F64 _ x Hn Hx) as (c & [_ Hc] & E). rewrite roundoff_64 in Hc.
   assert (C : 0 < c <= 2) by linear. destruct (Req_dec x 1) as [| N]; [now left | right].
@@ -219,7 +228,7 @@ Proof.
   destruct (sum_rounds F64 x _ Hx Hd) as (a & [_ Ha] & ->), (sum_rounds F64 x _ Hx Hs) as (b & [_ Hb] & ->).
   replace (x + (1 - bpow radix2 k)) with (1 + x - bpow radix2 k) by ring.
   replace (x + (1 + bpow radix2 k)) with (1 + x + bpow radix2 k) by ring.
-  apply reduced_error; try easy. rewrite Rabs_pos_eq; lra.
+  apply reduced_error; try easy; [| rewrite Rabs_pos_eq]; lra.
 Qed.
 
 Example ln_1p_error_example : Rabs (fast_ln_1p 1 - ln (1 + 1)) <= LOG_ERROR * Rabs (ln (1 + 1)).

@@ -53,7 +53,7 @@ Definition scanned xs start sum :=
   exists n earlier piece d,
     xs = earlier ++ piece /\ totalled n earlier d /\ is_few n /\ start = high d /\ running start piece sum.
 
-Definition radius y := fl (Rabs y * fl (LOG_ERROR + 2 * u) + fl (RUNNING_ERROR + u)).
+Definition radius y := fl (Rabs y * RADIUS_PER_SIZE + RADIUS_FIXED).
 
 Definition lower_end sum := let y := fast_ln sum in fl (y - radius y).
 
@@ -268,14 +268,8 @@ Qed.
 
 Lemma radius_range y : 9.9 * u * Rabs y + 272.8 * u <= radius y <= 12 * u * Rabs y + 275 * u.
 Proof.
-  pose proof (Rabs_pos y) as P. unfold radius.
-  assert (A : 9.99 * u <= fl (LOG_ERROR + 2 * u) <= 11 * u).
-  { pose proof (fl_near (LOG_ERROR + 2 * u) (10 * u) ltac:(unfold LOG_ERROR; linear)). unfold LOG_ERROR in *. linear. }
-  assert (B : 272.9 * u <= fl (RUNNING_ERROR + u) <= 274 * u).
-  { pose proof (fl_near (RUNNING_ERROR + u) (273 * u) ltac:(unfold RUNNING_ERROR; linear)). unfold RUNNING_ERROR in *. linear. }
-  destruct A as [A1%(Rmult_le_compat_l _ _ _ P) A2%(Rmult_le_compat_l _ _ _ P)].
-  set (w := Rabs y * _ + _). pose proof (fl_near w (11 * u * Rabs y + 274 * u) ltac:(unfold w; linear)) as W.
-  unfold w in *. linear.
+  pose proof (Rabs_pos y) as P. unfold radius, RADIUS_PER_SIZE, RADIUS_FIXED. set (w := Rabs y * _ + _).
+  pose proof (fl_near w (11 * u * Rabs y + 274 * u) ltac:(unfold w; linear)). unfold w in *. linear.
 Qed.
 
 Lemma end_errors y : let most := u * (Rabs y + radius y) + eta in

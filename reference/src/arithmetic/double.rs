@@ -10,7 +10,7 @@ pub struct Double {
 }
 
 impl Double {
-    /// `a + b`, exactly.
+    /// `a + b`, exactly. Theorem `two_sum_exact`.
     #[inline(always)]
     pub fn sum(a: f64, b: f64) -> Self {
         let high = a + b;
@@ -18,14 +18,14 @@ impl Double {
         Self { high, low: (a - (high - b_kept)) + (b - b_kept) }
     }
 
-    /// `a · b`, exactly.
+    /// `a · b`, exactly. Theorem `two_product_exact`.
     #[inline(always)]
     pub fn product(a: f64, b: f64) -> Self {
         let high = a * b;
         Self { high, low: a.mul_add(b, -high) }
     }
 
-    /// `large + small`, exactly, given that `|large| ≥ |small|`.
+    /// `large + small`, exactly, given that `|large| ≥ |small|`. Theorem `ordered_sum_exact`.
     #[inline(always)]
     pub fn ordered_sum(large: f64, small: f64) -> Self {
         let high = large + small;

@@ -8,16 +8,16 @@ use rug::Float;
 use super::double::Double;
 use super::{LN_2, U, each, horner, horner_each, two_to};
 
-/// The relative error of [`decay`].
+/// The relative error of [`decay`]. Theorem `decay_error`.
 pub const DECAY_ERROR: f64 = 8.0 * U;
 /// The relative error of [`Powers::decay`].
 pub const DOUBLE_DECAY_ERROR: f64 = two_to(-96);
 
 /// Adding this rounds a small number to an integer, and leaves that integer in the low bits.
-const TO_INTEGER: f64 = 1.5 * two_to(52);
+pub const TO_INTEGER: f64 = 1.5 * two_to(52);
 
 /// 1/n! for n = 0..=12. Each factorial is exact, so each entry is correctly rounded.
-const INVERSE_FACTORIALS: [f64; 13] = {
+pub const INVERSE_FACTORIALS: [f64; 13] = {
     let (mut table, mut factorial, mut n) = ([1.0; 13], 1.0, 1);
     while n < table.len() {
         factorial *= n as f64;

@@ -6,11 +6,12 @@ use super::double::Double;
 use super::exp::Powers;
 use super::{LN_2, U, each, horner_each, two_to};
 
-/// The relative error of [`ln_1p`] and [`ln`].
+/// The relative error of [`ln_1p`] and [`ln`]. Theorems `ln_1p_error` and `ln_error`.
+/// For `ln_1p`, x must be zero or at least 2^-900.
 pub const LOG_ERROR: f64 = 8.0 * U;
 
 /// 2/(2n + 1): the series of `2·atanh(q)/q` in q².
-const ATANH_SERIES: [f64; 10] = {
+pub const ATANH_SERIES: [f64; 10] = {
     let (mut table, mut n) = ([0.0; 10], 0);
     while n < table.len() {
         table[n] = 2.0 / (2 * n + 1) as f64;

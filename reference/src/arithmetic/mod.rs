@@ -15,7 +15,7 @@ pub mod testing;
 pub const U: f64 = two_to(-53);
 
 /// ln 2 as a sum of three `f64`, within 2^-160.
-const LN_2: [f64; 3] = [std::f64::consts::LN_2, 2.3190468138462996e-17, 5.707708438416212e-34];
+pub const LN_2: [f64; 3] = [std::f64::consts::LN_2, 2.3190468138462996e-17, 5.707708438416212e-34];
 
 /// 2^exponent, for the exponent of a normal `f64`.
 pub const fn two_to(exponent: i32) -> f64 {

@@ -14,7 +14,7 @@ use super::double::Double;
 use crate::Value;
 
 /// An `f64` that narrow formats round as they do `value.high + value.low`. Only the sign of the
-/// low part is used.
+/// low part is used. Theorem `to_odd_rounds`.
 #[inline(always)]
 pub fn to_odd(value: Double) -> f64 {
     let bits = value.high.to_bits();

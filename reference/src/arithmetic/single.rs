@@ -11,7 +11,10 @@ const LIFT_BITS: i32 = 24;
 /// Results are multiplied by this, so that what is subnormal in bf16 is still normal in `f32`.
 pub const LIFT: f32 = two_to(LIFT_BITS) as f32;
 
-const INVERSE_FACTORIALS: [f32; 7] =
+/// Adding this rounds to an integer k, and leaves `k + LIFT_BITS` in the low bits.
+pub const TO_INTEGER: f32 = 1.5 * two_to(23) as f32 + LIFT_BITS as f32;
+
+pub const INVERSE_FACTORIALS: [f32; 7] =
     [1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
 
 /// A polynomial by Horner's rule, lowest degree first.
@@ -28,11 +31,9 @@ pub fn horner<const TERMS: usize>(coefficients: &[f32; TERMS], x: f32) -> f32 {
 ///
 /// Within a relative 7v + 0.05v·distance. The reduction costs 0.3v for its rounding and
 /// 0.05v·(distance + 0.35) for its ln 2; ending the series at degree 6 costs 2.9v; Horner's rule
-/// and its coefficients cost 3v.
+/// and its coefficients cost 3v. Theorem `lifted_decay_error`.
 #[inline(always)]
 pub fn lifted_decay(distance: f32) -> f32 {
-    // Adding this rounds to the integer k, and leaves k + LIFT_BITS in the low bits.
-    const TO_INTEGER: f32 = 1.5 * two_to(23) as f32 + LIFT_BITS as f32;
     let shifted = distance.mul_add(-LOG2_E, TO_INTEGER);
     let r = (shifted - TO_INTEGER).mul_add(-LN_2, -distance);
     let fraction = horner(&INVERSE_FACTORIALS, r);

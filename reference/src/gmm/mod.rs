@@ -3,14 +3,14 @@
 //! A result of exactly zero is +0. Infinite and NaN scales follow IEEE 754 through the products;
 //! an activation takes its limit at an infinity and keeps NaN.
 
-mod curves;
+pub(crate) mod curves;
 mod epilogue;
 mod kernel;
 mod mpfr;
-mod normal_tail;
+pub(crate) mod normal_tail;
 mod peak;
 mod rows;
-mod single;
+pub(crate) mod single;
 mod slab;
 mod sums;
 #[cfg(test)]
@@ -39,6 +39,7 @@ const BLOCK_ROWS: usize = 128;
 const BLOCK_COLUMNS: usize = 256;
 
 /// The relative error of [`Run::estimates`]. An estimate below 2^-800 is only that small.
+// Theorem `estimate_error`.
 pub const ESTIMATE_ERROR: f64 = crate::arithmetic::two_to(-40);
 
 /// Consecutive results of one output row. All slices have the same length.

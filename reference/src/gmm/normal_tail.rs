@@ -8,13 +8,13 @@
 use crate::arithmetic::exp::decay;
 use crate::arithmetic::{horner, single};
 
-const PIVOT: f64 = 4.0;
+pub const PIVOT: f64 = 4.0;
 
 /// 1/√(2π), correctly rounded.
-const DENSITY_AT_ZERO: f64 = 0.398_942_280_401_432_7;
+pub const DENSITY_AT_ZERO: f64 = 0.398_942_280_401_432_7;
 
 /// Q, lowest degree first, from `scripts/fit_normal_tail.py`.
-const MILLS: [f64; 20] = [
+pub const MILLS: [f64; 20] = [
     0.47330476582710274,
     0.3809427277048001,
     0.24260238872002204,
@@ -38,7 +38,7 @@ const MILLS: [f64; 20] = [
 ];
 
 /// The shorter Q for `f32`, from the same script.
-const SINGLE_MILLS: [f32; 10] = [
+pub const SINGLE_MILLS: [f32; 10] = [
     0.47330475,
     0.3809426,
     0.24260312,

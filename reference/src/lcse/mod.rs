@@ -8,7 +8,7 @@
 mod mpfr;
 mod near_zero;
 mod partial;
-mod plain;
+pub(crate) mod plain;
 mod tiers;
 mod tile;
 

@@ -3,7 +3,7 @@
 //! 1. A term is `exp(x)` within 8u. Below `-RANGE` it is taken as `exp(-RANGE)`, so all such terms
 //!    together are off by under 2^-100 of a sum that is at least [`LEAST_SUM`].
 //! 2. No term is negative, so a sum is off by u for each addition on its longest path. That is at
-//!    most 259 within a patch. Between patches the sum is a double-double, which costs u to round
+//!    most 260 within a patch. Between patches the sum is a double-double, which costs u to round
 //!    and 2u to add.
 //! 3. A relative error in the sum is an absolute error in its logarithm, and `ln` adds a relative 8u.
 
@@ -17,15 +17,20 @@ const STREAM_LEN: usize = 16;
 /// The long loops go through whole blocks of this many elements.
 pub const BLOCK: usize = STREAMS * STREAM_LEN;
 
-const RANGE: f64 = 600.0;
+pub const RANGE: f64 = 600.0;
 pub const LEAST_SUM: f64 = two_to(-700);
 
 /// The most steps in a patch of one line, which adds them in fours, and in a patch of several.
 pub const MAX_STEPS: [usize; 2] = [1024, 256];
 /// The relative error of a running sum. 2u of it cover the products of errors, and the clamped terms.
+/// Theorem `running_error`.
 pub const RUNNING_ERROR: f64 = DECAY_ERROR + 264.0 * U;
 /// The same for a sum of [`totals`], whose paths have at most 10 additions, and which is rounded twice.
+/// Theorem `refined_error`.
 pub const TOTAL_ERROR: f64 = DECAY_ERROR + 16.0 * U;
+/// The radius around a logarithm y is `RADIUS[0] + RADIUS[1]·|y|`. It allows for one rounding in each end,
+/// and as much again for those in the radius. Theorem `ends_enclose`.
+pub const RADIUS: [f64; 2] = [RUNNING_ERROR + U, LOG_ERROR + 2.0 * U];
 
 /// NaN stands for a term that is too large, and spoils every later sum.
 #[inline(always)]
@@ -97,8 +102,7 @@ pub fn results<T: Real>(
     let mut doubts = 0_u64;
     for ((&sum, estimate), rounded) in sums.iter().zip(estimates).zip(rounded) {
         let y = *estimate;
-        // One rounding in each end, and as much again for those in the radius.
-        let radius = y.abs().mul_add(LOG_ERROR + 2.0 * U, RUNNING_ERROR + U);
+        let radius = y.abs().mul_add(RADIUS[1], RADIUS[0]);
         let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
         let is_certain = (lower.to_bits() == upper.to_bits()) & (sum >= LEAST_SUM);
         let fallback = if sum == 0.0 { f64::NEG_INFINITY } else { f64::NAN };

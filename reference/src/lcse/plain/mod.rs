@@ -4,7 +4,7 @@
 //! It works in the tensor's own order, so nothing is transposed. From the first result of a line that
 //! it cannot decide, it leaves the rest of that piece of the line to the general tiers.
 
-mod kernels;
+pub mod kernels;
 mod patch;
 
 use std::cmp::Ordering::Equal;
@@ -317,6 +317,7 @@ fn add_each(sums: &mut [Double], terms: &[f64]) {
 
 /// A second try, with an exact logarithm. Most of a long line's sum is its `start`, which was totalled
 /// more accurately than a running sum is. Giving up here would cost a pass over the whole line.
+/// Theorem `refined_error`.
 fn refined(sum: f64, start: f64, format: Format) -> Option<f64> {
     let error = TOTAL_ERROR + RUNNING_ERROR * (1.0 - start / sum).max(0.0) + two_to(-51);
     let [lower, upper] = [-error, error].map(|side| {
