@@ -3,13 +3,15 @@
     [cast] is the conversion to an output format, with ±2^(emax + 1) standing for the infinities.
     That [Format::round] is this conversion is not shown here. Nor is the sign of a zero result.
     [to_odd] works on bits, and is stated by their meaning: subtracting one gives the next number
-    towards zero, and setting the last bit gives the next one away from it if the mantissa is even. *)
+    towards zero, and setting the last bit gives the next one away from it if the mantissa is
+    even. *)
 
 From Flocq Require Import Round_odd.
 From Tileproof.Fast Require Export Operations.
 
 Definition cast t x :=
-  let infinity := bpow radix2 (max_exponent t + 1) in Rmax (- infinity) (Rmin infinity (nearest t x)).
+  let infinity := bpow radix2 (max_exponent t + 1) in
+    Rmax (- infinity) (Rmin infinity (nearest t x)).
 
 Lemma cast_le t x y : x <= y -> cast t x <= cast t y.
 Proof. intros. now apply Rle_max_compat_l, Rle_min_compat_l, nearest_le. Qed.
@@ -44,44 +46,56 @@ Proof.
   assert (D : round radix2 (exponents F64) Zfloor x = a) by (apply round_DN_eq; auto; lra).
   assert (U : round radix2 (exponents F64) Zceil x = above a).
   { apply round_UP_eq; [easy | now apply generic_format_succ | rewrite pred_succ by easy; lra]. }
-  assert (M : Zfloor (scaled_mantissa radix2 (exponents F64) a) = Zfloor (scaled_mantissa radix2 (exponents F64) x)).
-  { destruct Hp as [Hp | <-]; [rewrite <- D in Hp |- *; now rewrite scaled_mantissa_DN, Zfloor_IZR |].
+  assert (M : Zfloor (scaled_mantissa radix2 (exponents F64) a) =
+    Zfloor (scaled_mantissa radix2 (exponents F64) x)).
+  { destruct Hp as [Hp | <-];
+      [rewrite <- D in Hp |- *; now rewrite scaled_mantissa_DN, Zfloor_IZR |].
     rewrite scaled_mantissa_0, Zfloor_IZR. symmetry. exact (eq_0_F2R _ _ _ D). }
-  unfold with_last_bit, round, Zrnd_odd in *. rewrite M. destruct Req_EM_T as [E | _]; [| now destruct Z.even].
+  unfold with_last_bit, round, Zrnd_odd in *. rewrite M.
+  destruct Req_EM_T as [E | _]; [| now destruct Z.even].
   unfold F2R in D. cbn [Fnum Fexp] in D. rewrite <- E, scaled_mantissa_mult_bpow in D. lra.
 Qed.
 
-Lemma odd_is_harmless t x : t <> F64 -> nearest t (round radix2 (exponents F64) Zrnd_odd x) = nearest t x.
+Lemma odd_is_harmless t x :
+  t <> F64 -> nearest t (round radix2 (exponents F64) Zrnd_odd x) = nearest t x.
 Proof.
   intros Ht. apply round_N_odd; try apply exponents_valid; try reflexivity;
     try (apply exists_NE_FLT; right; now destruct t).
-  intros e. unfold exponents, FLT_exp, least_exponent. destruct t; try easy; cbn [max_exponent precision]; lia.
+  intros e. unfold exponents, FLT_exp, least_exponent.
+  destruct t; try easy; cbn [max_exponent precision]; lia.
 Qed.
 
 Lemma size_to_odd_rounds t high low : t <> F64 -> holds F64 high -> 0 <= high + low ->
-  beneath high < high + low < above high -> nearest t (size_to_odd high low) = nearest t (high + low).
+  beneath high < high + low < above high ->
+    nearest t (size_to_odd high low) = nearest t (high + low).
 Proof.
   intros Ht Hh Hp Hx. pose proof (exponents_valid F64) as V. unfold size_to_odd.
-  destruct Req_EM_T as [-> | N]; [now rewrite Rplus_0_r |]. rewrite <- (odd_is_harmless t (high + low) Ht).
+  destruct Req_EM_T as [-> | N]; [now rewrite Rplus_0_r |].
+  rewrite <- (odd_is_harmless t (high + low) Ht).
   f_equal. destruct Rlt_dec; apply with_last_bit_is_odd; try easy; try lra.
   - now apply generic_format_pred.
   - apply pred_ge_0; auto. lra.
   - rewrite succ_pred by easy. lra.
-  - apply Rnot_lt_le. intros L. apply (succ_le_lt radix2 (exponents F64)) in L; auto using generic_format_0. lra.
+  - apply Rnot_lt_le. intros L.
+    apply (succ_le_lt radix2 (exponents F64)) in L; auto using generic_format_0. lra.
 Qed.
 
 (** [high] may be either neighbour of the value, so it may have been rounded in any direction. *)
-Theorem to_odd_rounds t high low : t <> F64 -> holds F64 high -> beneath high < high + low < above high ->
+Theorem to_odd_rounds t high low :
+  t <> F64 -> holds F64 high -> beneath high < high + low < above high ->
   nearest t (to_odd high low) = nearest t (high + low).
 Proof.
   intros Ht Hh Hx. unfold to_odd. destruct Rlt_dec; [| apply size_to_odd_rounds; auto; lra].
-  replace (high + low) with (- (- high + - low)) by ring. unfold nearest. rewrite !round_NE_opp. f_equal.
-  apply size_to_odd_rounds; [easy | now apply generic_format_opp | lra | rewrite pred_opp, succ_opp; lra].
+  replace (high + low) with (- (- high + - low)) by ring. unfold nearest. rewrite !round_NE_opp.
+  f_equal.
+  apply size_to_odd_rounds;
+    [easy | now apply generic_format_opp | lra | rewrite pred_opp, succ_opp; lra].
 Qed.
 
 (** Just above a tie. *)
 Example to_odd_rounds_example :
-  let low := ulp radix2 (exponents F64) 2049 / 4 in nearest F16 (to_odd 2049 low) = nearest F16 (2049 + low).
+  let low := ulp radix2 (exponents F64) 2049 / 4 in
+    nearest F16 (to_odd 2049 low) = nearest F16 (2049 + low).
 Proof.
   apply to_odd_rounds; [easy | apply integer_held, Rabs_lt; simpl; lra |].
   pose proof (pred_le_id radix2 (exponents F64) 2049). rewrite succ_eq_pos by lra.

@@ -13,10 +13,12 @@ Definition decay high low :=
   let r := fl (fl (k * - LN_2_HIGH + - high) + fl (k * - LN_2_LOW + - low)) in
   horner F64 INVERSE_FACTORIALS r * bpow radix2 (Zfloor k).
 
-Lemma exp_series_error r : Rabs r <= 0.3466 -> Rabs (horner F64 INVERSE_FACTORIALS r - exp r) <= 2 * u + 2 * u.
+Lemma exp_series_error r :
+  Rabs r <= 0.3466 -> Rabs (horner F64 INVERSE_FACTORIALS r - exp r) <= 2 * u + 2 * u.
 Proof.
   intros H. apply (abs_via (polynomial INVERSE_FACTORIALS r)).
-  - eapply Rle_trans; [apply (horner_error F64 1e-60 _ r r 0.3466 0); try easy; [apply eta_small | linear] |].
+  - eapply Rle_trans; [apply (horner_error F64 1e-60 _ r r 0.3466 0); try easy;
+      [apply eta_small | linear] |].
     rewrite roundoff_64. unfold INVERSE_FACTORIALS, u. expand. interval.
   - apply Rabs_le_inv in H. cbv [polynomial INVERSE_FACTORIALS u].
     interval with (i_taylor r, i_degree 14, i_prec 62).
@@ -33,11 +35,13 @@ Proof. intros H%Rabs_le_inv. split; interval. Qed.
 
 Lemma decay_parts high low : Rabs high <= 610 -> Rabs low <= 610 * u -> exists fraction k,
   decay high low = fraction * bpow radix2 k /\ holds F64 fraction /\ / 2 <= fraction <= 2 /\
-  (-881 <= k <= 881)%Z /\ Rabs (decay high low - exp (- (high + low))) <= 7 * u * exp (- (high + low)).
+  (-881 <= k <= 881)%Z /\
+    Rabs (decay high low - exp (- (high + low))) <= 7 * u * exp (- (high + low)).
 Proof.
   intros Hh Hl. unfold decay, TO_INTEGER.
   assert (Hy : Rabs (high * - LOG2_E) <= 880.1) by (unfold LOG2_E; linear).
-  destruct (shift_rounds F64 6755399441055744 (high * - LOG2_E)) as (k & -> & Hk); [simpl; linear | simpl; lra |].
+  destruct (shift_rounds F64 6755399441055744 (high * - LOG2_E)) as (k & -> & Hk);
+    [simpl; linear | simpl; lra |].
   cbv zeta. rewrite Zfloor_IZR, (exp_reduced (- (high + low)) k).
   assert (Hs : Rabs (IZR k) <= 881) by linear.
   set (a := IZR k * - LN_2_HIGH + - high). set (b := IZR k * - LN_2_LOW + - low).
@@ -45,10 +49,12 @@ Proof.
   assert (Ha : Rabs a <= 0.34658) by (unfold a, LN_2_HIGH, LOG2_E in *; linear).
   assert (Hb : Rabs b <= 1e-12) by (unfold b, LN_2_LOW; linear).
   assert (He : Rabs (a + b - exact) <= 881 * 1e-24).
-  { replace (a + b - exact) with (IZR k * (ln 2 - LN_2_HIGH - LN_2_LOW)) by (unfold a, b, exact; ring).
+  { replace (a + b - exact) with (IZR k * (ln 2 - LN_2_HIGH - LN_2_LOW))
+      by (unfold a, b, exact; ring).
     apply abs_product, ln_2_parts. easy. }
   clearbody a b exact. clear Hy Hk Hh Hl. pose proof (fl_near _ _ Ha). pose proof (fl_near _ _ Hb).
-  assert (Hr : Rabs (fl (fl a + fl b) - (fl a + fl b)) <= u * 0.34659 + eta) by (apply fl_near; linear).
+  assert (Hr : Rabs (fl (fl a + fl b) - (fl a + fl b)) <= u * 0.34659 + eta)
+    by (apply fl_near; linear).
   set (r := fl (fl a + fl b)) in *.
   assert (Hp := exp_series_error r ltac:(linear)). assert (Hx := exp_range exact ltac:(linear)).
   assert (Hm := exp_moved exact r (0.7 * u) ltac:(linear) ltac:(linear)).
@@ -69,7 +75,8 @@ Qed.
 Theorem decay_error high low : Rabs high <= 610 -> Rabs low <= u * Rabs high ->
   Rabs (decay high low - exp (- (high + low))) <= DECAY_ERROR * exp (- (high + low)).
 Proof.
-  intros Hh Hl. destruct (decay_parts high low Hh) as (_ & _ & _ & _ & _ & _ & H); [unfold u in *; lra |].
+  intros Hh Hl.
+  destruct (decay_parts high low Hh) as (_ & _ & _ & _ & _ & _ & H); [unfold u in *; lra |].
   pose proof (exp_pos (- (high + low))). unfold DECAY_ERROR, u in *. lra.
 Qed.
 

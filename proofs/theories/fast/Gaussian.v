@@ -48,10 +48,13 @@ Lemma remainder_derivative (x : R) :
 Proof.
   assert (D : forall x t : R, is_derive (fun x => bell x t / (1 + t * t)) x (- x * bell x t)).
   { intros y t. unfold bell. auto_derive; [easy | field; nra]. }
-  replace (- (2 * PI) * _ * _) with (RInt (fun t => Derive (fun x => bell x t / (1 + t * t)) x) 0 1).
+  replace (- (2 * PI) * _ * _)
+    with (RInt (fun t => Derive (fun x => bell x t / (1 + t * t)) x) 0 1).
   - apply (is_derive_RInt_param (fun x t => bell x t / (1 + t * t))).
     + apply filter_forall. intros y t _. eexists. apply D.
-    + intros t _. apply (continuity_2d_pt_ext (fun x t => - x * bell x t)); [intros; symmetry; apply is_derive_unique, D |].
+    + intros t _.
+    apply (continuity_2d_pt_ext (fun x t => - x * bell x t));
+      [intros; symmetry; apply is_derive_unique, D |].
       apply continuity_2d_pt_mult; [apply continuity_2d_pt_opp, continuity_2d_pt_id1 |].
       apply (continuity_1d_2d_pt_comp exp); [apply derivable_continuous_pt, derivable_pt_exp |].
       auto 10 using continuity_2d_pt_mult, continuity_2d_pt_opp, continuity_2d_pt_plus,
@@ -61,7 +64,8 @@ Proof.
     set (g t := - (2 * PI) * density x * probability (x * t)). transitivity (g 1 - g 0).
     2: { unfold g. rewrite Rmult_1_r, Rmult_0_r, probability_zero. lra. }
     apply is_RInt_unique, (is_RInt_derive g); intros t _.
-    + unfold g. auto_derive; [auto using ex_probability_derivative |]. rewrite probability_slope, bell_densities. ring.
+    + unfold g. auto_derive; [auto using ex_probability_derivative |].
+    rewrite probability_slope, bell_densities. ring.
     + apply (ex_derive_continuous (fun t => - x * bell x t)). unfold bell. now auto_derive.
 Qed.
 
@@ -89,9 +93,11 @@ Proof.
     { split; [apply exp_pos |]. apply exp_monotone. lra. }
     rewrite Rabs_pos_eq; [apply quotient_le | apply le_quotient]; nra. }
   assert (Half : 1 / 2 <= probability x).
-  { destruct (mean_value _ _ probability_derivative 0 x) as (c & _ & M). rewrite probability_zero in M.
+  { destruct (mean_value _ _ probability_derivative 0 x) as (c & _ & M).
+    rewrite probability_zero in M.
     pose proof (density_pos c). clear E B. nra. }
   replace (remainder x) with ((1 - probability x) * (PI * probability x)) in B by lra.
   assert (1 <= PI * probability x) by (pose proof PI2_1; clear E B; nra).
-  rewrite Rabs_mult, (Rabs_pos_eq (PI * _)) in B by lra. pose proof (Rabs_pos (1 - probability x)). clear E. nra.
+  rewrite Rabs_mult, (Rabs_pos_eq (PI * _)) in B by lra. pose proof (Rabs_pos (1 - probability x)).
+  clear E. nra.
 Qed.

@@ -2,7 +2,8 @@
 
     [fl x] is [x] rounded to binary64, to nearest with ties to even and with subnormals. A fused
     multiply-add is [fl (a * b + c)]. Numbers are real: the format has no largest number, and
-    infinities, NaN and the sign of zero are outside the model, here and in the files beside this. *)
+    infinities, NaN and the sign of zero are outside the model, here and in the files beside
+    this. *)
 
 From Flocq Require Import Relative Plus_error.
 From Tileproof.Fast Require Export Constants.
@@ -52,15 +53,18 @@ Proof. apply round_le; auto with typeclass_instances. Qed.
 
 Lemma integer_held t n : Rabs (IZR n) < bpow radix2 (precision t) -> holds t (IZR n).
 Proof.
-  intros H. apply generic_format_FLT. exists (Float radix2 n 0); [unfold F2R; simpl; ring | | now destruct t].
+  intros H. apply generic_format_FLT.
+  exists (Float radix2 n 0); [unfold F2R; simpl; ring | | now destruct t].
   apply lt_IZR. rewrite abs_IZR, IZR_Zpower by now destruct t. exact H.
 Qed.
 
 Lemma sum_rounds (t : format) x y : holds t x -> holds t y ->
-  exists c, (factor (roundoff t) c /\ Rabs (c - 1) <= roundoff t) /\ nearest t (x + y) = (x + y) * c.
+  exists c, (factor (roundoff t) c /\ Rabs (c - 1) <= roundoff t) /\
+    nearest t (x + y) = (x + y) * c.
 Proof.
   intros Hx Hy.
-  destruct (FLT_plus_error_N_ex radix2 (least_exponent t) (precision t) (fun n => negb (Z.even n)) _ _ Hx Hy)
+  destruct (FLT_plus_error_N_ex radix2 (least_exponent t) (precision t) (fun n =>
+    negb (Z.even n)) _ _ Hx Hy)
     as (e & He & E).
   exists (1 + e). split; [| exact E]. apply one_rounding. rewrite <- flocq_roundoff.
   now replace (1 + e - 1) with e by ring.
@@ -95,7 +99,10 @@ Lemma within_le l m x v : within l x v -> l <= m -> within m x v.
 Proof. intros (c & H & E) L. exists c. eauto using factor_le. Qed.
 
 Lemma within_sym l x v : within l x v -> within l v x.
-Proof. intros (c & C & ->). exists (/ c). split; [now apply factor_inv | apply factor_pos in C; field; lra]. Qed.
+Proof.
+  intros (c & C & ->). exists (/ c).
+  split; [now apply factor_inv | apply factor_pos in C; field; lra].
+Qed.
 
 Lemma within_trans l m x v w : within l x v -> within m v w -> within (l + m) x w.
 Proof. intros (c & C & ->) (d & D & ->). exists (c * d). split; [now apply factor_mul | ring]. Qed.
@@ -105,13 +112,16 @@ Proof. intros (c & C & ->) (d & D & ->). exists (c * d). split; [now apply facto
 
 Lemma within_div l m x y v w : within l x v -> within m y w -> within (l + m) (x / y) (v / w).
 Proof.
-  intros V (d & D & ->). apply within_mul; [easy |]. exists (/ d). split; [now apply factor_inv | apply Rinv_mult].
+  intros V (d & D & ->). apply within_mul; [easy |]. exists (/ d).
+  split; [now apply factor_inv | apply Rinv_mult].
 Qed.
 
-Lemma within_plus l x y v w : 0 <= x -> 0 <= y -> within l x v -> within l y w -> within l (x + y) (v + w).
+Lemma within_plus l x y v w :
+  0 <= x -> 0 <= y -> within l x v -> within l y w -> within l (x + y) (v + w).
 Proof. intros X Y (c & C & ->) (d & D & ->). exact (factor_blend _ x y c d X Y C D). Qed.
 
-Lemma within_relative e x v : Rabs (v - x) <= e * x -> 0 <= x -> 0 <= e <= 9e-4 -> within (1.001 * e) x v.
+Lemma within_relative e x v :
+  Rabs (v - x) <= e * x -> 0 <= x -> 0 <= e <= 9e-4 -> within (1.001 * e) x v.
 Proof.
   intros H X L. rewrite <- (Rabs_pos_eq x X) in H at 2.
   destruct (relative_as_factor e x v) as (c & C%factor_relative & E); try easy; [| lra].
@@ -119,18 +129,22 @@ Proof.
   pose proof (growth_at_most e _ L ltac:(lra)). pose proof (Rle_0_sqr e). unfold Rsqr in *. lra.
 Qed.
 
-Lemma within_error l x v : within l x v -> 0 <= x -> 0 <= l <= 9e-4 -> Rabs (v - x) <= 1.001 * l * x.
+Lemma within_error l x v :
+  within l x v -> 0 <= x -> 0 <= l <= 9e-4 -> Rabs (v - x) <= 1.001 * l * x.
 Proof.
   intros (c & C & ->) X L. replace (x * c - x) with ((c - 1) * x) by ring.
-  apply abs_product; [| rewrite Rabs_pos_eq; lra]. eapply Rle_trans; [apply (factor_growth _ _ C); lra |].
+  apply abs_product; [| rewrite Rabs_pos_eq; lra].
+  eapply Rle_trans; [apply (factor_growth _ _ C); lra |].
   eapply Rle_trans; [apply (growth_at_most l _ L) |]; lra.
 Qed.
 
 Lemma within_round (t : format) l x v : within l x v -> l <= 0.01 -> 2 * min_normal t <= x ->
   within (l + roundoff t) x (nearest t v).
 Proof.
-  sane t. intros V L X. apply (within_trans _ _ _ _ _ V), rounds_normal; [apply nearest_rounds | right].
-  destruct V as (c & [C _]%(factor_range 0.01) & ->); [| lra]. apply Rle_trans with (2 := Rle_abs _).
+  sane t. intros V L X.
+  apply (within_trans _ _ _ _ _ V), rounds_normal; [apply nearest_rounds | right].
+  destruct V as (c & [C _]%(factor_range 0.01) & ->); [| lra].
+  apply Rle_trans with (2 := Rle_abs _).
   apply (Rmult_le_compat_l x) in C; lra.
 Qed.
 
@@ -139,10 +153,12 @@ Proof. intros H%factor_exp. eexists. split; [exact H |]. rewrite <- exp_plus. f_
 
 Lemma exp_moved x y d : Rabs (y - x) <= d -> d <= 1e-4 -> Rabs (exp y - exp x) <= 1.001 * d * exp x.
 Proof.
-  intros H Hd. pose proof (Rabs_pos (y - x)). pose proof (exp_pos x). apply within_error; [now apply within_exp | lra ..].
+  intros H Hd. pose proof (Rabs_pos (y - x)). pose proof (exp_pos x).
+  apply within_error; [now apply within_exp | lra ..].
 Qed.
 
-Lemma relative_scaled h x e p : 0 <= p -> Rabs (h - x) <= e * x -> Rabs (h * p - x * p) <= e * (x * p).
+Lemma relative_scaled h x e p :
+  0 <= p -> Rabs (h - x) <= e * x -> Rabs (h * p - x * p) <= e * (x * p).
 Proof.
   intros. rewrite <- Rmult_minus_distr_r, <- Rmult_assoc. apply abs_product; [easy |].
   rewrite Rabs_pos_eq; lra.
