@@ -83,6 +83,9 @@ Proof.
     by (unfold far, density; revert Q; generalize (stand_in cs 40); clear; intros; interval).
   assert (Rest : Rabs (1 - probability 40) <= 1e-280)
     by (apply Rle_trans with (1 := probability_limit 40 ltac:(lra)); clear; interval).
+  assert (Small : 1e-280 <= 1e-20 * g) by (clear - G; lra). clear G.
+  assert (Pg : 0 <= g) by (clear - P; apply Rmult_le_pos; [left; apply density_pos | lra]).
+  apply (fun H => Rle_trans _ _ _ H Small) in Far, Rest. clear Small.
   clearbody g far. clear Sign P Q F A. apply Rabs_le_inv in Rest, Far.
   set (d := probability 40 - probability a).
   assert (D : (1 - e) * d <= g - far <= (1 + e) * d) by (unfold d; lra).
@@ -91,7 +94,7 @@ Proof.
   assert (Pd : 0 <= d) by (clear Rest; nra).
   pose proof (Rmult_le_compat_r d _ _ Pd (proj1 E)).
   pose proof (Rmult_le_compat_r d _ _ Pd (proj2 E)).
-  assert (-1e-280 <= e * (1 - probability 40) <= 1e-280) by (clear - E Rest; nra).
+  assert (- (1e-20 * g) <= e * (1 - probability 40) <= 1e-20 * g) by (clear - E Rest; nra).
   apply (within_le (1.001 * (1.001 * e))); [apply within_relative; [apply Rabs_le | |] |]; lra.
 Qed.
 
