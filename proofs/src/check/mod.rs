@@ -6,8 +6,8 @@
 //! if any timing does. Sets or waits on several pipes are accepted if the order itself ranks them.
 //! Otherwise the verdict is undecided, as it is when a budget is spent.
 //!
-//! A verdict covers one launch. That argument is made on paper, and tested against an exhaustive
-//! explorer that shares no logic with this module.
+//! A verdict covers one launch. That argument is proved in `theories/order`. This module is tested
+//! against an exhaustive explorer and against SPIN, which share no logic with it.
 
 mod accesses;
 mod aliasing;

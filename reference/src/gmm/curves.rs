@@ -12,7 +12,7 @@ use crate::arithmetic::exp::decay;
 use crate::arithmetic::single::{LIFT, V, lifted_decay};
 
 /// √(8/π), correctly rounded.
-const TANH_SCALE: f64 = 1.595_769_121_605_730_8;
+pub const TANH_SCALE: f64 = 1.595_769_121_605_730_8;
 
 /// [`Tail::lifted_tails`] are within a relative `TAIL_ERROR[0] + TAIL_ERROR[1]·E`.
 ///

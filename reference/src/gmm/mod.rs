@@ -3,14 +3,14 @@
 //! A result of exactly zero is +0. Infinite and NaN scales follow IEEE 754 through the products;
 //! an activation takes its limit at an infinity and keeps NaN.
 
-mod curves;
+pub(crate) mod curves;
 mod epilogue;
 mod kernel;
 mod mpfr;
-mod normal_tail;
+pub(crate) mod normal_tail;
 mod peak;
 mod rows;
-mod single;
+pub(crate) mod single;
 mod slab;
 mod sums;
 #[cfg(test)]
