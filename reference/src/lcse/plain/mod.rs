@@ -38,7 +38,7 @@ pub struct Leftover {
 
 /// Emits what it can of a group of lines. With `is_shared`, a first pass totals the pieces of each line,
 /// so that threads can take them in any order.
-pub fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool) -> Vec<Leftover> {
+pub(super) fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool) -> Vec<Leftover> {
     let (lines, mut leftovers) = (job.terms.lines, Vec::new());
     let mut worker = Worker::new(job);
     for strip in Strip::covering(group.clone(), lines) {
