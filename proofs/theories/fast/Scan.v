@@ -8,6 +8,9 @@
 From Interval Require Import Tactic.
 From Tileproof.Fast Require Export Casts Double Exp Log Patches.
 
+(* The later imports bring back the standard library's lemma of this name. *)
+Local Notation double := Double.double.
+
 Inductive input := Masked | Number (x : R).
 
 Definition weight i := match i with Masked => 0 | Number x => exp x end.
