@@ -150,3 +150,11 @@ fn every_seed_of_the_file_fuzzer_is_read_or_refused() {
         (1..=bytes.len()).for_each(|len| files_are_read_or_refused(&case(&bytes[..len])));
     }
 }
+
+#[test]
+fn a_line_break_in_a_manifest_stays_out_of_its_error() {
+    let stored = include_str!("../fixtures/cases-1/lcse/manifest.json");
+    let damaged = stored.replacen("logcumsumexp", "logcum\\nsumexp", 1);
+    assert_ne!(damaged, stored);
+    tileproof::properties::manifests_are_read_or_refused(damaged.as_bytes());
+}

@@ -1,6 +1,7 @@
 //! `logcumsumexp`: the logarithm of each prefix sum of `exp(x)`.
 //!
-//! Ordinary data needs only the [`plain`] tier. The general tiers behind it hold a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
+//! Ordinary data needs only the `plain` tier.
+//! The general tiers behind it hold a prefix as `max + ln(1 + rest)`, where `rest` sums `exp(x - max)` over all
 //! elements but one maximum. Nothing can overflow, and a result close to its maximum keeps its
 //! relative accuracy. NaN absorbs everything after it, +inf everything but NaN, and -inf adds
 //! nothing. A result of exactly zero is +0.

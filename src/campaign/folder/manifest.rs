@@ -92,6 +92,11 @@ impl Manifest {
 
     /// Checks the contents of a manifest, in any Unicode encoding that has a byte-order mark.
     pub fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
+        // A cause may quote the file.
+        Self::checked(bytes).map_err(|cause| cause.replace(char::is_control, " "))
+    }
+
+    fn checked(bytes: &[u8]) -> Result<Self, ManifestError> {
         #[derive(Deserialize)]
         struct Version {
             schema: u64,

@@ -31,6 +31,15 @@ impl Brackets {
     }
 }
 
+/// Whether text has, outside its strings, what the text of an op would not keep as it is.
+fn has_op_syntax(text: &str) -> bool {
+    let text = text.replace("\\\\", "").replace("\\\"", "");
+    text.split('"').step_by(2).any(|part| {
+        let mut words = part.split(|c: char| !c.is_ascii() || !is_word_byte(c as u8));
+        part.contains(['%', '^']) || words.any(|word| word == "loc")
+    })
+}
+
 impl<'s> Parser<'s> {
     /// Whether the next word could start a clause of an op, being no op, type or location.
     pub(super) fn at_clause(&self) -> bool {
@@ -85,6 +94,14 @@ impl<'s> Parser<'s> {
         }
         let may_be_alias = token.starts_with(['#', '!']) && !rest[token.len()..].starts_with('<');
         match if may_be_alias { self.expand_alias(token, start)? } else { None } {
+            Some(value) if !angles && has_op_syntax(&value.to_string()) => {
+                return fail(
+                    start,
+                    format!(
+                        "`{token}` holds a value, a block or a location, so an unknown op cannot use it"
+                    ),
+                );
+            }
             Some(value) => {
                 // The space keeps the expansion from joining the token before it.
                 let apart = text.ends_with([' ', '(', '[', '<']);

@@ -57,3 +57,16 @@ fn an_unknown_clause_is_noticed_wherever_it_stands() {
         printing_is_a_fixed_point(&module);
     }
 }
+
+#[test]
+fn an_alias_cannot_bring_a_value_a_block_or_a_location_into_an_unknown_op() {
+    let with =
+        |body: &str| tileproof_hivm::parse(format!("#a = #other.attribute<{body}>\nother.op #a"));
+    assert!(with("alloc(\"%h\")").is_ok());
+    for body in ["%h", "^bb", "loc(\"f\")"] {
+        assert!(
+            with(body).unwrap_err().to_string().contains("an unknown op cannot use it"),
+            "{body}"
+        );
+    }
+}
