@@ -7,6 +7,7 @@ mod cases_cli;
 mod cli;
 mod faults;
 mod hivm;
+mod hivm_compile;
 mod hivm_corpus;
 mod launch_cli;
 mod matmul_audits;
