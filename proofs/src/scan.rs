@@ -1,6 +1,7 @@
 //! Bounds for stable evaluations of logcumsumexp: `scan_bound` in `ScanFormulas.v`.
 
 use std::f64::consts::LN_2;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::Arithmetic;
@@ -57,20 +58,37 @@ impl ScanBound {
         Self { slope: slope * ROUND_UP, intercept: by_log_add_exp.max(by_rescaling) * ROUND_UP }
     }
 
+    /// Counts of terms, `terms` among them, that have the same bound for [`ScanOrder::Tree`].
+    #[inline]
+    pub fn terms_with_one_tree_bound(terms: usize) -> Range<usize> {
+        let Some(before) = terms.checked_sub(1) else { return 0..1 };
+        let shift = dropped_bits(before);
+        (before >> shift << shift) + 1..(((before >> shift) + 1) << shift) + 1
+    }
+
     /// E for a finite exact result `y`. Infinite when the depth is too great for any bound.
     #[inline]
     pub fn at(&self, y: f64) -> f64 {
-        if self.slope.is_finite() { self.slope * y.abs() + self.intercept } else { f64::INFINITY }
+        // With no branch, a loop over bounds reads them in order and does not gather.
+        let bound = self.slope * y.abs() + self.intercept;
+        if self.slope <= f64::MAX { bound } else { f64::INFINITY }
     }
+}
+
+/// Logarithms are looked up by this many leading bits.
+const LOG_BITS: u32 = 12;
+
+#[inline]
+fn dropped_bits(n: usize) -> u32 {
+    (usize::BITS - n.leading_zeros()).saturating_sub(LOG_BITS)
 }
 
 /// At least `ln n` but for three roundings, and within 0.0005 of it.
 #[inline]
 pub(crate) fn ln_from_above(n: usize) -> f64 {
-    const BITS: u32 = 12;
     static LOGS: LazyLock<Vec<f64>> =
-        LazyLock::new(|| (0..=1 << BITS).map(|n| libm::log(n.into())).collect());
-    let shift = (n.ilog2() + 1).saturating_sub(BITS);
+        LazyLock::new(|| (0..=1 << LOG_BITS).map(|n| libm::log(n.into())).collect());
+    let shift = dropped_bits(n - 1);
     LOGS[((n - 1) >> shift) + 1] + f64::from(shift) * LN_2
 }
 
@@ -108,6 +126,16 @@ mod tests {
         for order in [ScanOrder::Tree, ScanOrder::Serial] {
             let bound = |k| ScanBound::new(&default(Format::F32), order, k).at(1.0);
             assert!((1..70_000).all(|k| bound(k) <= bound(k + 1)));
+        }
+    }
+
+    #[test]
+    fn the_tree_bound_changes_just_where_it_is_said_to() {
+        let bound = |k| ScanBound::new(&default(Format::F32), ScanOrder::Tree, k).at(1.0);
+        for k in (1..70_000).chain((1 << 30) - 3..(1 << 30) + 3) {
+            let alike = ScanBound::terms_with_one_tree_bound(k);
+            assert!(alike.contains(&k) && bound(alike.start) == bound(alike.end - 1), "{k}");
+            assert!(bound(alike.end) > bound(k), "{k}");
         }
     }
 

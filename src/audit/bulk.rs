@@ -1,68 +1,87 @@
 //! Takes in a whole run of elements at once, if all are inside the tightest bound, as they are in most
 //! audits. The tally ends up as if each had been judged alone.
 
-use tileproof_reference::lcse::Run;
-use tileproof_tensor::Real;
+use std::ops::Range;
 
+use tileproof_reference::Value;
+use tileproof_reference::lcse::Run;
+use tileproof_tensor::{Format, Real};
+
+use super::interval::finite_excess;
 use super::tally::Tally;
 use crate::report::Bucket;
 
-/// What is known of each element of a run.
-#[derive(Default)]
-pub struct Loads {
-    /// No less than its error as a multiple of its bound, or negative if it is exact.
-    pub ceilings: Vec<f64>,
-    steps: Vec<u32>,
+/// Working memory for one run. It is one allocation, since a loop that writes to several is not vectorised.
+#[repr(C, align(64))]
+pub struct Bulk {
+    pub bounds: [f64; Run::MAX_LEN],
+    /// The bits of each element's load as the map holds it, which have its order. 0 if it is exact.
+    loads: [u32; Run::MAX_LEN],
+    steps: [u32; Run::MAX_LEN],
+    /// The greatest loads among some rows of the run.
+    tops: [u32; Run::MAX_LEN],
+    /// The pieces of those rows that may hold an element worth showing.
+    notable: [[u16; 2]; Run::MAX_LEN],
+    len: usize,
+    max_steps: u32,
     max_abs_error: f64,
 }
 
-impl Loads {
-    /// `ceilings` comes in with no more than each bound. Returns whether all elements are inside.
+impl Default for Bulk {
+    fn default() -> Self {
+        let (bounds, zeros) = ([0.0; Run::MAX_LEN], [0; Run::MAX_LEN]);
+        Self {
+            bounds,
+            loads: zeros,
+            steps: zeros,
+            tops: zeros,
+            notable: [[0; 2]; Run::MAX_LEN],
+            len: 0,
+            max_steps: 0,
+            max_abs_error: 0.0,
+        }
+    }
+}
+
+impl Bulk {
+    /// Returns true only if all elements are inside their `bounds`.
     #[inline(always)]
     pub fn measure<T: Real>(&mut self, run: &Run, actual: &[T]) -> bool {
-        let (format, len) = (T::FORMAT, actual.len());
-        self.steps.resize(len, 0);
-        let (loads, steps) = (&mut self.ceilings[..len], &mut self.steps[..len]);
+        let len = actual.len();
         let (rounded, high, low) = (&run.rounded[..len], &run.high[..len], &run.low[..len]);
-        let (mut outside, mut max_abs_error) = (0_u64, 0_u64);
+        let (bounds, loads) = (&self.bounds[..len], &mut self.loads[..len]);
+        let mut max_abs_error = 0_u64;
         for i in 0..len {
-            let (actual, expected) = (actual[i].widen(), rounded[i]);
-            let is_exact = (actual == expected) | (actual.is_nan() & expected.is_nan());
-            // At a power of two, this is the smaller of the two steps.
-            let half_step = format.ulp(actual * (1.0 - f64::EPSILON)) / 2.0;
-            let excess = ((high[i] - actual) + low[i]).abs() - half_step;
-            let load =
-                (if excess > f64::MIN_POSITIVE { excess } else { f64::MIN_POSITIVE }) / loads[i];
-            let (error, apart) =
-                ((actual - expected).abs(), format.steps_between(actual, expected));
-            let is_inside = (load < 1.0) & error.is_finite() & (apart <= u64::from(u32::MAX));
-            outside |= u64::from(!(is_exact | is_inside));
-            // Numbers that are not negative have the order of their bits.
-            max_abs_error = max_abs_error.max(if is_exact { 0 } else { error.to_bits() });
-            (loads[i], steps[i]) = if is_exact { (-1.0, 0) } else { (load, apart as u32) };
+            let value = Value { rounded: rounded[i], high: high[i], low: low[i] };
+            let actual = actual[i].widen();
+            let is_exact = actual == value.rounded;
+            // Zero keeps the division clear of subnormals, which are slow.
+            let excess = if is_exact { 0.0 } else { finite_excess(value, actual, T::FORMAT) };
+            let load = ((excess / bounds[i]) as f32).to_bits().max(f32::MIN_POSITIVE.to_bits());
+            loads[i] = if is_exact { 0 } else { load };
+            // By their bits, NaN and infinity are above every number.
+            let error = (actual - value.rounded).abs().to_bits();
+            max_abs_error = max_abs_error.max(if is_exact { 0 } else { error });
         }
-        self.max_abs_error = f64::from_bits(max_abs_error);
-        outside == 0
+        let mut max_steps = 0;
+        for ((steps, actual), &rounded) in self.steps.iter_mut().zip(actual).zip(rounded) {
+            *steps = steps_between(actual.widen(), rounded, T::FORMAT);
+            max_steps = max_steps.max(*steps);
+        }
+        (self.len, self.max_steps, self.max_abs_error) =
+            (len, max_steps, f64::from_bits(max_abs_error));
+        greatest(loads) < 1.0_f32.to_bits()
+            && self.max_abs_error.is_finite()
+            && max_steps < u32::MAX
     }
 
     /// Adds the run to the tally's counts and maxima.
     #[inline(always)]
     pub fn count(&self, tally: &mut Tally) {
-        let most = self.steps.iter().fold(0, |most, &steps| steps.max(most));
-        let above = |top: f64| {
-            let top = top as u32;
-            if top < most {
-                self.steps.iter().map(|&steps| u32::from(steps > top)).sum()
-            } else {
-                0
-            }
-        };
-        let mut left = above(0.0);
+        let (steps, most) = (&self.steps[..self.len], self.max_steps);
+        let mut left = count_above(steps, 0);
         for (count, &top) in tally.histogram.iter_mut().zip(&Bucket::TOPS).skip(1) {
-            if left == 0 {
-                break;
-            }
-            let further = above(top);
+            let further = if (top as u32) < most { count_above(steps, top as u32) } else { 0 };
             *count += u64::from(left - further);
             left = further;
         }
@@ -70,29 +89,131 @@ impl Loads {
         tally.max_abs_error = tally.max_abs_error.max(self.max_abs_error);
     }
 
-    /// Calls `show` for each element that the list of the worst, a profile or the map might keep.
+    /// Adds the run to the map, and calls `show` once for each element that the list of the worst or a
+    /// profile might keep.
     #[inline(always)]
-    pub fn show_notable(&self, run: &Run, tally: &mut Tally, show: &dyn Fn(&mut Tally, usize)) {
-        let (sheet, len) = (tally.survey.sheet, self.steps.len());
-        let (along, mut start) = (usize::from(!run.is_across), 0);
-        let patch_len = sheet.uniform_len(along);
-        while start < len {
-            let mut place = [run.line, run.coordinate];
-            place[along] += start;
-            let end = len.min(start + patch_len - place[along] % patch_len);
-            let (loads, mut floor) = (&self.ceilings[start..end], tally.floor(place));
-            if loads[0] < 0.0 && sheet.is_landmark(place) {
-                show(tally, start);
+    pub fn survey(&mut self, run: &Run, tally: &mut Tally, show: &dyn Fn(&mut Tally, usize)) {
+        let (sheet, loads) = (tally.survey.sheet, &self.loads[..self.len]);
+        let (origin, inner) = ([run.line, run.coordinate], usize::from(!run.is_across));
+        let (outer, width, height) = (1 - inner, run.row_len, loads.len() / run.row_len);
+        let place = |row: usize, at: usize| {
+            let [down, along] = if run.is_across { [at, row] } else { [row, at] };
+            [run.line + down, run.coordinate + along]
+        };
+
+        for landmark in sheet.landmarks(origin, place(height - 1, width - 1)) {
+            let i = (landmark[outer] - origin[outer]) * width + landmark[inner] - origin[inner];
+            if loads[i] == 0 {
+                show(tally, i);
             }
-            if loads.iter().fold(0, |any, &load| any | u64::from(load >= floor)) != 0 {
-                for (i, &load) in (start..).zip(loads) {
-                    if load >= floor {
-                        show(tally, i);
-                        floor = tally.floor(place);
-                    }
-                }
+        }
+        for rows in pieces(origin[outer], height, sheet.uniform_len(outer)) {
+            let mut tops = &loads[rows.start * width..rows.end * width];
+            if rows.len() > 1 {
+                tops = greatest_by_column(tops, width, &mut self.tops);
             }
-            start = end;
+            // This loop has no call, so what it reads of the tally stays in registers.
+            let shared =
+                tally.mildest_of_worst().min(tally.survey.floor(outer, origin[outer] + rows.start));
+            let (mut map, mut notable) = (std::mem::take(&mut tally.survey.map), 0);
+            for piece in pieces(origin[inner], width, sheet.uniform_len(inner)) {
+                let top = greatest(&tops[piece.clone()]);
+                let cell = &mut map[sheet.cell(place(rows.start, piece.start))];
+                *cell = f32::from_bits(top.max(cell.to_bits()));
+                let own = tally.survey.floor(inner, origin[inner] + piece.start);
+                self.notable[notable] = [piece.start as u16, piece.end as u16];
+                notable += usize::from(top >= least_load(shared, own));
+            }
+            tally.survey.map = map;
+            for piece in &self.notable[..notable] {
+                let [start, end] = piece.map(usize::from);
+                let elements = rows.clone().flat_map(|row| row * width + start..row * width + end);
+                show_notable(loads, elements, place(rows.start, start), tally, show);
+            }
         }
     }
+}
+
+/// [`Format::steps_between`], saturated, and in narrow lanes where the format allows.
+#[inline(always)]
+fn steps_between(a: f64, b: f64, format: Format) -> u32 {
+    if format == Format::F64 {
+        return format.steps_between(a, b).min(u32::MAX.into()) as u32;
+    }
+    let sign = if format == Format::F32 { 1 << 31 } else { 1 << 15 };
+    let from_zero = |bits: u32| {
+        let magnitude = (bits & (sign - 1)) as i32;
+        if bits & sign == 0 { magnitude } else { -magnitude }
+    };
+    from_zero(format.bits(a) as u32).abs_diff(from_zero(format.bits(b) as u32))
+}
+
+/// Rounding keeps order, so no inexact element that reaches either floor has a load below this.
+#[inline(always)]
+fn least_load(floor: f64, other: f64) -> u32 {
+    ((if floor < other { floor } else { other }) as f32).to_bits().max(1)
+}
+
+#[cold]
+fn show_notable(
+    loads: &[u32],
+    elements: impl Iterator<Item = usize>,
+    place: [usize; 2],
+    tally: &mut Tally,
+    show: &dyn Fn(&mut Tally, usize),
+) {
+    let least_notable = |tally: &Tally| {
+        let in_profiles = tally.survey.floor(0, place[0]).min(tally.survey.floor(1, place[1]));
+        least_load(tally.mildest_of_worst(), in_profiles)
+    };
+    let mut least = least_notable(tally);
+    elements.for_each(|i| {
+        if loads[i] >= least {
+            show(tally, i);
+            least = least_notable(tally);
+        }
+    });
+}
+
+/// Cuts `0..len` wherever `origin` plus the index is a multiple of `size`, a power of two.
+#[inline(always)]
+fn pieces(origin: usize, len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let piece = start..len.min(((origin + start) | (size - 1)) + 1 - origin);
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+#[inline(always)]
+fn greatest(values: &[u32]) -> u32 {
+    let of = |values: &[u32]| values.iter().fold(0, |most, &value| value.max(most));
+    // A loop of unknown length is vectorised only for long ones.
+    match values.len() {
+        1 => values[0],
+        2 => of(&values[..2]),
+        4 => of(&values[..4]),
+        8 => of(&values[..8]),
+        16 => of(&values[..16]),
+        32 => of(&values[..32]),
+        _ => of(values),
+    }
+}
+
+#[inline(always)]
+fn greatest_by_column<'a>(values: &[u32], width: usize, tops: &'a mut [u32]) -> &'a [u32] {
+    tops[..values.len()].copy_from_slice(values);
+    let mut rows = values.len() / width;
+    while rows > 1 {
+        let (kept, others) = tops[..rows * width].split_at_mut(rows.div_ceil(2) * width);
+        kept.iter_mut().zip(others).for_each(|(top, other)| *top = (*top).max(*other));
+        rows = rows.div_ceil(2);
+    }
+    &tops[..width]
+}
+
+#[inline(always)]
+fn count_above(values: &[u32], limit: u32) -> u32 {
+    values.iter().fold(0, |count, &value| count + u32::from(value > limit))
 }

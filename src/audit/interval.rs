@@ -4,9 +4,9 @@ use tileproof_reference::Value;
 use tileproof_tensor::Format;
 
 /// Equal as results: all NaNs are one, and so are the two zeros.
-#[inline]
+#[inline(always)]
 pub fn is_same(a: f64, b: f64) -> bool {
-    a == b || (a.is_nan() && b.is_nan())
+    (a == b) | (a.is_nan() & b.is_nan())
 }
 
 /// The least error that a kernel must have made before its final rounding, to return `actual`
@@ -22,18 +22,23 @@ pub fn excess(value: Value, actual: f64, format: Format) -> f64 {
     if actual.is_nan() || !value.high.is_finite() {
         return f64::INFINITY;
     }
-    let towards_exact = if actual > value.rounded { -1.0 } else { 1.0 };
-    // What rounds to `actual` ends half a step from it. For an infinity, that end lies half a
-    // step past the largest number, on the far side from the exact value.
-    let (anchor, half_step) = if actual.is_infinite() {
-        (format.max_finite().copysign(actual), -format.ulp(actual) / 2.0)
-    } else {
-        let is_inward = actual * towards_exact < 0.0;
-        let beside = if is_inward { actual.abs().next_down() } else { actual };
-        (actual, format.ulp(beside) / 2.0)
-    };
-    let distance = ((value.high - anchor) + value.low) * towards_exact;
-    (distance - half_step).max(f64::MIN_POSITIVE)
+    if actual.is_finite() {
+        return finite_excess(value, actual, format);
+    }
+    // What rounds to an infinity starts half a step past the largest number.
+    let distance =
+        ((format.max_finite().copysign(actual) - value.high) - value.low) * actual.signum();
+    (distance + format.ulp(actual) / 2.0).max(f64::MIN_POSITIVE)
+}
+
+/// The [`excess`] of a finite `actual` that is not the rounded `value`. It has no branch.
+#[inline(always)]
+pub fn finite_excess(value: Value, actual: f64, format: Format) -> f64 {
+    // What rounds to `actual` ends half a step from it. Below a power of two, the step is smaller.
+    let is_inward = (actual > value.rounded) == (actual > 0.0);
+    let beside = if is_inward { actual * 1.0_f64.next_down() } else { actual };
+    let excess = ((value.high - actual) + value.low).abs() - format.ulp(beside) / 2.0;
+    if excess > f64::MIN_POSITIVE { excess } else { f64::MIN_POSITIVE }
 }
 
 /// Whether an element with this [`excess`] is inside `bound`.

@@ -1,5 +1,7 @@
 //! The audit of logcumsumexp.
 
+use std::borrow::Cow;
+
 use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::Simd;
 use tileproof_reference::lcse::{self, Observer, Run};
@@ -8,15 +10,13 @@ use tileproof_tensor::{Format, Lines, Real, with_real};
 use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
+use super::tree_bounds::TreeBounds;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::diagnosis::{self, Evidence};
 use crate::report::{Place, Sheet};
 use crate::{AuditOptions, Grade, InputError, Report, Scan, Tensor, Verdict};
 
 const GRADES: [Grade; 2] = [Grade::Tree, Grade::Serial];
-const ORDERS: [ScanOrder; 2] = [ScanOrder::Tree, ScanOrder::Serial];
-/// Past this many terms, a bound changes little along a run.
-const TABLED_TERMS: usize = 1 << 13;
 
 /// Judges `actual` as the logcumsumexp of `input`. See the [crate] page for an example.
 ///
@@ -66,8 +66,6 @@ fn audit_with(
 
     let sheet = Sheet::of_scan(&lines);
     let judge = Judge::new(format, arithmetic.format(), demand, GRADES.len(), sheet);
-    let tabled = (0..=lines.len.min(TABLED_TERMS))
-        .map(|terms| ScanBound::new(&arithmetic, ORDERS[0], terms));
     let simd = simd.filter(|_| matches!(demand, Demand::Bounded(0)));
     let audit = ScanAudit {
         judge: &judge,
@@ -77,7 +75,7 @@ fn audit_with(
         arithmetic,
         own,
         simd,
-        tightest: tabled.collect(),
+        tree: TreeBounds::new(lines, arithmetic),
     };
     let observer = Observer {
         needs_double: arithmetic.format() == Format::F64,
@@ -118,33 +116,38 @@ struct ScanAudit<'a> {
     own: Option<&'a OwnBound<'a>>,
     /// Set if runs may be taken in bulk.
     simd: Option<Simd>,
-    /// The bound of the first grade, by the number of terms.
-    tightest: Vec<ScanBound>,
+    tree: TreeBounds,
 }
 
 impl ScanAudit<'_> {
     #[inline]
     fn bound(&self, grade: usize, step: usize) -> ScanBound {
-        let terms = self.lines.terms(step);
-        let tabled = self.tightest.get(terms).filter(|_| grade == 0).copied();
-        tabled.unwrap_or_else(|| ScanBound::new(&self.arithmetic, ORDERS[grade], terms))
+        match GRADES[grade] {
+            Grade::Tree => self.tree.at(self.lines.coordinate(step)),
+            _ => ScanBound::new(&self.arithmetic, ScanOrder::Serial, self.lines.terms(step)),
+        }
     }
 
-    /// Where each element of a run lies. The first entry of its `order` is its step.
+    /// Where an element of a run lies. The first entry of its `order` is its step.
     #[inline]
-    fn places(&self, run: &Run) -> impl Fn(usize) -> Place + use<> {
-        let (lines, line, coordinate) = (self.lines, run.line, run.coordinate);
-        let first = lines.position(line, lines.coordinate(coordinate));
-        let [down, along, apart] = if run.is_across { [1, 0, 1] } else { [0, 1, lines.stride] };
-        move |i| {
-            let (row, column) = (line + i * down, coordinate + i * along);
-            Place {
-                position: first + i * apart,
-                row,
-                column,
-                order: [lines.coordinate(column), row],
-            }
-        }
+    fn place(&self, run: &Run, i: usize) -> Place {
+        let [row, column] = run.place(i);
+        let step = self.lines.coordinate(column);
+        Place { position: self.lines.position(row, step), row, column, order: [step, row] }
+    }
+
+    /// The same for each element in turn, with no division but at the start of a row.
+    fn places(&self, run: &Run) -> impl Iterator<Item = Place> {
+        let [down, along, apart] =
+            if run.is_across { [1, 0, 1] } else { [0, 1, self.lines.stride] };
+        (0..run.high.len()).step_by(run.row_len).flat_map(move |start| {
+            let first = self.place(run, start);
+            (0..run.row_len).map(move |i| {
+                let (row, column) = (first.row + i * down, first.column + i * along);
+                let order = [self.lines.coordinate(column), row];
+                Place { position: first.position + i * apart, row, column, order }
+            })
+        })
     }
 
     fn judge_run(&self, run: &Run, tally: &mut Tally) {
@@ -157,7 +160,7 @@ impl ScanAudit<'_> {
     }
 
     fn judge_each(&self, run: &Run, tally: &mut Tally) {
-        for (i, place) in (0..run.high.len()).map(self.places(run)).enumerate() {
+        self.places(run).enumerate().for_each(|(i, place)| {
             let (value, position, step) = (run.value(i), place.position, place.order[0]);
             let own = self.own.filter(|_| value.high.is_finite()).map_or(0.0, |own| {
                 tally.allow_own((own.at)(position, self.lines.terms(step), value.high), value.high)
@@ -166,63 +169,61 @@ impl ScanAudit<'_> {
                 if grade < GRADES.len() { self.bound(grade, step).at(value.high) } else { own }
             };
             self.judge.judge(tally, place, value, self.actual.get(position), bound);
-        }
+        });
     }
 
     /// Does nothing, and returns false, unless every element is inside the tightest bound.
     fn judge_in_bulk<T: Real>(&self, run: &Run, tally: &mut Tally) -> bool {
-        let Some(simd) = self.simd.filter(|_| run.is_across || self.lines.stride == 1) else {
-            return false;
-        };
-        let (place, len) = (self.places(run), run.high.len());
-        let actual = &self.actual.values::<T>().unwrap_or_default()[place(0).position..][..len];
-        let first_step = place(0).order[0].min(place(len - 1).order[0]);
-        let tabled =
-            self.tightest.get(self.lines.terms(first_step)..).and_then(|rest| rest.get(..len));
+        let Some(simd) = self.simd else { return false };
+        let actual = self.gather::<T>(run);
         let show = |tally: &mut Tally, i: usize| {
-            let (place, value) = (place(i), run.value(i));
+            let (place, value) = (self.place(run, i), run.value(i));
             let bound = |grade| self.bound(grade, place.order[0]).at(value.high);
             tally.show(&self.judge.observe(place, value, actual[i].widen(), bound).0);
         };
-        let mut loads = std::mem::take(&mut tally.loads);
-        loads.ceilings.resize(len, 0.0);
+        let mut bulk = tally.bulk.take().unwrap_or_default();
         let is_inside = simd.run(
             #[inline(always)]
             || {
-                let slots = loads.ceilings.iter_mut().zip(run.high);
-                match tabled.filter(|_| !run.is_across) {
-                    Some(bounds) if self.lines.reverse => slots
-                        .zip(bounds.iter().rev())
-                        .for_each(|((slot, &y), bound)| *slot = bound.at(y)),
-                    Some(bounds) => {
-                        slots.zip(bounds).for_each(|((slot, &y), bound)| *slot = bound.at(y))
-                    }
-                    None => {
-                        let least = self.bound(0, first_step);
-                        slots.for_each(|(slot, &y)| *slot = least.at(y));
-                    }
-                }
-                let is_inside = loads.measure(run, actual);
+                self.tree.fill(run, &mut bulk.bounds);
+                let is_inside = bulk.measure(run, &actual);
                 if is_inside {
-                    loads.count(tally);
-                    loads.show_notable(run, tally, &show);
+                    bulk.count(tally);
+                    bulk.survey(run, tally, &show);
                 }
                 is_inside
             },
         );
-        tally.loads = loads;
+        tally.bulk = Some(bulk);
         is_inside
     }
 
+    /// The kernel's results where the run lies.
+    fn gather<T: Real>(&self, run: &Run) -> Cow<'_, [T]> {
+        let (all, len) = (self.actual.values::<T>().unwrap_or_default(), run.high.len());
+        let ([first, last], stride) =
+            ([0, len - 1].map(|i| self.place(run, i).position), self.lines.stride);
+        if last - first == len - 1 {
+            return Cow::Borrowed(&all[first..=last]);
+        }
+        let (rows, mut gathered) = (all[first..=last].chunks(stride), Vec::with_capacity(len));
+        if run.is_across {
+            rows.for_each(|row| gathered.extend_from_slice(&row[..run.row_len]));
+        } else {
+            gathered.extend(rows.map(|row| row[0]));
+        }
+        Cow::Owned(gathered)
+    }
+
     fn has_too_wide_bound(&self, run: &Run, grade: usize) -> bool {
-        let (place, len) = (self.places(run), run.high.len());
+        let step = |i| self.lines.coordinate(run.place(i)[1]);
         // Bounds grow along a line, and are widest for their result where |y| = 1.
-        let widest = self.bound(grade, place(0).order[0].max(place(len - 1).order[0]));
+        let widest = self.bound(grade, step(0).max(step(run.high.len() - 1)));
         is_too_wide(widest.at(1.0), 1.0)
             && run.high.iter().enumerate().any(|(i, &y)| {
                 y.is_finite()
                     && is_too_wide(widest.at(y), y)
-                    && is_too_wide(self.bound(grade, place(i).order[0]).at(y), y)
+                    && is_too_wide(self.bound(grade, step(i)).at(y), y)
             })
     }
 }
@@ -250,21 +251,53 @@ mod tests {
     use crate::{Provenance, ReferenceOptions, logcumsumexp};
 
     #[test]
+    fn bulk_takes_in_no_wrong_special_value() {
+        let specials =
+            [0.0, -0.0, 1.0, -1e-40, 3e38, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+        let options = AuditOptions { diagnoses: false, ..Default::default() };
+        for (x, y) in specials.into_iter().flat_map(|x| specials.map(|y| (x, y))) {
+            let [input, actual] =
+                [x, y].map(|value| Tensor::new(&[100, 1], vec![value; 100]).unwrap());
+            let json = |simd| {
+                audit_with(&input, &actual, Scan::along(1), &options, None, simd)
+                    .unwrap()
+                    .0
+                    .to_json()
+            };
+            assert!(Simd::available().all(|simd| json(Some(simd)) == json(None)), "{y} for {x}");
+        }
+    }
+
+    #[test]
     fn taking_runs_in_bulk_changes_no_report() {
         let mut random = fastrand::Rng::with_seed(4);
-        let shapes: [&[usize]; 6] =
-            [&[1, 70_000], &[700, 15], &[3, 9000], &[5, 40, 300], &[2, 3000, 3], &[1500, 600]];
+        let shapes: [&[usize]; 8] = [
+            &[1, 140_000],
+            &[700, 15],
+            &[3, 9000],
+            &[5, 40, 300],
+            &[2, 3000, 3],
+            &[1500, 600],
+            &[900, 3, 2],
+            &[1, 70_000, 2],
+        ];
         for (shape, case) in
-            shapes.into_iter().flat_map(|shape| (0..4).map(move |case| (shape, case)))
+            shapes.into_iter().flat_map(|shape| (0..6).map(move |case| (shape, case)))
         {
-            let format = [Format::F32, Format::F64, Format::F32, Format::BF16][case];
+            let format =
+                [Format::F32, Format::F64, Format::F32, Format::BF16, Format::F32, Format::F16]
+                    [case];
             let scan = Scan::along(1).reverse(random.bool()).exclusive(random.bool());
             let typed = |values: Vec<f64>| {
                 with_real!(format, T => Tensor::new(shape, values.into_iter().map(T::nearest).collect())).unwrap()
             };
-            let input = typed(
-                (0..shape.iter().product()).map(|_: usize| 6.0 * random.f64() - 5.0).collect(),
-            );
+            // Masked and huge inputs leave gaps in the first tier's runs.
+            let rare = [f64::NEG_INFINITY, -1e9, 700.0, f64::NAN];
+            let mut draw = |_| match rare.get(random.usize(..20_000)).filter(|_| case == 4) {
+                Some(&rare) => rare,
+                None => 6.0 * random.f64() - 5.0,
+            };
+            let input = typed((0..shape.iter().product::<usize>()).map(&mut draw).collect());
             let exact = logcumsumexp(&input, scan, &ReferenceOptions::default()).unwrap();
             let spoiled = (case == 2).then(|| random.usize(..input.len()));
             let erring = |at| {
@@ -274,7 +307,7 @@ mod tests {
             };
             let actual = typed((0..input.len()).map(erring).collect());
             let options = AuditOptions {
-                compute: (case == 3).then_some(format.dtype()),
+                compute: (case == 3 || case == 5).then_some(format.dtype()),
                 diagnoses: false,
                 ..Default::default()
             };

@@ -14,22 +14,23 @@ const CAMBRICON_LIMIT: f64 = 3e-3;
 const THOUSANDTH: f64 = 1e-3;
 
 /// Each lane has sums of its own, so that they vectorise.
-const LANES: usize = 32;
+const LANES: usize = 128;
 
 /// Over the elements that are finite on both sides.
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
 struct Sums<N = f64> {
     error: N,
     size: N,
     error_squared: N,
     size_squared: N,
     relative: N,
-    max_relative: N,
 }
 
 /// What is not summed in lanes.
 #[derive(Clone, Copy, Default)]
 struct Counts {
+    max_relative: f64,
     diff3: f64,
     over_a_thousandth: u64,
     not_close: u64,
@@ -39,31 +40,43 @@ struct Counts {
 
 impl Sums<[f64; LANES]> {
     #[inline(always)]
+    fn zeros() -> Self {
+        let zeros = [0.0; LANES];
+        Self {
+            error: zeros,
+            size: zeros,
+            error_squared: zeros,
+            size_squared: zeros,
+            relative: zeros,
+        }
+    }
+
+    #[inline(always)]
     fn add<T: Real>(&mut self, expected: &[T; LANES], actual: &[T; LANES], counts: &mut Counts) {
         let cutoff = if size_of::<T>() == 2 { 1e-4 } else { 1e-6 };
-        // Three counts of up to LANES, in one word.
-        let mut packed = 0_u64;
+        let (mut over, mut not_close, mut rare) = (0_u64, 0_u64, 0_u64);
+        let (mut max_relative, diff3) = (counts.max_relative.to_bits(), counts.diff3);
         for lane in 0..LANES {
             let (expected, actual) = (expected[lane].widen(), actual[lane].widen());
-            let is_finite = expected.is_finite() & actual.is_finite();
+            let is_finite = (expected.abs() <= f64::MAX) & (actual.abs() <= f64::MAX);
             let (error, size) =
                 if is_finite { ((actual - expected).abs(), expected.abs()) } else { (0.0, 0.0) };
             let relative = error / (size + 1e-7);
             self.error[lane] += error;
             self.size[lane] += size;
-            self.error_squared[lane] += error * error;
-            self.size_squared[lane] += size * size;
+            self.error_squared[lane] = error.mul_add(error, self.error_squared[lane]);
+            self.size_squared[lane] = size.mul_add(size, self.size_squared[lane]);
             self.relative[lane] += relative;
-            self.max_relative[lane] =
-                if relative > self.max_relative[lane] { relative } else { self.max_relative[lane] };
-            let may_raise_diff3 = error > counts.diff3 * if size > cutoff { size } else { 1.0 };
-            packed += u64::from(relative > THOUSANDTH)
-                | u64::from(error > 1e-8 + 1e-5 * size) << 8
-                | u64::from(!is_finite | may_raise_diff3) << 16;
+            // Numbers that are not negative have the order of their bits.
+            max_relative = max_relative.max(relative.to_bits());
+            let may_raise_diff3 = error > diff3 * if size > cutoff { size } else { 1.0 };
+            over += u64::from(relative > THOUSANDTH);
+            not_close += u64::from(error > 1e-8 + 1e-5 * size);
+            rare += u64::from(!is_finite | may_raise_diff3);
         }
-        let [over, not_close, rare, ..] = packed.to_le_bytes();
-        counts.over_a_thousandth += u64::from(over);
-        counts.not_close += u64::from(not_close);
+        counts.max_relative = f64::from_bits(max_relative);
+        counts.over_a_thousandth += over;
+        counts.not_close += not_close;
         if rare > 0 {
             expected.iter().zip(actual).for_each(|(expected, actual)| {
                 counts.add_rare(expected.widen(), actual.widen(), cutoff)
@@ -72,10 +85,10 @@ impl Sums<[f64; LANES]> {
     }
 
     fn lane(&self, lane: usize) -> Sums {
-        let Self { error, size, error_squared, size_squared, relative, max_relative } = self;
-        let [error, size, error_squared, size_squared, relative, max_relative] =
-            [error, size, error_squared, size_squared, relative, max_relative].map(|all| all[lane]);
-        Sums { error, size, error_squared, size_squared, relative, max_relative }
+        let Self { error, size, error_squared, size_squared, relative } = self;
+        let [error, size, error_squared, size_squared, relative] =
+            [error, size, error_squared, size_squared, relative].map(|all| all[lane]);
+        Sums { error, size, error_squared, size_squared, relative }
     }
 }
 
@@ -87,7 +100,6 @@ impl Sums {
             error_squared: self.error_squared + other.error_squared,
             size_squared: self.size_squared + other.size_squared,
             relative: self.relative + other.relative,
-            max_relative: self.max_relative.max(other.max_relative),
         }
     }
 }
@@ -106,6 +118,7 @@ impl Counts {
 
     fn join(self, other: Self) -> Self {
         Self {
+            max_relative: self.max_relative.max(other.max_relative),
             diff3: self.diff3.max(other.diff3),
             over_a_thousandth: self.over_a_thousandth + other.over_a_thousandth,
             not_close: self.not_close + other.not_close,
@@ -117,20 +130,22 @@ impl Counts {
 
 fn sums<T: Real>(expected: &[T], actual: &[T], simd: Simd) -> (Sums, Counts) {
     let of_chunk = |(expected, actual): (&[T], &[T])| {
-        let (mut sums, mut counts) = (Sums::<[f64; LANES]>::default(), Counts::default());
         let ((expected, expected_rest), (actual, actual_rest)) =
             (expected.as_chunks(), actual.as_chunks());
         // A pair of zeros adds nothing.
         let last = [expected_rest, actual_rest].map(|rest| {
             std::array::from_fn(|i| rest.get(i).copied().unwrap_or(T::from_rounded(0.0)))
         });
-        simd.run(
+        let (sums, counts) = simd.run(
             #[inline(always)]
             || {
+                // As locals, they cannot overlap the tensors, and so the loop is vectorised.
+                let (mut sums, mut counts) = (Sums::zeros(), Counts::default());
                 for (expected, actual) in expected.iter().zip(actual).chain([(&last[0], &last[1])])
                 {
                     sums.add(expected, actual, &mut counts);
                 }
+                (sums, counts)
             },
         );
         ((0..LANES).map(|lane| sums.lane(lane)).fold(Sums::default(), Sums::join), counts)
@@ -161,7 +176,7 @@ pub fn measure(
     let diff1 = cambricon(sums.error / (sums.size + 1e-9));
     let diff2 = cambricon((sums.error_squared / (sums.size_squared + 1e-9)).sqrt());
 
-    let (mere, mare) = (sums.relative / count + unmatched, sums.max_relative + unmatched);
+    let (mere, mare) = (sums.relative / count + unmatched, counts.max_relative + unmatched);
     let ascend_limit = match format {
         Format::F16 => Some(1.0 / 1024.0),
         Format::BF16 => Some(1.0 / 128.0),

@@ -11,6 +11,7 @@ mod lcse;
 mod measures;
 mod options;
 mod tally;
+mod tree_bounds;
 mod verdict;
 pub(crate) mod violations;
 

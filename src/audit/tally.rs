@@ -1,7 +1,7 @@
 //! One thread's running record of an audit. Merging is commutative and exact, so the total is
 //! the same however the elements were shared out.
 
-use super::bulk::Loads;
+use super::bulk::Bulk;
 use super::judge::{is_too_wide, widest_useful};
 use crate::report::{Bucket, Observation, Survey};
 
@@ -32,7 +32,7 @@ pub struct Tally {
     pub worst: Vec<Observation>,
     pub survey: Survey,
     /// Working memory, kept from run to run.
-    pub loads: Loads,
+    pub bulk: Option<Box<Bulk>>,
 }
 
 impl Tally {
@@ -47,7 +47,7 @@ impl Tally {
             span: None,
             worst: Vec::with_capacity(WORST_KEPT + 1),
             survey,
-            loads: Loads::default(),
+            bulk: None,
         }
     }
 
@@ -84,14 +84,10 @@ impl Tally {
         self.survey.record(seen);
     }
 
-    /// To [`show`](Self::show) an inexact element here with a smaller load changes nothing.
-    #[inline]
-    pub fn floor(&self, place: [usize; 2]) -> f64 {
-        let (mildest, floor) = (
-            self.worst.get(WORST_KEPT - 1).map_or(0.0, |kept| kept.load),
-            self.survey.floor(place),
-        );
-        if mildest < floor { mildest } else { floor }
+    /// An element with a smaller load is not among the worst.
+    #[inline(always)]
+    pub fn mildest_of_worst(&self) -> f64 {
+        self.worst.get(WORST_KEPT - 1).map_or(0.0, |kept| kept.load)
     }
 
     pub fn merge(mut self, other: Self) -> Self {

@@ -106,18 +106,35 @@ impl Sheet {
             || (column == 0 && row.trailing_zeros() >= self.bin_shifts[0])
     }
 
+    /// The landmarks in the rectangle with these corners.
+    #[inline]
+    pub fn landmarks(
+        &self,
+        first: [usize; 2],
+        last: [usize; 2],
+    ) -> impl Iterator<Item = [usize; 2]> + use<> {
+        let along = |axis: usize, least: usize| {
+            let (step, end) = (1 << self.bin_shifts[axis], last[axis] + 1);
+            let start = if first[1 - axis] == 0 {
+                first[axis].max(least).next_multiple_of(step)
+            } else {
+                end
+            };
+            (start..end).step_by(step)
+        };
+        along(0, 0).map(|row| [row, 0]).chain(along(1, 1).map(|column| [0, column]))
+    }
+
     /// Along an axis, each aligned piece of this many elements has one cell and one bin of each profile.
     #[inline]
     pub fn uniform_len(&self, axis: usize) -> usize {
         1 << self.bin_shifts[axis].min(self.cell_shifts[axis])
     }
 
-    #[inline]
-    fn cell(&self, row: usize, column: usize) -> usize {
-        let (row, column) = match self.fold_shift {
-            Some(shift) => (column >> shift, column & ((1 << shift) - 1)),
-            None => (row, column),
-        };
+    #[inline(always)]
+    pub fn cell(&self, [row, column]: [usize; 2]) -> usize {
+        let fold = self.fold_shift.unwrap_or(usize::BITS - 1);
+        let (row, column) = (row + (column >> fold), column & ((1 << fold) - 1));
         (row >> self.cell_shifts[0]) * self.map_size[1] + (column >> self.cell_shifts[1])
     }
 }
@@ -155,21 +172,17 @@ impl Survey {
                 true => load.max(1.0_f32.next_up()),
                 false => load.clamp(f32::MIN_POSITIVE, 1.0),
             };
-            let cell = &mut self.map[self.sheet.cell(seen.row, seen.column)];
+            let cell = &mut self.map[self.sheet.cell([seen.row, seen.column])];
             *cell = cell.max(load);
         }
     }
 
-    /// An inexact element here with a smaller load changes nothing.
-    #[inline]
-    pub fn floor(&self, [row, column]: [usize; 2]) -> f64 {
-        let [by_row, by_column] = [(0, row), (1, column)].map(|(axis, at)| {
-            self.profiles[axis][at >> self.sheet.bin_shifts[axis]]
-                .as_ref()
-                .map_or(0.0, |kept| kept.load)
-        });
-        let least = |a: f64, b: f64| if a < b { a } else { b };
-        least(least(by_row, by_column), self.map[self.sheet.cell(row, column)].into())
+    /// An inexact element with a smaller load changes nothing in the profile of this axis.
+    #[inline(always)]
+    pub fn floor(&self, axis: usize, at: usize) -> f64 {
+        self.profiles[axis][at >> self.sheet.bin_shifts[axis]]
+            .as_ref()
+            .map_or(0.0, |kept| kept.load)
     }
 
     pub fn merge(&mut self, other: &Self) {

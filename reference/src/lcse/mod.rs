@@ -22,18 +22,22 @@ use crate::{Options, Value};
 
 /// Lines go through the tiers in groups of about this many elements, which stay in cache.
 const GROUP_ELEMENTS: [usize; 2] = [1 << 12, 1 << 16];
+/// Up to this many elements take less time than waking other threads would save.
+const BRIEF_ELEMENTS: usize = 1 << 14;
 /// With fewer groups, threads also share each long line.
 const ENOUGH_GROUPS: usize = 16;
 
-/// Results at consecutive coordinates of one line, or at one coordinate of consecutive lines that lie
-/// side by side. All slices have the same length, and none is empty.
+/// Results at some consecutive coordinates of some consecutive lines, row by row. All slices have the
+/// same length, and none is empty.
 pub struct Run<'a> {
     /// The first result's line, as [`Lines`] counts them.
     pub line: usize,
     /// Its index along the scanned dimension.
     pub coordinate: usize,
-    /// The line changes from one result to the next, and not the coordinate.
+    /// A row holds one coordinate of lines that lie side by side, and not a piece of one line.
     pub is_across: bool,
+    /// The results in a row. Unless the run is across, several rows are whole lines.
+    pub row_len: usize,
     /// The fields of each [`Value`].
     pub rounded: &'a [f64],
     #[allow(missing_docs)]
@@ -43,8 +47,20 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Result `i` of the run.
+    /// No run has more results.
+    pub const MAX_LEN: usize = plain::PATCH_ELEMENTS;
+
+    /// The line and coordinate of result `i`.
     #[inline]
+    pub fn place(&self, i: usize) -> [usize; 2] {
+        let (row, at) =
+            if i < self.row_len { (0, i) } else { (i / self.row_len, i % self.row_len) };
+        let [down, along] = if self.is_across { [at, row] } else { [row, at] };
+        [self.line + down, self.coordinate + along]
+    }
+
+    /// Result `i` of the run.
+    #[inline(always)]
     pub fn value(&self, i: usize) -> Value {
         Value { rounded: self.rounded[i], high: self.high[i], low: self.low[i] }
     }
@@ -87,7 +103,7 @@ pub fn logcumsumexp(
 
 /// Whether [`logcumsumexp`], with default options and no observer, stays on the calling thread.
 pub fn is_brief(input: &Tensor) -> bool {
-    input.len() <= GROUP_ELEMENTS[1] && input.dtype().size() < size_of::<f64>()
+    input.len() <= BRIEF_ELEMENTS && input.dtype().size() < size_of::<f64>()
 }
 
 /// One scan of a tensor that is not empty.
@@ -105,7 +121,7 @@ impl<T: Output> Job<'_, T> {
         let needs_double = self.observer.is_some_and(|observer| observer.needs_double);
         let has_first_tier = !(self.options.mpfr_only || needs_double || T::FORMAT == Format::F64);
         let [least, most] = GROUP_ELEMENTS;
-        let is_brief = has_first_tier && count * len <= most;
+        let is_brief = has_first_tier && count * len <= BRIEF_ELEMENTS;
         let elements =
             if is_brief { most } else { (count * len / ENOUGH_GROUPS).clamp(least, most) };
         let unit = if stride <= plain::MAX_WIDTH { stride } else { plain::MAX_WIDTH };

@@ -182,7 +182,8 @@ impl Tile {
         let [rounded, high, low] = columns.each_ref().map(|column| &column[..rows.len()]);
         let coordinate =
             lines.coordinate(start + if lines.reverse { rows.end - 1 } else { rows.start });
-        observe(&Run { line: segment.line, coordinate, is_across: false, rounded, high, low });
+        let (line, row_len) = (segment.line, rows.len());
+        observe(&Run { line, coordinate, is_across: false, row_len, rounded, high, low });
     }
 }
 

@@ -61,11 +61,7 @@ fn observed(input: &Tensor, scan: Scan, options: &Options) -> (Tensor, Vec<Value
     let observe = |run: &Run| {
         let mut seen = seen.lock().unwrap();
         for i in 0..run.high.len() {
-            let (line, at) = if run.is_across {
-                (run.line + i, run.coordinate)
-            } else {
-                (run.line, run.coordinate + i)
-            };
+            let [line, at] = run.place(i);
             assert_eq!(
                 seen[lines.position(line, lines.coordinate(at))].replace(run.value(i)),
                 None

@@ -7,7 +7,7 @@
 //!    and 2u to add.
 //! 3. A relative error in the sum is an absolute error in its logarithm, and `ln` adds a relative 8u.
 
-use tileproof_tensor::Real;
+use tileproof_tensor::{Format, Real};
 
 use crate::arithmetic::exp::{DECAY_ERROR, decay_each};
 use crate::arithmetic::log::{LOG_ERROR, ln};
@@ -104,11 +104,16 @@ pub fn results<T: Real>(
         let y = *estimate;
         let radius = y.abs().mul_add(RADIUS[1], RADIUS[0]);
         let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
-        let is_certain = (lower.to_bits() == upper.to_bits()) & (sum >= LEAST_SUM);
-        let fallback = if sum == 0.0 { f64::NEG_INFINITY } else { f64::NAN };
-        let result = if is_certain { upper } else { fallback };
-        (*estimate, *rounded) = (if sum == 0.0 { fallback } else { y }, T::from_rounded(result));
-        doubts |= u64::from(result.is_nan());
+        let is_alike = match T::FORMAT {
+            // This saves widening them again.
+            Format::F32 => (lower as f32).to_bits() == (upper as f32).to_bits(),
+            _ => lower.to_bits() == upper.to_bits(),
+        };
+        let (is_certain, is_empty) = (is_alike & (sum >= LEAST_SUM), sum == 0.0);
+        let fallback = if is_empty { T::neg_infinity() } else { T::nan() };
+        *rounded = if is_certain { T::from_rounded(upper) } else { fallback };
+        *estimate = if is_empty { f64::NEG_INFINITY } else { y };
+        doubts |= u64::from(!(is_certain | is_empty));
     }
     doubts != 0
 }

@@ -15,8 +15,8 @@ use rug::Float;
 use tileproof_tensor::Format;
 
 use self::kernels::{BLOCK, LEAST_SUM, RUNNING_ERROR, TOTAL_ERROR};
-pub use self::patch::MAX_WIDTH;
-use self::patch::{PATCH_ELEMENTS, Patch, Strip};
+pub use self::patch::{MAX_WIDTH, PATCH_ELEMENTS};
+use self::patch::{Patch, Strip};
 use super::{Job, Run};
 use crate::arithmetic::double::Double;
 use crate::arithmetic::rounding::round_float;
@@ -258,7 +258,7 @@ impl<'a, T: Output> Worker<'a, T> {
         }
     }
 
-    /// Passes the decided results to the observer, in runs that are contiguous in the tensor.
+    /// Passes the decided results to the observer.
     fn show(&mut self, patch: &Patch, has_gaps: bool) {
         let Some(observer) = self.job.observer else { return };
         let (Strip { first_line, width, .. }, lines) = (patch.strip, patch.lines);
@@ -272,38 +272,41 @@ impl<'a, T: Output> Worker<'a, T> {
                     .for_each(|(wide, y)| *wide = y.widen())
             },
         );
-        let show = |n: usize, step: usize, len: usize| {
-            let (at, coordinate) = (patch.index(n, step), lines.coordinate(step));
-            let (rounded, high) = (&widened[at..at + len], &estimates[at..at + len]);
+        let show = |n: usize, steps: Range<usize>, count: usize| {
             static ZEROS: [f64; PATCH_ELEMENTS] = [0.0; PATCH_ELEMENTS];
-            let (line, is_across, low) = (first_line + n, width > 1, &ZEROS[..len]);
-            (observer.observe)(&Run { line, coordinate, is_across, rounded, high, low });
+            let lowest = if lines.reverse { steps.end - 1 } else { steps.start };
+            let (at, len) = (patch.index(n, lowest), steps.len() * count);
+            (observer.observe)(&Run {
+                line: first_line + n,
+                coordinate: lines.coordinate(lowest),
+                is_across: width > 1,
+                row_len: if width > 1 { count } else { steps.len() },
+                rounded: &widened[at..at + len],
+                high: &estimates[at..at + len],
+                low: &ZEROS[..len],
+            });
         };
-        if width == 1 {
-            for (n, &end) in
-                self.ends.iter().enumerate().filter(|(_, end)| **end > patch.first_step)
-            {
-                let end = end.min(patch.steps().end);
-                show(
-                    n,
-                    if lines.reverse { end - 1 } else { patch.first_step },
-                    end - patch.first_step,
-                );
+        if !has_gaps {
+            let together = if width > 1 { width } else { self.ends.len() };
+            for n in (0..self.ends.len()).step_by(together) {
+                show(n, patch.steps(), together);
             }
-            return;
-        }
-        for (block, ends) in self.ends.chunks(width).enumerate() {
-            for step in patch.steps() {
-                let mut n = block * width;
-                if !has_gaps {
-                    show(n, step, width);
-                    continue;
+        } else if width == 1 {
+            for (n, &end) in self.ends.iter().enumerate() {
+                if end > patch.first_step {
+                    show(n, patch.first_step..end.min(patch.steps().end), 1);
                 }
-                for decided in ends.split(|&end| end <= step) {
-                    if !decided.is_empty() {
-                        show(n, step, decided.len());
+            }
+        } else {
+            for (block, ends) in self.ends.chunks(width).enumerate() {
+                for step in patch.steps() {
+                    let mut n = block * width;
+                    for decided in ends.split(|&end| end <= step) {
+                        if !decided.is_empty() {
+                            show(n, step..step + 1, decided.len());
+                        }
+                        n += decided.len() + 1;
                     }
-                    n += decided.len() + 1;
                 }
             }
         }
