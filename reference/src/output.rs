@@ -12,15 +12,21 @@ pub(crate) trait Output: Real {
 
     fn store(self, cell: &Self::Cell);
 
-    /// Stores into the first of `cells`, which no other thread may be using.
+    /// Lets `work` write `cells` as plain values. No other thread may be using them.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn store_all(values: &[Self], cells: &[Self::Cell]) {
+    fn lend<R>(cells: &[Self::Cell], work: impl FnOnce(&mut [Self]) -> R) -> R {
         const { assert!(size_of::<Self>() == size_of::<Self::Cell>()) };
-        let target = cells[..values.len()].as_ptr().cast::<Self>().cast_mut();
+        let start = cells.as_ptr().cast::<Self>().cast_mut();
         // SAFETY: SIMD stores are not atomic. A cell is mutable through a shared reference and has the
         // size of a value, and each operator gives a position to one task at a time.
-        unsafe { target.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        work(unsafe { std::slice::from_raw_parts_mut(start, cells.len()) })
+    }
+
+    /// Stores into the first of `cells`, which no other thread may be using.
+    #[inline(always)]
+    fn store_all(values: &[Self], cells: &[Self::Cell]) {
+        Self::lend(&cells[..values.len()], |target| target.copy_from_slice(values));
     }
 }
 

@@ -53,12 +53,31 @@ impl Sums<[f64; LANES]> {
 
     #[inline(always)]
     fn add<T: Real>(&mut self, expected: &[T; LANES], actual: &[T; LANES], counts: &mut Counts) {
+        // Such a pair is finite, and is in neither count by a margin above these roundings.
+        let is_near = |(expected, actual): (&T, &T)| {
+            let (expected, actual) = (expected.widen() as f32, actual.widen() as f32);
+            (actual - expected).abs() - 9e-6 * expected.abs() <= 0.0
+        };
+        if expected.iter().zip(actual).fold(true, |all, pair| all & is_near(pair)) {
+            self.add_as::<T, true>(expected, actual, counts);
+        } else {
+            self.add_as::<T, false>(expected, actual, counts);
+        }
+    }
+
+    #[inline(always)]
+    fn add_as<T: Real, const NEAR: bool>(
+        &mut self,
+        expected: &[T; LANES],
+        actual: &[T; LANES],
+        counts: &mut Counts,
+    ) {
         let cutoff = if size_of::<T>() == 2 { 1e-4 } else { 1e-6 };
         let (mut over, mut not_close, mut rare) = (0_u64, 0_u64, 0_u64);
         let (mut max_relative, diff3) = (counts.max_relative.to_bits(), counts.diff3);
         for lane in 0..LANES {
             let (expected, actual) = (expected[lane].widen(), actual[lane].widen());
-            let is_finite = (expected.abs() <= f64::MAX) & (actual.abs() <= f64::MAX);
+            let is_finite = NEAR | (expected.abs() <= f64::MAX) & (actual.abs() <= f64::MAX);
             let (error, size) =
                 if is_finite { ((actual - expected).abs(), expected.abs()) } else { (0.0, 0.0) };
             let relative = error / (size + 1e-7);
@@ -69,9 +88,9 @@ impl Sums<[f64; LANES]> {
             self.relative[lane] += relative;
             // Numbers that are not negative have the order of their bits.
             max_relative = max_relative.max(relative.to_bits());
-            let may_raise_diff3 = error > diff3 * if size > cutoff { size } else { 1.0 };
-            over += u64::from(relative > THOUSANDTH);
-            not_close += u64::from(error > 1e-8 + 1e-5 * size);
+            let may_raise_diff3 = error > diff3 * if NEAR || size > cutoff { size } else { 1.0 };
+            over += u64::from(!NEAR & (relative > THOUSANDTH));
+            not_close += u64::from(!NEAR & (error > 1e-8 + 1e-5 * size));
             rare += u64::from(!is_finite | may_raise_diff3);
         }
         counts.max_relative = f64::from_bits(max_relative);
@@ -230,6 +249,22 @@ mod tests {
         assert!(!measures.cambricon_passes && !measures.allclose);
         assert_eq!(measures.ascend_passes, Some(false));
         assert!(of(&[1.0], &[1.000_001]).allclose);
+    }
+
+    #[test]
+    fn one_stray_element_counts_wherever_it_lies() {
+        for at in [0, LANES - 1, LANES, 3 * LANES + 5] {
+            let with = |stray: f32| {
+                let (expected, mut actual) = ([2.0; 4 * LANES - 9], [2.0; 4 * LANES - 9]);
+                actual[at] = stray;
+                of(&expected, &actual)
+            };
+            let near = with(2.0 + 1.0 / 65_536.0);
+            assert!(near.allclose && near.diff3 == 1.0 / 131_072.0 && near.mare > 0.0);
+            assert!(!with(2.000_021).allclose);
+            assert!(with(2.003).over_a_thousandth > 0.0);
+            assert!(!with(f32::INFINITY).cambricon_passes && !with(f32::NAN).cambricon_passes);
+        }
     }
 
     #[test]

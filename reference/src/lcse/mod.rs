@@ -22,8 +22,9 @@ use crate::{Options, Value};
 
 /// Lines go through the tiers in groups of about this many elements, which stay in cache.
 const GROUP_ELEMENTS: [usize; 2] = [1 << 12, 1 << 16];
-/// Up to this many elements take less time than waking other threads would save.
-const BRIEF_ELEMENTS: usize = 1 << 14;
+/// Up to this many elements take less time than waking other threads would save: with the first tier,
+/// and without.
+const BRIEF_ELEMENTS: [usize; 2] = [1 << 14, 1 << 12];
 /// With fewer groups, threads also share each long line.
 const ENOUGH_GROUPS: usize = 16;
 
@@ -103,7 +104,7 @@ pub fn logcumsumexp(
 
 /// Whether [`logcumsumexp`], with default options and no observer, stays on the calling thread.
 pub fn is_brief(input: &Tensor) -> bool {
-    input.len() <= BRIEF_ELEMENTS && input.dtype().size() < size_of::<f64>()
+    input.len() <= BRIEF_ELEMENTS[usize::from(input.dtype().size() == size_of::<f64>())]
 }
 
 /// One scan of a tensor that is not empty.
@@ -121,7 +122,8 @@ impl<T: Output> Job<'_, T> {
         let needs_double = self.observer.is_some_and(|observer| observer.needs_double);
         let has_first_tier = !(self.options.mpfr_only || needs_double || T::FORMAT == Format::F64);
         let [least, most] = GROUP_ELEMENTS;
-        let is_brief = has_first_tier && count * len <= BRIEF_ELEMENTS;
+        let is_brief =
+            !self.options.mpfr_only && count * len <= BRIEF_ELEMENTS[usize::from(!has_first_tier)];
         let elements =
             if is_brief { most } else { (count * len / ENOUGH_GROUPS).clamp(least, most) };
         let unit = if stride <= plain::MAX_WIDTH { stride } else { plain::MAX_WIDTH };

@@ -35,14 +35,24 @@ pub const RADIUS: [f64; 2] = [RUNNING_ERROR + U, LOG_ERROR + 2.0 * U];
 /// NaN stands for a term that is too large, and spoils every later sum.
 #[inline(always)]
 pub fn terms<T: Real>(inputs: &[T; BLOCK], terms: &mut [f64; BLOCK]) {
+    let is_ordinary = |x: &T| (x.widen() as f32).abs() <= RANGE as f32;
+    if inputs.iter().fold(true, |all, x| all & is_ordinary(x)) {
+        powers::<T, false>(inputs, terms);
+    } else {
+        powers::<T, true>(inputs, terms);
+    }
+}
+
+#[inline(always)]
+fn powers<T: Real, const GUARDED: bool>(inputs: &[T; BLOCK], terms: &mut [f64; BLOCK]) {
     for lane in 0..STREAM_LEN {
         let x: [f64; STREAMS] = each!(STREAMS, i => inputs[i * STREAM_LEN + lane].widen());
         let power = decay_each::<STREAMS>(
-            each!(STREAMS, i => (-(if x[i] > -RANGE { x[i] } else { -RANGE })).into()),
+            each!(STREAMS, i => (-(if !GUARDED || x[i] > -RANGE { x[i] } else { -RANGE })).into()),
         );
         each!(STREAMS, i => {
-            let power = if x[i] <= RANGE { power[i] } else { f64::NAN };
-            terms[i * STREAM_LEN + lane] = if x[i] == f64::NEG_INFINITY { 0.0 } else { power };
+            let power = if !GUARDED || x[i] <= RANGE { power[i] } else { f64::NAN };
+            terms[i * STREAM_LEN + lane] = if GUARDED && x[i] == f64::NEG_INFINITY { 0.0 } else { power };
         });
     }
 }
@@ -86,6 +96,25 @@ pub fn sums_across(terms: &mut [f64], carries: &[f64], totals: &mut [f64]) {
     }
 }
 
+/// The same for whole lines of `len` terms that follow one another. Four short ones go side by side.
+#[inline(always)]
+pub fn sums_of_lines(terms: &mut [f64], len: usize) {
+    let in_fours = if len <= MAX_STEPS[1] { terms.len() / (4 * len) * (4 * len) } else { 0 };
+    let (fours, rest) = terms.split_at_mut(in_fours);
+    for four in fours.chunks_exact_mut(4 * len) {
+        let (first, second) = four.split_at_mut(2 * len);
+        let ((a, b), (c, d)) = (first.split_at_mut(len), second.split_at_mut(len));
+        let mut totals = [0.0; 4];
+        for (((a, b), c), d) in a.iter_mut().zip(b).zip(c).zip(d) {
+            totals = [totals[0] + *a, totals[1] + *b, totals[2] + *c, totals[3] + *d];
+            [*a, *b, *c, *d] = totals;
+        }
+    }
+    for line in rest.chunks_exact_mut(len) {
+        sums_along(line, 0.0);
+    }
+}
+
 /// Each logarithm, and its rounding or NaN if that is in doubt. Returns whether any is.
 #[inline(always)]
 pub fn results<T: Real>(
@@ -99,23 +128,37 @@ pub fn results<T: Real>(
             estimates[i * STREAM_LEN + lane] = y[i];
         });
     }
+    let mut all_certain = true;
+    for ((&sum, &y), rounded) in sums.iter().zip(&*estimates).zip(&mut *rounded) {
+        let is_certain;
+        (*rounded, is_certain) = rounding(sum, y);
+        all_certain &= is_certain;
+    }
+    if all_certain {
+        return false;
+    }
     let mut doubts = 0_u64;
     for ((&sum, estimate), rounded) in sums.iter().zip(estimates).zip(rounded) {
-        let y = *estimate;
-        let radius = y.abs().mul_add(RADIUS[1], RADIUS[0]);
-        let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
-        let is_alike = match T::FORMAT {
-            // This saves widening them again.
-            Format::F32 => (lower as f32).to_bits() == (upper as f32).to_bits(),
-            _ => lower.to_bits() == upper.to_bits(),
-        };
-        let (is_certain, is_empty) = (is_alike & (sum >= LEAST_SUM), sum == 0.0);
+        let ((result, is_certain), is_empty) = (rounding(sum, *estimate), sum == 0.0);
         let fallback = if is_empty { T::neg_infinity() } else { T::nan() };
-        *rounded = if is_certain { T::from_rounded(upper) } else { fallback };
-        *estimate = if is_empty { f64::NEG_INFINITY } else { y };
+        *rounded = if is_certain { result } else { fallback };
+        *estimate = if is_empty { f64::NEG_INFINITY } else { *estimate };
         doubts |= u64::from(!(is_certain | is_empty));
     }
     doubts != 0
+}
+
+/// The rounding of `y`, the logarithm of `sum`, and whether it is that of the exact result.
+#[inline(always)]
+fn rounding<T: Real>(sum: f64, y: f64) -> (T, bool) {
+    let radius = y.abs().mul_add(RADIUS[1], RADIUS[0]);
+    let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
+    let is_alike = match T::FORMAT {
+        // This saves widening them again.
+        Format::F32 => (lower as f32).to_bits() == (upper as f32).to_bits(),
+        _ => lower.to_bits() == upper.to_bits(),
+    };
+    (T::from_rounded(upper), is_alike & (sum >= LEAST_SUM))
 }
 
 #[cfg(test)]
@@ -134,12 +177,18 @@ mod tests {
             sums.chunks_mut(1).for_each(|row| sums_across(row, &[0.0], &mut total));
             total[0]
         };
+        let of_lines = |sums: &mut [f64]| {
+            let mut four = sums.repeat(4);
+            sums_of_lines(&mut four, sums.len());
+            four[four.len() - 1]
+        };
         let halved = |sums: &mut [f64]| {
             totals(sums, 1);
             sums[0]
         };
         type Sum<'a> = &'a dyn Fn(&mut [f64]) -> f64;
-        let ways: [(Sum, _, _, _, _); 3] = [
+        let ways: [(Sum, _, _, _, _); 4] = [
+            (&of_lines, MAX_STEPS[1], 1.0, RUNNING_ERROR, 0.9),
             (&along, MAX_STEPS[0], 4.0, RUNNING_ERROR, 0.9),
             (&across, MAX_STEPS[1], 1.0, RUNNING_ERROR, 0.9),
             (&halved, MAX_STEPS[0], 1.0, TOTAL_ERROR, 0.0),

@@ -126,15 +126,22 @@ impl<'a, T: Output> Worker<'a, T> {
         }
     }
 
-    /// Turns the patch's sums into results, and tells whether any is in doubt.
+    /// Turns the patch's sums into results, and tells whether any is in doubt. The first go straight to
+    /// `output`, which is whole blocks. The rest go to `rounded`, as all do if there is a doubt or an observer.
     #[inline(always)]
-    fn finish(&mut self, patch: &Patch) -> bool {
+    fn finish(&mut self, patch: &Patch, output: &mut [T]) -> bool {
         let Arrays { sums, estimates, rounded, .. } = &mut *self.arrays;
         let (sums, mut has_doubt) = (&mut sums[..patch.len().next_multiple_of(BLOCK)], false);
-        sums[patch.len()..].fill(0.0);
-        let outputs = estimates.as_chunks_mut().0.iter_mut().zip(rounded.as_chunks_mut().0);
-        for (sums, (estimates, rounded)) in sums.as_chunks().0.iter().zip(outputs) {
-            has_doubt |= kernels::results(sums, estimates, rounded);
+        // This padding is never in doubt.
+        sums[patch.len()..].fill(2.0);
+        let (copy, rest) = rounded.split_at_mut(output.len());
+        let targets = output.as_chunks_mut().0.iter_mut().chain(rest.as_chunks_mut().0);
+        let blocks = sums.as_chunks().0.iter().zip(estimates.as_chunks_mut().0);
+        for ((sums, estimates), target) in blocks.zip(targets) {
+            has_doubt |= kernels::results(sums, estimates, target);
+        }
+        if has_doubt || self.job.observer.is_some() {
+            copy.copy_from_slice(output);
         }
         has_doubt
     }
@@ -169,19 +176,28 @@ impl<'a, T: Output> Worker<'a, T> {
         self.ends.clear();
         self.ends.resize(strip.lines(), steps.end);
         for patch in strip.patches(steps.clone(), self.job.terms.lines) {
-            let has_doubt = self.job.options.simd.run(
-                #[inline(always)]
-                || {
-                    self.load(&patch);
-                    self.accumulate(&patch);
-                    self.finish(&patch)
-                },
-            );
+            let (position, span) = patch.spans().next().unwrap_or_default();
+            let mut stored =
+                if span.len() == patch.len() { patch.len() / BLOCK * BLOCK } else { 0 };
+            let has_doubt = T::lend(&self.job.cells[position..][..stored], |output| {
+                self.job.options.simd.run(
+                    #[inline(always)]
+                    || {
+                        self.load(&patch);
+                        self.accumulate(&patch);
+                        self.finish(&patch, output)
+                    },
+                )
+            });
             if has_doubt {
                 self.settle_doubts(&patch, start, leftovers);
+                stored = 0;
             }
             for (position, span) in patch.spans() {
-                T::store_all(&self.arrays.rounded[span], &self.job.cells[position..]);
+                T::store_all(
+                    &self.arrays.rounded[span][stored..],
+                    &self.job.cells[position + stored..],
+                );
             }
             self.show(&patch, leftovers.len() > known);
             if leftovers.len() - known == strip.lines() {
@@ -198,31 +214,38 @@ impl<'a, T: Output> Worker<'a, T> {
         let (width, Arrays { sums, carries, totals, .. }) = (patch.strip.width, &mut *self.arrays);
         let (carries, totals) = (&mut carries[..width], &mut totals[..width]);
         carries.iter_mut().zip(&self.carries).for_each(|(carry, sum)| *carry = sum.high);
-        for block in sums[..patch.len()].chunks_exact_mut(patch.rows * width) {
-            match (width, patch.lines.reverse) {
-                (1, false) => totals[0] = kernels::sums_along(block, carries[0]),
-                (1, true) => {
-                    block.reverse();
-                    totals[0] = kernels::sums_along(block, carries[0]);
-                    block.reverse();
-                }
-                (_, reverse) => {
-                    totals.fill(0.0);
-                    for ahead in 0..patch.rows {
-                        let row = if reverse { patch.rows - 1 - ahead } else { ahead };
-                        kernels::sums_across(&mut block[row * width..][..width], carries, totals);
-                    }
+        let (sums, reverse) = (&mut sums[..patch.len()], patch.lines.reverse);
+        if width == 1 {
+            if reverse {
+                sums.reverse();
+            }
+            match patch.strip.blocks {
+                1 => totals[0] = kernels::sums_along(sums, carries[0]),
+                _ => kernels::sums_of_lines(sums, patch.rows),
+            }
+            if reverse {
+                sums.reverse();
+            }
+        } else {
+            for block in sums.chunks_exact_mut(patch.rows * width) {
+                totals.fill(0.0);
+                for ahead in 0..patch.rows {
+                    let row = if reverse { patch.rows - 1 - ahead } else { ahead };
+                    kernels::sums_across(&mut block[row * width..][..width], carries, totals);
                 }
             }
-            if patch.lines.exclusive {
+        }
+        if patch.lines.exclusive {
+            for block in sums.chunks_exact_mut(patch.rows * width) {
                 let rest = block.len() - width;
-                let (from, to, first) =
-                    if patch.lines.reverse { (width, 0, rest) } else { (0, width, 0) };
+                let (from, to, first) = if reverse { (width, 0, rest) } else { (0, width, 0) };
                 block.copy_within(from..from + rest, to);
                 block[first..][..width].copy_from_slice(carries);
             }
         }
-        add_each(&mut self.carries, totals);
+        if patch.steps().end < patch.lines.len {
+            add_each(&mut self.carries, totals);
+        }
     }
 
     /// Decides each result in doubt by other means, or gives up its line.
