@@ -61,7 +61,7 @@ def medians(*sides: Work) -> list[float]:
 def show(work: str, detail: str, ratio: float, least: float = 0, most: float = math.inf) -> None:
     target = f"at least {least:g}" if least else f"at most {most:g}" if most < math.inf else ""
     missed = "" if least <= ratio <= most else "  MISSED"
-    print(f"  {work:34}{detail:52}{ratio:7.2f}  {target}{missed}", flush=True)
+    print(f"  {work:34}{detail:52}{ratio:7.{2 if ratio > 0.1 else 3}f}  {target}{missed}", flush=True)
 
 
 def scan_speedup(name: str, x: torch.Tensor, dim: int, least: float, *others: Work) -> float:
@@ -152,7 +152,10 @@ def matmul() -> None:
         peer = partial(torch_matmul, operands, torch._int_mm)
         compare("grouped matmul", ours, "_int_mm and GELU", peer, 1.25)
     else:
-        print(f"  torch._int_mm has no fast kernel here, and would take about {estimate:.0f} s")
+        # Without VNNI it is a scalar loop, so this ratio says little.
+        (own,) = medians(ours)
+        detail = f"{own * 1e3:.1f} ms, _int_mm alone {estimate:.0f} s by 32 rows"
+        show("grouped matmul", detail, own / estimate, most=1.25)
     floats = [operand.float() for operand in operands]
     compare("grouped matmul", ours, "f32 mm and GELU", partial(torch_matmul, floats, torch.mm))
 

@@ -13,6 +13,7 @@ mod launch_cli;
 mod matmul_audits;
 mod mlu;
 mod opt_cli;
+mod pass_guards;
 mod passes;
 mod pipeline;
 mod plan;
