@@ -33,6 +33,7 @@ pub mod plan;
 #[doc(hidden)]
 pub mod properties;
 mod reference;
+mod refusal;
 mod report;
 
 pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};

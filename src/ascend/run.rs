@@ -6,7 +6,7 @@ use tileproof_tensor::{CheckedMatmul, Element, Real, with_real};
 use super::{GroupedMatmul, Problem};
 use crate::audit::{UNPUBLISHED, audit_matmul};
 use crate::kernel::Primitives;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::{Activation, InputError, RunOptions, RunReport, Tensor, WeightFormat};
 
 impl GroupedMatmul {

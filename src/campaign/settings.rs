@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Inputs;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::{
     Activation, AuditOptions, DType, Grade, GroupListType, InputError, Operand, Tensor,
     WeightFormat,
@@ -43,7 +43,8 @@ impl Settings {
             )));
         }
         if max_elements < least {
-            let cause = format!("the most elements must be {least} or more, not {max_elements}");
+            let cause =
+                format!("the limit on elements must be {least} or more, not {max_elements}");
             return Err(refuse(cause));
         }
         self.demand.check(self.operator)

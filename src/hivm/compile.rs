@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Module;
 use crate::InputError;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 
 const PROGRAM: &str = "bishengir-compile";
 const VARIABLE: &str = "TILEPROOF_BISHENGIR";

@@ -9,7 +9,7 @@ use tileproof_hivm::eval::{self, Assumptions, Comparison, Difference, Outcome};
 use super::launch::Point;
 use super::run::ORDER;
 use super::{Launch, Module};
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::{count, json_number, list, wrapped};
 use crate::{InputError, Verdict};
 

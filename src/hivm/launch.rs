@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tileproof_hivm::eval::{self, Bound, Kernel, Number};
 
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::{InputError, Tensor};
 
 /// The most launches in a sweep.

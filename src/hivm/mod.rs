@@ -40,7 +40,7 @@ pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
 pub use self::opt::{Pipeline, Rewritten};
 pub use self::run::ModuleRun;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::{DType, InputError};
 
 /// A parsed module, with its text.

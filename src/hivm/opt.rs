@@ -8,7 +8,7 @@ use tileproof_passes::{Pass, Refusal, RefusalKind, parse_flags, plan::Plan};
 
 use super::verify::{Verification, Verifier};
 use super::{Launch, Module};
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::count;
 use crate::{InputError, Verdict};
 

@@ -7,7 +7,7 @@ use tileproof_hivm::eval::{self, Failure};
 
 use super::{Launch, Module, ModuleReport};
 use crate::kernel::CheckOptions;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::list;
 use crate::{InputError, Tensor, Verdict};
 

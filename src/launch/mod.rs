@@ -11,6 +11,7 @@ pub use self::search::{Tuned, Tuning};
 use crate::kernel::{
     CheckOptions, ExecuteOptions, Primitives, Program, Schedule, check, execute, time,
 };
+use crate::refusal::refuse;
 use crate::{AuditOptions, InputError, LaunchReport, ReferenceOptions, Tensor};
 
 /// The settings of a run. Start from the default and assign to the fields.
@@ -25,10 +26,6 @@ pub struct RunOptions {
     pub check: CheckOptions,
     /// How the reference is computed.
     pub reference: ReferenceOptions,
-}
-
-pub(crate) fn refuse(cause: impl ToString) -> InputError {
-    InputError::new(None, cause)
 }
 
 impl RunOptions {

@@ -6,9 +6,9 @@ use std::fmt;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::refuse;
 use crate::InputError;
 use crate::kernel::{CheckOptions, Program, Safety, check, time};
+use crate::refusal::refuse;
 use crate::report::{MODELLED, count, list, microseconds, table};
 
 /// The most instructions that a search times, over all its candidates.

@@ -6,7 +6,7 @@ use tileproof_tensor::{Format, Lines};
 use super::{Logcumsumexp, Variant};
 use crate::audit::{OwnBound, UNPUBLISHED, audit_scan};
 use crate::kernel::Primitives;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::count;
 use crate::{InputError, RunOptions, RunReport, Tensor};
 

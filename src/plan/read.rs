@@ -10,7 +10,7 @@ use super::Problem;
 use super::columns::{Columns, EXPECTED, bare, quote};
 use super::row::{Row, whole_number};
 use crate::InputError;
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::count;
 
 const MAX_BUFFERS: usize = 1_000_000;
