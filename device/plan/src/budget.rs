@@ -10,9 +10,6 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// No limit: the search runs until it has an answer.
-    pub const UNLIMITED: Self = Self::nodes(u64::MAX);
-
     /// At most this many search nodes. The result is then the same on every run.
     pub const fn nodes(nodes: u64) -> Self {
         Self { nodes, time: None }

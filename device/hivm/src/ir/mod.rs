@@ -221,11 +221,6 @@ impl Module {
         Region { module: self, id }
     }
 
-    /// The length of a table that every [`OpId::index`] fits in.
-    pub fn op_count(&self) -> usize {
-        self.arenas.ops.len()
-    }
-
     /// The length of a table that every [`ValueId::index`] fits in.
     pub fn value_count(&self) -> usize {
         self.arenas.values.len()
