@@ -28,6 +28,8 @@ _NATIVE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _SHORT_NAMES = {dtype.name: name for name, dtype in _DTYPES.items()}
 _WIDENED = {"uint8": "i32", "int16": "i32", "uint16": "i32", "uint32": "i64", "uint64": "i64"}
 
+MATMUL_OPERANDS = ("x", "weight", "group_list", "scale", "pertoken_scale", "bias")
+
 
 def _is_from(library: str, kind: str, value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), kind, ()))
@@ -72,11 +74,11 @@ def _converted_name(array: Array, value: object, role: str) -> str:
     return name
 
 
-def pack_operands(**operands: object) -> Operands:
-    """Leaves out the optional operands that are None."""
+def pack_matmul(*operands: object) -> Operands:
+    """Takes them in the order of `MATMUL_OPERANDS`. Leaves out optional ones that are None."""
     return [
         (role, pack(value, role))
-        for role, value in operands.items()
+        for role, value in zip(MATMUL_OPERANDS, operands, strict=True)
         if value is not None or role not in ("pertoken_scale", "bias")
     ]
 

@@ -6,7 +6,7 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native, _settings
-from ._arrays import pack, pack_operands
+from ._arrays import pack, pack_matmul
 from ._report import AuditError, Report
 
 
@@ -54,14 +54,7 @@ def audit_grouped_matmul(
     otherwise float16. Rows past the last group are not judged.
     """
     _settings.refuse_unknown(options, _settings.MatmulOptions)
-    operands = pack_operands(
-        x=x,
-        weight=weight,
-        group_list=group_list,
-        scale=scale,
-        pertoken_scale=pertoken_scale,
-        bias=bias,
-    )
+    operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)
     output = pack(actual, "actual")
     options.setdefault("out_dtype", "bf16" if output[0] == "bf16" else "f16")
     settings = _settings.encode(_settings.matmul(act, options), _settings.demand(require, options))

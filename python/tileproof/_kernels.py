@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._arrays import Operands, Packed, pack, unpack
-
-_MATMUL_OPERANDS = ("x", "weight", "group_list", "scale", "pertoken_scale", "bias")
+from ._arrays import MATMUL_OPERANDS, Operands, Packed, pack, unpack
 
 
 class Unsupported(Exception):
@@ -59,7 +57,7 @@ def matmul_convention(
         if name in named or (takes_any and value != usual.get(name))
     }
     conventions = []
-    for names in (_MATMUL_OPERANDS, tuple(n for n in _MATMUL_OPERANDS if n not in absent)):
+    for names in (MATMUL_OPERANDS, tuple(n for n in MATMUL_OPERANDS if n not in absent)):
         # Where the kernel names the optional operands, their order is its own.
         split = 4 if named.issuperset(names[4:]) else len(names)
         conventions += [Convention(names[:at], names[at:], constants) for at in (split, 4, 0)]
@@ -93,7 +91,7 @@ def values_of(operands: Operands, dim: int) -> dict[str, Any]:
     arrays = {role: unpack(packed) for role, packed in operands}
     if "input" in arrays:
         return {"x": arrays["input"], "dim": dim}
-    return {name: arrays.get(name) for name in _MATMUL_OPERANDS}
+    return {name: arrays.get(name) for name in MATMUL_OPERANDS}
 
 
 @dataclass(frozen=True)

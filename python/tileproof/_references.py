@@ -6,7 +6,7 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native, _settings
-from ._arrays import like, pack, pack_operands, unpack
+from ._arrays import like, pack, pack_matmul, unpack
 
 
 def logcumsumexp(x: Any, dim: int = -1, *, reverse: bool = False, exclusive: bool = False) -> Any:
@@ -34,14 +34,7 @@ def grouped_matmul(
     library as `x`. There is a RuntimeWarning if a sum does not fit int32.
     """
     _settings.refuse_unknown(form, _settings.Form)
-    operands = pack_operands(
-        x=x,
-        weight=weight,
-        group_list=group_list,
-        scale=scale,
-        pertoken_scale=pertoken_scale,
-        bias=bias,
-    )
+    operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)
     output, warning = _native.reference(_settings.encode(_settings.matmul(act, form)), operands, 0)
     if warning is not None:
         warnings.warn(warning, RuntimeWarning, stacklevel=2)
