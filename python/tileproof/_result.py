@@ -8,7 +8,7 @@ from ._arrays import Array
 from ._report import Report
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class FuzzResult:
     """What a campaign found. It is true only if its verdict is "pass", and prints as text."""
 

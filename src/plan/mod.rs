@@ -71,6 +71,7 @@ impl Problem {
     }
 
     /// The names of the file's columns that mean nothing to the packer.
+    #[doc(hidden)]
     pub fn ignored_columns(&self) -> &[String] {
         &self.ignored_columns
     }

@@ -62,17 +62,16 @@ macro_rules! with_real {
 }
 
 /// A Rust type that a [`Tensor`] can hold. It cannot be implemented for other types.
-pub trait Element:
-    sealed::Stored + Copy + Send + Sync + FromBytes + IntoBytes + Immutable + KnownLayout + 'static
-{
+pub trait Element: sealed::Stored + Copy + Send + Sync + 'static {
     /// The matching element type.
     const DTYPE: DType;
 }
 
 mod sealed {
-    use super::{Data, Storage};
+    use super::{Data, FromBytes, Immutable, IntoBytes, KnownLayout, Storage};
 
-    pub trait Stored: Sized {
+    /// It has the bounds that are no part of the public interface.
+    pub trait Stored: Sized + FromBytes + IntoBytes + Immutable + KnownLayout {
         fn wrap(values: Storage<Self>) -> Data;
         fn view(data: &Data) -> Option<&[Self]>;
         fn take(data: Data) -> Option<Vec<Self>>;

@@ -80,6 +80,7 @@ impl Default for Settings {
 
 impl Settings {
     /// The command-line flags that choose these settings.
+    #[doc(hidden)]
     pub fn flags(&self) -> Vec<String> {
         let mut flags = vec!["--device".to_owned(), self.device.to_string()];
         flags.extend(self.cores.iter().flat_map(|cores| ["--cores".to_owned(), cores.to_string()]));

@@ -24,7 +24,7 @@ use crate::program::{Instruction, Layout, Position, Program, Role};
 const MAX_BYTES: usize = 2 << 30;
 
 /// The settings of an execution. Start from the default and assign to the fields.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ExecuteOptions {
     /// Which of the program's timings to follow.
@@ -42,6 +42,7 @@ pub struct Execution {
     /// How many of their elements were never written, or depend on memory that was not.
     pub poisoned: usize,
     /// Under [`Schedule::Replay`]: both instructions of the witness were in flight at once.
+    #[doc(hidden)]
     pub met_witness: bool,
 }
 

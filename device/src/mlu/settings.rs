@@ -68,6 +68,7 @@ pub struct Settings {
 
 impl Settings {
     /// The tiling in force.
+    #[doc(hidden)]
     pub fn tiling(&self) -> Tiling {
         self.tiling.unwrap_or(match self.variant {
             Variant::Stable => Tiling::Balanced,
@@ -76,6 +77,7 @@ impl Settings {
     }
 
     /// The command-line flags that choose these settings.
+    #[doc(hidden)]
     pub fn flags(&self) -> Vec<String> {
         let flags = [
             ("--device", Some(self.device.to_string())),

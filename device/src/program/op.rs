@@ -242,6 +242,7 @@ named_choices!(Function, "function", {
 impl Function {
     /// How many arguments it takes.
     #[inline]
+    #[doc(hidden)]
     pub fn arity(self) -> usize {
         match self {
             Self::Convert | Self::Abs | Self::Exp2 | Self::Log2 | Self::Exp | Self::Log => 1,

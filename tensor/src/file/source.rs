@@ -35,11 +35,13 @@ impl Source {
     }
 
     /// Whether the extension is that of text, which records no type.
+    #[doc(hidden)]
     pub fn is_text(&self) -> bool {
         matches!(self.argument.extension, Extension::Text(_))
     }
 
     /// Whether the argument is that of a raw dump, which records neither type nor shape.
+    #[doc(hidden)]
     pub fn is_raw(&self) -> bool {
         raw::is_named_by(&self.argument)
     }
