@@ -140,6 +140,7 @@ impl Module {
     ///
     /// # Errors
     /// If it is not text. Each module has its own outcome.
+    #[doc(hidden)]
     pub fn parse_split(
         name: &str,
         text: impl AsRef<[u8]>,

@@ -7,7 +7,7 @@ use tileproof_device::target::Memory;
 use tileproof_tensor::named_choices;
 
 /// The settings of a check. Start from the default and assign to the fields.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CheckOptions {
     /// Count warnings as faults.
