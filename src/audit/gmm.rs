@@ -24,6 +24,17 @@ const SIFTED: usize = 256;
 
 /// Judges `actual` as the result of `matmul`. Rows past the last group are not judged.
 ///
+/// ```
+/// # use tileproof::{AuditOptions, GroupedMatmul, Tensor, Verdict, audit_grouped_matmul, f16};
+/// let (x, weight) = (Tensor::new(&[1, 2], vec![1_i8, 2])?, Tensor::new(&[1, 2, 1], vec![3_i8, 4])?);
+/// let (counts, scale) = (Tensor::from(vec![1_i64]), Tensor::new(&[1, 1], vec![0.125_f32])?);
+/// let matmul = GroupedMatmul::new(&x, &weight, &counts, &scale);
+/// let without_gelu = Tensor::new(&[1, 1], vec![f16::from_f32(1.375)])?;
+/// let report = audit_grouped_matmul(&matmul, &without_gelu, &AuditOptions::default())?;
+/// assert_eq!(report.verdict, Verdict::Fail, "{report}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Errors
 /// If shapes or types disagree, the group list is invalid, or a setting is out of range.
 pub fn audit_grouped_matmul(

@@ -20,6 +20,15 @@ const TABLED_TERMS: usize = 1 << 13;
 
 /// Judges `actual` as the logcumsumexp of `input`. See the [crate] page for an example.
 ///
+/// ```
+/// # use tileproof::{AuditOptions, Scan, Tensor, Verdict, audit_logcumsumexp};
+/// let input = Tensor::from(vec![0.0_f32, 0.0]);
+/// let actual = Tensor::from(vec![0.0, std::f32::consts::LN_2]);
+/// let report = audit_logcumsumexp(&input, &actual, Scan::default(), &AuditOptions::default())?;
+/// assert_eq!(report.verdict, Verdict::Pass, "{report}");
+/// # Ok::<(), tileproof::InputError>(())
+/// ```
+///
 /// # Errors
 /// If the two differ in shape or type, the input holds integers or lacks the scan's dimension,
 /// or a setting is out of range.

@@ -21,6 +21,17 @@
 //! assert_eq!((race.kind, &race.lines[..]), (FindingKind::Race, &[7, 8][..]));
 //! # Ok::<(), tileproof::InputError>(())
 //! ```
+//!
+//! A Triton kernel goes through the vendor's [`Compiler`] first:
+//!
+//! ```no_run
+//! # use tileproof::hivm::{Compiler, Launch};
+//! let text = std::fs::read("kernel.ttadapter.mlir")?;
+//! let module = Compiler::default().compile("kernel", text)?;
+//! let launch = Launch::default().blocks(2).arg("arg6", "0..3");
+//! println!("{}", module.check(&launch, &Default::default())?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod check;
 mod compile;
