@@ -211,7 +211,7 @@ def cargo_fuzz(*arguments: str) -> str:
         ["cargo", "fuzz", *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False
     )
     if run.returncode:
-        sys.exit(f"`cargo fuzz {arguments[0]}` failed; see docs/fuzzing.md for what it needs")
+        sys.exit(f"`cargo fuzz {arguments[0]}` failed; see docs/testing.md for what it needs")
     return run.stdout
 
 

@@ -19,6 +19,13 @@
 //! assert!(report.diagnosis[0].contains("off by one"));
 //! # Ok::<(), tileproof::InputError>(())
 //! ```
+//!
+//! # Stability
+//!
+//! What these pages show is stable. Hidden items and the `tileproof-*` crates serve the command
+//! line and the tests, and may change in any release, as may the wording of messages and modelled
+//! times. Options and reports may gain fields, so start from `default()` and assign. The only
+//! other crates in the interface are `half` 2, for [`struct@f16`] and [`bf16`], and `serde` 1.
 
 pub mod ascend;
 mod audit;
@@ -49,7 +56,24 @@ pub use tileproof_tensor::{
     TensorError, UnknownName, WeightFormat, bf16, f16,
 };
 
-/// Reading and writing tensor files.
+/// Reading and writing tensor files, named as on the command line.
+///
+/// ```
+/// use tileproof::Tensor;
+/// use tileproof::file::{Destination, Source};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let folder = folder.path();
+/// let scale = Tensor::from(vec![0.5_f32, 2.0]);
+/// Destination::parse(folder.join("layer.safetensors:scale"))?.write(&scale)?;
+/// assert_eq!(Source::parse(folder.join("layer.safetensors:scale"))?.read()?, scale);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub mod file {
     pub use tileproof_tensor::file::{Destination, FileError, Source};
 }
+
+/// The manual's Rust, as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/checker.md")]
+struct Manual;

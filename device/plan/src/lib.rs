@@ -2,7 +2,7 @@
 //!
 //! Quick heuristics come first, then a complete search. "Infeasible" is said only after a proof,
 //! and a spent budget is "undecided". Neither the verdict nor the height depends on the order of
-//! the buffers or on the direction of time. `docs/plan.md` describes the method.
+//! the buffers or on the direction of time. The README describes the method.
 //!
 //! ```
 //! use tileproof_plan::{Budget, Buffer, Packing, conflict, minimise, pack};

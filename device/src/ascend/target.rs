@@ -1,4 +1,4 @@
-//! The Ascend parts. `docs/ascend.md` gives the source of each figure.
+//! The Ascend parts. `docs/devices.md` gives the source of each figure.
 
 use tileproof_tensor::named_choices;
 

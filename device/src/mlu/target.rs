@@ -1,4 +1,4 @@
-//! The two MLU cards. `docs/mlu.md` gives the source of each figure.
+//! The two MLU cards. `docs/devices.md` gives the source of each figure.
 
 use tileproof_tensor::named_choices;
 

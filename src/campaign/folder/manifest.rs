@@ -1,4 +1,4 @@
-//! The stored list of cases. `docs/campaigns.md` describes the format.
+//! The stored list of cases. `docs/fuzzing.md` describes the format.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;

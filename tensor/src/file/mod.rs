@@ -1,7 +1,7 @@
 //! Reads and writes tensors as `.npy`, `.npz`, `.safetensors`, text and raw dumps.
 //!
 //! A read gives the values that were saved, or an error that names the cause. No file makes a
-//! reader panic, and no buffer is sized by a header's word alone. `docs/files.md` has the rules.
+//! reader panic, and no buffer is sized by a header's word alone. `docs/files.md` and the README have the rules.
 //!
 //! ```
 //! use tileproof_tensor::Tensor;
