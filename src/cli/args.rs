@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use clap_complete::Shell;
 use tileproof::campaign::Demand;
 use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 
 use super::cases::{self, Cases};
+use super::completions;
 use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
 use super::opt::{self, OptArgs};
@@ -31,7 +33,11 @@ pub(super) use help_footer;
 /// its memories, with no accelerator.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
-#[command(after_help = help_footer!("tileproof audit lcse --input x.npy --actual y.npy"))]
+#[command(after_help = help_footer!(
+    "tileproof demo\n  \
+     tileproof audit lcse --input x.npy --actual y.npy\n  \
+     tileproof check hivm kernel.ttadapter.mlir --compile --arg arg6=0..3"
+))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -78,6 +84,12 @@ pub enum Command {
     /// Give buffers offsets in one memory, or prove that they cannot fit
     #[command(after_help = plan::HELP)]
     Plan(PlanArgs),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = completions::HELP)]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -116,7 +128,7 @@ pub enum Audit {
         #[command(flatten)]
         operands: ScanArgs,
         /// The grade that a pass needs: exact, tree or serial [default: tree]
-        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        #[arg(long, value_name = "GRADE", value_parser = demand, help_heading = "Audit")]
         require: Option<Grade>,
         #[command(flatten)]
         settings: AuditArgs,
@@ -131,7 +143,7 @@ pub enum Audit {
         #[command(flatten)]
         operands: MatmulArgs,
         /// The grade that a pass needs: exact or bounded [default: bounded]
-        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        #[arg(long, value_name = "GRADE", value_parser = demand, help_heading = "Audit")]
         require: Option<Grade>,
         #[command(flatten)]
         settings: AuditArgs,
@@ -143,7 +155,7 @@ pub enum Audit {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// The grade that a pass needs
-        #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+        #[arg(long, value_name = "GRADE", value_parser = demand, help_heading = "Audit")]
         require: Option<Grade>,
         #[command(flatten)]
         demand: DemandArgs,
@@ -207,6 +219,14 @@ pub struct FormArgs {
     /// f16 or bf16
     #[arg(long, value_name = "DTYPE", default_value_t = DType::F16, value_parser = out_dtype)]
     pub out_dtype: DType,
+}
+
+/// The grades that can be required. The others are only ever found.
+pub const DEMANDS: [Grade; 4] = [Grade::Exact, Grade::Tree, Grade::Serial, Grade::Bounded];
+
+pub fn demand(name: &str) -> Result<Grade, &'static str> {
+    let grade = name.parse().ok().filter(|grade| DEMANDS.contains(grade));
+    grade.ok_or("a scan takes exact, tree or serial, and a matmul exact or bounded")
 }
 
 pub fn out_dtype(name: &str) -> Result<DType, &'static str> {

@@ -57,7 +57,7 @@ fn counts(text: &str) -> Result<Counts, &'static str> {
             let (rows, times) = entry.split_once(['x', '×']).unwrap_or((entry, "1"));
             let (rows, times) = rows.parse().ok().zip(times.parse().ok()).ok_or(HINT)?;
             if times > MAX_LISTED - counts.len() {
-                return Err("that is too many groups");
+                return Err("that is too many groups; the operator takes at most 1024");
             }
             counts.extend(std::iter::repeat_n::<usize>(rows, times));
         }

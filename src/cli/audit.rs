@@ -65,8 +65,9 @@ impl Job<'_> {
         let audit = |input: &Tensor, actual: &Tensor| {
             audit_logcumsumexp(input, actual, args.scan(), &options)
         };
-        let mut report = audit(&input, &actual)
-            .map_err(|error| self.blame(error, &actual, input.dtype(), "the input's name"))?;
+        let mut report = audit(&input, &actual).map_err(|error| {
+            self.blame(error, &actual, input.dtype(), "the input's name, as FILE:DTYPE")
+        })?;
         if !is_untyped(&input_file) || !is_untyped(&actual_file) {
             return Ok(report);
         }
@@ -109,10 +110,13 @@ impl Job<'_> {
 
     /// `setting` is where the user can say that the output has the type that `actual` has.
     fn blame(&self, error: InputError, actual: &Tensor, wanted: DType, setting: &str) -> Error {
-        let is_about_type =
-            error.operand() == Some(Operand::Actual) && error.cause().starts_with("it holds");
+        let [is_about_type, is_about_shape] = ["it holds", "its shape is"].map(|start| {
+            error.operand() == Some(Operand::Actual) && error.cause().starts_with(start)
+        });
         let error = self.files.blame(error);
-        if !is_about_type {
+        if is_about_shape && !error.to_string().contains("; ") {
+            return format!("{error}; save the kernel's whole output for these operands").into();
+        } else if !is_about_type {
             return error;
         }
         let held = actual.dtype();

@@ -8,11 +8,12 @@ use tileproof::campaign::folder::{self, MANIFEST, Manifest, Status, Storage};
 use tileproof::campaign::{Campaign, Demand, MatmulSettings, Operator, ScanSettings, Settings};
 use tileproof::{DType, Grade, Verdict};
 
-use super::args::{DemandArgs, FormArgs};
+use super::args::{DemandArgs, FormArgs, demand};
 use super::progress::Progress;
 use super::{BAD_INPUT, Error, Outcome, say};
 
-pub const HELP: &str = "Example:\n  tileproof cases lcse --dtype f16 --out cases\n  \
+pub const HELP: &str = "Examples:\n  tileproof cases lcse --dtype f16 --out cases\n  \
+    tileproof cases gmm --act fast-gelu --format bin --out matmul-cases\n  \
     # run each case of cases/manifest.json, and save its output where that says\n  \
     tileproof audit cases cases\n\n\
     Exit status of the audit: 0 every case passes, 1 one fails, 2 a file is unusable, 3 an output \
@@ -76,7 +77,7 @@ pub struct CasesArgs {
     #[arg(long, default_value_t)]
     format: Storage,
     /// The grade that a pass needs [default: tree for a scan, bounded for a matmul]
-    #[arg(long, value_name = "GRADE", help_heading = "Audit")]
+    #[arg(long, value_name = "GRADE", value_parser = demand, help_heading = "Audit")]
     require: Option<Grade>,
     #[command(flatten)]
     demand: DemandArgs,

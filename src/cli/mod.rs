@@ -4,6 +4,7 @@ mod args;
 mod ascend_args;
 mod audit;
 mod cases;
+mod completions;
 mod demo;
 mod hivm;
 mod hivm_args;
@@ -12,15 +13,16 @@ mod launch_args;
 mod mlu_args;
 mod operands;
 mod opt;
+mod paths;
 mod plan;
 mod printed;
 mod progress;
 mod reference;
+mod usage;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
 use tileproof::Verdict;
 
 use self::args::{Cli, Command};
@@ -49,7 +51,7 @@ impl Outcome {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(opt::respell(std::env::args_os()));
+    let cli = usage::parse(std::env::args_os());
     let status = run(&cli).and_then(|outcome| {
         let printed = if cli.json { outcome.json + "\n" } else { outcome.text };
         let mut stdout = io::stdout().lock();
@@ -81,6 +83,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Opt(args) => opt::run(args, cli.json),
         Command::Plan(args) => plan::run(args),
         Command::Tune(operator) => launch::tune(operator),
+        Command::Completions { shell } => completions::run(*shell),
     })
 }
 

@@ -13,7 +13,7 @@ use tileproof_tensor::file::write_atomically;
 use super::args::Cli;
 use super::hivm::read;
 use super::hivm_args::LaunchArgs;
-use super::plan::check_output;
+use super::paths::check_output;
 use super::{Error, Outcome};
 
 pub const HELP: &str = "Passes, with one dash or two, in the order that a mixed kernel needs:\n  \

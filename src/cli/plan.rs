@@ -1,6 +1,6 @@
 //! `tileproof plan`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +9,7 @@ use clap::Args;
 use tileproof::plan::{PlanOptions, Problem};
 use tileproof_tensor::file::write_atomically;
 
+use super::paths::{check_output, unreadable};
 use super::progress::Progress;
 use super::{Error, Outcome, say};
 
@@ -47,7 +48,7 @@ pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
         check_output(output, &args.input)?;
     }
     let name = args.input.display().to_string();
-    let contents = read(&args.input).map_err(|error| format!("{name}: {error}"))?;
+    let contents = read(&args.input).map_err(|error| unreadable(&args.input, &error))?;
     let problem = Problem::from_csv(&name, contents)?;
     if !problem.ignored_columns().is_empty() {
         say("warning", &format!("{name}: ignoring the columns {:?}", problem.ignored_columns()));
@@ -72,23 +73,6 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut contents = Vec::new();
     source.take(Problem::MAX_CSV_BYTES as u64 + 1).read_to_end(&mut contents)?;
     Ok(contents)
-}
-
-/// Finds the usual mistakes before the search, and not after it.
-pub fn check_output(output: &Path, input: &Path) -> Result<(), String> {
-    let resolved = |path| fs::canonicalize(path).ok();
-    let cause = if output.is_dir() {
-        "it is a folder; name a file"
-    } else if output == "-" {
-        "the report goes to standard output; name a file"
-    } else if output.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
-        "its folder does not exist"
-    } else if output.is_file() && resolved(output) == resolved(input) {
-        "the input is read from it; choose another file"
-    } else {
-        return Ok(());
-    };
-    Err(format!("--output {}: {cause}", output.display()))
 }
 
 fn bytes(text: &str) -> Result<u64, String> {

@@ -20,4 +20,5 @@ mod properties;
 mod references;
 mod scan_audits;
 mod support;
+mod usage;
 mod vectors;

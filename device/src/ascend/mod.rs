@@ -72,7 +72,7 @@ pub fn grouped_matmul_with(
             Memory::L0B => "; lower --tile-n or --tile-k",
             Memory::L0C => "; lower --tile-m or --tile-n",
             Memory::BiasTable => "; lower --tile-n",
-            _ => "",
+            _ => "; use a smaller problem",
         };
         return Err(refuse(format!("{shortfall}{advice}")));
     }

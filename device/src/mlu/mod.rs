@@ -80,8 +80,9 @@ pub fn logcumsumexp_into(
     if let Some(shortfall) = kernel.program.layout().shortfall()
         && !faults::trusts_its_tile(&task)
     {
-        let advice = if shortfall.memory == Memory::Gdram { "" } else { "; lower --tile" };
-        return Err(bad_setting(format!("{shortfall}{advice}")));
+        let advice =
+            if shortfall.memory == Memory::Gdram { "use a smaller shape" } else { "lower --tile" };
+        return Err(bad_setting(format!("{shortfall}; {advice}")));
     }
     let instructions = kernel.program.estimated_instructions();
     if instructions > MAX_INSTRUCTIONS {
@@ -120,7 +121,8 @@ impl Task {
         let (memory, capacity) = (Memory::Gdram, target.capacity(Memory::Gdram));
         let needed = elements.saturating_mul(2 * dtype.size());
         if needed > capacity {
-            return Err(bad_setting(Shortfall { memory, needed, capacity }));
+            let shortfall = Shortfall { memory, needed, capacity };
+            return Err(bad_setting(format!("{shortfall}; use a smaller shape")));
         }
         let lines =
             Lines::new(shape, scan).map_err(|error| InputError::new(Operand::Input, error))?;

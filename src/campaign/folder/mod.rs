@@ -90,5 +90,5 @@ fn claim(folder: &Path) -> Result<(), Error> {
 }
 
 fn cannot_create(folder: &Path, error: &std::io::Error) -> Error {
-    format!("{}: cannot write cases there: {error}", folder.display()).into()
+    format!("{}: cannot write cases there: {error}; choose a new folder", folder.display()).into()
 }

@@ -100,7 +100,7 @@ pub fn compare(before: &Bound, after: &Bound, seed: u64) -> Result<Comparison, S
             .collect()
     };
     if signature(before) != signature(after) {
-        return Err("the two kernels do not take the same arguments".to_owned());
+        return Err("the two kernels do not take the same arguments; compare two stages of one kernel, from after the compiler has added its own arguments".to_owned());
     }
     let mut total = Comparison {
         outcome: Outcome::Agree,
