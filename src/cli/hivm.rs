@@ -68,6 +68,7 @@ pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    super::paths::refuse_python(path)?;
     let (mut bytes, limit) = (Vec::new(), INPUT_BYTES as u64 + 1);
     let read = if path == "-" {
         io::stdin().take(limit).read_to_end(&mut bytes)
@@ -80,7 +81,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
             Err(format!("{}: it has over {INPUT_BYTES} bytes, which is the limit", path.display())
                 .into())
         }
-        Err(error) => Err(format!("{}: {error}", path.display()).into()),
+        Err(error) => Err(super::paths::unreadable(path, &error)),
     }
 }
 
