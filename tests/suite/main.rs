@@ -10,6 +10,7 @@ mod hivm;
 mod hivm_compile;
 mod hivm_corpus;
 mod launch_cli;
+mod manual;
 mod matmul_audits;
 mod mlu;
 mod opt_cli;
