@@ -159,17 +159,13 @@ impl DenseArray {
 /// A constant tensor or vector of integers or floats.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DenseElements {
+    /// Its shape is static.
     pub(crate) ty: Type,
     /// As in [`DenseArray`], row-major. There is one word exactly when all elements are equal.
     pub(crate) words: Vec<i64>,
 }
 
 impl DenseElements {
-    /// Its type, whose shape is static.
-    pub fn ty(&self) -> &Type {
-        &self.ty
-    }
-
     /// The value of every element, if they are all equal.
     pub fn splat(&self) -> Option<Attribute> {
         self.get(0).filter(|_| self.words.len() == 1)
