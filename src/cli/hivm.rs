@@ -77,11 +77,16 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     };
     match read {
         Ok(0..=INPUT_BYTES) => Ok(bytes),
-        Ok(_) => {
-            Err(format!("{}: it has over {INPUT_BYTES} bytes, which is the limit", path.display())
-                .into())
-        }
-        Err(error) => Err(super::paths::unreadable(path, &error)),
+        Ok(_) => Err(format!(
+            "{}: it has over {INPUT_BYTES} bytes, which is the limit; give one dump of one kernel",
+            path.display()
+        )
+        .into()),
+        Err(error) => Err(format!(
+            "{}: {error}; name a file of MLIR text, or - for standard input",
+            path.display()
+        )
+        .into()),
     }
 }
 

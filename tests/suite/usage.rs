@@ -58,9 +58,9 @@ fn first_mistakes_are_told_what_to_do() {
     folder.write("x.txt", "1\n2\n");
     folder.write("buffers.csv", "id,lower,upper,size\na,0,1,1\n");
     for (command, advice) in [
-        ("check hivm absent.mlir", "absent.mlir: no such file; check the path"),
+        ("check hivm absent.mlir", "name a file of MLIR text"),
         ("check hivm kernel.py --compile", "lower_triton.py"),
-        ("opt -canonicalize absent.mlir", "check the path"),
+        ("opt -canonicalize absent.mlir", "name a file of MLIR text"),
         ("plan --input absent.csv", "check the path"),
         ("plan --input buffers.csv --output absent/plan.csv", "create it first"),
         ("cases lcse --out x.txt", "choose a new folder"),
