@@ -78,10 +78,11 @@ impl Session {
         each_line(block, |line| {
             let class = self.check_names(line)?;
             let reason = match line.words()[..] {
-                [] => None,
+                // A file of the checkout is found by its name alone.
+                [] | ["cd", _] => None,
                 ["tileproof", ref arguments @ ..] => self.tileproof(line, arguments)?,
                 ["cargo", "run", "--example", name, ref rest @ ..] if is_ours(name) => {
-                    self.example(line, name, rest.get(1..).unwrap_or_default())?
+                    self.example(line, name, rest.strip_prefix(&["--"]).unwrap_or(rest))?
                 }
                 _ => Some(class),
             };

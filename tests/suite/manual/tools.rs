@@ -71,6 +71,7 @@ pub fn check(program: &str, arguments: &[&str]) -> Result<&'static str, String> 
             pins.try_for_each(|pin| demand(is_written("scripts/", pin), "script that uses", pin))?;
             Ok("an install")
         }
+        ("cd", [folder]) if is_path(folder) => Ok("a change of folder"),
         ("pytest", _) => Ok("a script (names checked)"),
         ("python", &[script, ..]) | (script, _) if is_path(script) => {
             has_flags(script).map(|()| "a script (names checked)")
