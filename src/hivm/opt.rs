@@ -8,7 +8,7 @@ use tileproof_passes::{Pass, Refusal, RefusalKind, parse_flags, plan::Plan};
 
 use super::verify::{Verification, Verifier};
 use super::{Launch, Module};
-use crate::launch::refuse;
+use crate::refusal::refuse;
 use crate::report::count;
 use crate::{InputError, Verdict};
 
@@ -140,6 +140,7 @@ impl Module {
     ///
     /// # Errors
     /// If it is not text. Each module has its own outcome.
+    #[doc(hidden)]
     pub fn parse_split(
         name: &str,
         text: impl AsRef<[u8]>,
