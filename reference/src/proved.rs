@@ -1,8 +1,10 @@
 //! Ties the fast paths to their theorems in `proofs/theories/fast`.
 //!
-//! The theorems take their numbers from `Constants.v`, and this test fails unless that file has the
-//! Rust's. After a change, run it with `UPDATE_SAMPLES=1`, and then run `proofs/check`.
+//! The theorems are about the numbers in `Constants.v`, and `Samples.v` runs the proved models at
+//! some points. These tests fail unless the two files state what the Rust has and returns now.
+//! After a change, run them with `UPDATE_SAMPLES=1`, and then run `proofs/check`.
 
+use crate::arithmetic::double::Double;
 use crate::arithmetic::{LN_2, exp, log, single, two_to};
 use crate::gmm::curves::{self, FastGelu, Gelu, GeluTanh, Silu, Tail};
 use crate::gmm::single::{LINEAR_ERROR, SMOOTH_ERROR};
@@ -16,6 +18,13 @@ const CONSTANTS: &str = "\
 
 From Tileproof.Bounds Require Export Sum.
 
+";
+const SAMPLES: &str = "\
+(** At these points the proved models return exactly what the Rust does.
+
+    Written by [reference/src/proved.rs], whose test fails if this file is out of date. *)
+
+From Tileproof.Fast Require Import Evaluation.
 ";
 
 /// The exact value, in Coq's syntax.
@@ -105,4 +114,60 @@ fn the_theorems_are_about_these_constants() {
         number("SILU_SINGLE_FAR", Silu::SINGLE_FAR),
     ];
     assert_stored("Constants.v", &(CONSTANTS.to_owned() + &definitions.concat()));
+}
+
+fn functions() -> Vec<String> {
+    let decays = [(609.3, 5e-14), (-599.9, 0.0), (0.34, 0.0)].map(|(high, low)| {
+        let y = exp::decay(Double { high, low });
+        format!("decay ({}) ({}) = {}", real(high), real(low), real(y))
+    });
+    let logs =
+        [1e-30, 0.71, 1.42].map(|x| format!("fast_ln ({}) = {}", real(x), real(log::ln([x])[0])));
+    let near_one = [1e-35, 0.41, 3e15]
+        .map(|x| format!("fast_ln_1p ({}) = {}", real(x), real(log::ln_1p([x])[0])));
+    [decays, logs, near_one].concat()
+}
+
+/// Large sizes bring out the last bit of the exponent.
+fn tails<T: Tail>(name: &str) -> Vec<String> {
+    let (size, single_size) = (0.93 * T::FAR, 0.93 * T::SINGLE_FAR);
+    let (mut tail, mut single_tail) = ([0.0], [0.0]);
+    T::tails(&[size], &mut tail);
+    T::lifted_tails(&[single_size], &mut single_tail);
+    vec![
+        format!("computed_tail F64 {name} ({}) = {}", real(size), real(tail[0])),
+        format!("computed_tail F32 {name} ({}) = {}", real(single_size), real(single_tail[0])),
+    ]
+}
+
+fn sums() -> Vec<String> {
+    let terms: [f64; 11] = std::array::from_fn(|i| 1.0 / (3 + i * 7 % 11) as f64);
+    let (carry, inputs) = (0.1, list(&terms));
+    let (mut along, mut across, mut halves, mut total) = (terms, terms, terms, [0.0]);
+    kernels::sums_along(&mut along, carry);
+    across.chunks_mut(1).for_each(|row| kernels::sums_across(row, &[carry], &mut total));
+    kernels::totals(&mut halves, 1);
+    let parts = |x: Double| format!("Parts ({}) ({})", real(x.high), real(x.low));
+    let (a, b) = (Double::product(0.1, 0.7), Double::product(0.3, 1.9));
+    vec![
+        format!("sums_along ({}) 0 {inputs} = {}", real(carry), list(&along)),
+        format!("sums_across ({}) 0 {inputs} = {}", real(carry), list(&across)),
+        format!("totals 10 {inputs} = {}", real(halves[0])),
+        format!("add ({}) ({}) = {}", parts(a), parts(b), parts(a + b)),
+    ]
+}
+
+#[test]
+fn the_models_return_what_the_rust_does() {
+    let claims = [
+        functions(),
+        sums(),
+        tails::<Gelu>("Gelu"),
+        tails::<GeluTanh>("GeluTanh"),
+        tails::<FastGelu>("FastGelu"),
+        tails::<Silu>("Silu"),
+    ];
+    let goal = |claim| format!("\nGoal {claim}.\nProof. evaluate. Qed.\n");
+    let goals: Vec<_> = claims.concat().into_iter().map(goal).collect();
+    assert_stored("Samples.v", &(SAMPLES.to_owned() + &goals.concat()));
 }

@@ -17,7 +17,7 @@ pub const TANH_SCALE: f64 = 1.595_769_121_605_730_8;
 /// [`Tail::lifted_tails`] are within a relative `TAIL_ERROR[0] + TAIL_ERROR[1]·E`.
 ///
 /// The exponent is within a relative 6v, so with [`lifted_decay`] it costs 7v + 6.1v·E. The rest
-/// costs 2v in a logistic tail and 20v in the normal tail.
+/// costs 2v in a logistic tail and 20v in the normal tail. Theorem `single_tail_error`.
 pub const TAIL_ERROR: [f32; 2] = [28.0 * V, 7.0 * V];
 
 pub trait Tail {
