@@ -3,6 +3,8 @@
 //! A sum, product or quotient of two f32 values rounds the same through `f64` as directly, since
 //! 53 is at least 2·24 + 2.
 
+use std::cmp::Ordering;
+
 use fastrand::Rng;
 use tileproof_tensor::{DType, Format, named_choices};
 
@@ -83,18 +85,24 @@ impl Arithmetic {
             Function::Convert => {}
             Function::Abs => a.iter_mut().for_each(|a| *a = wrapped(dtype, a.abs())),
             Function::Exp2 | Function::Exp => a.iter_mut().for_each(|a| {
-                let exact = if function == Function::Exp { libm::exp(*a) } else { libm::exp2(*a) };
-                let power = self.perturbed(exact, exp_ulp, format);
+                let near = if function == Function::Exp { libm::exp(*a) } else { libm::exp2(*a) };
+                let power = self.perturbed(near, || exp_side(function, *a, near), exp_ulp, format);
                 let floor =
                     if perturbation == Perturbation::Down { format.min_normal() } else { 0.0 };
                 *a = if power < floor { 0.0 } else { power };
             }),
             Function::Log2 | Function::Log => {
                 let log = if function == Function::Log { libm::log } else { libm::log2 };
-                a.iter_mut().for_each(|a| *a = self.perturbed(log(*a), log_ulp, format));
+                for a in a {
+                    let near = log(*a);
+                    *a = self.perturbed(near, || log_side(function, *a, near), log_ulp, format);
+                }
             }
             Function::Div => {
-                a.iter_mut().zip(b).for_each(|(a, b)| *a = self.perturbed(*a / b, div_ulp, format));
+                for (a, &b) in a.iter_mut().zip(b) {
+                    let near = *a / b;
+                    *a = self.perturbed(near, || quotient_side(*a, b, near), div_ulp, format);
+                }
             }
             Function::Select => {
                 (a.iter_mut().zip(b).zip(c))
@@ -111,10 +119,18 @@ impl Arithmetic {
         }
     }
 
-    /// The value of `format` furthest from `exact` in the chosen direction, within `ulp`.
-    fn perturbed(&mut self, exact: f64, ulp: f64, format: Format) -> f64 {
+    /// The furthest value of `format` in the chosen direction that is surely within `ulp` of the
+    /// exact result, or else the nearest. That result is under one `f64` step from `near`, and
+    /// `side` compares it with `near` where that is known.
+    fn perturbed(
+        &mut self,
+        near: f64,
+        side: impl FnOnce() -> Option<Ordering>,
+        ulp: f64,
+        format: Format,
+    ) -> f64 {
         let direction = match self.primitives.perturbation {
-            Perturbation::None => return exact,
+            Perturbation::None => return near,
             Perturbation::Up => 1.0,
             Perturbation::Down => -1.0,
             Perturbation::Random => {
@@ -125,15 +141,48 @@ impl Arithmetic {
                 }
             }
         };
-        if exact == 0.0 || !format.round(exact).is_finite() {
-            return exact;
+        let nearest = format.round(near);
+        if near == 0.0 || !nearest.is_finite() {
+            return near;
         }
-        let limit = exact + direction * ulp * format.ulp(exact);
+        let side = side();
+        let low = if side.is_some_and(Ordering::is_ge) { near } else { near.next_down() };
+        let high = if side.is_some_and(Ordering::is_le) { near } else { near.next_up() };
+        // If `near` is a power of two, the exact result may have the smaller ULP beneath it.
+        let allowed = ulp * format.ulp(low).min(format.ulp(high));
+        // From here on, signs are such that the direction is up.
+        let limit = sum_rounded_down(if direction > 0.0 { low } else { -high }, allowed);
         // Accuracy in ULP says nothing past the largest number.
         let limit = limit.clamp(-format.max_finite(), format.max_finite());
         let step = format.ulp(limit);
-        (direction * limit / step).floor() * step * direction
+        larger((limit / step).floor() * step, direction * nearest) * direction
     }
+}
+
+/// The power of a tiny `x` is 1 in `f64`, though it lies on the side that `x` does.
+fn exp_side(function: Function, x: f64, near: f64) -> Option<Ordering> {
+    if near == 1.0 {
+        x.partial_cmp(&0.0)
+    } else {
+        (function == Function::Exp2 && x.fract() == 0.0).then_some(Ordering::Equal)
+    }
+}
+
+fn log_side(function: Function, x: f64, near: f64) -> Option<Ordering> {
+    let is_exact = function == Function::Log2 && near.fract() == 0.0 && libm::exp2(near) == x;
+    is_exact.then_some(Ordering::Equal)
+}
+
+/// The remainder is exact, unless `a` is so small that it may underflow.
+fn quotient_side(a: f64, b: f64, near: f64) -> Option<Ordering> {
+    let remainder = libm::fma(-near, b, a);
+    (remainder * b.signum()).partial_cmp(&0.0).filter(|_| a.abs() > 1e-270)
+}
+
+/// Taking the larger term from the sum is exact, so one of the two tests sees any excess.
+fn sum_rounded_down(a: f64, b: f64) -> f64 {
+    let sum = a + b;
+    if sum - a > b || sum - b > a { sum.next_down() } else { sum }
 }
 
 fn pairwise(a: &mut [f64], b: &[f64], function: impl Fn(f64, f64) -> f64) {
@@ -205,6 +254,57 @@ mod tests {
                 let error = sign * (result - libm::exp2(x)) / Format::F32.ulp(libm::exp2(x));
                 assert!(Format::F32.holds(result) && error > 0.99 && error <= 2.0, "{x}: {error}");
             }
+        }
+    }
+
+    /// The lowest and the highest result in f32.
+    fn extremes(function: Function, ulp: f64, a: f64, b: f64) -> [f64; 2] {
+        [Perturbation::Down, Perturbation::Up].map(|perturbation| {
+            let primitives = Primitives { exp_ulp: ulp, log_ulp: ulp, div_ulp: ulp, perturbation };
+            let mut values = [a];
+            Arithmetic::new(primitives, 0).apply(function, DType::F32, &mut values, &[b], &[]);
+            values[0]
+        })
+    }
+
+    #[test]
+    fn a_power_beside_one_has_the_ulp_of_its_own_side() {
+        let steps = |counts: [f64; 2]| counts.map(|n| 1.0 + n * Format::F32.unit_roundoff());
+        for function in [Function::Exp, Function::Exp2] {
+            for size in (-149..-30).map(|exponent| libm::exp2(exponent.into())) {
+                assert_eq!(extremes(function, 2.0, -size, 0.0), steps([-2.0, 0.0]), "{size:e}");
+                assert_eq!(extremes(function, 2.0, size, 0.0), steps([-3.0, 4.0]), "{size:e}");
+                assert_eq!(extremes(function, 0.5, size, 0.0), [1.0; 2], "{size:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_exact_result_takes_the_whole_error() {
+        let around_one = [-4.0, 4.0].map(|n| 1.0 + n * Format::F32.unit_roundoff());
+        assert_eq!(extremes(Function::Exp, 2.0, 0.0, 0.0), around_one);
+        assert_eq!(extremes(Function::Exp2, 2.0, -3.0, 0.0), around_one.map(|y| y / 8.0));
+        assert_eq!(extremes(Function::Log2, 2.0, 16.0, 0.0), around_one.map(|y| y * 4.0));
+        assert_eq!(extremes(Function::Div, 2.0, -6.0, -3.0), around_one.map(|y| y * 2.0));
+    }
+
+    /// Each product here has under 53 bits, so the comparisons are exact.
+    #[test]
+    fn a_perturbed_quotient_is_the_furthest_within_its_error() {
+        let mut random = Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let [a, b] = [(); 2].map(|()| f64::from(f32::from_bits(random.u32(1..0x7f80_0000))));
+            let (a, ulp) =
+                (if random.bool() { a } else { -a }, [0.5, 2.0, 2.25][random.usize(..3)]);
+            if (a / b).abs() > 1e38 {
+                continue;
+            }
+            let allowed = ulp * Format::F32.ulp(a / b);
+            let is_within = |y: f64| (y - allowed) * b <= a && a <= (y + allowed) * b;
+            let [low, high] = extremes(Function::Div, ulp, a, b);
+            let beyond = [(low as f32).next_down(), (high as f32).next_up()].map(f64::from);
+            assert!(is_within(low) && is_within(high), "{a:e} / {b:e} within {ulp}");
+            assert!(!beyond.into_iter().any(is_within), "{a:e} / {b:e} within {ulp}");
         }
     }
 
