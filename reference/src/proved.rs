@@ -4,8 +4,12 @@
 //! some points. These tests fail unless the two files state what the Rust has and returns now.
 //! After a change, run them with `UPDATE_SAMPLES=1`, and then run `proofs/check`.
 
+use rug::Float;
+
 use crate::arithmetic::double::Double;
-use crate::arithmetic::{LN_2, exp, log, single, two_to};
+use crate::arithmetic::exp::POWERS;
+use crate::arithmetic::testing::relative_error;
+use crate::arithmetic::{LN_2, U, exp, log, single, two_to};
 use crate::gmm::curves::{self, FastGelu, Gelu, GeluTanh, Silu, Tail};
 use crate::gmm::single::{LINEAR_ERROR, SMOOTH_ERROR};
 use crate::gmm::{ESTIMATE_ERROR, normal_tail};
@@ -27,6 +31,9 @@ const SAMPLES: &str = "\
 From Tileproof.Fast Require Import Evaluation.
 ";
 
+/// The relative error of an entry of [`POWERS`], which the theorems take as a hypothesis.
+const POWER_ERROR: f64 = 9.0 * U * U;
+
 /// The exact value, in Coq's syntax.
 fn real(x: impl Into<f64>) -> String {
     let x: f64 = x.into();
@@ -42,6 +49,10 @@ fn real(x: impl Into<f64>) -> String {
     }
 }
 
+fn parts(x: Double) -> String {
+    format!("(Parts ({}) ({}))", real(x.high), real(x.low))
+}
+
 fn list<T: Copy + Into<f64>>(xs: &[T]) -> String {
     format!("[\n  {}]", xs.iter().map(|&x| real(x)).collect::<Vec<_>>().join(";\n  "))
 }
@@ -52,6 +63,19 @@ fn number(name: &str, x: impl Into<f64>) -> String {
 
 fn table<T: Copy + Into<f64>>(name: &str, xs: &[T]) -> String {
     format!("Definition {name} : list R := {}.\n", list(xs))
+}
+
+/// The values of the constants of this name in `lcse/partial.rs`, which is private to the scan.
+fn of_partial<const N: usize>(name: &str) -> [f64; N] {
+    let factor = |text: &str| match text.strip_prefix("two_to(") {
+        Some(exponent) => two_to(exponent.trim_end_matches(')').parse().unwrap()),
+        None if text == "U" => U,
+        None => text.parse().unwrap(),
+    };
+    let opening = format!("const {name}: f64 = ");
+    let formulas = include_str!("lcse/partial.rs").split(&opening).skip(1);
+    let value = |rest: &str| rest.split_once(';').unwrap().0.split(" * ").map(factor).product();
+    formulas.map(value).collect::<Vec<f64>>().try_into().unwrap()
 }
 
 fn assert_stored(file: &str, current: &str) {
@@ -68,6 +92,8 @@ fn assert_stored(file: &str, current: &str) {
 
 #[test]
 fn the_theorems_are_about_these_constants() {
+    let of_merge = |name| number(name, of_partial::<1>(name)[0]);
+    let [rounding_error, double_rounding_error] = of_partial("ROUNDING_ERROR");
     let definitions = [
         number("TO_INTEGER", exp::TO_INTEGER),
         number("LOG2_E", std::f64::consts::LOG2_E),
@@ -112,8 +138,36 @@ fn the_theorems_are_about_these_constants() {
         number("GELU_TANH_SINGLE_FAR", GeluTanh::SINGLE_FAR),
         number("FAST_GELU_SINGLE_FAR", FastGelu::SINGLE_FAR),
         number("SILU_SINGLE_FAR", Silu::SINGLE_FAR),
+        number("STEP_HIGH", exp::STEP[0]),
+        number("STEP_LOW", exp::STEP[1]),
+        number("STEP_LAST", exp::STEP[2]),
+        number("SIXTH_HIGH", exp::SIXTH.high),
+        number("SIXTH_LOW", exp::SIXTH.low),
+        table("EXP_TAIL", &exp::TAIL),
+        number("POWER_ERROR", POWER_ERROR),
+        number("DOUBLE_DECAY_ERROR", exp::DOUBLE_DECAY_ERROR),
+        number("DOUBLE_LOG_ERROR", log::DOUBLE_LOG_ERROR),
+        number("TABLE_ERROR", log::TABLE_ERROR),
+        number("TABLE_START", log::TABLE_START),
+        number("ROUNDING_ERROR", rounding_error),
+        number("DOUBLE_ROUNDING_ERROR", double_rounding_error),
+        of_merge("SLACK"),
+        of_merge("DROP_DISTANCE"),
+        of_merge("DROPPED_TERM"),
+        of_merge("IGNORE_DISTANCE"),
     ];
     assert_stored("Constants.v", &(CONSTANTS.to_owned() + &definitions.concat()));
+}
+
+/// `is_table` of `DoubleExp.v`.
+#[test]
+fn every_power_in_the_table_meets_the_theorems_hypothesis() {
+    assert_eq!(POWERS.0[0], Double::from(1.0));
+    for (i, &power) in POWERS.0.iter().enumerate() {
+        let truth = (Float::with_val(256, i) / 4096_u32).exp2();
+        assert!(power.low.abs() <= U * power.high, "{i}");
+        assert!(relative_error(power, &truth) < 0.999 * POWER_ERROR, "{i}");
+    }
 }
 
 fn functions() -> Vec<String> {
@@ -147,14 +201,35 @@ fn sums() -> Vec<String> {
     kernels::sums_along(&mut along, carry);
     across.chunks_mut(1).for_each(|row| kernels::sums_across(row, &[carry], &mut total));
     kernels::totals(&mut halves, 1);
-    let parts = |x: Double| format!("Parts ({}) ({})", real(x.high), real(x.low));
-    let (a, b) = (Double::product(0.1, 0.7), Double::product(0.3, 1.9));
     vec![
         format!("sums_along ({}) 0 {inputs} = {}", real(carry), list(&along)),
         format!("sums_across ({}) 0 {inputs} = {}", real(carry), list(&across)),
         format!("totals 10 {inputs} = {}", real(halves[0])),
-        format!("add ({}) ({}) = {}", parts(a), parts(b), parts(a + b)),
     ]
+}
+
+/// The entry of [`POWERS`] for this distance, as a table.
+fn only_entry(distance: f64) -> String {
+    let index = (-distance / exp::STEP[0]).round().rem_euclid(4096.0) as usize;
+    format!("(only {index} {})", parts(POWERS.0[index]))
+}
+
+fn doubles() -> Vec<String> {
+    let (a, b) = (Double::product(0.1, 0.7), Double::product(0.3, 1.9));
+    let operations = [("add", a + b), ("add_cancelling", a.add_cancelling(b)), ("mul", a * b)]
+        .map(|(name, y)| format!("{name} {} {} = {}", parts(a), parts(b), parts(y)));
+    let decays = [Double::product(0.7, 81.3), Double::product(0.7, 1.1e-4)].map(|d| {
+        let [y] = POWERS.decay([d]);
+        format!("double_decay {} {} = {}", only_entry(d.high), parts(d), parts(y))
+    });
+    let logs = [Double::product(0.7, 31.3), Double::product(0.7, 8e-5)].map(|x| {
+        let ([guess], [(y, bound)]) = (log::ln_1p([x.high]), log::double_ln_1p([x], &POWERS));
+        [
+            format!("double_ln_1p {} {} = {}", only_entry(guess), parts(x), parts(y)),
+            format!("log_bound ({}) = {}", real(guess), real(bound)),
+        ]
+    });
+    [&operations[..], &decays, logs.as_flattened()].concat()
 }
 
 #[test]
@@ -162,6 +237,7 @@ fn the_models_return_what_the_rust_does() {
     let claims = [
         functions(),
         sums(),
+        doubles(),
         tails::<Gelu>("Gelu"),
         tails::<GeluTanh>("GeluTanh"),
         tails::<FastGelu>("FastGelu"),

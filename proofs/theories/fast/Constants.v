@@ -107,3 +107,24 @@ Definition GELU_SINGLE_FAR : R := 55 / 2 ^ 2.
 Definition GELU_TANH_SINGLE_FAR : R := 21 / 2 ^ 1.
 Definition FAST_GELU_SINGLE_FAR : R := 58.
 Definition SILU_SINGLE_FAR : R := 100.
+Definition STEP_HIGH : R := 6243314768165359 / 2 ^ 65.
+Definition STEP_LOW : R := 7525737178955839 / 2 ^ 120.
+Definition STEP_LAST : R := 1668365045630541 / 2 ^ 173.
+Definition SIXTH_HIGH : R := 6004799503160661 / 2 ^ 55.
+Definition SIXTH_LOW : R := 6004799503160661 / 2 ^ 109.
+Definition EXP_TAIL : list R := [
+  6004799503160661 / 2 ^ 57;
+  4803839602528529 / 2 ^ 59;
+  6405119470038039 / 2 ^ 62;
+  3660068268593165 / 2 ^ 64].
+Definition POWER_ERROR : R := 9 / 2 ^ 106.
+Definition DOUBLE_DECAY_ERROR : R := 1 / 2 ^ 96.
+Definition DOUBLE_LOG_ERROR : R := 1 / 2 ^ 94.
+Definition TABLE_ERROR : R := 1 / 2 ^ 99.
+Definition TABLE_START : R := 1 / 2 ^ 14.
+Definition ROUNDING_ERROR : R := 1 / 2 ^ 53.
+Definition DOUBLE_ROUNDING_ERROR : R := 1 / 2 ^ 103.
+Definition SLACK : R := 4548635623644201 / 2 ^ 52.
+Definition DROP_DISTANCE : R := 600.
+Definition DROPPED_TERM : R := 1 / 2 ^ 864.
+Definition IGNORE_DISTANCE : R := 800.

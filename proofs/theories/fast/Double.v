@@ -1,7 +1,8 @@
 (** The double-double operations of [arithmetic/double.rs].
 
     The two sums are exact, even with underflow, and so is the product if it is not tiny. The sum
-    of two double-doubles is covered only if neither is negative. *)
+    of two double-doubles is covered here if neither is negative, and otherwise in
+    [DoubleErrors.v]. *)
 
 From Flocq Require Import Plus_error Mult_error Pff2Flocq.
 From Tileproof.Fast Require Export Operations.

@@ -2,12 +2,11 @@
     activation of the exact z.
 
     [s] is the exact |z|, and [size] the computed one. That it is within one rounding in binary64
-    and three in binary32 is a hypothesis. Not covered: z = 0, a size past the curve's [FAR] or
-    [SINGLE_FAR], the one-sided cases at ties, and the tests [is_far_from_ties] and
-    [Grid::round]. *)
+    and three in binary32 is a hypothesis. Not covered: z = 0, the one-sided cases at ties, and the
+    tests [is_far_from_ties] and [Grid::round]. *)
 
 From Interval Require Import Tactic.
-From Tileproof.Fast Require Export Tails.
+From Tileproof.Fast Require Export DoubleErrors Tails.
 
 Definition signed (is_positive : bool) s := if is_positive then s else - s.
 
@@ -113,9 +112,23 @@ Proof.
     lra.
 Qed.
 
+(** [y] keeps its stated error, and the ends that [enclose] forms from it are either side of [x]. *)
+Definition estimates y x :=
+  let radius := fl (Rabs y * ESTIMATE_ERROR) in
+  Rabs (y - x) <= ESTIMATE_ERROR * Rabs x /\ fl (y - radius) <= x <= fl (y + radius).
+
+Lemma estimates_with_room y x : 2 * min_normal F64 <= Rabs x ->
+  Rabs (y - x) <= 8100 * u * Rabs x -> estimates y x.
+Proof.
+  change (min_normal F64) with eta. intros X E. pose proof (abs_near _ _ _ E).
+  pose proof (abs_between x). unfold estimates, ESTIMATE_ERROR.
+  pose proof (fl_close (Rabs y * (1 / 2 ^ 40)) (9000 * u * Rabs x) ltac:(linear)).
+  set (radius := fl _) in *. pose proof (fl_close (y - radius) (2 * Rabs x) ltac:(linear)).
+  pose proof (fl_close (y + radius) (2 * Rabs x) ltac:(linear)). repeat split; linear.
+Qed.
+
 Theorem estimate_error g is_positive s size : is_size F64 g size -> within (1.01 * u) s size ->
-  let y := activate g (signed is_positive s) in
-    Rabs (estimate g is_positive size - y) <= ESTIMATE_ERROR * Rabs y.
+  estimates (estimate g is_positive size) (activate g (signed is_positive s)).
 Proof.
   intros S H. destruct (activate_by_tail g size s S) as [Above Below].
   pose proof min_normal_64 as M.
@@ -123,7 +136,7 @@ Proof.
     as (E & P & T & High & Normal & Near).
   destruct S as [S _]. rewrite roundoff_64 in Near. cbv [lift by_format] in *.
   rewrite Rmult_1_l in Normal, Near.
-  set (e := exponent g size) in *. unfold estimate, ESTIMATE_ERROR.
+  set (e := exponent g size) in *. unfold estimate.
   assert (Product : within ((2404 + 9.3 * e) * u) (s * tail g s)
     (fl (size * computed_tail F64 g size))).
   { count_roundings; rewrite ?roundoff_64; unfold u; lra. }
@@ -136,17 +149,14 @@ Proof.
     assert (D : within (1.001 * (3000 * u)) (s * (1 - tail g s)) (size - p))
       by (apply within_relative; linear).
     apply (within_round F64) in D; [| unfold u; lra ..]. rewrite roundoff_64 in D.
-    apply within_error in D; [| unfold u; lra ..]. rewrite (Rabs_pos_eq (s * _)) by lra.
-    unfold u in *. lra.
+    apply within_error in D; [| unfold u; lra ..].
+    apply estimates_with_room; rewrite (Rabs_pos_eq (s * _)); unfold u in *; lra.
   - rewrite Below, Rminus_0_l, nearest_exact by apply generic_format_opp, nearest_held.
-    rewrite Rabs_Ropp, (Rabs_pos_eq (s * _)) by lra.
     pose proof (Rmult_le_compat_r (s * tail g s) _ _ ltac:(lra) (proj2 E)). clear Above Below.
-    linear.
+    apply estimates_with_room; rewrite Rabs_Ropp, (Rabs_pos_eq (s * _)) by lra; linear.
 Qed.
 
-Example estimate_error_example :
-  Rabs (estimate Gelu false 34 - activate Gelu (- (34))) <=
-    ESTIMATE_ERROR * Rabs (activate Gelu (- (34))).
+Example estimate_error_example : estimates (estimate Gelu false 34) (activate Gelu (- (34))).
 Proof. apply (estimate_error Gelu false 34); [unfold_far; lra | apply within_refl; linear]. Qed.
 
 Lemma ends_around l x middle error : within l x middle -> 3 * min_normal F32 <= x -> 0 <= l ->

@@ -4,7 +4,7 @@
     is a comparison at points, and no proof that a model is the Rust everywhere. *)
 
 From Coq Require Import QArith Qround Qabs Qreals.
-From Tileproof.Fast Require Export Scan Tails.
+From Tileproof.Fast Require Export DoubleLog Scan Tails.
 
 Local Open Scope R_scope.
 
@@ -98,11 +98,13 @@ Lemma of_scale x q : equals x q -> equals (bpow radix2 (Zfloor x)) (two_to (Qflo
 Proof. intros ->. rewrite of_floor. apply of_bpow. Qed.
 
 Lemma of_choice x y a b p q r s : equals x p -> equals y q -> equals a r -> equals b s ->
-  equals (if Rlt_dec (Rabs x) y then a else b) (if Qlt_le_dec (Qabs p) q then r else s).
+  equals (if Rlt_dec x y then a else b) (if Qlt_le_dec p q then r else s).
 Proof.
-  intros -> -> A B. rewrite of_abs.
-  destruct Qlt_le_dec as [L%Qlt_Rlt | L%Qle_Rle], Rlt_dec; try easy; lra.
+  intros -> -> A B. destruct Qlt_le_dec as [L%Qlt_Rlt | L%Qle_Rle], Rlt_dec; try easy; lra.
 Qed.
+
+Lemma of_size x q : equals x q -> equals (Rabs x) (Qabs q).
+Proof. intros ->. apply of_abs. Qed.
 
 Lemma of_horner t cs x ps q :
   Forall2 equals cs ps -> equals x q -> equals (horner t cs x) (rational_horner t ps q).
@@ -120,8 +122,42 @@ Qed.
 Lemma same x y p q : equals x p -> equals y q -> Qeq_bool p q = true -> x = y.
 Proof. intros -> -> H. now apply Qeq_eqR, Qeq_bool_eq. Qed.
 
+Definition equal_parts d (p : Q * Q) := equals (high d) (fst p) /\ equals (low d) (snd p).
+
+Lemma of_parts x y p q : equals x p -> equals y q -> equal_parts (Parts x y) (p, q).
+Proof. now split. Qed.
+
+Lemma of_high d p : equal_parts d p -> equals (high d) (fst p).
+Proof. now intros []. Qed.
+
+Lemma of_low d p : equal_parts d p -> equals (low d) (snd p).
+Proof. now intros []. Qed.
+
+Lemma same_parts d x y p q r : equal_parts d p -> equals x q -> equals y r ->
+  (let (h, l) := p in Qeq_bool h q && Qeq_bool l r)%bool = true -> d = Parts x y.
+Proof.
+  destruct d, p. intros [] X Y []%Bool.andb_true_iff. f_equal; eapply same; eassumption.
+Qed.
+
+(** A double-double operation uses each argument many times. It is replaced by one rational
+    function, so that an argument is computed once. *)
+Class unary f := of_unary : {g | forall a p, equal_parts a p -> equal_parts (f a) (g p)}.
+
+Class binary {A P} (equal : A -> P -> Prop) f :=
+  of_binary : {g | forall a b p q, equal a p -> equal b q -> equal_parts (f a b) (g p q)}.
+
 Ltac rational :=
   lazymatch goal with
+  | H : equals ?x _ |- equals ?x _ => exact H
+  | H : equal_parts ?d _ |- equal_parts ?d _ => exact H
+  | |- equal_parts ?d _ =>
+    lazymatch d with
+    | Parts _ _ => eapply of_parts; rational
+    | plain _ => unfold plain at 1; rational
+    | ?f _ _ => let i := constr:(_ : binary _ f) in eapply (proj2_sig i); rational
+    | ?f _ => let i := constr:(_ : unary f) in eapply (proj2_sig i); rational
+    | _ => unfold d; rational
+    end
   | |- Forall2 _ [] _ => apply Forall2_nil
   | |- Forall2 _ (_ :: _) _ => eapply Forall2_cons; rational
   | |- Forall2 _ ?name _ => unfold name; rational
@@ -140,20 +176,78 @@ Ltac rational :=
     | _ / _ => unfold Rdiv at 1; eapply of_product; rational
     | bpow _ (Zfloor _) => eapply of_scale; rational
     | bpow _ ?k => exact (of_bpow k)
+    | high _ => eapply of_high; rational
+    | low _ => eapply of_low; rational
+    | Rabs _ => eapply of_size; rational
     | if _ then _ else _ => eapply of_choice; rational
     | _ => unfold x; rational
     end
   end.
 
-Ltac evaluate :=
-  cbv [decay lifted_decay fast_ln fast_ln_1p computed_tail computed_exponent power mills lift
-    by_format
-    sums_along sums_across totals add_rows length Nat.div2 firstn skipn hd add two_sum ordered_sum
-      high low];
+Ltac evaluate_reals :=
+  cbv [decay lifted_decay fast_ln fast_ln_1p log_bound computed_tail computed_exponent power mills
+    lift by_format sums_along sums_across totals add_rows length Nat.div2 firstn skipn hd];
   try (erewrite of_binade; [| rational | vm_compute; reflexivity]); cbv [from_quotient series];
   repeat lazymatch goal with
   | |- _ :: _ = _ :: _ => apply (f_equal2 cons)
-  | |- Parts _ _ = Parts _ _ => apply (f_equal2 Parts)
   | |- [] = [] => reflexivity
   end;
   (eapply same; [rational | rational | vm_compute; reflexivity]).
+
+(** * Double-doubles *)
+
+Ltac find_function f := eexists; intros; cbv beta zeta delta [f steps]; rational.
+
+Global Instance of_two_sum : binary equals two_sum.
+Proof. find_function two_sum. Defined.
+
+Global Instance of_ordered_sum : binary equals ordered_sum.
+Proof. find_function ordered_sum. Defined.
+
+Global Instance of_two_product : binary equals two_product.
+Proof. find_function two_product. Defined.
+
+Global Instance of_add : binary equal_parts add.
+Proof. find_function add. Defined.
+
+Global Instance of_add_cancelling : binary equal_parts add_cancelling.
+Proof. find_function add_cancelling. Defined.
+
+Global Instance of_mul : binary equal_parts mul.
+Proof. find_function mul. Defined.
+
+Global Instance of_reduced : unary reduced.
+Proof. find_function reduced. Defined.
+
+Global Instance of_excess : unary excess.
+Proof. find_function excess. Defined.
+
+(** A table of which one entry is read. *)
+Definition only index entry i := if (i =? index)%Z then entry else plain 0.
+
+Lemma computed x p q : equals x p -> p = q -> x = Q2R q.
+Proof. now intros -> <-. Qed.
+
+Lemma only_power index entry x q n : equals x q ->
+  ((Qfloor q mod 4096)%Z, (Qfloor q / 4096)%Z) = (index, n) ->
+  table_power (only index entry) (Zfloor x) = scaled entry (bpow radix2 n).
+Proof. intros -> [= <- <-]. unfold table_power, only. now rewrite of_floor, Z.eqb_refl. Qed.
+
+Ltac evaluate_guess :=
+  lazymatch goal with
+  | |- double_ln_1p _ (Parts ?x ?y) = _ =>
+    let E := fresh in
+    eassert (E : fast_ln_1p (high (Parts x y)) = _) by
+      (cbv [fast_ln_1p high]; erewrite of_binade; [| rational | vm_compute; reflexivity];
+       cbv [from_quotient series]; eapply computed; [rational | vm_compute; reflexivity]);
+    unfold double_ln_1p; rewrite E; clear E
+  | |- _ => idtac
+  end.
+
+Ltac evaluate_parts :=
+  evaluate_guess; cbv [double_decay];
+  try (erewrite only_power; [| unfold steps; rational | vm_compute; reflexivity]);
+  cbv [corrected misfit scaled]; eapply same_parts; [rational .. | vm_compute; reflexivity].
+
+Ltac evaluate :=
+  lazymatch goal with |- _ = Parts _ _ => evaluate_parts | |- _ => evaluate_reals end.

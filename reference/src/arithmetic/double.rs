@@ -32,7 +32,8 @@ impl Double {
         Self { high, low: small - (high - large) }
     }
 
-    /// The sum, within 3u²·(|self| + |other|), even when the two cancel.
+    /// The sum, within 3.001u²·(|self| + |other|), even when the two cancel.
+    /// Theorem `add_cancelling_error`.
     #[inline(always)]
     pub fn add_cancelling(self, other: Self) -> Self {
         let leading = Self::sum(self.high, other.high);
@@ -56,7 +57,8 @@ impl From<f64> for Double {
 impl Add for Double {
     type Output = Self;
 
-    /// Within 3u²·(|self| + |other|). The sum must keep at least half of the larger operand.
+    /// Within 3.001u²·(|self| + |other|). The sum must keep at least half of the larger operand.
+    /// Theorem `signed_add_error`.
     #[inline(always)]
     fn add(self, other: Self) -> Self {
         let leading = Self::sum(self.high, other.high);
@@ -67,7 +69,7 @@ impl Add for Double {
 impl Mul for Double {
     type Output = Self;
 
-    /// Within a relative 7u².
+    /// Within a relative 7u². Theorem `mul_error`.
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
         let leading = Self::product(self.high, other.high);

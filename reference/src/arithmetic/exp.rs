@@ -10,7 +10,7 @@ use super::{LN_2, U, each, horner, horner_each, two_to};
 
 /// The relative error of [`decay`]. Theorem `decay_error`.
 pub const DECAY_ERROR: f64 = 8.0 * U;
-/// The relative error of [`Powers::decay`].
+/// The relative error of [`Powers::decay`]. Theorem `double_decay_error`.
 pub const DOUBLE_DECAY_ERROR: f64 = two_to(-96);
 
 /// Adding this rounds a small number to an integer, and leaves that integer in the low bits.
@@ -47,8 +47,14 @@ pub fn decay(distance: Double) -> f64 {
     decay_each([distance])[0]
 }
 
+/// The logarithm of the ratio of neighbouring [`Powers`], as a sum.
+pub const STEP: [f64; 3] = [LN_2[0] / 4096.0, LN_2[1] / 4096.0, LN_2[2] / 4096.0];
+/// 1/3!, and then 1/4! to 1/7!.
+pub const SIXTH: Double = Double { high: 1.0 / 6.0, low: two_to(-55) / 3.0 };
+pub const TAIL: [f64; 4] = [1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
+
 /// 2^(i/4096) for i = 0..4096, each within a relative 9u². Look-ups are slow in SIMD, so there is one table.
-pub struct Powers([Double; 4096]);
+pub struct Powers(pub [Double; 4096]);
 
 pub static POWERS: LazyLock<Powers> = LazyLock::new(|| {
     let [coarse, fine] = [64_u32, 4096].map(|steps| {
@@ -65,15 +71,11 @@ impl Powers {
     /// `(power, excess)` with `exp(-distance) = power · (1 + excess)`.
     ///
     /// `power` is 2^(k/4096) within a relative 9u², and exactly 1 if `distance < 2^-14`. The
-    /// reduced argument r has `|r| < 2^-13`. It is exact if k = 0, and otherwise within 2^-97, or
-    /// within 2^-103 if `distance` is a plain `f64` below 64. `excess` is `expm1(r)` within a
-    /// relative 2^-97: the terms from r⁴ on are summed in `f64`, and end at r⁷.
+    /// reduced argument r has `|r| < 2^-13`. It is exact if k = 0, and otherwise within 800u², or
+    /// within 12u² if `distance` is a plain `f64` below 37. `excess` is `expm1(r)` within
+    /// 1200u²·|r|: the terms from r⁴ on are summed in `f64`, and end at r⁷.
     #[inline(always)]
     pub fn split<const N: usize>(&self, distance: [Double; N]) -> ([Double; N], [Double; N]) {
-        const STEP: [f64; 3] = [LN_2[0] / 4096.0, LN_2[1] / 4096.0, LN_2[2] / 4096.0];
-        const SIXTH: Double = Double { high: 1.0 / 6.0, low: two_to(-55) / 3.0 };
-        const TAIL: [f64; 4] = [1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
-
         let shifted: [f64; N] =
             each!(N, i => distance[i].high.mul_add(-4096.0 * LOG2_E, TO_INTEGER));
         let reduced: [(Double, f64); N] = each!(N, i => {

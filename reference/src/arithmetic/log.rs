@@ -10,6 +10,12 @@ use super::{LN_2, U, each, horner_each, two_to};
 /// For `ln_1p`, x must be zero or at least 2^-900.
 pub const LOG_ERROR: f64 = 8.0 * U;
 
+/// The error of [`double_ln_1p`] is this share of its first guess, and [`TABLE_ERROR`] more unless
+/// that guess is below [`TABLE_START`]. Theorem `double_ln_1p_error`.
+pub const DOUBLE_LOG_ERROR: f64 = two_to(-94);
+pub const TABLE_ERROR: f64 = two_to(-99);
+pub const TABLE_START: f64 = two_to(-14);
+
 /// 2/(2n + 1): the series of `2·atanh(q)/q` in q².
 pub const ATANH_SERIES: [f64; 10] = {
     let (mut table, mut n) = ([0.0; 10], 0);
@@ -63,7 +69,7 @@ fn from_quotient<const N: usize>(
 ///
 /// With g the first guess, the result is `g + ln(1 + t)` for `t = (1 + x)·exp(-g) - 1`, and
 /// `|t| < 2^-44`. If `g < 2^-14` the table power is exactly 1, so every error in t is relative to
-/// g. Otherwise t also has an absolute error, under 2^-100.
+/// g. Otherwise t also has an absolute error, under [`TABLE_ERROR`].
 #[inline(always)]
 pub fn double_ln_1p<const N: usize>(x: [Double; N], powers: &Powers) -> [(Double, f64); N] {
     let guess = ln_1p::<N>(each!(N, i => x[i].high));
@@ -76,8 +82,8 @@ pub fn double_ln_1p<const N: usize>(x: [Double; N], powers: &Powers) -> [(Double
     each!(N, i => {
         let (guess, Double { high, low }) = (guess[i], t[i]);
         let log = Double::from(guess) + Double { high, low: (-0.5 * high).mul_add(high, low) };
-        let table_error = if guess < two_to(-14) { 0.0 } else { two_to(-99) };
-        (log, guess.mul_add(two_to(-94), table_error))
+        let table_error = if guess < TABLE_START { 0.0 } else { TABLE_ERROR };
+        (log, guess.mul_add(DOUBLE_LOG_ERROR, table_error))
     })
 }
 

@@ -39,7 +39,7 @@ const BLOCK_ROWS: usize = 128;
 const BLOCK_COLUMNS: usize = 256;
 
 /// The relative error of [`Run::estimates`]. An estimate below 2^-800 is only that small.
-// Theorem `estimate_error`.
+// Theorems `estimate_error`, `far_estimate_error` and `far_results_vanish`.
 pub const ESTIMATE_ERROR: f64 = crate::arithmetic::two_to(-40);
 
 /// Consecutive results of one output row. All slices have the same length.

@@ -32,7 +32,7 @@ use crate::arithmetic::two_to;
 pub const IN_DOUBT: u16 = u16::MAX;
 
 /// The radius of an enclosure is `SMOOTH_ERROR[0] + SMOOTH_ERROR[1]·E` of its middle, or only the
-/// first term if z > 0. Theorem `smooth_encloses`.
+/// first term if z > 0. Theorems `smooth_encloses` and `far_encloses`.
 pub const SMOOTH_ERROR: [f32; 2] = [TAIL_ERROR[0] + 10.0 * V, TAIL_ERROR[1] + 10.0 * V];
 /// The same without a tail: 3v from z, v from forming an end, and room for the higher orders.
 /// Theorem `linear_encloses`.
