@@ -1,11 +1,12 @@
 //! A kernel written with the builder: 2^x, double-buffered on four cores. It is run, checked and
-//! timed, first with one sync missing. Run it with `cargo run --example own_kernel`.
+//! timed, first with one sync missing. Run it with `cargo run --example own_kernel`, and add
+//! `-- race.html` for a page on which the race is drawn.
 
 use std::error::Error;
 
 use tileproof::kernel::{
     Builder, CheckOptions, ExecuteOptions, Function, Launch, Memory, Program, Safety, Schedule,
-    check, execute, time,
+    check, check_to_html, execute, time,
 };
 use tileproof::mlu::Device;
 use tileproof::{DType, Tensor};
@@ -56,6 +57,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     );
     let report = check(&hasty, &CheckOptions::default());
     println!("\n{report}");
+    if let Some(path) = std::env::args_os().nth(1) {
+        std::fs::write(&path, check_to_html("the hasty kernel", &hasty, &CheckOptions::default()))?;
+        println!("The races are drawn in {}", path.display());
+    }
     let witness = report.findings.iter().find_map(|finding| finding.witness).ok_or("no race")?;
     println!(
         "Replaying the first race: {} wrong elements",

@@ -25,6 +25,7 @@
 //!
 //! `examples/own_kernel.rs` has a double-buffered kernel on four cores.
 
+pub use crate::report::check_to_html;
 pub use tileproof_device::machine::{
     ExecuteError, ExecuteOptions, Execution, Perturbation, Primitives, Schedule, Witness, execute,
 };

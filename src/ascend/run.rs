@@ -7,7 +7,8 @@ use super::{GroupedMatmul, Problem};
 use crate::audit::{UNPUBLISHED, audit_matmul};
 use crate::kernel::Primitives;
 use crate::launch::refuse;
-use crate::{Activation, InputError, RunOptions, RunReport, Tensor, WeightFormat};
+use crate::report::{Borders, Grid};
+use crate::{Activation, InputError, Provenance, RunOptions, RunReport, Tensor, WeightFormat};
 
 impl GroupedMatmul {
     /// Executes the launch, checks it, and holds each output to the kernel's own bound. ND weights are
@@ -44,6 +45,17 @@ impl GroupedMatmul {
         let own = (bound, assumptions(activation, options.primitives));
         let (audit, max_bound) = audit_matmul(operands, &output, &options.auditing(), Some(own))?;
         Ok(RunReport { output, launch, audit, max_bound, input_range: None })
+    }
+
+    /// The page of a run of this launch, with its tiles on the heat map.
+    #[doc(hidden)]
+    pub fn run_to_html(&self, run: &RunReport, provenance: &Provenance) -> String {
+        let (groups, sheet) = (&run.audit.survey.groups, &run.audit.survey.sheet);
+        let tiles = Grid {
+            rows: groups.subdivided(self.settings.tile_m, sheet.rows),
+            columns: Borders::every(self.settings.tile_n, 0..sheet.columns),
+        };
+        run.to_html(self.program(), &tiles, provenance)
     }
 
     fn execute(&self, matmul: &CheckedMatmul, options: &RunOptions) -> Result<Tensor, InputError> {

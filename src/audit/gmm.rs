@@ -87,6 +87,7 @@ pub fn audit_matmul(
     let particular = own_assumptions.unwrap_or_else(|| assumptions(&checked, arithmetic, options));
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
     let mut report = report(&subject, tally, assumptions.collect());
+    report.survey.groups = checked.groups.iter().map(|group| group.rows.start).collect();
     report.warnings.extend(reference.overflow.map(|overflow| overflow.to_string()));
     if report.unjudged > 0 {
         report.warnings.push(format!(

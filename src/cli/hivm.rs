@@ -4,15 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
 use tileproof::hivm::{Compiler, Launch, Module};
-use tileproof::{DType, Tensor};
+use tileproof::{DType, Provenance, Tensor};
 use tileproof_hivm::limits::INPUT_BYTES;
-use tileproof_tensor::file::write_atomically;
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
-use super::launch::strictness;
-use super::operands::Files;
+use super::launch::{strictness, write_text};
+use super::operands::{Files, sha256};
 use super::progress::Progress;
 use super::{Error, Outcome};
 
@@ -21,10 +21,14 @@ pub fn check(
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     protect(args, launch, Vec::new())?;
-    let module = load(args, &progress)?;
+    let (module, provenance) = load(args, launch, &progress)?;
     progress.say("checking");
     let check = if *cross_core { Module::check_between_cores } else { Module::check };
-    let report = check(&module, &launch.of(&module)?, &strictness(args.strict))?;
+    let launch = launch.of(&module)?;
+    let report = check(&module, &launch, &strictness(args.strict))?;
+    if let Some(path) = &args.html {
+        write_text(path, &module.check_to_html(&launch, &report, &provenance)?)?;
+    }
     Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
 }
 
@@ -40,10 +44,11 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
         a.0 == b.0 && a.1 != b.1 && !a.0.extension().is_some_and(|e| e == "npy" || e == "bin")
     });
     protect(args, launch, saved.into_iter().map(|(path, _)| ("--save", path)).collect())?;
-    let module = load(args, &progress)?;
+    let (module, provenance) = load(args, launch, &progress)?;
     progress.say("running");
     let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
-    let ran = module.run(&launch.of(&module)?, &wanted, &strictness(args.strict))?;
+    let launch = launch.of(&module)?;
+    let ran = module.run(&launch, &wanted, &strictness(args.strict))?;
     let mut text = ran.to_string();
     for ((name, file), (to, flat)) in save.iter().zip(destinations.iter().zip(&ran.buffers)) {
         let named = Source::parse(file)?;
@@ -52,6 +57,9 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
             shaped.and_then(|shaped| shaped.to_dtype(named.dtype().unwrap_or(flat.dtype())));
         to.write(&typed.map_err(|error| format!("--save {name}={file}: {error}"))?)?;
         text += &format!("\nwrote {name} to {to}\n");
+    }
+    if let Some(path) = &args.html {
+        write_text(path, &module.run_to_html(&launch, &ran, &provenance)?)?;
     }
     Ok(Outcome::new(ran.verdict(), text, ran.to_json()))
 }
@@ -76,27 +84,53 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     };
     match read {
         Ok(0..=INPUT_BYTES) => Ok(bytes),
-        Ok(_) => {
-            Err(format!("{}: it has over {INPUT_BYTES} bytes, which is the limit", path.display())
-                .into())
-        }
-        Err(error) => Err(format!("{}: {error}", path.display()).into()),
+        Ok(_) => Err(format!(
+            "{}: it has over {INPUT_BYTES} bytes, which is the limit; give one dump of one kernel",
+            path.display()
+        )
+        .into()),
+        Err(error) => Err(format!(
+            "{}: {error}; name a file of MLIR text, or - for standard input",
+            path.display()
+        )
+        .into()),
     }
 }
 
-fn load(args: &ModuleArgs, progress: &Progress) -> Result<Module, Error> {
+/// The provenance is empty unless a page is asked for.
+fn load(
+    args: &ModuleArgs,
+    launch: &LaunchArgs,
+    progress: &Progress,
+) -> Result<(Module, Provenance), Error> {
     let (name, text) = (args.file.display().to_string(), read(&args.file)?);
+    let provenance = args.html.as_ref().map(|_| provenance(&name, &text, launch));
+    let provenance = provenance.transpose()?.unwrap_or_default();
     if !args.compile {
-        return Ok(Module::parse(&name, text)?);
+        return Ok((Module::parse(&name, text)?, provenance));
     }
     progress.say("compiling");
     let mut compiler = Compiler::default();
     compiler.options.clone_from(&args.compile_option);
     let module = compiler.compile(&name, text)?;
     if let Some(path) = &args.dump {
-        write_atomically(path, |file| file.write_all(module.text().as_bytes()))?;
+        write_text(path, module.text())?;
     }
-    Ok(module)
+    Ok((module, provenance))
+}
+
+/// The module is hashed as it was read, since standard input cannot be read twice.
+fn provenance(name: &str, text: &[u8], launch: &LaunchArgs) -> Result<Provenance, Error> {
+    let hash: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+    let start = Files::default().provenance()?.input("module", name, &hash);
+    launch.data.iter().try_fold(start, |provenance, (role, file)| {
+        let Some(source) = Source::parse(file).ok().filter(|source| source.path().is_file()) else {
+            return Ok(provenance);
+        };
+        let hash =
+            sha256(source.path()).map_err(|error| format!("{source}: cannot hash it: {error}"))?;
+        Ok(provenance.input(role, file, &hash))
+    })
 }
 
 /// Refuses outputs that would replace an input or one another.
@@ -106,6 +140,7 @@ fn protect(
     mut outputs: Vec<(&str, PathBuf)>,
 ) -> Result<(), Error> {
     outputs.extend(args.dump.clone().map(|path| ("--dump", path)));
+    outputs.extend(args.html.clone().map(|path| ("--html", path)));
     let data = launch
         .data
         .iter()

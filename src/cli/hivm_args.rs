@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 pub const CHECK_HELP: &str = "Examples:\n  \
-    tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384\n  \
+    tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384 --html page.html\n  \
     tileproof check hivm kernel.ttadapter.mlir --compile --blocks 2 --arg arg5=0,1,2,64\n\n\
     Exit status: 0 safe, 1 faulty, 2 bad usage or input, 3 undecided.";
 pub const RUN_HELP: &str = "Example:\n  \
@@ -51,6 +51,9 @@ pub struct ModuleArgs {
     /// Count warnings as faults
     #[arg(long)]
     pub strict: bool,
+    /// Also write one self-contained page: the findings, the pipe timeline and the memory plan
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first. Arguments are named as in the
     /// compiled kernel, where the kernel's own start at arg3
     #[arg(long, help_heading = "Compile")]

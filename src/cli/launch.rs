@@ -7,7 +7,7 @@ use tileproof::ascend::{self, Problem};
 use tileproof::file::Destination;
 use tileproof::kernel::{CheckOptions, Program, trace};
 use tileproof::mlu::Logcumsumexp;
-use tileproof::{DType, LaunchReport, Operand, RunOptions, RunReport, Tuning, Verdict};
+use tileproof::{DType, LaunchReport, Operand, Provenance, RunOptions, RunReport, Tuning, Verdict};
 use tileproof_tensor::file::write_atomically;
 
 use super::args::{MatmulArgs, ScanArgs};
@@ -36,15 +36,21 @@ pub fn run(operator: &Run) -> Result<Outcome, Error> {
 
 fn run_kernel(
     args: &RunArgs,
-    run: impl FnOnce(&mut Job) -> Result<RunReport, Error>,
+    run: impl FnOnce(&mut Job) -> Result<Ran, Error>,
 ) -> Result<Outcome, Error> {
     let mut job = Job::new(args)?;
-    let report = run(&mut job)?;
+    let Ran { report, page } = run(&mut job)?;
     job.destination.write(&report.output)?;
-    if let Some(path) = &args.html {
-        write_text(path, &report.audit.to_html(&job.files.provenance()?))?;
+    if let Some((path, page)) = args.html.as_ref().zip(page) {
+        write_text(path, &page)?;
     }
     Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
+}
+
+struct Ran {
+    report: RunReport,
+    /// If `--html` asks for it.
+    page: Option<String>,
 }
 
 struct Job<'a> {
@@ -71,7 +77,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn scan(&mut self, operands: &ScanArgs, mlu: &MluArgs) -> Result<RunReport, Error> {
+    fn scan(&mut self, operands: &ScanArgs, mlu: &MluArgs) -> Result<Ran, Error> {
         let source = self.files.add(Operand::Input, &operands.input)?;
         let input = or_dtype(source.clone(), DType::F32).read()?;
         let launch =
@@ -87,7 +93,8 @@ impl<'a> Job<'a> {
                 .push(format!("{source} was read as f32. Add :f16 to its name for f16."));
         }
         write_timing(launch.program(), self.args.trace.as_deref(), None)?;
-        Ok(report)
+        let page = self.provenance()?.map(|origin| launch.run_to_html(&report, &origin));
+        Ok(Ran { report, page })
     }
 
     fn matmul(
@@ -95,7 +102,7 @@ impl<'a> Job<'a> {
         args: &MatmulArgs,
         ascend: &AscendArgs,
         profile: Option<&Path>,
-    ) -> Result<RunReport, Error> {
+    ) -> Result<Ran, Error> {
         let tensors = MatmulTensors::read(args, &mut self.files)?;
         let operands = tensors.matmul(args);
         let problem = Problem::of(&operands).map_err(|error| self.files.blame(error))?;
@@ -104,7 +111,13 @@ impl<'a> Job<'a> {
         let report =
             launch.run(&operands, &self.options).map_err(|error| self.files.blame(error))?;
         write_timing(launch.program(), self.args.trace.as_deref(), profile)?;
-        Ok(report)
+        let page = self.provenance()?.map(|origin| launch.run_to_html(&report, &origin));
+        Ok(Ran { report, page })
+    }
+
+    /// `None` unless a page is asked for, since it reads each file again.
+    fn provenance(&self) -> Result<Option<Provenance>, Error> {
+        self.args.html.as_ref().map(|_| self.files.provenance()).transpose()
     }
 
     /// Once the inputs are known: makes sure that nothing will be lost.
@@ -140,9 +153,14 @@ fn checked(
     profile: Option<&Path>,
     check: impl Fn(&CheckOptions) -> LaunchReport,
 ) -> Result<Outcome, Error> {
-    Files::default().protect_outputs(&timing_files(args.trace.as_deref(), profile))?;
+    let (files, mut outputs) = (Files::default(), timing_files(args.trace.as_deref(), profile));
+    outputs.extend(args.html.clone().map(|path| ("--html", path)));
+    files.protect_outputs(&outputs)?;
     write_timing(program, args.trace.as_deref(), profile)?;
     let report = check(&strictness(args.strict));
+    if let Some(path) = &args.html {
+        write_text(path, &report.to_html(program, &files.provenance()?))?;
+    }
     Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
 }
 
@@ -198,6 +216,6 @@ fn write_timing(
     )
 }
 
-fn write_text(path: &Path, text: &str) -> Result<(), Error> {
+pub fn write_text(path: &Path, text: &str) -> Result<(), Error> {
     Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
 }

@@ -11,7 +11,7 @@ use super::ascend_args::{AscendArgs, ProblemArgs};
 use super::hivm_args::{self, CheckHivmArgs, RunHivmArgs};
 use super::mlu_args::{MluArgs, ShapeArgs};
 
-pub const CHECK_HELP: &str = "Examples:\n  tileproof check lcse --shape 2x135x45x256 --dim 2\n  \
+pub const CHECK_HELP: &str = "Examples:\n  tileproof check lcse --shape 2x135x45x256 --dim 2 --html page.html\n  \
     tileproof check gmm --k 1024 --n 8192 --groups 128,0,77 --act fast-gelu\n  \
     tileproof check hivm kernel.mlir --blocks 2 --arg arg5=0..4\n\n\
     Exit status: 0 safe, 1 faulty, 2 bad usage or an impossible launch, 3 undecided.";
@@ -20,7 +20,7 @@ pub const TUNE_HELP: &str = "Examples:\n  tileproof tune lcse --shape 648x50 --v
     The device, --variant and --cores stay as given, and --clusters is an upper limit. The other \
     settings are where the search begins.";
 pub const RUN_HELP: &str = help_footer!(
-    "tileproof run lcse --input x.npy --dim 0 --out y.npy --trace trace.json\n  \
+    "tileproof run lcse --input x.npy --dim 0 --out y.npy --html page.html\n  \
      tileproof run gmm --x x.npy --weight w.npy --group-list g.npy --scale s.npy \\\n    \
      --act fast-gelu --out y.npy"
 );
@@ -100,6 +100,9 @@ pub struct CheckArgs {
     /// Also write the modelled timeline, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Also write one self-contained page: the findings, the pipe timeline and the memory plan
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -143,7 +146,7 @@ pub struct RunArgs {
     /// Also write the modelled timeline, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// Also write the audit as one self-contained page
+    /// Also write one self-contained page: the check, its pictures and the audit
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
 }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::model::{Running, Trial};
-use crate::report::count;
+use crate::report::{Borders, count};
 
 /// The steps at which some line restarts.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +47,12 @@ impl Trial<'_> {
         let periods = [(from_start, 0), (from_end, len % from_end)];
         let fits =
             |&(period, phase): &(usize, usize)| self.fits_restarts(|step| step % period == phase);
-        Some(match periods.into_iter().find(fits) {
+        let periodic = periods.into_iter().find(fits);
+        if let Some((period, phase)) = periodic {
+            let first = if self.lines.reverse { (len - phase) % period } else { phase };
+            self.evidence.report.survey.restarts.get_or_init(|| Borders::every(period, first..len));
+        }
+        Some(match periodic {
             Some((period, _)) => format!(
                 "The scan restarts with period {period} along dim {dim}, first at index {index}: no \
                  carry passes from one tile of {} to the next.",

@@ -1,16 +1,15 @@
 //! Lowers each launch of a final-stage module, and has the checker judge it.
 
-use std::fmt;
+use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use serde_json::{Map, Value, json};
 use tileproof_hivm::eval::{self, Assumptions, Bound, Lowered, Note};
 use tileproof_proofs::check::check_with;
 
-use super::{Launch, Module};
+use super::report::Tried;
+use super::{Launch, Module, ModuleReport};
+use crate::InputError;
 use crate::kernel::{CheckOptions, CheckReport, Finding, FindingKind, Safety, Target};
-use crate::report::{count, list, table, wrapped};
-use crate::{InputError, Verdict};
 
 /// The most findings of one kind, and the most obstacles, over a whole sweep.
 const KEPT: usize = 8;
@@ -24,27 +23,6 @@ const UNPLANNED: &str = "Its memory is not yet planned, so only the order betwee
     that holds. Add --cross-core to ask no more. Otherwise dump the final stage, or give Triton's output to --compile.";
 const BETWEEN_CORES: &str = "Only GM and the flags between cores are covered. Each core's own accesses are \
     taken to be ordered where they conflict, and its buffers to fit.";
-
-/// A check of a module, over one launch or a sweep. `{}` displays it as text.
-#[derive(Clone, Debug)]
-#[must_use]
-#[non_exhaustive]
-pub struct ModuleReport {
-    /// All launches together. A finding ends with the first launch that shows it.
-    pub check: CheckReport,
-    /// How many launches were checked.
-    pub launches: usize,
-    /// The flags of the launch behind each finding, and then each warning.
-    shown_by: Vec<String>,
-    /// How many launches are faulty, and how many undecided.
-    counts: [usize; 2],
-    is_planned: bool,
-    kernel: String,
-    file: String,
-    /// Each line that a finding names.
-    excerpts: Vec<(u32, String)>,
-    target: Target,
-}
 
 pub(crate) struct Checked {
     pub report: CheckReport,
@@ -61,6 +39,7 @@ pub(crate) fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
         {
             finding.message += &format!("\n  --> line {other_line}: {text}");
             finding.lines.push(*other_line);
+            finding.scene.notes.push((format!("line {other_line}: {text}"), Some(*other_line)));
         }
     }
     if report.verdict == Safety::Safe && !obstacles.is_empty() {
@@ -122,7 +101,7 @@ impl Module {
         let all = points.par_iter().map(check).collect::<Vec<Result<_, InputError>>>();
         let all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut report = self.merged(&kernel.name, all, launch.has_data());
-        report.is_planned = kernel.is_planned();
+        (report.is_planned, report.takes_unplanned) = (kernel.is_planned(), takes_unplanned);
         report.check.assumptions.extend(
             (!report.is_planned && (takes_unplanned || kernel.is_split()))
                 .then(|| BETWEEN_CORES.to_owned()),
@@ -139,9 +118,22 @@ impl Module {
         });
         (total.instructions, total.obstacles) = (0, Vec::new());
         let (mut found, mut assumed) = ([Vec::new(), Vec::new()], Assumptions::default());
-        for (flags, Checked { report, assumptions, .. }) in all {
+        let tried = |point: usize, (flags, checked): &(String, Checked)| Tried {
+            point,
+            flags: flags.clone(),
+            instructions: checked.report.instructions,
+        };
+        let rank = |&point: &usize| match &all[point].1.report {
+            CheckReport { verdict: Safety::Faulty, .. } => (0, Reverse(0)),
+            CheckReport { verdict: Safety::Undecided, .. } => (1, Reverse(0)),
+            report => (2, Reverse(report.instructions)),
+        };
+        let featured = (0..launches).min_by_key(rank).unwrap_or(0);
+        let featured = tried(featured, &all[featured]);
+        for (point, one) in all.into_iter().enumerate() {
+            let (tried, (flags, Checked { report, assumptions, .. })) = (tried(point, &one), one);
             for (kept, new) in found.iter_mut().zip([report.findings, report.warnings]) {
-                new.into_iter().for_each(|finding| keep(kept, finding, &flags));
+                new.into_iter().for_each(|finding| keep(kept, finding, &tried));
             }
             for obstacle in report.obstacles {
                 let is_new = !total.obstacles.iter().any(|known| known.starts_with(&obstacle));
@@ -180,7 +172,7 @@ impl Module {
             .chain(library)
             .chain(total.assumptions.iter().map(reworded))
             .collect();
-        let shown_by = found.iter().flatten().map(|(_, flags)| flags.clone()).collect();
+        let shown_by = found.iter().flatten().map(|(_, tried)| tried.clone()).collect();
         [total.findings, total.warnings] =
             found.map(|kept| kept.into_iter().map(|(found, _)| found).collect());
         let (kernel, file, excerpts) =
@@ -189,6 +181,8 @@ impl Module {
             check: total,
             launches,
             shown_by,
+            featured,
+            takes_unplanned: false,
             counts,
             is_planned: true,
             kernel,
@@ -201,111 +195,26 @@ impl Module {
     fn excerpts(&self, report: &CheckReport) -> Vec<(u32, String)> {
         let is_cited =
             |line: &u32| report.findings.iter().any(|finding| finding.lines.contains(line));
-        let excerpt = |(line, text): (u32, &str)| {
-            let text =
-                text.trim().replace("#hivm.address_space", "").replace(char::is_control, " ");
-            let more = if text.chars().nth(EXCERPT).is_some() { "..." } else { "" };
-            (line, text.chars().take(EXCERPT).collect::<String>() + more)
-        };
-        (1..).zip(self.text().lines()).filter(|(line, _)| is_cited(line)).map(excerpt).collect()
+        let cited = (1..).zip(self.text().lines()).filter(|(line, _)| is_cited(line));
+        cited.map(|(line, text)| (line, excerpt(text))).collect()
     }
+}
+
+pub(super) fn excerpt(line: &str) -> String {
+    let text = line.trim().replace("#hivm.address_space", "").replace(char::is_control, " ");
+    let more = if text.chars().nth(EXCERPT).is_some() { "..." } else { "" };
+    text.chars().take(EXCERPT).collect::<String>() + more
 }
 
 /// Keeps the first finding of each kind at each set of lines.
-fn keep(kept: &mut Vec<(Finding, String)>, mut finding: Finding, flags: &str) {
+fn keep(kept: &mut Vec<(Finding, Tried)>, mut finding: Finding, tried: &Tried) {
+    let flags = &tried.flags;
     let mut alike = kept.iter().filter(|(known, _)| known.kind == finding.kind);
-    let is_repeat = |(known, by): &(Finding, String)| {
-        known.lines == finding.lines && (by != flags || !known.lines.is_empty())
+    let is_repeat = |(known, by): &(Finding, Tried)| {
+        known.lines == finding.lines && (by.flags != *flags || !known.lines.is_empty())
     };
     if alike.clone().count() < KEPT && !alike.any(is_repeat) {
         finding.message += &format!("\n  = launch: {flags}");
-        kept.push((finding, flags.to_owned()));
-    }
-}
-
-impl ModuleReport {
-    /// A safe module passes, and a faulty one fails.
-    pub fn verdict(&self) -> Verdict {
-        Verdict::of_safety(self.check.verdict)
-    }
-
-    /// One JSON object with `"schema": 1`.
-    pub fn to_json(&self) -> String {
-        format!("{:#}", self.json())
-    }
-
-    pub(super) fn json(&self) -> Value {
-        let CheckReport { verdict, findings, warnings, peak_bytes, .. } = &self.check;
-        let mut all = findings.iter().chain(warnings).zip(&self.shown_by).map(|(found, launch)| {
-            json!({ "kind": found.kind.name(), "message": found.message, "lines": found.lines, "launch": launch })
-        });
-        let findings: Vec<_> = all.by_ref().take(findings.len()).collect();
-        let peaks = peak_bytes.iter().map(|&(memory, peak)| (memory.to_string(), peak.into()));
-        let capacities = peak_bytes
-            .iter()
-            .map(|&(memory, _)| (memory.to_string(), self.target.capacity(memory).into()));
-        json!({
-            "schema": 1,
-            "verdict": verdict.name(),
-            "kernel": self.kernel,
-            "launches": self.launches,
-            "findings": findings,
-            "warnings": all.collect::<Vec<_>>(),
-            "obstacles": self.check.obstacles,
-            "instructions": self.check.instructions,
-            "peak_bytes": peaks.collect::<Map<_, _>>(),
-            "capacity_bytes": capacities.collect::<Map<_, _>>(),
-            "assumptions": self.check.assumptions,
-        })
-    }
-}
-
-impl fmt::Display for ModuleReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (verdict, kernel) =
-            (self.check.verdict.name().to_uppercase(), self.kernel.escape_debug());
-        writeln!(f, "{verdict}: {kernel} in {}", self.file)?;
-        let summary = match self.check.verdict {
-            Safety::Safe if !self.is_planned => "No timing races or hangs between its cores.",
-            Safety::Safe => {
-                "It fits its memories, and no timing races, hangs or overwrites what is live."
-            }
-            Safety::Faulty => "Some timing goes wrong.",
-            _ => "No fault was found, but not every timing was covered.",
-        };
-        wrapped(f, "", summary)?;
-        writeln!(f)?;
-        let [faulty, undecided] = self.counts;
-        let launches = format!("{}: {faulty} faulty, {undecided} undecided", self.launches);
-        let launches = (self.launches > 1).then(|| ["launches".to_owned(), launches]);
-        let instructions = ["instructions".to_owned(), count(self.check.instructions)];
-        let peaks =
-            self.check.peak_bytes.iter().filter(|(_, peak)| *peak > 0).map(|&(memory, peak)| {
-                let [peak, capacity] =
-                    [peak, self.target.capacity(memory)].map(|n| count(n as u64));
-                [memory.to_string(), format!("{peak} of {capacity} bytes")]
-            });
-        table(f, launches.into_iter().chain([instructions]).chain(peaks))?;
-        let mut shown = self.check.clone();
-        // Compiled code often does this, so all such warnings share one line.
-        shown.warnings.retain(|warning| warning.kind != FindingKind::FlagReuse);
-        shown.fmt_details(f)?;
-        if !self.excerpts.is_empty() {
-            writeln!(f, "\nThe lines")?;
-        }
-        self.excerpts.iter().try_for_each(|(line, text)| writeln!(f, "{line:>6} | {text}"))?;
-        let reuses =
-            self.check.warnings.iter().filter(|warning| warning.kind == FindingKind::FlagReuse);
-        let lines: Vec<_> =
-            reuses.filter_map(|warning| Some(warning.lines.first()?.to_string())).collect();
-        if !lines.is_empty() {
-            let lines = lines.join(", ");
-            writeln!(f)?;
-            let text = format!(
-                "warning[flag-reuse]: a one-bit flag may be set again before it is waited for (lines {lines}); --strict shows how"
-            );
-            wrapped(f, "", &text)?;
-        }
-        list(f, "Assumptions", &self.check.assumptions)
+        kept.push((finding, tried.clone()));
     }
 }

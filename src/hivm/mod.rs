@@ -27,18 +27,20 @@ mod compile;
 mod equiv;
 mod launch;
 mod opt;
+mod page;
+mod report;
 mod run;
 mod verify;
 
 use tileproof_hivm::eval::Kernel;
 use tileproof_hivm::{Source, ir};
 
-pub use self::check::ModuleReport;
 pub(crate) use self::check::check_launch;
 pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
 pub use self::opt::{Pipeline, Rewritten};
+pub use self::report::ModuleReport;
 pub use self::run::ModuleRun;
 use crate::launch::refuse;
 use crate::{DType, InputError};

@@ -27,9 +27,9 @@ pub struct ModuleRun {
     /// `None` before the final stage, when there is no timing to check.
     pub check: Option<ModuleReport>,
     /// What went wrong in the run itself, and what kept it from its end.
-    faults: Vec<String>,
-    obstacles: Vec<String>,
-    assumptions: Vec<String>,
+    pub(super) faults: Vec<String>,
+    pub(super) obstacles: Vec<String>,
+    pub(super) assumptions: Vec<String>,
     file: String,
 }
 

@@ -65,12 +65,21 @@ pub(crate) fn workspace_bytes(program: &Program) -> usize {
 
 /// Checks and times a launch. The report has no advice yet.
 pub(crate) fn report(launch: &impl Tunable, options: &CheckOptions) -> LaunchReport {
-    let program = launch.program();
+    let (flags, strategy) = (launch.flags(), launch.strategy().to_owned());
+    LaunchReport { flags, strategy, ..report_program(launch.subject(), launch.program(), options) }
+}
+
+/// The same for any program, which has no settings and no strategy.
+pub(crate) fn report_program(
+    subject: String,
+    program: &Program,
+    options: &CheckOptions,
+) -> LaunchReport {
     let (check, timing) = rayon::join(|| check(program, options), || time(program).ok());
     LaunchReport {
-        subject: launch.subject(),
-        flags: launch.flags(),
-        strategy: launch.strategy().to_owned(),
+        subject,
+        flags: Vec::new(),
+        strategy: String::new(),
         workspace_bytes: workspace_bytes(program),
         check,
         timing,

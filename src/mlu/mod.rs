@@ -13,6 +13,7 @@
 //! # Ok::<(), tileproof::InputError>(())
 //! ```
 
+mod page;
 mod run;
 mod tune;
 

@@ -5,8 +5,9 @@ use std::fmt::Write;
 use serde::Serialize;
 use tileproof_tensor::Shape;
 
+use super::borders::{Border, Frame};
 use super::text::{brief, count};
-use super::{Grade, Observation, Report, Sheet};
+use super::{Grade, Grid, Observation, Report, Sheet};
 
 /// The plotting area, in SVG units.
 const WIDTH: f64 = 800.0;
@@ -63,6 +64,7 @@ pub struct HeatMap {
     scale: String,
     /// For each shade, its legend and a path through its cells.
     shades: Vec<(&'static str, String)>,
+    borders: Vec<Border>,
     rings: Vec<[String; 2]>,
     x_ticks: Vec<Tick>,
     y_ticks: Vec<Tick>,
@@ -150,7 +152,7 @@ fn profile(report: &Report, axis: usize) -> Profile {
     }
 }
 
-pub fn heat_map(report: &Report) -> Option<HeatMap> {
+pub fn heat_map(report: &Report, tiles: Option<&Grid>) -> Option<HeatMap> {
     if report.judged == 0 {
         return None;
     }
@@ -195,8 +197,12 @@ pub fn heat_map(report: &Report) -> Option<HeatMap> {
         extents = [sheet.columns, 1 << fold];
     }
     let row_span = (rows * cell_rows) << sheet.fold_shift.unwrap_or(0);
+    let units = [height / (rows * cell_rows) as f64, WIDTH / (columns * cell_columns) as f64];
+    let borders = Frame { sheet, units }.draw(&report.survey, tiles);
+    borders.iter().for_each(|border| caption += &border.thinning);
     Some(HeatMap {
         caption,
+        borders,
         axes,
         height,
         scale: format!("{cell_width} {cell_height}"),

@@ -55,6 +55,16 @@ pub fn microseconds(time: f64) -> String {
     format!("{time:.1} µs")
 }
 
+pub(super) fn summary(safety: Safety) -> &'static str {
+    match safety {
+        Safety::Safe => {
+            "It fits its memories, and no timing races, hangs or leaves an output undefined."
+        }
+        Safety::Faulty => "Some timing goes wrong.",
+        _ => "No fault was found, but not every timing was covered.",
+    }
+}
+
 impl Verdict {
     pub(crate) fn of_safety(safety: Safety) -> Self {
         match safety {
@@ -110,17 +120,18 @@ impl LaunchReport {
         })
     }
 
-    fn assumptions(&self) -> Vec<String> {
+    pub(super) fn assumptions(&self) -> Vec<String> {
         let of_timing = self.timing.as_ref().map(|_| MODELLED.to_owned());
         self.check.assumptions.iter().cloned().chain(of_timing).collect()
     }
 
-    fn facts(&self) -> Vec<[String; 2]> {
+    pub(super) fn facts(&self) -> Vec<[String; 2]> {
         let mut facts = vec![
             ("settings".to_owned(), self.flags.join(" ")),
             ("strategy".to_owned(), self.strategy.clone()),
-            ("instructions".to_owned(), count(self.check.instructions)),
         ];
+        facts.retain(|(_, fact)| !fact.is_empty());
+        facts.push(("instructions".to_owned(), count(self.check.instructions)));
         for &(memory, peak) in self.check.peak_bytes.iter().filter(|(_, peak)| *peak > 0) {
             let [peak, capacity] = [peak, self.target.capacity(memory)].map(|n| count(n as u64));
             facts.push((memory.to_string(), format!("{peak} of {capacity} bytes")));
@@ -151,14 +162,7 @@ impl LaunchReport {
 impl fmt::Display for LaunchReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.check.verdict.name().to_uppercase(), self.subject)?;
-        let summary = match self.check.verdict {
-            Safety::Safe => {
-                "It fits its memories, and no timing races, hangs or leaves an output undefined."
-            }
-            Safety::Faulty => "Some timing goes wrong.",
-            _ => "No fault was found, but not every timing was covered.",
-        };
-        wrapped(f, "", summary)?;
+        wrapped(f, "", summary(self.check.verdict))?;
         writeln!(f)?;
         table(f, self.facts().into_iter())?;
         self.check.fmt_details(f)?;

@@ -1,20 +1,27 @@
 //! What an audit found, and its renderings as text, JSON and HTML.
 
+mod borders;
 mod charts;
 mod html;
 mod json;
 mod launch;
+mod launch_page;
+mod pictures;
 mod survey;
 mod text;
 
 use serde::Serialize;
 use tileproof_tensor::{Format, Shape, named_choices};
 
+pub(crate) use self::borders::{Borders, Grid};
 pub use self::html::Provenance;
+pub(crate) use self::html::{Head, page as page_of};
 pub use self::json::optional_name;
 pub(crate) use self::json::value as json_number;
 pub use self::launch::{LaunchReport, RunReport};
 pub(crate) use self::launch::{MODELLED, microseconds};
+pub(crate) use self::launch_page::LaunchPage;
+pub use self::launch_page::check_to_html;
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
 pub(crate) use self::text::{count, decimal, list, table, wrapped};
 use crate::DType;

@@ -1,7 +1,11 @@
 //! A fixed-size picture of an audit. Each cell keeps its worst element, never an average, so one
 //! bad element among billions still shows.
 
+use std::sync::OnceLock;
+
 use tileproof_tensor::Lines;
+
+use super::Borders;
 
 const MAP_COLUMNS: usize = 256;
 const MAP_ROWS: usize = 128;
@@ -130,6 +134,10 @@ pub struct Survey {
     /// The greatest load in each cell, row by row. It is 0 only if every element there is exact,
     /// and above 1 if and only if one violates.
     pub map: Vec<f32>,
+    /// The rows at which a matmul's groups begin.
+    pub groups: Borders,
+    /// The columns at which a scan restarts, once a diagnosis has found their period.
+    pub restarts: OnceLock<Borders>,
 }
 
 impl Survey {
@@ -142,6 +150,8 @@ impl Survey {
                 bins(sheet.columns, sheet.bin_shifts[1]),
             ],
             map: vec![0.0; sheet.map_size[0] * sheet.map_size[1]],
+            groups: Borders::default(),
+            restarts: OnceLock::new(),
         }
     }
 

@@ -16,6 +16,14 @@ pub fn count(value: u64) -> String {
     groups.collect::<Vec<_>>().join(",")
 }
 
+/// At most `letters` characters, the last of which says so if any are dropped.
+pub fn shortened(text: &str, letters: usize) -> String {
+    match text.chars().nth(letters) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(letters - 1).chain(['…']).collect(),
+    }
+}
+
 /// A value with enough digits to tell it from its neighbours in `format`.
 pub fn decimal(value: f64, format: Format) -> String {
     let digits = match format {

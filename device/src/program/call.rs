@@ -2,7 +2,7 @@
 
 use tileproof_tensor::DType;
 
-use super::{Builder, Flag, FlagSpec, Layout, Region};
+use super::{Builder, Flag, FlagSpec, Layout, Op, Region};
 use crate::target::Memory;
 
 /// A routine of the device's library, known by the bytes that it touches.
@@ -42,6 +42,18 @@ impl Builder {
     /// For a front end that declares its own buffers and flags.
     pub fn layout_mut(&mut self) -> &mut Layout {
         &mut self.layout
+    }
+}
+
+impl Op {
+    /// Every region that it touches, a call's included, each with whether it is written.
+    pub fn accesses(&self) -> impl Iterator<Item = (&Region, bool)> {
+        let (reads, writes) = match self {
+            Self::Call(call) => (&call.reads[..], &call.writes[..]),
+            _ => (&[][..], &[][..]),
+        };
+        let reads = self.sources().chain(reads).map(|region| (region, false));
+        reads.chain(self.destination().into_iter().chain(writes).map(|region| (region, true)))
     }
 }
 

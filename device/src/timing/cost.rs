@@ -68,6 +68,11 @@ impl Span {
     }
 }
 
+/// Says what each instruction costs.
+pub(super) trait Pricing {
+    fn price(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal>;
+}
+
 pub(super) struct Costs<'p> {
     pub layout: &'p Layout,
     pub rates: &'p Rates,
@@ -75,9 +80,9 @@ pub(super) struct Costs<'p> {
 }
 
 // Inlining is forced on the path of a vector instruction, where copying results out is costly.
-impl Costs<'_> {
+impl Pricing for Costs<'_> {
     #[inline(always)]
-    pub fn job(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
+    fn price(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
         let (Instruction { pipe, op, origin }, rates) = (instruction, self.rates);
         let kind = self.layout.kind(core);
         if kind.pipe(*pipe).is_none() {
@@ -121,7 +126,9 @@ impl Costs<'_> {
         let dtype = rates.ascend.as_ref().and_then(|_| op.regions().next()).map(Region::dtype);
         Ok(Job { work, cycles, latency, name: op.name(), origin: *origin, bytes, dtype })
     }
+}
 
+impl Costs<'_> {
     fn copy(&self, to: &Region, from: &Region, is_atomic: bool) -> Result<Cost, Refusal> {
         let (rates, unit) = (self.rates, self.rates.dram_unit_bytes);
         let (to_scope, from_scope) = (self.scope(to)?, self.scope(from)?);

@@ -12,9 +12,12 @@ mod error;
 mod flags;
 mod footprint;
 mod lane;
+mod observer;
 mod rates;
+mod replay;
 mod schedule;
 mod slices;
+mod steps;
 mod trace;
 
 #[doc(hidden)]
@@ -23,6 +26,10 @@ pub(crate) use self::ascend::{CoreTally, tally};
 pub use self::error::TimingError;
 #[doc(hidden)]
 pub use self::rates::{Latencies, Rates};
+#[doc(hidden)]
+pub use self::replay::{Held, Pace, replay};
+#[doc(hidden)]
+pub use self::steps::WORK_STEPS;
 pub use self::trace::trace;
 use crate::program::{Layout, Program};
 use crate::target::{Family, Pipe};

@@ -8,27 +8,18 @@ use std::collections::BinaryHeap;
 
 use super::ascend::{Cache, Fabric};
 use super::bandwidth::Bandwidth;
-use super::cost::{Costs, Job, Work};
+use super::cost::{Costs, Job, Pricing, Work};
 use super::dram::Dram;
 use super::flags::Counter;
 use super::lane::{ASSUMED_QUEUE, Lane};
+use super::observer::Observer;
 use super::{Rates, TimingError};
-use crate::program::MAX_INSTRUCTIONS;
-use crate::program::{Cursor, Program};
+use crate::program::{Cursor, Layout, MAX_INSTRUCTIONS, Position, Program};
 use crate::target::{PIPES, Pipe};
 
 /// After this many sets a core lets the others catch up, so that few sets are ever on their way.
 const SETS_AHEAD: u32 = 64;
 const SCALAR: usize = Pipe::Scalar as usize;
-
-/// Is told when each job holds its pipe, in order of time for each pipe of each core.
-pub(super) trait Observer {
-    fn held(&mut self, core: usize, pipe: Pipe, job: &Job, start: f64, end: f64);
-}
-
-impl Observer for () {
-    fn held(&mut self, _: usize, _: Pipe, _: &Job, _: f64, _: f64) {}
-}
 
 pub(super) struct Outcome {
     pub cycles: f64,
@@ -58,22 +49,24 @@ pub(super) fn play(
     match &rates.ascend {
         None => {
             let dram = Dram::new(rates, layout.target.clusters());
-            play_on(program, Costs { layout, rates, cache: Cache::default() }, dram, observer)
+            let costs = Costs { layout, rates, cache: Cache::default() };
+            play_on(program, rates, costs, dram, observer)
         }
         Some(own) => {
-            let cache = Cache::survey(program, own.l2_bytes)?;
-            play_on(program, Costs { layout, rates, cache }, Fabric::new(rates, own), observer)
+            let costs = Costs { layout, rates, cache: Cache::survey(program, own.l2_bytes)? };
+            play_on(program, rates, costs, Fabric::new(rates, own), observer)
         }
     }
 }
 
-fn play_on<'p>(
+pub(super) fn play_on<'p>(
     program: &'p Program,
-    costs: Costs<'p>,
+    rates: &'p Rates,
+    pricing: impl Pricing,
     bandwidth: impl Bandwidth,
     observer: &'p mut impl Observer,
 ) -> Result<Outcome, TimingError> {
-    let Costs { layout, rates, .. } = costs;
+    let layout = program.layout();
     let core = |index| CoreState {
         cursor: program.cursor(index),
         lanes: std::array::from_fn(|pipe| Lane::new(layout.kind(index), Pipe::ALL[pipe])),
@@ -83,7 +76,9 @@ fn play_on<'p>(
         has_data: false,
     };
     let mut schedule = Schedule {
-        costs,
+        layout,
+        rates,
+        pricing,
         cores: (0..layout.cores.len()).map(core).collect(),
         flags: layout.flags.iter().map(|spec| Counter::new(layout, spec)).collect(),
         bandwidth,
@@ -113,8 +108,10 @@ enum Event {
     SetArrives(usize),
 }
 
-struct Schedule<'p, B, O> {
-    costs: Costs<'p>,
+struct Schedule<'p, P, B, O> {
+    layout: &'p Layout,
+    rates: &'p Rates,
+    pricing: P,
     cores: Vec<CoreState<'p>>,
     flags: Vec<Counter<'p>>,
     bandwidth: B,
@@ -125,7 +122,7 @@ struct Schedule<'p, B, O> {
     observer: &'p mut O,
 }
 
-impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
+impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
     fn run(&mut self) -> Result<(), TimingError> {
         loop {
             let next = self.events.peek().map(|Reverse((at, ..))| f64::from_bits(*at));
@@ -155,7 +152,7 @@ impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
             }
             Event::TransferBegins(pipe) => {
                 if let Some((job, _)) = &self.cores[core].lanes[pipe as usize].transfer {
-                    let cluster = self.costs.layout.cores[core].cluster();
+                    let cluster = self.layout.cores[core].cluster();
                     self.bandwidth.begin(self.now, cluster, core, pipe, job);
                 }
             }
@@ -193,15 +190,20 @@ impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
         }
         let (pipe, clock) = (instruction.pipe, state.clock.max(state.lanes[SCALAR].finished));
         let Some(clock) = state.lanes[pipe as usize].room(clock) else { return Ok(false) };
-        let job = self.costs.job(core, instruction).map_err(|refusal| {
-            TimingError::step(self.costs.layout, core, instruction.origin, refusal)
-        })?;
+        let position = Position { core, index: state.cursor.index() };
+        if !self.observer.admits(position, instruction, clock) {
+            return Ok(false);
+        }
+        let job = self
+            .pricing
+            .price(core, instruction)
+            .map_err(|refusal| TimingError::step(self.layout, core, instruction.origin, refusal))?;
         self.dispatched += 1;
         if self.dispatched > MAX_INSTRUCTIONS {
             return Err(TimingError::too_long());
         }
         state.cursor.advance();
-        let handing_over = if pipe == Pipe::Scalar { 0.0 } else { self.costs.rates.dispatch };
+        let handing_over = if pipe == Pipe::Scalar { 0.0 } else { self.rates.dispatch };
         let at = clock + handing_over;
         state.clock = at;
         state.lanes[SCALAR].busy += handing_over;
@@ -277,7 +279,7 @@ impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
         let (free, finished) = (lane.free, lane.finished);
         self.observer.held(core, pipe, job, start, free);
         if let Work::Set(flag) = job.work {
-            let latency = self.costs.rates.flag_latency(self.flags[flag].scope);
+            let latency = self.rates.flag_latency(self.flags[flag].scope);
             self.post(finished + latency, core, Event::SetArrives(flag));
         }
     }
@@ -295,11 +297,10 @@ impl<B: Bandwidth, O: Observer> Schedule<'_, B, O> {
         for (core, lane) in lanes() {
             if let Some(&(Job { work: Work::Wait(flag), origin, .. }, _)) = lane.backlog.front() {
                 let is_assumed = lanes().any(|(_, lane)| lane.backlog.len() == ASSUMED_QUEUE);
-                let layout = self.costs.layout;
-                return Err(TimingError::deadlock(layout, core, origin, flag, is_assumed));
+                return Err(TimingError::deadlock(self.layout, core, origin, flag, is_assumed));
             }
         }
-        let launch = self.costs.rates.launch;
+        let launch = self.rates.launch;
         let work = |state: &CoreState| CoreWork {
             has_data: state.has_data,
             end: state.lanes.iter().map(|lane| lane.finished).fold(launch, f64::max),

@@ -1,7 +1,7 @@
 //! Collects what each pipe did, in as much detail as a fixed budget allows.
 
 use super::cost::{Job, Work};
-use super::schedule::Observer;
+use super::observer::Observer;
 use crate::program::Origin;
 use crate::target::{PIPES, Pipe};
 

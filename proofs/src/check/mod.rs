@@ -20,6 +20,7 @@ mod footprint;
 mod history;
 mod legality;
 mod report;
+mod scene;
 mod sieve;
 mod twins;
 mod walk;
@@ -30,6 +31,8 @@ use tileproof_device::program::{Layout, Program};
 use self::accesses::Accesses;
 use self::fault::{Fault, Faults};
 pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
+#[doc(hidden)]
+pub use self::scene::{Awaited, Mark, Scene};
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {

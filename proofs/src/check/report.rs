@@ -6,6 +6,8 @@ use tileproof_device::machine::Witness;
 use tileproof_device::target::Memory;
 use tileproof_tensor::named_choices;
 
+use super::Scene;
+
 /// The settings of a check. Start from the default and assign to the fields.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -62,6 +64,8 @@ pub struct Finding {
     pub lines: Vec<u32>,
     /// For a race: a schedule in which the later instruction overtakes the earlier.
     pub witness: Option<Witness>,
+    #[doc(hidden)]
+    pub scene: Scene,
 }
 
 /// The kinds of fault and warning.

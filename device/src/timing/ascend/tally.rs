@@ -5,7 +5,8 @@ use tileproof_tensor::DType;
 use crate::program::Program;
 use crate::target::{PIPES, Pipe};
 use crate::timing::cost::{Job, Work};
-use crate::timing::schedule::{self, Observer};
+use crate::timing::observer::Observer;
+use crate::timing::schedule;
 use crate::timing::{Timing, TimingError, summary};
 
 /// Times are in cycles.

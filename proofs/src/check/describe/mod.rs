@@ -1,4 +1,6 @@
-//! Puts faults into words.
+//! Puts faults into words, and into scenes that name the same things.
+
+mod deadlock;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,25 +12,25 @@ use tileproof_device::program::{
 use tileproof_device::target::Memory;
 use tileproof_tensor::Shape;
 
-use super::Finding;
-use super::fault::{Blocked, Blocker, Fault, Race};
-
-/// The most groups of stuck instructions, and the most cores of one, that a deadlock lists.
-const LISTED: usize = 6;
+use super::fault::{Fault, Race};
+use super::{Finding, Mark, Scene};
 
 pub fn findings(program: &Program, faults: &[Fault]) -> Vec<Finding> {
     let instructions = fetch(program, faults.iter().flat_map(positions));
     let describe = |fault: &Fault| {
         let (layout, instructions) = (program.layout(), &instructions);
-        let mut text = Text { layout, instructions, message: String::new(), lines: Vec::new() };
+        let (message, lines, scene) = Default::default();
+        let mut text = Text { layout, instructions, message, lines, scene };
         text.fault(fault);
+        text.scene.bytes = disputed_bytes(layout, instructions, fault);
         let witness = match fault {
             Fault::Race(race) | Fault::TwinStore(race) => {
                 Some(Witness::new(race.later, race.earlier))
             }
             _ => None,
         };
-        Finding { kind: fault.kind(), message: text.message, lines: text.lines, witness }
+        let Text { message, lines, scene, .. } = text;
+        Finding { kind: fault.kind(), message, lines, witness, scene }
     };
     faults.iter().map(describe).collect()
 }
@@ -77,6 +79,45 @@ fn positions(fault: &Fault) -> Vec<Position> {
     }
 }
 
+/// The buffer and the addresses that a fault is about, if it is about any.
+fn disputed_bytes(
+    layout: &Layout,
+    instructions: &BTreeMap<Position, Instruction>,
+    fault: &Fault,
+) -> Option<(usize, Range<usize>)> {
+    let within = |buffer: usize, offsets: Range<usize>| {
+        let address = layout.buffers[buffer].address;
+        (buffer, address.saturating_add(offsets.start)..address.saturating_add(offsets.end))
+    };
+    match fault {
+        Fault::Race(race) | Fault::TwinStore(race) | Fault::TwinAdd(race) => {
+            Some((race.buffer, race.bytes.clone()))
+        }
+        Fault::Overlap { buffer, bytes, .. } => Some((*buffer, bytes.clone())),
+        Fault::Unwritten { buffer, first, .. } => Some(within(*buffer, first.clone())),
+        &Fault::Launch { buffer: Some(index), .. } => {
+            let buffer = &layout.buffers[index];
+            Some((index, layout.target.capacity(buffer.memory).max(buffer.address)..buffer.end()))
+        }
+        // The part of a named operand that leaves its buffer, or all of the only one that is named.
+        Fault::Instruction { at, cause, .. } => {
+            let named = instructions.get(at)?.op.accesses().filter_map(|(region, _)| {
+                let Buffer { name, bytes, .. } = layout.buffers.get(region.buffer())?;
+                let is_named = !region.is_malformed() && cause.contains(&format!("`{name}`"));
+                is_named.then_some((region, *bytes))
+            });
+            let named: Vec<_> = named.collect();
+            let (region, start) = match named.iter().find(|(region, bytes)| region.end() > *bytes) {
+                Some(&(region, bytes)) => (region, region.offset().max(bytes)),
+                None if named.len() == 1 => (named[0].0, named[0].0.offset()),
+                None => return None,
+            };
+            Some(within(region.buffer(), start..region.end())).filter(|(_, at)| !at.is_empty())
+        }
+        _ => None,
+    }
+}
+
 /// Reads each core's instructions again, as far as the last one that is wanted.
 fn fetch(
     program: &Program,
@@ -99,6 +140,7 @@ struct Text<'a> {
     instructions: &'a BTreeMap<Position, Instruction>,
     message: String,
     lines: Vec<u32>,
+    scene: Scene,
 }
 
 impl Text<'_> {
@@ -152,6 +194,7 @@ impl Text<'_> {
                 self.point(*set, &format!(" is number {number}"));
                 let needed = number - u64::from(depth);
                 wait.iter().for_each(|&wait| self.point(wait, &format!(" is number {needed}")));
+                self.scene.missing_order = (self.scene.marks.len() == 2).then_some([1, 0]);
                 let waiter = layout.core_name(*waiter);
                 self.note(&format!(
                     "missing order: set {number} must follow wait {needed} of {waiter}"
@@ -195,6 +238,7 @@ impl Text<'_> {
         for (at, writes) in [earlier, later].into_iter().zip(writes) {
             self.point(at, if writes { " writes" } else { " reads" });
         }
+        self.scene.missing_order = (self.scene.marks.len() == 2).then_some([0, 1]);
         let [from, to] =
             [earlier, later].map(|at| self.instructions.get(&at).map_or("", |i| i.pipe.name()));
         let [first, second] = [earlier, later].map(|at| self.layout.cores[at.core]);
@@ -213,84 +257,17 @@ impl Text<'_> {
         self.note(&format!("missing order: {remedy}"));
     }
 
-    fn deadlock(&mut self, blocked: &[Blocked]) {
-        let site = |blocked: &Blocked| self.instructions.get(&blocked.at).map(|i| i.origin.site);
-        // Each core has its own flag for an event.
-        let event = |cause: &Blocker| match cause {
-            Blocker::Flag { flag, number, .. } => {
-                let spec = &self.layout.flags[flag.index()];
-                (spec.setters.len() == 1 && spec.setters == spec.waiters)
-                    .then_some((&spec.name, *number))
-            }
-            _ => None,
-        };
-        let is_alike =
-            |a: &Blocker, b: &Blocker| a == b || event(a).is_some() && event(a) == event(b);
-        let mut groups: Vec<Vec<&Blocked>> = Vec::new();
-        for one in blocked {
-            match groups
-                .iter_mut()
-                .find(|g| is_alike(&g[0].cause, &one.cause) && site(g[0]) == site(one))
-            {
-                Some(group) => group.push(one),
-                None => groups.push(vec![one]),
-            }
-        }
-        // Waits for a core that has ended explain the rest, so they come first.
-        groups.sort_by_key(|group| match &group[0].cause {
-            Blocker::Flag { missing, .. } => {
-                usize::from(missing.iter().all(|(_, has_ended)| !has_ended))
-            }
-            _ => 2,
-        });
-        let stuck: BTreeSet<_> = blocked.iter().map(|blocked| blocked.at.core).collect();
-        self.message = format!("{} can never finish", self.cores(stuck.into_iter()));
-        for group in groups.iter().take(LISTED) {
-            self.point(group[0].at, &self.blocker(&group[0].cause));
-            if group.len() > 1 {
-                let others = self.cores(group[1..].iter().map(|blocked| blocked.at.core));
-                self.message += &format!("\n      and likewise {others}");
-            }
-        }
-        if let Some((flag, set)) = groups.iter().find_map(|group| group[0].unused) {
-            self.point(set, &format!(" of {} is never used", self.layout.flags[flag.index()].name));
-        }
-        if groups.len() > LISTED {
-            self.note(&format!("{} more places are held", groups.len() - LISTED));
-        }
-    }
-
-    fn blocker(&self, cause: &Blocker) -> String {
-        let (flag, number, missing) = match cause {
-            Blocker::Flag { flag, number, missing } => (flag, number, missing),
-            Blocker::Pipe(pipe) => return format!(" waits for the {pipe} pipe, which is held"),
-            Blocker::FullQueue(pipe) => return format!(" finds the queue of the {pipe} pipe full"),
-        };
-        let those = |has_ended: bool, state: &str| {
-            let cores: Vec<_> = missing.iter().filter(|m| m.1 == has_ended).map(|m| m.0).collect();
-            (!cores.is_empty()).then(|| format!("{} ({state})", self.cores(cores.into_iter())))
-        };
-        let lacking: Vec<_> =
-            [those(true, "ended"), those(false, "held")].into_iter().flatten().collect();
-        let name = &self.layout.flags[flag.index()].name;
-        format!(" {number} at {name} needs {}", lacking.join(" and "))
-    }
-
-    fn cores(&self, cores: impl ExactSizeIterator<Item = usize>) -> String {
-        let more = cores.len().saturating_sub(LISTED);
-        let names: Vec<_> = cores.take(LISTED).map(|core| self.layout.core_name(core)).collect();
-        names.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
-    }
-
     /// Adds a line for an instruction. `deed` follows the name of its operation.
     fn point(&mut self, at: Position, deed: &str) {
-        let Some(Instruction { pipe, op, origin }) = self.instructions.get(&at) else { return };
+        let Some(instruction) = self.instructions.get(&at) else { return };
+        let Instruction { pipe, op, origin } = instruction;
         let Origin { site, step, tile } = *origin;
         let tile = tile.map(|tile| format!(", tile {tile}")).unwrap_or_default();
         let step = if step.is_empty() { String::new() } else { format!(", {step}") };
         let (core, op) = (self.layout.core_name(at.core), op.name());
         self.message +=
             &format!("\n  --> {site} ({core}, {pipe} pipe, {at}{tile}{step}): {op}{deed}");
+        self.scene.marks.push(Mark::new(at, instruction, deed));
         if let Site::Line(line) = site {
             self.cite(line);
         }
@@ -312,7 +289,9 @@ impl Text<'_> {
         let buffer = &self.layout.buffers[buffer];
         if let Some(line) = buffer.line {
             let bytes = bytes_of(self.layout, buffer, &(buffer.address..buffer.end()));
-            self.message += &format!("\n  --> line {line} places {bytes}");
+            let note = format!("line {line} places {bytes}");
+            self.message += &format!("\n  --> {note}");
+            self.scene.notes.push((note, Some(line)));
             self.cite(line);
         }
     }
@@ -325,5 +304,6 @@ impl Text<'_> {
 
     fn note(&mut self, note: &str) {
         self.message += &format!("\n  = {note}");
+        self.scene.notes.push((note.to_owned(), None));
     }
 }

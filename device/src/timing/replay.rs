@@ -1,0 +1,140 @@
+//! Plays one schedule of a program for whoever draws it.
+
+use std::collections::VecDeque;
+
+use super::cost::Job;
+use super::observer::Observer;
+use super::steps::Steps;
+use super::{TimingError, schedule};
+use crate::program::{Instruction, MAX_INSTRUCTIONS, Op, Position, Program};
+use crate::target::{PIPES, Pipe};
+
+/// What decides how long an instruction takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// The timing model. Times are in microseconds.
+    Modelled,
+    /// A fixed count of steps. Any program can be played so, as far as it goes.
+    Steps {
+        /// Each core stops after this many instructions.
+        most: u32,
+    },
+}
+
+/// The time for which one instruction holds its pipe.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Held<'a> {
+    pub core: usize,
+    pub pipe: Pipe,
+    pub start: f64,
+    /// Infinite for a wait that never passes.
+    pub end: f64,
+    /// It does more than synchronise.
+    pub is_work: bool,
+    /// With its index, if its core is watched.
+    pub instruction: Option<(u32, &'a Instruction)>,
+}
+
+/// Shows `visit` each instruction that starts, in order of time for each pipe of each core. Returns
+/// whether a limit cut the launch short.
+///
+/// # Errors
+/// At the modelled pace, as for [`time`](super::time). Never in steps.
+pub fn replay(
+    program: &Program,
+    pace: Pace,
+    watched: impl IntoIterator<Item = usize>,
+    visit: impl FnMut(Held),
+) -> Result<bool, TimingError> {
+    let (layout, rates) = (program.layout(), &program.target().spec().rates);
+    let unit = if pace == Pace::Modelled { rates.cycles_per_us } else { 1.0 };
+    let mut cores = vec![Followed::default(); layout.cores.len()];
+    watched.into_iter().for_each(|core| cores[core].lanes = Some(Box::default()));
+    let mut follower = Follower { cores, pace, unit, admitted: 0, is_cut: false, visit };
+    if pace == Pace::Modelled {
+        return schedule::play(program, rates, &mut follower).map(|_| false);
+    }
+    let outcome = schedule::play_on(program, &Steps::rates(), Steps(layout), (), &mut follower);
+    if outcome.is_err() && !follower.is_cut {
+        follower.show_stuck();
+    }
+    Ok(follower.is_cut)
+}
+
+struct Follower<V> {
+    cores: Vec<Followed>,
+    pace: Pace,
+    /// The cycles in one unit of the times that are shown.
+    unit: f64,
+    admitted: u64,
+    is_cut: bool,
+    visit: V,
+}
+
+#[derive(Clone, Default)]
+struct Followed {
+    /// Nothing is known of what follows its last instruction.
+    has_halted: bool,
+    /// `None` unless it is watched.
+    lanes: Option<Box<[Pending; PIPES]>>,
+}
+
+#[derive(Clone, Default)]
+struct Pending {
+    /// What is dispatched and not yet shown, with its index and the time of its dispatch.
+    queue: VecDeque<(u32, Instruction, f64)>,
+    free: f64,
+}
+
+impl<V: FnMut(Held)> Follower<V> {
+    /// Once nothing more can start, the head of each queue is stuck.
+    fn show_stuck(&mut self) {
+        for (core, followed) in self.cores.iter().enumerate() {
+            for Pending { queue, free } in followed.lanes.iter().flat_map(|lanes| lanes.iter()) {
+                let Some((index, stuck, dispatched)) = queue.front() else { continue };
+                let (pipe, start, end) = (stuck.pipe, free.max(*dispatched), f64::INFINITY);
+                let instruction = Some((*index, stuck));
+                (self.visit)(Held { core, pipe, start, end, is_work: false, instruction });
+            }
+        }
+    }
+}
+
+impl<V: FnMut(Held)> Observer for Follower<V> {
+    fn admits(&mut self, at: Position, instruction: &Instruction, time: f64) -> bool {
+        let followed = &mut self.cores[at.core];
+        if followed.has_halted {
+            return false;
+        }
+        if let Pace::Steps { most } = self.pace
+            && (at.index >= most || self.admitted == MAX_INSTRUCTIONS)
+        {
+            self.is_cut = true;
+            return false;
+        }
+        self.admitted += 1;
+        followed.has_halted = matches!(instruction.op, Op::Halt(_) | Op::Unmodelled(_));
+        if let Some(lanes) = &mut followed.lanes {
+            lanes[instruction.pipe as usize].queue.push_back((at.index, instruction.clone(), time));
+        }
+        true
+    }
+
+    fn held(&mut self, core: usize, pipe: Pipe, job: &Job, start: f64, end: f64) {
+        let mut lane = self.cores[core].lanes.as_mut().map(|lanes| &mut lanes[pipe as usize]);
+        let head = lane.as_ref().and_then(|lane| lane.queue.front());
+        (self.visit)(Held {
+            core,
+            pipe,
+            start: start / self.unit,
+            end: end / self.unit,
+            is_work: job.work.has_data(),
+            instruction: head.map(|(index, instruction, _)| (*index, instruction)),
+        });
+        if let Some(lane) = &mut lane {
+            lane.queue.pop_front();
+            lane.free = end;
+        }
+    }
+}

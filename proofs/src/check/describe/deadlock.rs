@@ -1,0 +1,91 @@
+//! Puts a deadlock into words.
+
+use std::collections::BTreeSet;
+
+use super::Text;
+use crate::check::Awaited;
+use crate::check::fault::{Blocked, Blocker};
+
+/// The most groups of stuck instructions, and the most cores of one, that a deadlock lists.
+const LISTED: usize = 6;
+
+impl Text<'_> {
+    pub(super) fn deadlock(&mut self, blocked: &[Blocked]) {
+        let site = |blocked: &Blocked| self.instructions.get(&blocked.at).map(|i| i.origin.site);
+        // Each core has its own flag for an event.
+        let event = |cause: &Blocker| match cause {
+            Blocker::Flag { flag, number, .. } => {
+                let spec = &self.layout.flags[flag.index()];
+                (spec.setters.len() == 1 && spec.setters == spec.waiters)
+                    .then_some((&spec.name, *number))
+            }
+            _ => None,
+        };
+        let is_alike =
+            |a: &Blocker, b: &Blocker| a == b || event(a).is_some() && event(a) == event(b);
+        let mut groups: Vec<Vec<&Blocked>> = Vec::new();
+        for one in blocked {
+            match groups
+                .iter_mut()
+                .find(|g| is_alike(&g[0].cause, &one.cause) && site(g[0]) == site(one))
+            {
+                Some(group) => group.push(one),
+                None => groups.push(vec![one]),
+            }
+        }
+        // Waits for a core that has ended explain the rest, so they come first.
+        groups.sort_by_key(|group| match &group[0].cause {
+            Blocker::Flag { missing, .. } => {
+                usize::from(missing.iter().all(|(_, has_ended)| !has_ended))
+            }
+            _ => 2,
+        });
+        let stuck: BTreeSet<_> = blocked.iter().map(|blocked| blocked.at.core).collect();
+        self.message = format!("{} can never finish", self.cores(stuck.into_iter()));
+        for group in groups.iter().take(LISTED) {
+            let Blocked { at, cause, .. } = group[0];
+            self.point(*at, &self.blocker(cause));
+            if let Blocker::Flag { flag, number, missing } = cause
+                && let Some(mark) = self.scene.marks.last_mut().filter(|mark| mark.at == *at)
+            {
+                let setters = missing.iter().map(|&(core, _)| core).collect();
+                mark.awaits = Some(Awaited { flag: *flag, number: *number, setters });
+            }
+            if group.len() > 1 {
+                let others = self.cores(group[1..].iter().map(|blocked| blocked.at.core));
+                self.message += &format!("\n      and likewise {others}");
+                if let Some(mark) = self.scene.marks.last_mut() {
+                    mark.deed += &format!(", and likewise on {others}");
+                }
+            }
+        }
+        if let Some((flag, set)) = groups.iter().find_map(|group| group[0].unused) {
+            self.point(set, &format!(" of {} is never used", self.layout.flags[flag.index()].name));
+        }
+        if groups.len() > LISTED {
+            self.note(&format!("{} more places are held", groups.len() - LISTED));
+        }
+    }
+
+    fn blocker(&self, cause: &Blocker) -> String {
+        let (flag, number, missing) = match cause {
+            Blocker::Flag { flag, number, missing } => (flag, number, missing),
+            Blocker::Pipe(pipe) => return format!(" waits for the {pipe} pipe, which is held"),
+            Blocker::FullQueue(pipe) => return format!(" finds the queue of the {pipe} pipe full"),
+        };
+        let those = |has_ended: bool, state: &str| {
+            let cores: Vec<_> = missing.iter().filter(|m| m.1 == has_ended).map(|m| m.0).collect();
+            (!cores.is_empty()).then(|| format!("{} ({state})", self.cores(cores.into_iter())))
+        };
+        let lacking: Vec<_> =
+            [those(true, "ended"), those(false, "held")].into_iter().flatten().collect();
+        let name = &self.layout.flags[flag.index()].name;
+        format!(" {number} at {name} needs {}", lacking.join(" and "))
+    }
+
+    fn cores(&self, cores: impl ExactSizeIterator<Item = usize>) -> String {
+        let more = cores.len().saturating_sub(LISTED);
+        let names: Vec<_> = cores.take(LISTED).map(|core| self.layout.core_name(core)).collect();
+        names.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+    }
+}

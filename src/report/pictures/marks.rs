@@ -1,0 +1,168 @@
+//! The picture of one finding: its instructions and arrows on the timeline, and its bytes on a plan.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tileproof_device::program::Layout;
+
+use super::cast::{Actor, Cast, Link};
+use super::drawing::{Drawing, GUTTER, WIDTH, middle, widened, width_of};
+use super::outline::Outline;
+use super::timeline::{self, Lane, Lanes};
+use super::view::View;
+
+/// The height of a row that holds one label, or one arrow's level part.
+const ROW: f64 = 19.0;
+/// The part to the right of the timeline, for what never starts.
+const UNREACHED: f64 = 150.0;
+const LEAST_WIDTH: f64 = 5.0;
+
+/// The length of the axis of time.
+pub fn axis_length(cast: &Cast, outline: &Outline) -> f64 {
+    let starts = |actor: &Actor| actor.position().is_some_and(|at| outline.spans.contains_key(&at));
+    if cast.actors.iter().all(starts) { WIDTH } else { WIDTH - UNREACHED }
+}
+
+fn lane(actor: &Actor) -> Lane {
+    (actor.core, actor.pipe)
+}
+
+/// Gives each label and each arrow a row of its own, so that none covers another.
+struct Rows {
+    room: BTreeMap<Lane, [f64; 2]>,
+    /// For each actor, from the edge of its bar to the middle of its label. It is negative upwards.
+    labels: Vec<f64>,
+    /// For each link, the same from the top of its lower lane.
+    links: Vec<f64>,
+}
+
+impl Rows {
+    fn new(Cast { actors, links, .. }: &Cast) -> Self {
+        let mut room = BTreeMap::<Lane, [f64; 2]>::new();
+        let mut take = |lane: Lane, is_below: bool| {
+            let taken = &mut room.entry(lane).or_default()[usize::from(is_below)];
+            *taken += ROW;
+            if is_below { *taken - ROW / 2.0 + 2.0 } else { ROW / 2.0 - 2.0 - *taken }
+        };
+        let lower = |link: &Link| lane(&actors[link.from]).max(lane(&actors[link.to]));
+        // An arrow comes to its lower lane from above, so labels there go below.
+        let label = |actor| take(lane(actor), links.iter().any(|link| lower(link) == lane(actor)));
+        let labels = actors.iter().map(label).collect();
+        let links = links.iter().map(|link| take(lower(link), false) - 4.0).collect();
+        Self { room, labels, links }
+    }
+}
+
+pub fn draw(
+    layout: &Layout,
+    outline: &Outline,
+    cast: &Cast,
+    view: &View,
+    notes: &mut Vec<String>,
+) -> Drawing {
+    let (mut drawing, rows) = (Drawing::default(), Rows::new(cast));
+    let lanes = timeline::draw(&mut drawing, layout, (outline, view), &rows.room);
+    let (length, bottom) = (view.time.length(), drawing.height);
+    timeline::draw_axis(&mut drawing, &view.time, outline.pace, 0.0);
+    if length < WIDTH - 1.0 {
+        drawing.rect("unreached", &(length + 10.0..WIDTH), &(0.0..bottom));
+        drawing.words("middle", [(length + 10.0 + WIDTH) / 2.0, bottom + 14.0], "not reached");
+    }
+
+    let mut unreached = BTreeMap::<Lane, f64>::new();
+    let mut place = |actor: &Actor| {
+        let span = actor.position().and_then(|at| outline.spans.get(&at));
+        let x = span.and_then(|span| view.time.place(&span.time));
+        x.map(|x| widened(x, LEAST_WIDTH)).unwrap_or_else(|| {
+            let start = unreached
+                .entry(lane(actor))
+                .and_modify(|start| *start -= 22.0)
+                .or_insert(WIDTH - 30.0);
+            *start..*start + 18.0
+        })
+    };
+    let places: Vec<_> = cast.actors.iter().map(&mut place).collect();
+    for (actor, x) in cast.actors.iter().zip(&places) {
+        draw_actor(&mut drawing, layout, actor, x, &lanes[&lane(actor)]);
+    }
+    for (link, &rise) in cast.links.iter().zip(&rows.links) {
+        draw_link(&mut drawing, cast, link, (&places, &lanes), rise);
+    }
+    for ((actor, x), &offset) in cast.actors.iter().zip(&places).zip(&rows.labels) {
+        draw_label(&mut drawing, actor, x, &lanes[&lane(actor)], offset);
+    }
+
+    for plan in &view.plans {
+        let top = plan.draw(&mut drawing, layout, (outline, &view.time), notes);
+        timeline::draw_axis(&mut drawing, &view.time, outline.pace, top);
+        let bytes = cast.bytes.as_ref().map(|(_, bytes)| bytes.start as f64..bytes.end as f64);
+        let Some(y) = bytes.and_then(|bytes| plan.addresses.place(&bytes)) else { continue };
+        let y = widened(top + y.start..top + y.end, LEAST_WIDTH);
+        drawing.rect("disputed", &(0.0..length), &y);
+        let mut last = f64::NEG_INFINITY;
+        for (actor, x) in cast.actors.iter().zip(&places).filter(|(_, x)| x.start < length) {
+            drawing.rect("touch", x, &y);
+            last = if (middle(x) - last).abs() < 17.0 { last + 17.0 } else { middle(x) };
+            drawing.badge([last, middle(&y)], actor.row.letter);
+        }
+    }
+    drawing
+}
+
+fn draw_actor(
+    drawing: &mut Drawing,
+    layout: &Layout,
+    actor: &Actor,
+    x: &Range<f64>,
+    y: &Range<f64>,
+) {
+    let (letter, core, pipe) = (actor.row.letter, layout.core_name(actor.core), actor.pipe);
+    match actor.index {
+        Some(index) => {
+            drawing.rect("mark", x, y).note(&format!("{letter}: {core}, {pipe} pipe, #{index}"))
+        }
+        None => {
+            let cross = format!("M{:.1} {}l12 12m0 -12l-12 12", x.start + 3.0, y.start + 3.0);
+            drawing.path("absent", cross).note(&format!("{letter}: {core}"));
+        }
+    }
+}
+
+/// From the end of one bar, along its own row, to the start of the other.
+fn draw_link(
+    drawing: &mut Drawing,
+    cast: &Cast,
+    link: &Link,
+    (places, lanes): (&[Range<f64>], &Lanes),
+    rise: f64,
+) {
+    let [from, to] = [link.from, link.to].map(|actor| &lanes[&lane(&cast.actors[actor])]);
+    let level = from.start.max(to.start) + rise;
+    let [from_y, to_y] = [from, to].map(|y| if level < y.start { y.start } else { y.end });
+    let inset = |x: &Range<f64>| ((x.end - x.start) / 2.0).min(9.0);
+    let (source, target) = (&places[link.from], &places[link.to]);
+    let (from_x, to_x) = (source.end - inset(source), target.start + inset(target));
+    drawing
+        .path("missing", format!("M{from_x:.1} {from_y}V{level}H{to_x:.1}V{to_y}"))
+        .note(&link.label);
+    drawing.head("missing-head", [to_x, level], [to_x, to_y], 9.0);
+    let (left, right, width) = (from_x.min(to_x), from_x.max(to_x), width_of(&link.label));
+    let (class, x) = match () {
+        () if right + width + 10.0 < WIDTH => ("alarm", right + 8.0),
+        () if left - width - 10.0 > 0.0 => ("alarm end", left - 8.0),
+        () => ("alarm middle", (left + right) / 2.0),
+    };
+    drawing.words(class, [x, level], &link.label);
+}
+
+fn draw_label(drawing: &mut Drawing, actor: &Actor, x: &Range<f64>, y: &Range<f64>, offset: f64) {
+    let edge = if offset < 0.0 { y.start } else { y.end };
+    let (x, y) = (middle(x).min(x.start + 9.0), edge + offset);
+    drawing.path("leader", format!("M{x:.1} {edge}V{y}"));
+    drawing.badge([x, y], actor.row.letter);
+    let width = 1.1 * width_of(&actor.label);
+    match x + 12.0 + width < WIDTH || x - 12.0 - width < -GUTTER {
+        true => drawing.words("alarm", [x + 12.0, y], &actor.label),
+        false => drawing.words("alarm end", [x - 12.0, y], &actor.label),
+    }
+}

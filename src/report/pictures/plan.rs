@@ -1,0 +1,222 @@
+//! The plan of one memory: address against time, with each buffer's life and each access.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use tileproof_device::program::{Buffer, Layout, Op, Owner};
+use tileproof_device::target::Memory;
+
+use super::addresses;
+use super::drawing::{Drawing, WIDTH, widened, width_of};
+use super::outline::Outline;
+use super::raster::Raster;
+use super::scale::Scale;
+use crate::report::text::{count, shortened};
+
+/// The most lives of buffers that are outlined.
+const MOST_LIVES: usize = 120;
+const LONGEST_NAME: usize = 28;
+
+pub struct Plan {
+    memory: Memory,
+    owner: Owner,
+    /// In device memory, the one tensor that is shown.
+    tensor: Option<usize>,
+    pub addresses: Scale,
+    /// What is read, and what is written.
+    accesses: [Raster; 2],
+}
+
+/// A buffer, or several of one name and place, from the first use to the last.
+struct Life<'p> {
+    buffer: &'p Buffer,
+    x: Range<f64>,
+    y: Range<f64>,
+}
+
+impl Plan {
+    /// One for each kind of memory on the chip: the first of that kind that these cores use.
+    pub fn of_cores(layout: &Layout, outline: &Outline, cores: &BTreeSet<usize>) -> Vec<Self> {
+        let owners: BTreeSet<_> = (cores.iter())
+            .flat_map(|&core| [Owner::Core(core), Owner::Cluster(layout.cores[core].cluster())])
+            .collect();
+        let mut firsts = BTreeMap::new();
+        for (buffer, life) in layout.buffers.iter().zip(&outline.lives) {
+            if life.is_some() && owners.contains(&buffer.owner) {
+                let first = firsts.entry(buffer.memory).or_insert(buffer.owner);
+                *first = buffer.owner.min(*first);
+            }
+        }
+        firsts
+            .into_iter()
+            .filter_map(|(memory, owner)| Self::new(layout, memory, owner, None, None))
+            .collect()
+    }
+
+    /// The part of a memory around some bytes of a buffer.
+    pub fn around(layout: &Layout, buffer: usize, bytes: &Range<usize>) -> Option<Self> {
+        let Buffer { memory, owner, .. } = layout.buffers[buffer];
+        Self::new(layout, memory, owner, (owner == Owner::Device).then_some(buffer), Some(bytes))
+    }
+
+    fn new(
+        layout: &Layout,
+        memory: Memory,
+        owner: Owner,
+        tensor: Option<usize>,
+        focus: Option<&Range<usize>>,
+    ) -> Option<Self> {
+        let buffers = layout.buffers.iter().enumerate().filter(|&(index, buffer)| {
+            (buffer.memory, buffer.owner) == (memory, owner) && tensor.is_none_or(|t| t == index)
+        });
+        let places =
+            buffers.filter(|(_, b)| b.bytes > 0).map(|(_, b)| [b.address, b.end()]).collect();
+        let addresses = addresses::scale(&places, focus)?;
+        let accesses = [(); 2].map(|()| Raster::new(WIDTH, addresses.length()));
+        Some(Self { memory, owner, tensor, addresses, accesses })
+    }
+
+    #[inline]
+    fn holds(&self, index: usize, buffer: &Buffer) -> bool {
+        (buffer.memory, buffer.owner) == (self.memory, self.owner)
+            && self.tensor.is_none_or(|tensor| tensor == index)
+    }
+
+    #[inline]
+    pub fn record(&mut self, layout: &Layout, op: &Op, x: &Range<f64>) {
+        for (region, is_written) in op.accesses() {
+            let index = region.buffer();
+            let Some(buffer) = layout.buffers.get(index).filter(|b| self.holds(index, b)) else {
+                continue;
+            };
+            let [start, end] =
+                [region.offset(), region.end()].map(|at| buffer.address.saturating_add(at));
+            if let Some(y) = self.addresses.place(&(start as f64..end as f64))
+                && !region.is_malformed()
+                && start < end
+            {
+                self.accesses[usize::from(is_written)].fill(x, &y);
+            }
+        }
+    }
+
+    /// Returns where its top is. `notes` gets a sentence for whatever had to be merged or left out.
+    pub fn draw(
+        &self,
+        drawing: &mut Drawing,
+        layout: &Layout,
+        (outline, time): (&Outline, &Scale),
+        notes: &mut Vec<String>,
+    ) -> f64 {
+        drawing.words("heading", [0.0, drawing.height + 16.0], self.title(layout));
+        let top = drawing.height + 30.0;
+        drawing.height = top + self.addresses.length();
+        let lives = self.lives(layout, outline, time, notes);
+        let lowered = |y: &Range<f64>| top + y.start..top + y.end;
+        for Life { buffer, x, y } in &lives {
+            let line =
+                buffer.line.map(|line| format!(", placed at line {line}")).unwrap_or_default();
+            let (name, bytes) = (shortened(&buffer.name, LONGEST_NAME), count(buffer.bytes as u64));
+            drawing.rect("life", x, &lowered(y)).note(&format!("{name}: {bytes} bytes{line}"));
+        }
+        for (class, raster) in ["read", "write"].into_iter().zip(&self.accesses) {
+            let (path, is_merged) = raster.path(top);
+            drawing.path(class, path);
+            notes.extend(
+                is_merged.then(|| "Accesses that lie close together are merged.".to_owned()),
+            );
+        }
+        drawing.rect("rule", &(0.0..time.length()), &(top..drawing.height));
+        self.draw_addresses(drawing, layout, top, time.length());
+        let mut taken: Vec<(Range<f64>, f64)> = Vec::new();
+        for Life { buffer, x, y } in lives.iter().filter(|life| life.y.end - life.y.start >= 10.0) {
+            let name = shortened(&buffer.name, LONGEST_NAME);
+            let start = (x.start + 3.0).min(time.length() - width_of(&name));
+            let (across, down) = (start..start + width_of(&name), top + y.start + 7.0);
+            let meets = |(x, y): &(Range<f64>, f64)| {
+                x.start < across.end && across.start < x.end && (y - down).abs() < 12.0
+            };
+            if !taken.iter().any(meets) {
+                drawing.words("name", [start, down], name);
+                taken.push((across, down));
+            }
+        }
+        top
+    }
+
+    fn title(&self, layout: &Layout) -> String {
+        let memory = self.memory;
+        match (self.owner, self.tensor) {
+            (_, Some(tensor)) => {
+                format!("{} in {memory}", shortened(&layout.buffers[tensor].name, LONGEST_NAME))
+            }
+            (Owner::Core(core), _) if core < layout.cores.len() => {
+                format!("{memory} of {}", layout.core_name(core))
+            }
+            (Owner::Cluster(cluster), _) => format!("{memory} of cluster {cluster}"),
+            _ => memory.to_string(),
+        }
+    }
+
+    fn draw_addresses(&self, drawing: &mut Drawing, layout: &Layout, top: f64, width: f64) {
+        // A kernel that came as text does not say where its arguments lie.
+        let base =
+            self.tensor.filter(|_| layout.has_calls).map(|tensor| layout.buffers[tensor].address);
+        for (address, y) in addresses::ticks(&self.addresses) {
+            let label = match base {
+                Some(base) => address.saturating_sub(base).to_string(),
+                None => format!("{address:#x}"),
+            };
+            drawing.path("rule", format!("M0 {:.1}h-5", top + y));
+            drawing.words("end", [-8.0, top + y], shortened(&label, 14));
+        }
+        let capacity = layout.target.capacity(self.memory) as f64;
+        if let Some(beyond) =
+            self.addresses.place(&(capacity..f64::INFINITY)).filter(|_| base.is_none())
+        {
+            drawing.path("limit", format!("M0 {:.1}H{width:.1}", top + beyond.start));
+            drawing.words(
+                "name end",
+                [width - 4.0, top + beyond.start - 8.0],
+                format!("{} ends here", self.memory),
+            );
+        }
+    }
+
+    fn lives<'p>(
+        &self,
+        layout: &'p Layout,
+        outline: &Outline,
+        time: &Scale,
+        notes: &mut Vec<String>,
+    ) -> Vec<Life<'p>> {
+        let life = |(index, (buffer, life)): (usize, (&'p Buffer, &Option<Range<f64>>))| {
+            let x = time.place(life.as_ref().filter(|_| self.holds(index, buffer))?)?;
+            let y = self.addresses.place(&(buffer.address as f64..buffer.end() as f64))?;
+            Some(Life { buffer, x: widened(x, 1.0), y: widened(y, 1.0) })
+        };
+        let mut lives: Vec<_> =
+            layout.buffers.iter().zip(&outline.lives).enumerate().filter_map(life).collect();
+        if lives.len() > MOST_LIVES {
+            let key = |Life { buffer, .. }: &Life<'p>| (buffer.address, buffer.bytes, &buffer.name);
+            lives.sort_by_key(key);
+            lives.dedup_by(|next, kept| {
+                let is_alike = key(next) == key(kept);
+                if is_alike {
+                    kept.x = kept.x.start.min(next.x.start)..kept.x.end.max(next.x.end);
+                }
+                is_alike
+            });
+            notes.push("Buffers of one name and place share an outline.".to_owned());
+        }
+        lives.sort_by_key(|life| std::cmp::Reverse(life.buffer.bytes));
+        if lives.len() > MOST_LIVES {
+            let (memory, all) = (self.memory, count(lives.len() as u64));
+            notes.push(format!(
+                "Of {all} buffers in {memory}, the {MOST_LIVES} largest are outlined."
+            ));
+            lives.truncate(MOST_LIVES);
+        }
+        lives
+    }
+}
