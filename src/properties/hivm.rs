@@ -3,6 +3,7 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 use tileproof_hivm::eval::{self, Kernel, Number, Outcome, ParameterKind};
 
+use super::pages::assert_drawn;
 use crate::hivm::check_launch;
 use crate::kernel::{CheckOptions, Safety};
 
@@ -63,8 +64,8 @@ impl<'a> Arbitrary<'a> for ModuleCase {
     }
 }
 
-/// Nothing panics. A launch that the checker calls safe does not hang or stray when it is run, and a
-/// module never differs from itself. Returns the verdict, if the text is still a kernel.
+/// Nothing panics, and its page is drawn. A launch that the checker calls safe does not hang or stray
+/// when it is run, and a module never differs from itself. Returns the verdict, if the text is still a kernel.
 pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     let module = tileproof_hivm::parse(&case.text).ok()?;
     let kernel = Kernel::find(&module, None).ok()?;
@@ -76,7 +77,9 @@ pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     let launch = eval::Launch { blocks: Some(case.blocks), scalars, ..Default::default() };
     let mut bound = launch.bind(&kernel).ok()?;
     bound.haste = 1000;
-    let verdict = check_launch(&bound, &CheckOptions::default()).report.verdict;
+    let report = check_launch(&bound, &CheckOptions::default()).report;
+    assert_drawn(&eval::lower(&bound).program, &report);
+    let verdict = report.verdict;
     match eval::compare(&bound, &bound, 0).map(|comparison| comparison.outcome) {
         Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_)) => {}
         Ok(Outcome::Open(cause)) => {

@@ -16,6 +16,7 @@ mod launch_case;
 mod matmul;
 mod matmul_case;
 mod mixed_kernel;
+mod pages;
 mod passes;
 mod plan;
 mod scan;
@@ -38,6 +39,7 @@ pub use self::launch_case::{HugeLaunch, LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
 pub use self::mixed_kernel::MixedKernel;
+pub use self::pages::checker_agrees_with_explorer;
 pub use self::passes::{passes_keep_meaning, plans_are_valid_and_keep_meaning};
 pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
 pub use self::scan::{
@@ -49,7 +51,7 @@ use crate::kernel::{CheckOptions, CheckReport, Safety};
 use crate::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
 pub use tileproof_device::faults::{Fault, Switch};
 pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
-pub use tileproof_proofs::oracle::{ProgramCase, checker_agrees_with_explorer};
+pub use tileproof_proofs::oracle::ProgramCase;
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {

@@ -9,7 +9,7 @@ use super::text::count;
 use super::{Sheet, Survey};
 
 /// The least distance between two drawn borders of one kind, in SVG units.
-const APART: f64 = 8.0;
+const APART: f64 = 12.0;
 
 /// Indices along one axis, in ascending order. A border lies just before its index.
 #[derive(Clone, Debug, Default)]
@@ -95,11 +95,10 @@ impl Frame<'_> {
     pub fn draw(&self, survey: &Survey, tiles: Option<&Grid>) -> Vec<Border> {
         let none = &Borders::default();
         let tiles =
-            tiles.map(|Grid { rows, columns }| ("tile-border", "tile border", [rows, columns]));
-        let groups = Some(("group-border", "group border", [&survey.groups, none]));
+            tiles.map(|Grid { rows, columns }| ("tile-border", "tile borders", [rows, columns]));
+        let groups = Some(("group-border", "group borders", [&survey.groups, none]));
         let restarts = survey.restarts.get();
-        let restarts =
-            restarts.map(|at| ("restart-border", "tile border, as diagnosed", [none, at]));
+        let restarts = restarts.map(|at| ("restart-border", "diagnosed tile borders", [none, at]));
         let border = |(class, legend, [rows, columns]): (_, _, [&Borders; 2])| {
             let mut path = String::new();
             let [(across, rows), (down, columns)] =
@@ -108,7 +107,7 @@ impl Frame<'_> {
             let thinning = match drawn == all {
                 true => String::new(),
                 false => format!(
-                    " Of the {all} lines for “{legend}”, {drawn} are drawn; the others are too close to them."
+                    " Of the {all} {legend}, {drawn} are drawn; the others lie too close to those."
                 ),
             };
             (!path.is_empty()).then_some(Border { class, legend, path, thinning })

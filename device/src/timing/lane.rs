@@ -6,7 +6,7 @@ use super::cost::{Job, Span};
 use crate::target::{CoreKind, Pipe};
 
 /// The depth of a queue that the target does not limit. It bounds the model's memory.
-pub(super) const ASSUMED_QUEUE: usize = 4096;
+pub const ASSUMED_QUEUE: usize = 4096;
 
 /// A pipe works on one instruction at a time; only latencies overlap. Times are in cycles, and may
 /// lie ahead of the schedule's.

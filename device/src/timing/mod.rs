@@ -25,9 +25,11 @@ pub use self::ascend::AscendRates;
 pub(crate) use self::ascend::{CoreTally, tally};
 pub use self::error::TimingError;
 #[doc(hidden)]
+pub use self::lane::ASSUMED_QUEUE;
+#[doc(hidden)]
 pub use self::rates::{Latencies, Rates};
 #[doc(hidden)]
-pub use self::replay::{Held, Pace, replay};
+pub use self::replay::{Ending, Held, Pace, replay};
 #[doc(hidden)]
 pub use self::steps::WORK_STEPS;
 pub use self::trace::trace;

@@ -36,8 +36,18 @@ pub struct Held<'a> {
     pub instruction: Option<(u32, &'a Instruction)>,
 }
 
-/// Shows `visit` each instruction that starts, in order of time for each pipe of each core. Returns
-/// whether a limit cut the launch short.
+/// What kept a replay from the end of the launch, if anything did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ending {
+    /// A limit on instructions.
+    pub is_cut: bool,
+    /// Some wait does not pass, with queues of at most [`ASSUMED_QUEUE`](super::ASSUMED_QUEUE).
+    pub is_stuck: bool,
+    /// Nothing is known of some core after one of its instructions.
+    pub has_halted: bool,
+}
+
+/// Shows `visit` each instruction that starts, in order of time for each pipe of each core.
 ///
 /// # Errors
 /// At the modelled pace, as for [`time`](super::time). Never in steps.
@@ -46,20 +56,21 @@ pub fn replay(
     pace: Pace,
     watched: impl IntoIterator<Item = usize>,
     visit: impl FnMut(Held),
-) -> Result<bool, TimingError> {
+) -> Result<Ending, TimingError> {
     let (layout, rates) = (program.layout(), &program.target().spec().rates);
     let unit = if pace == Pace::Modelled { rates.cycles_per_us } else { 1.0 };
     let mut cores = vec![Followed::default(); layout.cores.len()];
     watched.into_iter().for_each(|core| cores[core].lanes = Some(Box::default()));
     let mut follower = Follower { cores, pace, unit, admitted: 0, is_cut: false, visit };
     if pace == Pace::Modelled {
-        return schedule::play(program, rates, &mut follower).map(|_| false);
+        return schedule::play(program, rates, &mut follower).map(|_| Ending::default());
     }
     let outcome = schedule::play_on(program, &Steps::rates(), Steps(layout), (), &mut follower);
-    if outcome.is_err() && !follower.is_cut {
+    let (is_cut, is_stuck) = (follower.is_cut, outcome.is_err() && !follower.is_cut);
+    if is_stuck {
         follower.show_stuck();
     }
-    Ok(follower.is_cut)
+    Ok(Ending { is_cut, is_stuck, has_halted: follower.cores.iter().any(|core| core.has_halted) })
 }
 
 struct Follower<V> {

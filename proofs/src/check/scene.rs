@@ -31,12 +31,14 @@ pub struct Mark {
     pub origin: Origin,
     /// What follows that name in the message.
     pub deed: String,
+    /// It can never go on.
+    pub is_stuck: bool,
     /// For a wait that never passes.
     pub awaits: Option<Awaited>,
 }
 
 impl Mark {
-    /// It awaits nothing.
+    /// It is not stuck.
     pub fn new(at: Position, Instruction { pipe, op, origin }: &Instruction, deed: &str) -> Self {
         Self {
             at,
@@ -44,6 +46,7 @@ impl Mark {
             op: op.name(),
             origin: *origin,
             deed: deed.to_owned(),
+            is_stuck: false,
             awaits: None,
         }
     }

@@ -17,6 +17,9 @@ const LOOKAHEAD: u64 = 4_000_000;
 /// The most characters of a label in the picture.
 const LONGEST_LABEL: usize = 56;
 
+/// How the deed of a stray set ends. The name of its flag is too long for a label.
+const UNUSED: &str = " is never used";
+
 pub struct Cast {
     pub actors: Vec<Actor>,
     pub links: Vec<Link>,
@@ -29,6 +32,7 @@ pub struct Actor {
     pub pipe: Pipe,
     /// `None` for a set that the program lacks.
     pub index: Option<u32>,
+    pub is_stuck: bool,
     /// Its words in the picture.
     pub label: String,
     pub row: Row,
@@ -63,12 +67,8 @@ impl Cast {
     pub fn new(program: &Program, scene: &Scene, checked: u64) -> Self {
         let (layout, reach) = (program.layout(), checked.saturating_add(LOOKAHEAD));
         let mut cast = Self { actors: Vec::new(), links: Vec::new(), bytes: scene.bytes.clone() };
-        scene.marks.iter().for_each(|mark| _ = cast.add(layout, mark));
-        if let Some([from, to]) = scene.missing_order {
-            let label = format!("missing order: {} before {}", letter(from), letter(to));
-            cast.links.push(Link { from, to, label });
-        }
-        for (wait, mark) in scene.marks.iter().enumerate() {
+        for mark in &scene.marks {
+            let wait = cast.add(layout, mark);
             let Some(awaited) = &mark.awaits else { continue };
             for &setter in awaited.setters.iter().take(SETTERS) {
                 let set = match find_set(program, awaited, setter, reach) {
@@ -81,6 +81,11 @@ impl Cast {
                 let label = format!("{} waits for {}", letter(wait), letter(set));
                 cast.links.push(Link { from: set, to: wait, label });
             }
+        }
+        // A finding that lacks an order has no waits, so its actors are its marks.
+        if let Some([from, to]) = scene.missing_order {
+            let label = format!("missing order: {} before {}", letter(from), letter(to));
+            cast.links.push(Link { from, to, label });
         }
         cast
     }
@@ -100,19 +105,20 @@ impl Cast {
     }
 
     fn add(&mut self, layout: &Layout, mark: &Mark) -> usize {
-        let Mark { at, pipe, op, origin, deed, awaits } = mark;
+        let Mark { at, pipe, op, origin, deed, is_stuck, .. } = mark;
         let Origin { site, step, tile } = *origin;
         let tile = tile.map(|tile| format!(", tile {tile}")).unwrap_or_default();
         let step = if step.is_empty() { String::new() } else { format!(", {step}") };
         let brief = match deed.as_str() {
-            _ if awaits.is_some() => " never passes",
-            deed if deed.len() > 28 => "",
+            _ if *is_stuck => " never passes",
+            deed if deed.ends_with(UNUSED) => UNUSED,
             deed => deed,
         };
         self.actors.push(Actor {
             core: at.core,
             pipe: *pipe,
             index: Some(at.index),
+            is_stuck: *is_stuck,
             label: shortened(&format!("{}: {op}{brief}", brief_site(site)), LONGEST_LABEL),
             row: Row {
                 letter: letter(self.actors.len()),
@@ -139,7 +145,7 @@ impl Cast {
             true if absence.sets == 0 => ("no such set", format!("this core never sets {name}")),
             true => (
                 "no such set",
-                format!("there is no set {number} of {name}: this core has only {made}"),
+                format!("it would be set {number} of {name}, and this core has only {made}"),
             ),
             false => (
                 "no set found",
@@ -152,10 +158,11 @@ impl Cast {
             core,
             pipe: only.or(absence.pipe).unwrap_or(Pipe::Scalar),
             index: None,
+            is_stuck: false,
             label: label.to_owned(),
             row: Row {
                 letter: letter(self.actors.len()),
-                site: "nowhere".to_owned(),
+                site: label.to_owned(),
                 line: None,
                 place: layout.core_name(core),
                 deed,

@@ -19,8 +19,11 @@ const LEAST_WIDTH: f64 = 5.0;
 
 /// The length of the axis of time.
 pub fn axis_length(cast: &Cast, outline: &Outline) -> f64 {
-    let starts = |actor: &Actor| actor.position().is_some_and(|at| outline.spans.contains_key(&at));
-    if cast.actors.iter().all(starts) { WIDTH } else { WIDTH - UNREACHED }
+    if cast.actors.iter().all(|actor| starts(actor, outline)) { WIDTH } else { WIDTH - UNREACHED }
+}
+
+fn starts(actor: &Actor, outline: &Outline) -> bool {
+    actor.position().is_some_and(|at| outline.spans.contains_key(&at))
 }
 
 fn lane(actor: &Actor) -> Lane {
@@ -69,16 +72,15 @@ pub fn draw(
         drawing.words("middle", [(length + 10.0 + WIDTH) / 2.0, bottom + 14.0], "not reached");
     }
 
-    let mut unreached = BTreeMap::<Lane, f64>::new();
+    // Each that never starts has its own column, so that their arrows stay apart.
+    let unreached = cast.actors.iter().filter(|actor| !starts(actor, outline)).count();
+    let (mut column, pitch) = (length + 18.0, ((UNREACHED - 24.0) / unreached as f64).min(30.0));
     let mut place = |actor: &Actor| {
         let span = actor.position().and_then(|at| outline.spans.get(&at));
         let x = span.and_then(|span| view.time.place(&span.time));
         x.map(|x| widened(x, LEAST_WIDTH)).unwrap_or_else(|| {
-            let start = unreached
-                .entry(lane(actor))
-                .and_modify(|start| *start -= 22.0)
-                .or_insert(WIDTH - 30.0);
-            *start..*start + 18.0
+            column += pitch;
+            column - pitch..column - pitch + 18.0
         })
     };
     let places: Vec<_> = cast.actors.iter().map(&mut place).collect();
@@ -93,18 +95,16 @@ pub fn draw(
     }
 
     for plan in &view.plans {
-        let top = plan.draw(&mut drawing, layout, (outline, &view.time), notes);
+        let (top, y) = plan.draw(&mut drawing, layout, (outline, &view.time), notes);
         timeline::draw_axis(&mut drawing, &view.time, outline.pace, top);
-        let bytes = cast.bytes.as_ref().map(|(_, bytes)| bytes.start as f64..bytes.end as f64);
-        let Some(y) = bytes.and_then(|bytes| plan.addresses.place(&bytes)) else { continue };
-        let y = widened(top + y.start..top + y.end, LEAST_WIDTH);
-        drawing.rect("disputed", &(0.0..length), &y);
-        let mut last = f64::NEG_INFINITY;
+        let Some(y) = y else { continue };
+        let (mut last, mut badges) = (f64::NEG_INFINITY, Vec::new());
         for (actor, x) in cast.actors.iter().zip(&places).filter(|(_, x)| x.start < length) {
             drawing.rect("touch", x, &y);
             last = if (middle(x) - last).abs() < 17.0 { last + 17.0 } else { middle(x) };
-            drawing.badge([last, middle(&y)], actor.row.letter);
+            badges.push(([last, middle(&y)], actor.row.letter));
         }
+        badges.into_iter().for_each(|(place, letter)| drawing.badge(place, letter));
     }
     drawing
 }

@@ -5,30 +5,28 @@ use std::ops::Range;
 
 use tileproof_device::program::{Position, Program};
 use tileproof_device::target::Pipe;
-use tileproof_device::timing::{Held, Pace, TimingError, WORK_STEPS, replay};
+use tileproof_device::timing::{Ending, Held, Pace, TimingError, WORK_STEPS, replay};
 
 use super::cast::Cast;
 use super::scale::Scale;
 
 /// In steps, the cores together may go this far beyond what the checker read.
 const SLACK: u64 = 1_000_000;
-/// A launch of this many steps is shown whole, and a longer one for so many around each instruction.
-const SHORT_STEPS: f64 = 48.0;
+/// The least margin around each instruction of a finding.
 const STEPS_AROUND: f64 = 4.0 * WORK_STEPS;
-/// The same least margin in modelled time, as a count of dispatches.
+/// The same in modelled time, as a count of dispatches.
 const DISPATCHES_AROUND: f64 = 12.0;
 const MOST_WINDOWS: usize = 4;
 /// The room between two windows, in SVG units.
 pub const BREAK: f64 = 14.0;
 /// About how many instructions a close-up has.
-const CLOSE_UP: f64 = 160.0;
+const CLOSE_UP: f64 = 200.0;
 
 pub struct Outline {
     pub pace: Pace,
     /// Why it is in steps, if the timing model was asked.
     pub refusal: Option<TimingError>,
-    /// Only the start of the launch was played.
-    pub is_cut: bool,
+    pub ending: Ending,
     /// When the last instruction to finish does so. It is 0 if there is none.
     pub end: f64,
     /// When each actor that starts holds its pipe.
@@ -62,10 +60,10 @@ impl Outline {
         let wanted: BTreeSet<_> = actors.filter_map(|actor| actor.position()).collect();
         let read = |pace: Pace| -> Result<Self, TimingError> {
             let mut outline = Self::empty(program, pace);
-            let is_cut = replay(program, pace, watched.iter().copied(), |held| {
+            let ending = replay(program, pace, watched.iter().copied(), |held| {
                 outline.record(&held, &wanted, featured);
             })?;
-            Ok(Self { is_cut, ..outline })
+            Ok(Self { ending, ..outline })
         };
         let refusal = match (!layout.has_calls).then(|| read(Pace::Modelled)) {
             Some(Ok(outline)) => return outline,
@@ -81,7 +79,7 @@ impl Outline {
         Self {
             pace,
             refusal: None,
-            is_cut: false,
+            ending: Ending::default(),
             end: 0.0,
             spans: BTreeMap::new(),
             lanes: vec![0; layout.cores.len()],
@@ -135,8 +133,7 @@ impl Outline {
 
     /// Windows around the actors of a finding.
     pub fn around(&self, cast: &Cast, length: f64) -> Scale {
-        let is_short = self.pace != Pace::Modelled && self.end <= SHORT_STEPS;
-        if is_short || cast.actors.is_empty() {
+        if cast.actors.is_empty() {
             return self.whole(length);
         }
         // What matters of a long wait is where it ends, or where it begins if it never does.
@@ -151,9 +148,10 @@ impl Outline {
             windows.push(self.end..self.end);
         }
         let margin = windows.iter().map(|at| 1.5 * (at.end - at.start)).fold(self.margin, f64::max);
+        // A wait that does not pass goes on beyond the last instruction.
+        let last = if self.ending.is_stuck { self.end + margin / 2.0 } else { self.end };
         for window in &mut windows {
-            *window =
-                (window.start - margin).max(0.0)..(window.end + margin).min(self.end.max(margin));
+            *window = (window.start - margin).max(0.0)..(window.end + margin).min(last.max(margin));
         }
         windows.sort_by(|a, b| a.start.total_cmp(&b.start));
         let gap = |windows: &[Range<f64>], n: usize| windows[n].start - windows[n - 1].end;

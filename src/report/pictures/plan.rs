@@ -7,7 +7,7 @@ use tileproof_device::program::{Buffer, Layout, Op, Owner};
 use tileproof_device::target::Memory;
 
 use super::addresses;
-use super::drawing::{Drawing, WIDTH, widened, width_of};
+use super::drawing::{Drawing, WIDTH, middle, widened, width_of};
 use super::outline::Outline;
 use super::raster::Raster;
 use super::scale::Scale;
@@ -16,13 +16,16 @@ use crate::report::text::{count, shortened};
 /// The most lives of buffers that are outlined.
 const MOST_LIVES: usize = 120;
 const LONGEST_NAME: usize = 28;
+const LEAST_DISPUTED: f64 = 6.0;
 
 pub struct Plan {
     memory: Memory,
     owner: Owner,
     /// In device memory, the one tensor that is shown.
     tensor: Option<usize>,
-    pub addresses: Scale,
+    /// A finding's buffer, and its bytes.
+    focus: Option<(usize, Range<usize>)>,
+    addresses: Scale,
     /// What is read, and what is written.
     accesses: [Raster; 2],
 }
@@ -56,7 +59,13 @@ impl Plan {
     /// The part of a memory around some bytes of a buffer.
     pub fn around(layout: &Layout, buffer: usize, bytes: &Range<usize>) -> Option<Self> {
         let Buffer { memory, owner, .. } = layout.buffers[buffer];
-        Self::new(layout, memory, owner, (owner == Owner::Device).then_some(buffer), Some(bytes))
+        Self::new(
+            layout,
+            memory,
+            owner,
+            (owner == Owner::Device).then_some(buffer),
+            Some((buffer, bytes.clone())),
+        )
     }
 
     fn new(
@@ -64,16 +73,16 @@ impl Plan {
         memory: Memory,
         owner: Owner,
         tensor: Option<usize>,
-        focus: Option<&Range<usize>>,
+        focus: Option<(usize, Range<usize>)>,
     ) -> Option<Self> {
         let buffers = layout.buffers.iter().enumerate().filter(|&(index, buffer)| {
             (buffer.memory, buffer.owner) == (memory, owner) && tensor.is_none_or(|t| t == index)
         });
         let places =
             buffers.filter(|(_, b)| b.bytes > 0).map(|(_, b)| [b.address, b.end()]).collect();
-        let addresses = addresses::scale(&places, focus)?;
+        let addresses = addresses::scale(&places, focus.as_ref().map(|(_, bytes)| bytes))?;
         let accesses = [(); 2].map(|()| Raster::new(WIDTH, addresses.length()));
-        Some(Self { memory, owner, tensor, addresses, accesses })
+        Some(Self { memory, owner, tensor, focus, addresses, accesses })
     }
 
     #[inline]
@@ -100,14 +109,15 @@ impl Plan {
         }
     }
 
-    /// Returns where its top is. `notes` gets a sentence for whatever had to be merged or left out.
+    /// Returns where its top is, and a finding's bytes. `notes` gets a sentence for whatever had to be
+    /// merged or left out.
     pub fn draw(
         &self,
         drawing: &mut Drawing,
         layout: &Layout,
         (outline, time): (&Outline, &Scale),
         notes: &mut Vec<String>,
-    ) -> f64 {
+    ) -> (f64, Option<Range<f64>>) {
         drawing.words("heading", [0.0, drawing.height + 16.0], self.title(layout));
         let top = drawing.height + 30.0;
         drawing.height = top + self.addresses.length();
@@ -119,6 +129,10 @@ impl Plan {
             let (name, bytes) = (shortened(&buffer.name, LONGEST_NAME), count(buffer.bytes as u64));
             drawing.rect("life", x, &lowered(y)).note(&format!("{name}: {bytes} bytes{line}"));
         }
+        let bytes = self.focus.as_ref().map(|(_, bytes)| bytes.start as f64..bytes.end as f64);
+        let disputed = bytes.and_then(|bytes| self.addresses.place(&bytes));
+        let disputed = disputed.map(|y| widened(lowered(&y), LEAST_DISPUTED));
+        disputed.iter().for_each(|y| _ = drawing.rect("disputed", &(0.0..time.length()), y));
         for (class, raster) in ["read", "write"].into_iter().zip(&self.accesses) {
             let (path, is_merged) = raster.path(top);
             drawing.path(class, path);
@@ -128,20 +142,8 @@ impl Plan {
         }
         drawing.rect("rule", &(0.0..time.length()), &(top..drawing.height));
         self.draw_addresses(drawing, layout, top, time.length());
-        let mut taken: Vec<(Range<f64>, f64)> = Vec::new();
-        for Life { buffer, x, y } in lives.iter().filter(|life| life.y.end - life.y.start >= 10.0) {
-            let name = shortened(&buffer.name, LONGEST_NAME);
-            let start = (x.start + 3.0).min(time.length() - width_of(&name));
-            let (across, down) = (start..start + width_of(&name), top + y.start + 7.0);
-            let meets = |(x, y): &(Range<f64>, f64)| {
-                x.start < across.end && across.start < x.end && (y - down).abs() < 12.0
-            };
-            if !taken.iter().any(meets) {
-                drawing.words("name", [start, down], name);
-                taken.push((across, down));
-            }
-        }
-        top
+        draw_names(drawing, &lives, top, time.length());
+        (top, disputed)
     }
 
     fn title(&self, layout: &Layout) -> String {
@@ -209,7 +211,9 @@ impl Plan {
             });
             notes.push("Buffers of one name and place share an outline.".to_owned());
         }
-        lives.sort_by_key(|life| std::cmp::Reverse(life.buffer.bytes));
+        let focus = self.focus.as_ref().map(|(buffer, _)| &layout.buffers[*buffer]);
+        let is_focus = |buffer| focus.is_some_and(|focus| std::ptr::eq(focus, buffer));
+        lives.sort_by_key(|life| std::cmp::Reverse((life.buffer.bytes, is_focus(life.buffer))));
         if lives.len() > MOST_LIVES {
             let (memory, all) = (self.memory, count(lives.len() as u64));
             notes.push(format!(
@@ -218,5 +222,28 @@ impl Plan {
             lives.truncate(MOST_LIVES);
         }
         lives
+    }
+}
+
+/// Names each buffer that has a free line for it, on a tag at the start of its life.
+fn draw_names(drawing: &mut Drawing, lives: &[Life], top: f64, length: f64) {
+    const LINE: f64 = 12.0;
+    let mut taken: Vec<[Range<f64>; 2]> = Vec::new();
+    for Life { buffer, x, y } in lives {
+        let name = shortened(&buffer.name, LONGEST_NAME);
+        let width = width_of(&name) + 4.0;
+        let start = (x.start + 2.0).min(length - width);
+        let tag = |line: usize| {
+            let down = top + y.start + 1.0 + line as f64 * LINE;
+            [start..start + width, down..down + LINE]
+        };
+        let meet = |a: &Range<f64>, b: &Range<f64>| a.start < b.end && b.start < a.end;
+        let is_free =
+            |[x, y]: &[Range<f64>; 2]| !taken.iter().any(|[a, b]| meet(a, x) && meet(b, y));
+        if let Some([x, y]) = (0..((y.end - y.start) / LINE) as usize).map(tag).find(is_free) {
+            drawing.rect("tag", &x, &y);
+            drawing.words("op middle", [middle(&x), middle(&y)], name);
+            taken.push([x, y]);
+        }
     }
 }

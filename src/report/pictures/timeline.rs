@@ -57,7 +57,10 @@ pub fn draw(
             .for_each(|(lane, shares)| _ = drawing.path("share", shares.skyline(&lanes[lane])));
     }
     draw_pairs(drawing, layout, view, &lanes);
-    view.bars.iter().for_each(|bar| draw_bar(drawing, layout, bar, &lanes[&(bar.core, bar.pipe)]));
+    let (work, syncs): (Vec<_>, Vec<_>) = view.bars.iter().partition(|bar| bar.is_work);
+    for bar in work.into_iter().chain(syncs) {
+        draw_bar(drawing, layout, bar, &lanes[&(bar.core, bar.pipe)]);
+    }
     lanes
 }
 
@@ -70,7 +73,7 @@ fn draw_bar(drawing: &mut Drawing, layout: &Layout, bar: &Bar, y: &Range<f64>) {
             drawing.path("stuck", format!("M{:.1} {top}v{BAR}m0 -9H{end:.1}", x.start))
         }
         Some(signal) if signal.is_set => {
-            drawing.path("set", format!("M{:.1} {centre}l5 -6l5 6l-5 6z", middle(x) - 5.0))
+            drawing.path("set", format!("M{:.1} {centre}l4 -5l4 5l-4 5z", middle(x) - 4.0))
         }
         _ => {
             let stop = if bar.ends_in_view { "m0 -5v10" } else { "" };

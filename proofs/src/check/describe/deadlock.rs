@@ -9,6 +9,12 @@ use crate::check::fault::{Blocked, Blocker};
 /// The most groups of stuck instructions, and the most cores of one, that a deadlock lists.
 const LISTED: usize = 6;
 
+fn awaited(cause: &Blocker) -> Option<Awaited> {
+    let Blocker::Flag { flag, number, missing } = cause else { return None };
+    let setters = missing.iter().map(|&(core, _)| core).collect();
+    Some(Awaited { flag: *flag, number: *number, setters })
+}
+
 impl Text<'_> {
     pub(super) fn deadlock(&mut self, blocked: &[Blocked]) {
         let site = |blocked: &Blocked| self.instructions.get(&blocked.at).map(|i| i.origin.site);
@@ -45,19 +51,13 @@ impl Text<'_> {
         for group in groups.iter().take(LISTED) {
             let Blocked { at, cause, .. } = group[0];
             self.point(*at, &self.blocker(cause));
-            if let Blocker::Flag { flag, number, missing } = cause
-                && let Some(mark) = self.scene.marks.last_mut().filter(|mark| mark.at == *at)
-            {
-                let setters = missing.iter().map(|&(core, _)| core).collect();
-                mark.awaits = Some(Awaited { flag: *flag, number: *number, setters });
+            let others = (group.len() > 1)
+                .then(|| self.cores(group[1..].iter().map(|blocked| blocked.at.core)));
+            if let Some(mark) = self.scene.marks.last_mut().filter(|mark| mark.at == *at) {
+                (mark.is_stuck, mark.awaits) = (true, awaited(cause));
+                mark.deed.extend(others.iter().map(|others| format!(", and likewise on {others}")));
             }
-            if group.len() > 1 {
-                let others = self.cores(group[1..].iter().map(|blocked| blocked.at.core));
-                self.message += &format!("\n      and likewise {others}");
-                if let Some(mark) = self.scene.marks.last_mut() {
-                    mark.deed += &format!(", and likewise on {others}");
-                }
-            }
+            self.message.extend(others.map(|others| format!("\n      and likewise {others}")));
         }
         if let Some((flag, set)) = groups.iter().find_map(|group| group[0].unused) {
             self.point(set, &format!(" of {} is never used", self.layout.flags[flag.index()].name));

@@ -1,0 +1,36 @@
+//! What holds for the page of any check.
+
+use tileproof_device::program::Program;
+use tileproof_proofs::oracle::{self, Agreement, ProgramCase};
+
+use crate::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
+use crate::report::LaunchPage;
+
+/// The checker agrees with the exhaustive explorer, and its page shows what it found.
+pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {
+    assert_drawn(case.program(), &check(case.program(), &CheckOptions::default()));
+    oracle::checker_agrees_with_explorer(case)
+}
+
+/// The page is small, has the check's verdict, and marks the instructions of each finding that it
+/// draws. Its schedule hangs if the checker says that all do, and not if it says that none does.
+pub(super) fn assert_drawn(program: &Program, report: &CheckReport) {
+    let mut page = LaunchPage::new(report, String::new(), "", Vec::new());
+    page.draw(program, report.instructions, |_| true);
+    let (drawn, page) = (page.drawable(), page.into_part().alone(None));
+    assert!(page.len() < 3_000_000, "{} bytes", page.len());
+    assert!(page.contains(&format!("\"verdict\">{}<", report.verdict.name().to_uppercase())));
+    let paths = page.split(" d=\"").skip(1).filter_map(|rest| rest.split('"').next());
+    paths.for_each(|path| assert!(!path.contains("NaN") && !path.contains("inf"), "{path}"));
+
+    let all: Vec<_> = report.findings.iter().chain(&report.warnings).collect();
+    for mark in drawn.into_iter().flat_map(|entry| &all[entry].scene.marks) {
+        let core = program.layout().core_name(mark.at.core);
+        let title = format!(": {core}, {} pipe, {}</title>", mark.pipe, mark.at);
+        assert!(page.contains(&title), "{title} is not marked for {report}");
+    }
+    let hangs = report.findings.iter().any(|finding| finding.kind == FindingKind::Deadlock);
+    if report.verdict == Safety::Safe || hangs && report.obstacles.is_empty() {
+        assert_eq!(page.contains("<path class=\"stuck\""), hangs, "{report}");
+    }
+}
