@@ -1,6 +1,5 @@
 //! A kernel written with the builder: 2^x, double-buffered on four cores. It is run, checked and
-//! timed, first with one sync missing. Run it with `cargo run --example own_kernel`, and add
-//! `-- race.html` for a page on which the race is drawn.
+//! timed, first with one sync missing. `cargo run --example own_kernel race.html` also draws that.
 
 use std::error::Error;
 

@@ -55,7 +55,9 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
         let shaped = flat.clone().reshape(named.shape().unwrap_or(flat.shape()));
         let typed =
             shaped.and_then(|shaped| shaped.to_dtype(named.dtype().unwrap_or(flat.dtype())));
-        to.write(&typed.map_err(|error| format!("--save {name}={file}: {error}"))?)?;
+        to.write(&typed.map_err(|error| {
+            format!("--save {name}={file}: {error}; name a type and a shape that suit it, or none")
+        })?)?;
         text += &format!("\nwrote {name} to {to}\n");
     }
     if let Some(path) = &args.html {
@@ -127,8 +129,9 @@ fn provenance(name: &str, text: &[u8], launch: &LaunchArgs) -> Result<Provenance
         let Some(source) = Source::parse(file).ok().filter(|source| source.path().is_file()) else {
             return Ok(provenance);
         };
-        let hash =
-            sha256(source.path()).map_err(|error| format!("{source}: cannot hash it: {error}"))?;
+        let hash = sha256(source.path()).map_err(|error| {
+            format!("{source}: cannot hash it: {error}; make it readable, or drop --html")
+        })?;
         Ok(provenance.input(role, file, &hash))
     })
 }

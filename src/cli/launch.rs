@@ -201,8 +201,9 @@ fn write_timing(
         let failed =
             |error: &dyn std::fmt::Display| format!("--profile {}: {error}", folder.display());
         let tables = ascend::profile(program).map_err(|error| failed(&error))?;
-        fs::create_dir_all(folder)
-            .map_err(|error| failed(&format!("cannot make that folder: {error}")))?;
+        fs::create_dir_all(folder).map_err(|error| {
+            failed(&format!("cannot make that folder: {error}; choose another"))
+        })?;
         for (name, table) in
             PROFILE_FILES.iter().zip([tables.arithmetic_utilization, tables.pipe_utilization])
         {

@@ -8,8 +8,13 @@ use crate::report::LaunchPage;
 
 /// The checker agrees with the exhaustive explorer, and its page shows what it found.
 pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {
-    assert_drawn(case.program(), &check(case.program(), &CheckOptions::default()));
+    page_shows_the_check(case);
     oracle::checker_agrees_with_explorer(case)
+}
+
+/// The second half of that alone, which is far quicker.
+pub fn page_shows_the_check(case: &ProgramCase) {
+    assert_drawn(case.program(), &check(case.program(), &CheckOptions::default()));
 }
 
 /// The page is small, has the check's verdict, and marks the instructions of each finding that it

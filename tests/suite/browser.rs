@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tileproof::f16;
 
 use crate::cli::{Folder, LAYER};
+use crate::pages_cli::{HOSTILE, MIXED, with_module};
 use crate::support::{Layer, announce_skip, held_by, normal, scan, tensor};
 
 /// The report forbids scripts, so a second page frames it and measures it from outside.
@@ -31,11 +32,19 @@ fn is_root() -> bool {
 }
 
 fn lay_out(browser: &str, folder: &Folder) -> Value {
+    lay_out_at(browser, folder, 1000)
+}
+
+fn lay_out_at(browser: &str, folder: &Folder, width: u32) -> Value {
     let page = folder.read("report.html");
     assert!(page.len() < 2_000_000, "{} bytes", page.len());
     let literal = json!(page).to_string().replace('<', "\\u003c");
     let probe = folder.0.path().join("probe.html");
-    std::fs::write(&probe, PROBE.replace("REPORT_LITERAL", &literal)).unwrap();
+    std::fs::write(
+        &probe,
+        PROBE.replace("FRAME_WIDTH", &width.to_string()).replace("REPORT_LITERAL", &literal),
+    )
+    .unwrap();
 
     let output = Command::new(browser)
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
@@ -53,6 +62,8 @@ fn lay_out(browser: &str, folder: &Folder) -> Value {
     let findings: Value = findings.parse().unwrap();
     assert_eq!(findings["foreign"], 0, "scripts, images or links: {findings}");
     assert_eq!(findings["overflows"], false, "{findings}");
+    assert_eq!([&findings["clashes"], &findings["clipped"]], [&json!([]); 2], "{findings}");
+    assert!(findings["smallest_text"].as_u64() >= Some(10), "{findings}");
     findings
 }
 
@@ -119,4 +130,43 @@ fn the_noisiest_page_stays_small() {
         );
         assert!(folder.read("report.html").len() < 1_000_000);
     }
+}
+
+#[test]
+fn a_race_has_an_arrow_between_its_two_marks_in_a_wide_window_and_a_narrow_one() {
+    let Some(browser) = browser() else { return };
+    let folder = with_module(HOSTILE, MIXED, "<PIPE_V>, <PIPE_MTE3>");
+    assert_eq!(folder.run(&format!("check hivm '{HOSTILE}' --html report.html")).status, 1);
+    let wide = lay_out_at(&browser, &folder, 1200);
+    assert_eq!((&wide["verdict"], &wide["files"]), (&json!("FAULTY"), &json!([HOSTILE])));
+    let marks = json!([
+        { "title": "A: vector core 0.0, mte2 pipe, #1", "lane": "mte2" },
+        { "title": "B: vector core 0.0, mte3 pipe, #5", "lane": "mte3" },
+    ]);
+    assert_eq!((&wide["marks"], &wide["arrows"]), (&marks, &json!([["A", "B"]])));
+    assert_eq!(lay_out_at(&browser, &folder, 380)["arrows"], wide["arrows"]);
+}
+
+#[test]
+fn a_deadlock_has_an_arrow_to_its_wait_from_the_set_that_is_missing() {
+    let Some(browser) = browser() else { return };
+    let folder = with_module("k.mlir", MIXED, "sync_block_set");
+    assert_eq!(folder.run("check hivm k.mlir --html report.html").status, 1);
+    let findings = lay_out(&browser, &folder);
+    assert_eq!(findings["marks"][0]["lane"], "scalar");
+    assert_eq!(findings["arrows"], json!([["B", "A"]]));
+}
+
+#[test]
+fn a_run_shows_its_check_its_pictures_and_its_audit() {
+    let Some(browser) = browser() else { return };
+    let folder = Folder::with_layer(&Layer::new());
+    let run = folder.run(&format!("run gmm {LAYER} --act silu --out y.npy --html report.html"));
+    assert_eq!(run.status, 0);
+    let findings = lay_out(&browser, &folder);
+    assert_eq!((&findings["verdict"], &findings["marks"]), (&json!("PASS"), &json!([])));
+    for section in ["timeline", "plan", "cores", "check-assumptions", "profiles", "map"] {
+        assert!(findings["sections"].as_array().unwrap().contains(&json!(section)), "{findings}");
+    }
+    lay_out_at(&browser, &folder, 380);
 }

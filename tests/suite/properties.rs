@@ -158,3 +158,11 @@ fn a_line_break_in_a_manifest_stays_out_of_its_error() {
     assert_ne!(damaged, stored);
     tileproof::properties::manifests_are_read_or_refused(damaged.as_bytes());
 }
+
+#[test]
+fn the_page_of_a_random_program_shows_what_the_checker_found() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..500 {
+        page_shows_the_check(&ProgramCase::from_bytes(&[(); 200].map(|()| random.u8(..))));
+    }
+}

@@ -12,7 +12,7 @@ const LINEAR_HEIGHT: f64 = 320.0;
 const LEAST_HEIGHT: f64 = 14.0;
 const SHARED_HEIGHT: f64 = 50.0;
 /// The mark of addresses that no buffer has.
-const GAP: f64 = 3.0;
+const GAP: f64 = 6.0;
 /// A finding's plan goes this many edges beyond its bytes, each way.
 const EDGES_AROUND: usize = 4;
 
@@ -40,7 +40,8 @@ pub fn scale(places: &BTreeSet<[usize; 2]>, focus: Option<&Range<usize>>) -> Opt
     let covered = edges.windows(2).filter(is_covered).map(|pair| pair[0] as f64..pair[1] as f64);
     let ranges: Vec<_> = covered.filter(|range| !range.is_empty()).collect();
     let all = ranges.first()?.start..ranges.last()?.end;
-    let height = (LEAST_HEIGHT + GAP) * ranges.len() as f64 + SHARED_HEIGHT;
+    let gaps = ranges.windows(2).filter(|pair| pair[0].end < pair[1].start).count();
+    let height = LEAST_HEIGHT * ranges.len() as f64 + GAP * gaps as f64 + SHARED_HEIGHT;
     Some(match ranges.len() {
         ..=MOST_RANGES => Scale::broken(&ranges, height, LEAST_HEIGHT, GAP),
         _ => Scale::linear(all, LINEAR_HEIGHT),

@@ -10,7 +10,7 @@ use crate::report::text::shortened;
 pub const WIDTH: f64 = 790.0;
 pub const GUTTER: f64 = 110.0;
 /// About the width of one character.
-const LETTER: f64 = 6.8;
+pub const LETTER: f64 = 6.8;
 /// The most characters of a tooltip.
 const LONGEST_NOTE: usize = 160;
 

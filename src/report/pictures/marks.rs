@@ -26,6 +26,11 @@ fn starts(actor: &Actor, outline: &Outline) -> bool {
     actor.position().is_some_and(|at| outline.spans.contains_key(&at))
 }
 
+/// Where a badge or an arrow meets a bar.
+fn near_start(x: &Range<f64>) -> f64 {
+    middle(x).min(x.start + 11.0)
+}
+
 fn lane(actor: &Actor) -> Lane {
     (actor.core, actor.pipe)
 }
@@ -90,9 +95,14 @@ pub fn draw(
     for (link, &rise) in cast.links.iter().zip(&rows.links) {
         draw_link(&mut drawing, cast, link, (&places, &lanes), rise);
     }
+    let mut labels = Vec::new();
     for ((actor, x), &offset) in cast.actors.iter().zip(&places).zip(&rows.labels) {
-        draw_label(&mut drawing, actor, x, &lanes[&lane(actor)], offset);
+        let y = &lanes[&lane(actor)];
+        let (x, edge) = (near_start(x), if offset < 0.0 { y.start } else { y.end });
+        drawing.path("leader", format!("M{x:.1} {edge}v{offset}"));
+        labels.push((actor, [x, edge + offset]));
     }
+    labels.into_iter().for_each(|(actor, place)| draw_label(&mut drawing, actor, place));
 
     for plan in &view.plans {
         let (top, y) = plan.draw(&mut drawing, layout, (outline, &view.time), notes);
@@ -101,7 +111,7 @@ pub fn draw(
         let (mut last, mut badges) = (f64::NEG_INFINITY, Vec::new());
         for (actor, x) in cast.actors.iter().zip(&places).filter(|(_, x)| x.start < length) {
             drawing.rect("touch", x, &y);
-            last = if (middle(x) - last).abs() < 17.0 { last + 17.0 } else { middle(x) };
+            last = if (near_start(x) - last).abs() < 17.0 { last + 17.0 } else { near_start(x) };
             badges.push(([last, middle(&y)], actor.row.letter));
         }
         badges.into_iter().for_each(|(place, letter)| drawing.badge(place, letter));
@@ -139,9 +149,8 @@ fn draw_link(
     let [from, to] = [link.from, link.to].map(|actor| &lanes[&lane(&cast.actors[actor])]);
     let level = from.start.max(to.start) + rise;
     let [from_y, to_y] = [from, to].map(|y| if level < y.start { y.start } else { y.end });
-    let inset = |x: &Range<f64>| ((x.end - x.start) / 2.0).min(9.0);
     let (source, target) = (&places[link.from], &places[link.to]);
-    let (from_x, to_x) = (source.end - inset(source), target.start + inset(target));
+    let (from_x, to_x) = (source.end - (near_start(source) - source.start), near_start(target));
     drawing
         .path("missing", format!("M{from_x:.1} {from_y}V{level}H{to_x:.1}V{to_y}"))
         .note(&link.label);
@@ -155,10 +164,7 @@ fn draw_link(
     drawing.words(class, [x, level], &link.label);
 }
 
-fn draw_label(drawing: &mut Drawing, actor: &Actor, x: &Range<f64>, y: &Range<f64>, offset: f64) {
-    let edge = if offset < 0.0 { y.start } else { y.end };
-    let (x, y) = (middle(x).min(x.start + 9.0), edge + offset);
-    drawing.path("leader", format!("M{x:.1} {edge}V{y}"));
+fn draw_label(drawing: &mut Drawing, actor: &Actor, [x, y]: [f64; 2]) {
     drawing.badge([x, y], actor.row.letter);
     let width = 1.1 * width_of(&actor.label);
     match x + 12.0 + width < WIDTH || x - 12.0 - width < -GUTTER {

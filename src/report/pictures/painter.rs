@@ -18,14 +18,27 @@ pub struct Painter<'a> {
     pub outline: &'a Outline,
 }
 
-const PLAN_NOTE: &str = "Addresses grow downwards, and small ranges get more than their share of room. \
+const PLAN_NOTE: &str = "Addresses grow downwards and are not to scale; a double line marks unused ones. \
     A strided access is drawn from its first byte to its last, and a write covers a read.";
 
 impl Painter<'_> {
     pub fn finding(&self, cast: Cast, view: &View) -> Illustration {
         let mut caption = Vec::new();
-        if !cast.links.is_empty() && cast.bytes.is_some() {
-            caption.push("This is one timing of many. With nothing to order them, either instruction may come first.".to_owned());
+        let is_race = !cast.links.is_empty() && cast.bytes.is_some();
+        if is_race {
+            caption.push(
+                "This is one timing of many: in others, either instruction may take effect first."
+                    .to_owned(),
+            );
+        }
+        if let [first, second] = &cast.actors[..]
+            && (first.core, first.pipe) == (second.core, second.pipe)
+            && is_race
+        {
+            caption.push(
+                "This pipe starts its instructions in order, but need not finish them so."
+                    .to_owned(),
+            );
         }
         let passes = |at| self.outline.spans.get(&at).is_some_and(|span| span.time.end.is_finite());
         if cast.actors.iter().any(|actor| actor.is_stuck && actor.position().is_some_and(passes)) {
@@ -43,7 +56,7 @@ impl Painter<'_> {
         let mut keys = timeline_keys(view);
         keys.extend((!cast.actors.is_empty()).then_some("mark"));
         if !view.plans.is_empty() {
-            keys.extend(["life", "read", "write", "disputed"]);
+            keys.extend(["life", "read", "write", "focus", "disputed"]);
             caption.push(format!("The plan has the accesses of the cores above it. {PLAN_NOTE}"));
         }
         let drawing = marks::draw(self.layout, self.outline, &cast, view, &mut caption);

@@ -1,5 +1,6 @@
 //! The plan of one memory: address against time, with each buffer's life and each access.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -35,6 +36,8 @@ struct Life<'p> {
     buffer: &'p Buffer,
     x: Range<f64>,
     y: Range<f64>,
+    /// A finding is about it.
+    is_focus: bool,
 }
 
 impl Plan {
@@ -93,6 +96,8 @@ impl Plan {
 
     #[inline]
     pub fn record(&mut self, layout: &Layout, op: &Op, x: &Range<f64>) {
+        // A hair of room tells a long access from the next.
+        let x = &(x.start..if x.end - x.start > 8.0 { x.end - 1.0 } else { x.end });
         for (region, is_written) in op.accesses() {
             let index = region.buffer();
             let Some(buffer) = layout.buffers.get(index).filter(|b| self.holds(index, b)) else {
@@ -123,7 +128,9 @@ impl Plan {
         drawing.height = top + self.addresses.length();
         let lives = self.lives(layout, outline, time, notes);
         let lowered = |y: &Range<f64>| top + y.start..top + y.end;
-        for Life { buffer, x, y } in &lives {
+        let mut by_size: Vec<_> = lives.iter().collect();
+        by_size.sort_by_key(|life| Reverse(life.buffer.bytes));
+        for Life { buffer, x, y, .. } in by_size {
             let line =
                 buffer.line.map(|line| format!(", placed at line {line}")).unwrap_or_default();
             let (name, bytes) = (shortened(&buffer.name, LONGEST_NAME), count(buffer.bytes as u64));
@@ -139,6 +146,9 @@ impl Plan {
             notes.extend(
                 is_merged.then(|| "Accesses that lie close together are merged.".to_owned()),
             );
+        }
+        for Life { x, y, .. } in lives.iter().filter(|life| life.is_focus) {
+            drawing.rect("focus", x, &lowered(y));
         }
         drawing.rect("rule", &(0.0..time.length()), &(top..drawing.height));
         self.draw_addresses(drawing, layout, top, time.length());
@@ -172,6 +182,15 @@ impl Plan {
             drawing.path("rule", format!("M0 {:.1}h-5", top + y));
             drawing.words("end", [-8.0, top + y], shortened(&label, 14));
         }
+        for pair in self
+            .addresses
+            .pieces
+            .windows(2)
+            .filter(|pair| pair[0].values.end < pair[1].values.start)
+        {
+            let (above, below) = (top + pair[0].place.end + 2.0, top + pair[1].place.start - 2.0);
+            drawing.path("break", format!("M0 {above:.1}H{width:.1}M0 {below:.1}H{width:.1}"));
+        }
         let capacity = layout.target.capacity(self.memory) as f64;
         if let Some(beyond) =
             self.addresses.place(&(capacity..f64::INFINITY)).filter(|_| base.is_none())
@@ -195,12 +214,15 @@ impl Plan {
         let life = |(index, (buffer, life)): (usize, (&'p Buffer, &Option<Range<f64>>))| {
             let x = time.place(life.as_ref().filter(|_| self.holds(index, buffer))?)?;
             let y = self.addresses.place(&(buffer.address as f64..buffer.end() as f64))?;
-            Some(Life { buffer, x: widened(x, 1.0), y: widened(y, 1.0) })
+            let is_focus = self.focus.as_ref().is_some_and(|(focus, _)| *focus == index);
+            Some(Life { buffer, x: widened(x, 1.0), y: widened(y, 1.0), is_focus })
         };
         let mut lives: Vec<_> =
             layout.buffers.iter().zip(&outline.lives).enumerate().filter_map(life).collect();
         if lives.len() > MOST_LIVES {
-            let key = |Life { buffer, .. }: &Life<'p>| (buffer.address, buffer.bytes, &buffer.name);
+            let key = |life: &Life<'p>| {
+                (life.buffer.address, life.buffer.bytes, &life.buffer.name, life.is_focus)
+            };
             lives.sort_by_key(key);
             lives.dedup_by(|next, kept| {
                 let is_alike = key(next) == key(kept);
@@ -211,9 +233,7 @@ impl Plan {
             });
             notes.push("Buffers of one name and place share an outline.".to_owned());
         }
-        let focus = self.focus.as_ref().map(|(buffer, _)| &layout.buffers[*buffer]);
-        let is_focus = |buffer| focus.is_some_and(|focus| std::ptr::eq(focus, buffer));
-        lives.sort_by_key(|life| std::cmp::Reverse((life.buffer.bytes, is_focus(life.buffer))));
+        lives.sort_by_key(|life| Reverse((life.is_focus, life.buffer.bytes)));
         if lives.len() > MOST_LIVES {
             let (memory, all) = (self.memory, count(lives.len() as u64));
             notes.push(format!(
@@ -229,7 +249,7 @@ impl Plan {
 fn draw_names(drawing: &mut Drawing, lives: &[Life], top: f64, length: f64) {
     const LINE: f64 = 12.0;
     let mut taken: Vec<[Range<f64>; 2]> = Vec::new();
-    for Life { buffer, x, y } in lives {
+    for Life { buffer, x, y, .. } in lives {
         let name = shortened(&buffer.name, LONGEST_NAME);
         let width = width_of(&name) + 4.0;
         let start = (x.start + 2.0).min(length - width);

@@ -8,7 +8,7 @@ use tileproof_device::target::Pipe;
 use tileproof_device::timing::Pace;
 
 use super::cast::brief_site;
-use super::drawing::{Drawing, GUTTER, middle, widened, width_of};
+use super::drawing::{Drawing, GUTTER, LETTER, middle, widened, width_of};
 use super::outline::Outline;
 use super::scale::Scale;
 use super::view::{Bar, View};
@@ -93,10 +93,11 @@ fn draw_bar(drawing: &mut Drawing, layout: &Layout, bar: &Bar, y: &Range<f64>) {
         flag.unwrap_or_default(),
         brief_site(origin.site)
     ));
-    let fits = |words: &&str| !words.is_empty() && width_of(words) + 2.0 <= x.end - x.start;
+    let letters = ((x.end - x.start - 2.0) / LETTER) as usize;
     // All copies have one name, so their steps say more.
-    let names = if *op == "copy" { [origin.step, op] } else { [op, ""] };
-    if let Some(words) = names.into_iter().find(fits).filter(|_| bar.is_work) {
+    let has_step = *op == "copy" && (1..=letters).contains(&origin.step.chars().count());
+    if bar.is_work && letters >= op.len().min(5) {
+        let words = shortened(if has_step { origin.step } else { op }, letters.max(1));
         drawing.words("op middle", [middle(x), centre], words);
     }
 }

@@ -1,5 +1,6 @@
 //! Puts faults into words, and into scenes that name the same things.
 
+mod bytes;
 mod deadlock;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +23,7 @@ pub fn findings(program: &Program, faults: &[Fault]) -> Vec<Finding> {
         let (message, lines, scene) = Default::default();
         let mut text = Text { layout, instructions, message, lines, scene };
         text.fault(fault);
-        text.scene.bytes = disputed_bytes(layout, instructions, fault);
+        text.scene.bytes = bytes::disputed(layout, instructions, fault);
         let witness = match fault {
             Fault::Race(race) | Fault::TwinStore(race) => {
                 Some(Witness::new(race.later, race.earlier))
@@ -76,45 +77,6 @@ fn positions(fault: &Fault) -> Vec<Position> {
             blocked.iter().map(|blocked| blocked.at).chain(unused).collect()
         }
         Fault::Launch { .. } | Fault::Unwritten { .. } | Fault::Poisoned(_) => Vec::new(),
-    }
-}
-
-/// The buffer and the addresses that a fault is about, if it is about any.
-fn disputed_bytes(
-    layout: &Layout,
-    instructions: &BTreeMap<Position, Instruction>,
-    fault: &Fault,
-) -> Option<(usize, Range<usize>)> {
-    let within = |buffer: usize, offsets: Range<usize>| {
-        let address = layout.buffers[buffer].address;
-        (buffer, address.saturating_add(offsets.start)..address.saturating_add(offsets.end))
-    };
-    match fault {
-        Fault::Race(race) | Fault::TwinStore(race) | Fault::TwinAdd(race) => {
-            Some((race.buffer, race.bytes.clone()))
-        }
-        Fault::Overlap { buffer, bytes, .. } => Some((*buffer, bytes.clone())),
-        Fault::Unwritten { buffer, first, .. } => Some(within(*buffer, first.clone())),
-        &Fault::Launch { buffer: Some(index), .. } => {
-            let buffer = &layout.buffers[index];
-            Some((index, layout.target.capacity(buffer.memory).max(buffer.address)..buffer.end()))
-        }
-        // The part of a named operand that leaves its buffer, or all of the only one that is named.
-        Fault::Instruction { at, cause, .. } => {
-            let named = instructions.get(at)?.op.accesses().filter_map(|(region, _)| {
-                let Buffer { name, bytes, .. } = layout.buffers.get(region.buffer())?;
-                let is_named = !region.is_malformed() && cause.contains(&format!("`{name}`"));
-                is_named.then_some((region, *bytes))
-            });
-            let named: Vec<_> = named.collect();
-            let (region, start) = match named.iter().find(|(region, bytes)| region.end() > *bytes) {
-                Some(&(region, bytes)) => (region, region.offset().max(bytes)),
-                None if named.len() == 1 => (named[0].0, named[0].0.offset()),
-                None => return None,
-            };
-            Some(within(region.buffer(), start..region.end())).filter(|(_, at)| !at.is_empty())
-        }
-        _ => None,
     }
 }
 
