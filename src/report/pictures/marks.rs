@@ -105,7 +105,7 @@ pub fn draw(
     labels.into_iter().for_each(|(actor, place)| draw_label(&mut drawing, actor, place));
 
     for plan in &view.plans {
-        let (top, y) = plan.draw(&mut drawing, layout, (outline, &view.time), notes);
+        let (top, y) = plan.draw(&mut drawing, layout, (outline, &view.time), &places, notes);
         timeline::draw_axis(&mut drawing, &view.time, outline.pace, top);
         let Some(y) = y else { continue };
         let (mut last, mut badges) = (f64::NEG_INFINITY, Vec::new());

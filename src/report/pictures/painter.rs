@@ -18,7 +18,7 @@ pub struct Painter<'a> {
     pub outline: &'a Outline,
 }
 
-const PLAN_NOTE: &str = "Addresses grow downwards and are not to scale; a double line marks unused ones. \
+const PLAN_NOTE: &str = "Addresses grow downwards and need not be to scale; a double line marks unused ones. \
     A strided access is drawn from its first byte to its last, and a write covers a read.";
 
 impl Painter<'_> {
@@ -133,7 +133,7 @@ impl Painter<'_> {
         let mut drawing = Drawing::default();
         let mut caption = vec![format!("One memory of each kind on the chip. {PLAN_NOTE}")];
         for plan in &view.plans {
-            plan.draw(&mut drawing, self.layout, (self.outline, &view.time), &mut caption);
+            plan.draw(&mut drawing, self.layout, (self.outline, &view.time), &[], &mut caption);
         }
         timeline::draw_axis(&mut drawing, &view.time, self.outline.pace, 0.0);
         Figure::new(drawing, vec!["life", "read", "write"], caption)

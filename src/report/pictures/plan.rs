@@ -115,12 +115,13 @@ impl Plan {
     }
 
     /// Returns where its top is, and a finding's bytes. `notes` gets a sentence for whatever had to be
-    /// merged or left out.
+    /// merged or left out. Names keep clear of those bytes at the `marked` times.
     pub fn draw(
         &self,
         drawing: &mut Drawing,
         layout: &Layout,
         (outline, time): (&Outline, &Scale),
+        marked: &[Range<f64>],
         notes: &mut Vec<String>,
     ) -> (f64, Option<Range<f64>>) {
         drawing.words("heading", [0.0, drawing.height + 16.0], self.title(layout));
@@ -152,7 +153,10 @@ impl Plan {
         }
         drawing.rect("rule", &(0.0..time.length()), &(top..drawing.height));
         self.draw_addresses(drawing, layout, top, time.length());
-        draw_names(drawing, &lives, top, time.length());
+        let taken = disputed
+            .iter()
+            .flat_map(|y| marked.iter().map(|x| [widened(x.clone(), 18.0), y.clone()]));
+        draw_names(drawing, &lives, [top, time.length()], taken.collect());
         (top, disputed)
     }
 
@@ -245,22 +249,28 @@ impl Plan {
     }
 }
 
-/// Names each buffer that has a free line for it, on a tag at the start of its life.
-fn draw_names(drawing: &mut Drawing, lives: &[Life], top: f64, length: f64) {
+/// Names each buffer that has a free line for it, on a tag just after or before the start of its life.
+fn draw_names(
+    drawing: &mut Drawing,
+    lives: &[Life],
+    [top, length]: [f64; 2],
+    mut taken: Vec<[Range<f64>; 2]>,
+) {
     const LINE: f64 = 12.0;
-    let mut taken: Vec<[Range<f64>; 2]> = Vec::new();
-    for Life { buffer, x, y, .. } in lives {
+    for life @ Life { buffer, x, y, .. } in lives {
         let name = shortened(&buffer.name, LONGEST_NAME);
         let width = width_of(&name) + 4.0;
-        let start = (x.start + 2.0).min(length - width);
-        let tag = |line: usize| {
+        let (inside, before) = ((x.start + 2.0).min(length - width), x.start - width - 3.0);
+        let lines = (0..((y.end - y.start) / LINE) as usize).map(|line| (inside, line));
+        let outside = (life.is_focus && before > 0.0).then_some((before, 0));
+        let tag = |(start, line): (f64, usize)| {
             let down = top + y.start + 1.0 + line as f64 * LINE;
             [start..start + width, down..down + LINE]
         };
         let meet = |a: &Range<f64>, b: &Range<f64>| a.start < b.end && b.start < a.end;
         let is_free =
             |[x, y]: &[Range<f64>; 2]| !taken.iter().any(|[a, b]| meet(a, x) && meet(b, y));
-        if let Some([x, y]) = (0..((y.end - y.start) / LINE) as usize).map(tag).find(is_free) {
+        if let Some([x, y]) = lines.chain(outside).map(tag).find(is_free) {
             drawing.rect("tag", &x, &y);
             drawing.words("op middle", [middle(&x), middle(&y)], name);
             taken.push([x, y]);
