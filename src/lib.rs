@@ -31,7 +31,6 @@ pub mod ascend;
 mod audit;
 #[doc(hidden)]
 pub mod campaign;
-mod diagnosis;
 pub mod hivm;
 pub mod kernel;
 mod launch;

@@ -4,6 +4,8 @@
 //! some points. These tests fail unless the two files state what the Rust has and returns now.
 //! After a change, run them with `UPDATE_SAMPLES=1`, and then run `proofs/check`.
 
+use std::path::Path;
+
 use rug::Float;
 
 use crate::arithmetic::double::Double;
@@ -79,7 +81,12 @@ fn of_partial<const N: usize>(name: &str) -> [f64; N] {
 }
 
 fn assert_stored(file: &str, current: &str) {
-    let path = format!("{}/../proofs/theories/fast/{file}", env!("CARGO_MANIFEST_DIR"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    // Only a packed crate has this file, and the theories are not packed with it.
+    if root.join("Cargo.toml.orig").exists() {
+        return eprintln!("SKIPPED: {file} is only in the repository");
+    }
+    let path = root.join("../proofs/theories/fast").join(file);
     if std::env::var_os("UPDATE_SAMPLES").is_some() {
         std::fs::write(&path, current).unwrap();
     }

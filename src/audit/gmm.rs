@@ -9,12 +9,12 @@ use tileproof_reference::Simd;
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
 use tileproof_tensor::{CheckedMatmul, Format, Real, with_real};
 
+use super::diagnosis::{self, Evidence};
 use super::interval::{excess, is_same};
 use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
-use crate::diagnosis::{self, Evidence};
 use crate::report::{Place, Sheet};
 use crate::{Activation, AuditOptions, Grade, GroupedMatmul, InputError, Report, Tensor, Verdict};
 

@@ -7,12 +7,12 @@ use tileproof_reference::Simd;
 use tileproof_reference::lcse::{self, Observer, Run};
 use tileproof_tensor::{Format, Lines, Real, with_real};
 
+use super::diagnosis::{self, Evidence};
 use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::tree_bounds::TreeBounds;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
-use crate::diagnosis::{self, Evidence};
 use crate::report::{Place, Sheet};
 use crate::{AuditOptions, Grade, InputError, Report, Scan, Tensor, Verdict};
 

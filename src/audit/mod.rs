@@ -4,8 +4,9 @@
 //! output and one bit per element. Nothing in a report depends on the number of threads.
 
 mod bulk;
-pub(crate) mod gmm;
-pub(crate) mod interval;
+mod diagnosis;
+mod gmm;
+mod interval;
 mod judge;
 mod lcse;
 mod measures;
@@ -13,7 +14,7 @@ mod options;
 mod tally;
 mod tree_bounds;
 mod verdict;
-pub(crate) mod violations;
+mod violations;
 
 pub use gmm::audit_grouped_matmul;
 pub(crate) use gmm::audit_matmul;

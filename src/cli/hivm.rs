@@ -1,18 +1,17 @@
 //! `tileproof check hivm`, `run hivm` and `equiv`.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
 use tileproof::hivm::{Compiler, Launch, Module};
 use tileproof::{DType, Provenance, Tensor};
-use tileproof_hivm::limits::INPUT_BYTES;
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
 use super::launch::{strictness, write_text};
 use super::operands::{Files, sha256};
+use super::paths::read_mlir;
 use super::progress::Progress;
 use super::{Error, Outcome};
 
@@ -69,35 +68,12 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
 pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let [before, after] = [&args.before, &args.after].map(|path| -> Result<_, Error> {
-        Ok(Module::parse(&path.display().to_string(), read(path)?)?)
+        Ok(Module::parse(&path.display().to_string(), read_mlir(path)?)?)
     });
     let (before, after) = (before?, after?);
     progress.say("running");
     let found = before.equiv(&after, &args.launch.of(&before)?, args.seed)?;
     Ok(Outcome::new(found.verdict(), found.to_string(), found.to_json()))
-}
-
-pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    super::paths::refuse_python(path)?;
-    let (mut bytes, limit) = (Vec::new(), INPUT_BYTES as u64 + 1);
-    let read = if path == "-" {
-        io::stdin().take(limit).read_to_end(&mut bytes)
-    } else {
-        File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
-    };
-    match read {
-        Ok(0..=INPUT_BYTES) => Ok(bytes),
-        Ok(_) => Err(format!(
-            "{}: it has over {INPUT_BYTES} bytes, which is the limit; give one dump of one kernel",
-            path.display()
-        )
-        .into()),
-        Err(error) => Err(format!(
-            "{}: {error}; name a file of MLIR text, or - for standard input",
-            path.display()
-        )
-        .into()),
-    }
 }
 
 /// The provenance is empty unless a page is asked for.
@@ -106,7 +82,7 @@ fn load(
     launch: &LaunchArgs,
     progress: &Progress,
 ) -> Result<(Module, Provenance), Error> {
-    let (name, text) = (args.file.display().to_string(), read(&args.file)?);
+    let (name, text) = (args.file.display().to_string(), read_mlir(&args.file)?);
     let provenance = args.html.as_ref().map(|_| provenance(&name, &text, launch));
     let provenance = provenance.transpose()?.unwrap_or_default();
     if !args.compile {

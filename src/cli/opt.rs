@@ -11,9 +11,8 @@ use tileproof::hivm::{Module, Pipeline, Rewritten};
 use tileproof_tensor::file::write_atomically;
 
 use super::args::Cli;
-use super::hivm::read;
 use super::hivm_args::LaunchArgs;
-use super::paths::check_output;
+use super::paths::{check_output, read_mlir};
 use super::{Error, Outcome};
 
 pub const HELP: &str = "Passes, with one dash or two, in the order that a mixed kernel needs:\n  \
@@ -128,7 +127,7 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
     if args.output != *"-" {
         check_output(&args.output, &args.file)?;
     }
-    let (name, text) = (args.file.display().to_string(), read(&args.file)?);
+    let (name, text) = (args.file.display().to_string(), read_mlir(&args.file)?);
     let modules = if args.split_input_file {
         Module::parse_split(&name, text)?
     } else {

@@ -1,15 +1,13 @@
 //! `tileproof plan`.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use tileproof::plan::{PlanOptions, Problem};
 use tileproof_tensor::file::write_atomically;
 
-use super::paths::{check_output, unreadable};
+use super::paths::{check_output, read_past, unreadable};
 use super::progress::Progress;
 use super::{Error, Outcome, say};
 
@@ -48,7 +46,8 @@ pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
         check_output(output, &args.input)?;
     }
     let name = args.input.display().to_string();
-    let contents = read(&args.input).map_err(|error| unreadable(&args.input, &error))?;
+    let contents = read_past(Problem::MAX_CSV_BYTES, &args.input)
+        .map_err(|error| unreadable(&args.input, &error))?;
     let problem = Problem::from_csv(&name, contents)?;
     if !problem.ignored_columns().is_empty() {
         say("warning", &format!("{name}: ignoring the columns {:?}", problem.ignored_columns()));
@@ -64,15 +63,6 @@ pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
         text += &format!("\nwrote {}\n", output.display());
     }
     Ok(Outcome::new(report.verdict.into(), text, report.to_json()))
-}
-
-/// Reads one byte past the limit at most, which is enough for the file to be refused.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let source: Box<dyn Read> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut contents = Vec::new();
-    source.take(Problem::MAX_CSV_BYTES as u64 + 1).read_to_end(&mut contents)?;
-    Ok(contents)
 }
 
 fn bytes(text: &str) -> Result<u64, String> {
