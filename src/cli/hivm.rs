@@ -1,7 +1,7 @@
 //! `tileproof check hivm`, `run hivm` and `equiv`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
