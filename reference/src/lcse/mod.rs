@@ -165,6 +165,10 @@ impl<T: Real> Terms<'_, T> {
             0
         });
         let (mut position, advance) = (self.lines.position(line, source), self.lines.advance());
+        if advance == 1 {
+            let values = self.values.get(position..).unwrap_or_default();
+            return slots.zip(values).for_each(|(slot, x)| *slot = x.widen());
+        }
         for slot in slots {
             *slot = self.values[position].widen();
             position = position.wrapping_add_signed(advance);

@@ -24,6 +24,12 @@ const DROPPED_TERM: f64 = two_to(-864);
 /// within the slack of a non-zero bound, and too little to move a result that equals its maximum.
 const IGNORE_DISTANCE: f64 = 800.0;
 
+/// Whether a merge with a partial whose maximum is `max` takes the term `x` as it would take -inf.
+#[inline(always)]
+pub fn is_ignored(x: f64, max: f64) -> bool {
+    (max - x >= IGNORE_DISTANCE) | (x == f64::NEG_INFINITY)
+}
+
 /// The number type of a fast tier.
 pub trait Number:
     Copy + Default + Send + Sync + From<f64> + Add<Output = Self> + Mul<Output = Self>
@@ -252,6 +258,18 @@ mod tests {
                 let error = (rest.clone() - exact(partial.rest.parts())).abs();
                 assert!(error <= allowed + SLACK * partial.error, "{row:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_term_is_ignored_exactly_if_it_merges_as_minus_infinity_does() {
+        let merged = |x| {
+            let [sum] = Partial::<Double>::merge([Partial::of(5.0)], [Partial::of(x)], &POWERS);
+            [sum.max, sum.rest.high, sum.rest.low, sum.error].map(f64::to_bits)
+        };
+        let edge = 5.0 - IGNORE_DISTANCE;
+        for x in [f64::NAN, f64::INFINITY, 900.0, 5.0, -600.0, edge.next_up(), edge, f64::MIN] {
+            assert_eq!(is_ignored(x, 5.0), merged(x) == merged(f64::NEG_INFINITY), "{x}");
         }
     }
 

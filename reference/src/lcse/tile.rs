@@ -2,7 +2,7 @@
 
 use tileproof_tensor::{Lines, Real};
 
-use super::partial::{Number, Partial};
+use super::partial::{Number, Partial, is_ignored};
 use super::tiers::{Cut, MAX_SEGMENT_LEN, Segment};
 use super::{Run, Terms};
 use crate::Value;
@@ -103,9 +103,23 @@ impl Tile {
     /// The partial result at the end of each lane.
     #[inline(always)]
     pub fn totals<N: Number>(&self, powers: &Powers) -> [Partial<N>; LANES] {
-        let mut partials = self.partials;
+        let mut tops = [f64::NEG_INFINITY; LANES];
         for row in &self.values {
-            partials.push::<N>(row, powers);
+            for lane in 0..LANES {
+                tops[lane] = if row[lane] > tops[lane] { row[lane] } else { tops[lane] };
+            }
+        }
+        let (mut partials, mut has_skipped) = (self.partials, false);
+        for row in &self.values {
+            if (0..LANES).fold(true, |all, lane| all & is_ignored(row[lane], tops[lane])) {
+                has_skipped = true;
+            } else {
+                partials.push::<N>(row, powers);
+            }
+        }
+        if has_skipped {
+            // Merging the total of all those rows would give the same bits.
+            partials.push::<N>(&[f64::NEG_INFINITY; LANES], powers);
         }
         std::array::from_fn(|lane| partials.get(lane))
     }
@@ -157,7 +171,12 @@ impl Tile {
     ) {
         let first_step = self.cut.steps(segment).start + segment.rows().start;
         let (mut position, advance) = (lines.position(segment.line, first_step), lines.advance());
-        for row in &self.values[segment.rows()] {
+        let rows = &self.values[segment.rows()];
+        if advance == 1 {
+            let targets = rows.iter().zip(&cells[position..]);
+            return targets.for_each(|(row, cell)| T::from_rounded(row[lane]).store(cell));
+        }
+        for row in rows {
             T::from_rounded(row[lane]).store(&cells[position]);
             position = position.wrapping_add_signed(advance);
         }

@@ -128,18 +128,20 @@ pub fn results<T: Real>(
             estimates[i * STREAM_LEN + lane] = y[i];
         });
     }
-    let mut all_certain = true;
-    for ((&sum, &y), rounded) in sums.iter().zip(&*estimates).zip(&mut *rounded) {
-        let is_certain;
-        (*rounded, is_certain) = rounding(sum, y);
-        all_certain &= is_certain;
+    // Two loops, since masks of two widths are slow to join.
+    let mut all_alike = true;
+    for (&y, rounded) in estimates.iter().zip(&mut *rounded) {
+        let is_alike;
+        (*rounded, is_alike) = rounding(y);
+        all_alike &= is_alike;
     }
-    if all_certain {
+    if all_alike & sums.iter().fold(true, |all, &sum| all & (sum >= LEAST_SUM)) {
         return false;
     }
     let mut doubts = 0_u64;
     for ((&sum, estimate), rounded) in sums.iter().zip(estimates).zip(rounded) {
-        let ((result, is_certain), is_empty) = (rounding(sum, *estimate), sum == 0.0);
+        let (result, is_alike) = rounding(*estimate);
+        let (is_certain, is_empty) = (is_alike & (sum >= LEAST_SUM), sum == 0.0);
         let fallback = if is_empty { T::neg_infinity() } else { T::nan() };
         *rounded = if is_certain { result } else { fallback };
         *estimate = if is_empty { f64::NEG_INFINITY } else { *estimate };
@@ -148,9 +150,9 @@ pub fn results<T: Real>(
     doubts != 0
 }
 
-/// The rounding of `y`, the logarithm of `sum`, and whether it is that of the exact result.
+/// The rounding of `y`, and whether it is that of the exact result, if the sum was at least [`LEAST_SUM`].
 #[inline(always)]
-fn rounding<T: Real>(sum: f64, y: f64) -> (T, bool) {
+fn rounding<T: Real>(y: f64) -> (T, bool) {
     let radius = y.abs().mul_add(RADIUS[1], RADIUS[0]);
     let (lower, upper) = (T::FORMAT.round(y - radius), T::FORMAT.round(y + radius));
     let is_alike = match T::FORMAT {
@@ -158,7 +160,7 @@ fn rounding<T: Real>(sum: f64, y: f64) -> (T, bool) {
         Format::F32 => (lower as f32).to_bits() == (upper as f32).to_bits(),
         _ => lower.to_bits() == upper.to_bits(),
     };
-    (T::from_rounded(upper), is_alike & (sum >= LEAST_SUM))
+    (T::from_rounded(upper), is_alike)
 }
 
 #[cfg(test)]
