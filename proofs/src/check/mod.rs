@@ -11,6 +11,7 @@
 
 mod accesses;
 mod aliasing;
+mod awaited;
 mod clock;
 mod coverage;
 mod describe;
@@ -29,10 +30,12 @@ use tileproof_device::machine::{self, Poisoned, Witness};
 use tileproof_device::program::{Layout, Program};
 
 use self::accesses::Accesses;
+#[doc(hidden)]
+pub use self::awaited::{Absence, Awaited};
 use self::fault::{Fault, Faults};
 pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
 #[doc(hidden)]
-pub use self::scene::{Awaited, Mark, Scene};
+pub use self::scene::{Mark, Scene};
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use tileproof_device::program::{Flag, Instruction, Origin, Position};
+use tileproof_device::program::{Instruction, Origin, Position};
 use tileproof_device::target::Pipe;
+
+use super::Awaited;
 
 /// What there is to draw of one finding.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,15 +52,4 @@ impl Mark {
             awaits: None,
         }
     }
-}
-
-/// The sets that a wait lacks.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Awaited {
-    /// Their flag.
-    pub flag: Flag,
-    /// Which set of each setter, counted from 1.
-    pub number: u64,
-    /// The cores whose set never comes.
-    pub setters: Vec<usize>,
 }

@@ -135,6 +135,24 @@ fn a_deadlock_says_who_waits_for_whom() {
 }
 
 #[test]
+fn a_deadlock_within_a_core_names_the_missing_set_before_its_effects() {
+    for (sets, cause) in [(0, "it never sets this flag"), (2, "it has only 2 of these sets")] {
+        let mut single = Single::new();
+        let [loaded, done] = ["loaded", "done"].map(|name| single.flag(name, FlagDepth::Unlimited));
+        let program = single.between(|stream, _| {
+            stream.wait(Pipe::Io, done);
+            (0..sets).for_each(|_| stream.set(Pipe::Move, loaded));
+            (0..=sets).for_each(|_| stream.wait(Pipe::Vector, loaded));
+            stream.set(Pipe::Vector, done);
+        });
+        let effect = "flag `done` needs core 0.0 (held before its set, at ";
+        let report = assert_finds(&program, "deadlock", &[cause, effect]);
+        let message = &report.findings[0].message;
+        assert!(message.find(cause) < message.find(effect), "{message}");
+    }
+}
+
+#[test]
 fn the_memory_core_must_come_to_a_cluster_barrier() {
     let program = |barrier| {
         let mut builder = union(1);

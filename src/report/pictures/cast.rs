@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Serialize;
-use tileproof_device::program::{Layout, Op, Origin, Owner, Position, Program, Site};
+use tileproof_device::program::{Layout, Origin, Owner, Position, Program, Site};
 use tileproof_device::target::Pipe;
-use tileproof_proofs::check::{Awaited, Mark, Scene};
+use tileproof_proofs::check::{Absence, Awaited, Mark, Scene};
 
 use crate::report::text::{count, shortened};
 
@@ -71,7 +71,7 @@ impl Cast {
             let wait = cast.add(layout, mark);
             let Some(awaited) = &mark.awaits else { continue };
             for &setter in awaited.setters.iter().take(SETTERS) {
-                let set = match find_set(program, awaited, setter, reach) {
+                let set = match awaited.find(program, setter, reach) {
                     Ok(set) => {
                         let known = cast.actors.iter().position(|a| a.position() == Some(set.at));
                         known.unwrap_or_else(|| cast.add(layout, &set))
@@ -170,43 +170,6 @@ impl Cast {
         });
         self.actors.len() - 1
     }
-}
-
-/// A core lacks the set that is awaited.
-struct Absence {
-    /// How many it has, and the pipe of the last.
-    sets: u64,
-    pipe: Option<Pipe>,
-    /// All of its instructions were read.
-    is_certain: bool,
-}
-
-fn find_set(
-    program: &Program,
-    awaited: &Awaited,
-    core: usize,
-    reach: u64,
-) -> Result<Mark, Absence> {
-    let (mut cursor, mut absence) =
-        (program.cursor(core), Absence { sets: 0, pipe: None, is_certain: false });
-    while let Some(instruction) = cursor.peek() {
-        match instruction.op {
-            _ if u64::from(cursor.index()) > reach => return Err(absence),
-            Op::Halt(_) | Op::Unmodelled(_) => return Err(absence),
-            Op::Set(flag)
-                if flag == awaited.flag && program.layout().is_legal_sync(core, instruction) =>
-            {
-                (absence.sets, absence.pipe) = (absence.sets + 1, Some(instruction.pipe));
-                if absence.sets == awaited.number {
-                    let at = Position { core, index: cursor.index() };
-                    return Ok(Mark::new(at, instruction, " is never reached"));
-                }
-            }
-            _ => {}
-        }
-        cursor.advance();
-    }
-    Err(Absence { is_certain: true, ..absence })
 }
 
 /// A finding has at most seven instructions, of which six may each await two more.

@@ -8,6 +8,31 @@ use crate::check::fault::{Blocked, Blocker};
 
 /// The most groups of stuck instructions, and the most cores of one, that a deadlock lists.
 const LISTED: usize = 6;
+/// For this many groups, the missing set is looked for, so far past the last stuck instruction.
+const FOLLOWED: usize = 16;
+const LOOKAHEAD: u64 = 100_000;
+
+/// What became of a set, for a wait that lacks only one.
+enum Fate {
+    /// The setter's whole program has only so many.
+    Absent(u64),
+    /// A setter has ended.
+    Ended,
+    /// It lies behind something that is stuck, at this site if it was found.
+    Held(Option<String>),
+    NoFlag,
+}
+
+impl Fate {
+    /// A set that will never be dispatched explains the other waits, so it comes first.
+    fn rank(&self) -> usize {
+        match self {
+            Self::Absent(_) | Self::Ended => 0,
+            Self::Held(_) => 1,
+            Self::NoFlag => 2,
+        }
+    }
+}
 
 fn awaited(cause: &Blocker) -> Option<Awaited> {
     let Blocker::Flag { flag, number, missing } = cause else { return None };
@@ -39,18 +64,20 @@ impl Text<'_> {
                 None => groups.push(vec![one]),
             }
         }
-        // Waits for a core that has ended explain the rest, so they come first.
-        groups.sort_by_key(|group| match &group[0].cause {
-            Blocker::Flag { missing, .. } => {
-                usize::from(missing.iter().all(|(_, has_ended)| !has_ended))
-            }
-            _ => 2,
-        });
+        let reach =
+            blocked.iter().map(|one| u64::from(one.at.index)).max().unwrap_or(0) + LOOKAHEAD;
+        let fate = |n, cause| self.fate(cause, (n < FOLLOWED).then_some(reach));
+        let mut groups: Vec<_> = groups
+            .into_iter()
+            .enumerate()
+            .map(|(n, group)| (fate(n, &group[0].cause), group))
+            .collect();
+        groups.sort_by_key(|(fate, _)| fate.rank());
         let stuck: BTreeSet<_> = blocked.iter().map(|blocked| blocked.at.core).collect();
         self.message = format!("{} can never finish", self.cores(stuck.into_iter()));
-        for group in groups.iter().take(LISTED) {
+        for (fate, group) in groups.iter().take(LISTED) {
             let Blocked { at, cause, .. } = group[0];
-            self.point(*at, &self.blocker(cause));
+            self.point(*at, &self.blocker(cause, fate));
             let others = (group.len() > 1)
                 .then(|| self.cores(group[1..].iter().map(|blocked| blocked.at.core)));
             if let Some(mark) = self.scene.marks.last_mut().filter(|mark| mark.at == *at) {
@@ -59,7 +86,7 @@ impl Text<'_> {
             }
             self.message.extend(others.map(|others| format!("\n      and likewise {others}")));
         }
-        if let Some((flag, set)) = groups.iter().find_map(|group| group[0].unused) {
+        if let Some((flag, set)) = groups.iter().find_map(|(_, group)| group[0].unused) {
             self.point(set, &format!(" of {} is never used", self.layout.flags[flag.index()].name));
         }
         if groups.len() > LISTED {
@@ -67,7 +94,23 @@ impl Text<'_> {
         }
     }
 
-    fn blocker(&self, cause: &Blocker) -> String {
+    fn fate(&self, cause: &Blocker, reach: Option<u64>) -> Fate {
+        let Blocker::Flag { missing, .. } = cause else { return Fate::NoFlag };
+        if missing.iter().any(|&(_, has_ended)| has_ended) {
+            return Fate::Ended;
+        }
+        let ([(setter, _)], Some(awaited), Some(reach)) = (&missing[..], awaited(cause), reach)
+        else {
+            return Fate::Held(None);
+        };
+        match awaited.find(self.program, *setter, reach) {
+            Ok(set) => Fate::Held(Some(set.origin.site.to_string())),
+            Err(absence) if absence.is_certain => Fate::Absent(absence.sets),
+            Err(_) => Fate::Held(None),
+        }
+    }
+
+    fn blocker(&self, cause: &Blocker, fate: &Fate) -> String {
         let (flag, number, missing) = match cause {
             Blocker::Flag { flag, number, missing } => (flag, number, missing),
             Blocker::Pipe(pipe) => return format!(" waits for the {pipe} pipe, which is held"),
@@ -77,8 +120,14 @@ impl Text<'_> {
             let cores: Vec<_> = missing.iter().filter(|m| m.1 == has_ended).map(|m| m.0).collect();
             (!cores.is_empty()).then(|| format!("{} ({state})", self.cores(cores.into_iter())))
         };
+        let held = match fate {
+            Fate::Absent(0) => "it never sets this flag".to_owned(),
+            Fate::Absent(sets) => format!("it has only {sets} of these sets"),
+            Fate::Held(Some(site)) => format!("held before its set, at {site}"),
+            _ => "held".to_owned(),
+        };
         let lacking: Vec<_> =
-            [those(true, "ended"), those(false, "held")].into_iter().flatten().collect();
+            [those(true, "ended"), those(false, &held)].into_iter().flatten().collect();
         let name = &self.layout.flags[flag.index()].name;
         format!(" {number} at {name} needs {}", lacking.join(" and "))
     }

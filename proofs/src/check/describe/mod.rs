@@ -21,7 +21,7 @@ pub fn findings(program: &Program, faults: &[Fault]) -> Vec<Finding> {
     let describe = |fault: &Fault| {
         let (layout, instructions) = (program.layout(), &instructions);
         let (message, lines, scene) = Default::default();
-        let mut text = Text { layout, instructions, message, lines, scene };
+        let mut text = Text { program, layout, instructions, message, lines, scene };
         text.fault(fault);
         text.scene.bytes = bytes::disputed(layout, instructions, fault);
         let witness = match fault {
@@ -98,6 +98,7 @@ fn fetch(
 }
 
 struct Text<'a> {
+    program: &'a Program,
     layout: &'a Layout,
     instructions: &'a BTreeMap<Position, Instruction>,
     message: String,
