@@ -61,7 +61,9 @@ def medians(*sides: Work) -> list[float]:
 def show(work: str, detail: str, ratio: float, least: float = 0, most: float = math.inf) -> None:
     target = f"at least {least:g}" if least else f"at most {most:g}" if most < math.inf else ""
     missed = "" if least <= ratio <= most else "  MISSED"
-    print(f"  {work:34}{detail:52}{ratio:7.{2 if ratio > 0.1 else 3}f}  {target}{missed}", flush=True)
+    print(
+        f"  {work:34}{detail:52}{ratio:7.{2 if ratio > 0.1 else 3}f}  {target}{missed}", flush=True
+    )
 
 
 def scan_speedup(name: str, x: torch.Tensor, dim: int, least: float, *others: Work) -> float:

@@ -9,10 +9,11 @@ use tileproof::kernel::CheckOptions;
 use crate::tensors::{Packed, unpack};
 use crate::{bad_value, pool};
 
-/// The kernel's name, the blocks, and the arguments' values, sizes and contents.
+/// The kernel's name, the blocks, the grid, and the arguments' values, sizes and contents.
 type Given<'py> = (
     Option<String>,
     Option<usize>,
+    Vec<usize>,
     Vec<(String, String)>,
     Vec<(String, usize)>,
     Vec<(String, Packed<'py>)>,
@@ -27,9 +28,9 @@ pub fn check_hivm(
     strict: bool,
     compiler: Option<(Option<PathBuf>, Vec<String>)>,
 ) -> PyResult<(String, String)> {
-    let (kernel, blocks, scalars, sizes, contents) = launch;
+    let (kernel, blocks, grid, scalars, sizes, contents) = launch;
     let mut launch = kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
-    launch = blocks.into_iter().fold(launch, Launch::blocks);
+    launch = blocks.into_iter().fold(launch, Launch::blocks).grid(&grid);
     launch = scalars.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
     launch = sizes.iter().fold(launch, |launch, (name, bytes)| launch.bytes(name, *bytes));
     for (name, packed) in contents {

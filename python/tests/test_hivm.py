@@ -24,5 +24,9 @@ def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
     assert not report and "--arg arg2" in report.obstacles[0]
     with pytest.raises(ValueError, match="text:1:"):
         tileproof.check_hivm("func.func (")
+    with pytest.raises(ValueError, match="pass Path"):
+        tileproof.check_hivm("kernel.mlir")
+    with pytest.raises(ValueError, match="takes no grid"):
+        tileproof.check_hivm(RUNNING_SUM, grid=(2, 3))
     with pytest.raises(ValueError, match="10000 launches"):
         tileproof.check_hivm(RUNNING_SUM, args={"rows": range(10**12)})

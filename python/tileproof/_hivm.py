@@ -32,6 +32,7 @@ def check_hivm(
     bytes: Mapping[str, int] | None = None,
     data: Mapping[str, Any] | None = None,
     *,
+    grid: Sequence[int] = (),
     strict: bool = False,
     kernel: str | None = None,
     compile: bool = False,
@@ -41,14 +42,18 @@ def check_hivm(
 
     `args` has scalars by name, as in `{"arg5": 4}`; a list or a range of values is a sweep.
     `bytes` has the sizes of buffers, and `data` their contents. With `compile`, the text is
-    Triton's `.ttadapter.mlir`, and the installed `ascendnpu-ir` compiles it first.
+    Triton's `.ttadapter.mlir`, and the installed `ascendnpu-ir` compiles it first. `grid` is
+    Triton's, as in `(2, 3)`.
     """
     if compile_options and not compile:
         raise ValueError("compile_options needs compile=True")
+    if isinstance(text, str) and text.endswith(".mlir") and "\n" not in text:
+        raise ValueError(f"a str is taken as the module's text; for a file, pass Path({text!r})")
     source = Path(text).read_bytes() if isinstance(text, os.PathLike) else text
     launch = (
         kernel,
         None if blocks is None else _settings.count("blocks", blocks),
+        [_settings.count("grid", extent) for extent in grid],
         [(name, _spelled(values)) for name, values in (args or {}).items()],
         [(name, _settings.count(name, size)) for name, size in (bytes or {}).items()],
         [(name, pack(contents, name)) for name, contents in (data or {}).items()],

@@ -38,7 +38,9 @@ def audit(
 ) -> tuple[str, str]: ...
 def check_hivm(
     text: bytes,
-    launch: tuple[str | None, int | None, list[tuple[str, str]], list[tuple[str, int]], _Operands],
+    launch: tuple[
+        str | None, int | None, list[int], list[tuple[str, str]], list[tuple[str, int]], _Operands
+    ],
     strict: bool,
     compiler: tuple[str | None, list[str]] | None,
 ) -> tuple[str, str]: ...

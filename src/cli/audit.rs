@@ -121,7 +121,10 @@ impl Job<'_> {
         }
         let held = actual.dtype();
         let advice = if held.size() > wanted.size() || held.format().is_none() {
-            format!("if it was saved in another type than the kernel's, add :{wanted} to its name")
+            format!(
+                "if it was saved in another type than the kernel's, add :{wanted} to its name, and \
+                 otherwise cast it to {wanted}"
+            )
         } else {
             format!("if the kernel's type is {held}, say so in {setting}")
         };

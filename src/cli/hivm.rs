@@ -142,6 +142,7 @@ fn protect(
 impl LaunchArgs {
     pub fn is_given(&self) -> bool {
         self.blocks.is_some()
+            || !self.grid.is_empty()
             || self.kernel.is_some()
             || [&self.arg, &self.bytes, &self.data].iter().any(|list| !list.is_empty())
     }
@@ -149,7 +150,7 @@ impl LaunchArgs {
     pub fn of(&self, module: &Module) -> Result<Launch, Error> {
         let mut launch =
             self.kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
-        launch = self.blocks.into_iter().fold(launch, Launch::blocks);
+        launch = self.blocks.into_iter().fold(launch, Launch::blocks).grid(&self.grid);
         launch = self.arg.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
         for (name, bytes) in &self.bytes {
             let count = bytes

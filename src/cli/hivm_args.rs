@@ -29,6 +29,9 @@ pub struct LaunchArgs {
     /// How many blocks run [default: as the grid's arguments say, or 1]
     #[arg(long, value_name = "N")]
     pub blocks: Option<usize>,
+    /// A Triton kernel's grid, such as 2,3 [default: all blocks along its first axis]
+    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',')]
+    pub grid: Vec<usize>,
     /// A scalar: arg5=4, or a sweep such as arg5=0,1,64 or arg5=0..5 (inclusive)
     #[arg(long, value_name = "NAME=VALUES", value_parser = assignment)]
     pub arg: Vec<Assignment>,

@@ -23,6 +23,13 @@ pub struct Files(Vec<(Operand, Source)>);
 
 impl Files {
     pub fn add(&mut self, operand: Operand, argument: &OsStr) -> Result<Source, Error> {
+        let numbers = argument.to_str().filter(|text| {
+            text.contains(',') && text.split(',').all(|word| word.trim().parse::<f64>().is_ok())
+        });
+        if let Some(numbers) = numbers {
+            let advice = "it takes a tensor file, so put those numbers in a .txt or .csv file";
+            return Err(format!("--{operand} {numbers}: {advice}").into());
+        }
         let source = Source::parse(argument)?;
         self.0.push((operand, source.clone()));
         Ok(source)

@@ -35,6 +35,12 @@ impl Launch {
         self
     }
 
+    /// A Triton kernel's grid: up to three extents, with one block for each place.
+    pub fn grid(mut self, extents: &[usize]) -> Self {
+        self.common.grid = extents.to_vec();
+        self
+    }
+
     /// The values of a scalar: `4`, a list such as `0,1,64`, or an inclusive range such as `0..5`.
     pub fn arg(mut self, name: &str, values: impl ToString) -> Self {
         self.scalars.push((name.to_owned(), values.to_string()));
@@ -97,7 +103,9 @@ impl Point {
     /// The flags that choose it, but for sizes and data.
     pub fn flags(&self, bound: &Bound) -> String {
         let scalars = self.0.scalars.iter().map(|(name, value)| format!(" --arg {name}={value}"));
-        format!("--blocks {}{}", bound.blocks, scalars.collect::<String>())
+        let extents: Vec<_> = self.0.grid.iter().map(usize::to_string).collect();
+        let grid = (!extents.is_empty()).then(|| format!(" --grid {}", extents.join(",")));
+        format!("--blocks {}{}", bound.blocks, grid.into_iter().chain(scalars).collect::<String>())
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::Verdict;
 use crate::kernel::{CheckReport, FindingKind, Safety, Target};
-use crate::report::{count, list, table, wrapped};
+use crate::report::{check_summary, count, list, table, wrapped};
 
 /// A check of a module, over one launch or a sweep. `{}` displays it as text.
 #[derive(Clone, Debug)]
@@ -88,8 +88,7 @@ impl ModuleReport {
             Safety::Safe => {
                 "It fits its memories, and no timing races, hangs or overwrites what is live."
             }
-            Safety::Faulty => "Some timing goes wrong.",
-            _ => "No fault was found, but not every timing was covered.",
+            _ => check_summary(&self.check),
         }
     }
 

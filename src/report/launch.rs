@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::text::{brief, count, list, table, wrapped};
 use super::{Report, Verdict, json};
 use crate::Tensor;
-use crate::kernel::{CheckReport, Finding, PipeUse, Safety, Target, Timing};
+use crate::kernel::{CheckReport, Finding, FindingKind, PipeUse, Safety, Target, Timing};
 
 pub const MODELLED: &str =
     "Times are modelled, with constants fitted to a few published timings. None was measured.";
@@ -55,12 +55,17 @@ pub fn microseconds(time: f64) -> String {
     format!("{time:.1} µs")
 }
 
-pub(super) fn summary(safety: Safety) -> &'static str {
-    match safety {
+pub(crate) fn summary(check: &CheckReport) -> &'static str {
+    use FindingKind::{Deadlock, FlagOverflow, FlagReuse, Race, TwinStore};
+    let is_timed = |kind| matches!(kind, Race | Deadlock | FlagOverflow | FlagReuse | TwinStore);
+    match check.verdict {
         Safety::Safe => {
             "It fits its memories, and no timing races, hangs or leaves an output undefined."
         }
-        Safety::Faulty => "Some timing goes wrong.",
+        Safety::Faulty if check.findings.iter().any(|found| is_timed(found.kind)) => {
+            "Some timing goes wrong."
+        }
+        Safety::Faulty => "It has a fault.",
         _ => "No fault was found, but not every timing was covered.",
     }
 }
@@ -162,7 +167,7 @@ impl LaunchReport {
 impl fmt::Display for LaunchReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: {}", self.check.verdict.name().to_uppercase(), self.subject)?;
-        wrapped(f, "", summary(self.check.verdict))?;
+        wrapped(f, "", summary(&self.check))?;
         writeln!(f)?;
         table(f, self.facts().into_iter())?;
         self.check.fmt_details(f)?;

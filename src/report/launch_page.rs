@@ -166,7 +166,7 @@ impl LaunchReport {
     }
 
     fn part(&self, program: &Program) -> Part {
-        let (subject, summary) = (self.subject.clone(), launch::summary(self.check.verdict));
+        let (subject, summary) = (self.subject.clone(), launch::summary(&self.check));
         let mut page = LaunchPage::new(&self.check, subject, summary, self.facts());
         (page.advice, page.assumptions) = (self.advice.clone(), self.assumptions());
         page.draw(program, self.check.instructions, |_| true);

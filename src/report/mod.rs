@@ -19,7 +19,7 @@ pub(crate) use self::html::{Head, page as page_of};
 pub use self::json::optional_name;
 pub(crate) use self::json::value as json_number;
 pub use self::launch::{LaunchReport, RunReport};
-pub(crate) use self::launch::{MODELLED, microseconds};
+pub(crate) use self::launch::{MODELLED, microseconds, summary as check_summary};
 pub(crate) use self::launch_page::LaunchPage;
 pub use self::launch_page::check_to_html;
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};

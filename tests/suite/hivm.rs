@@ -304,6 +304,43 @@ fn a_branch_on_computed_data_is_followed_once_that_data_is_supplied() {
     );
 }
 
+fn assumes(report: &ModuleReport, phrase: &str) -> bool {
+    report.check.assumptions.iter().any(|assumption| assumption.contains(phrase))
+}
+
+#[test]
+fn writes_that_stop_short_of_a_buffer_are_told() {
+    let (module, launch) = (edited(SUM, &[]), two_blocks().arg("rows", 1));
+    let short = check(&module, &launch.clone().bytes("y", 600));
+    assert!(assumes(&short, "written to arg1 past 512 of its 600 bytes"), "{short}");
+    let whole = launch.bytes("y", 512).data("x", vec![0.0_f32; 200].into());
+    assert!(!assumes(&check(&module, &whole), "Nothing is written"));
+    let ran = module.run(&whole, &["y"], &CheckOptions::default()).unwrap();
+    assert!(ran.to_string().contains("arg1 has no data, and starts as zeros"), "{ran}");
+}
+
+#[test]
+fn a_grid_gives_the_blocks_and_the_last_three_arguments() {
+    let with_grid = "%gx: i32, %gy: i32, %gz: i32) attributes {WorkspaceArgIdx = 1 : i64} {\n\
+                     %rows = arith.index_cast %gy : i32 to index";
+    let module = edited(SUM, &[("%rows: index) {", with_grid)]);
+    let shaped = check(&module, &Launch::default().grid(&[2, 3]));
+    assert!(assumes(&shaped, "the 4608 bytes") && !assumes(&shaped, "× 1 × 1"), "{shaped}");
+    let flat = check(&module, &Launch::default().blocks(6));
+    assert!(assumes(&flat, "the 1536 bytes") && assumes(&flat, "6 × 1 × 1"), "{flat}");
+    let overrun = check(&module, &Launch::default().grid(&[2, 3]).bytes("x", 4000));
+    assert_found(&overrun, "bounds", "launch: --blocks 6 --grid 2,3");
+    for (launch, cause) in [
+        (Launch::default().grid(&[2, 0]), "each from 1"),
+        (Launch::default().grid(&[1; 4]), "up to three"),
+        (Launch::default().grid(&[4096; 3]), "1 to 4096 blocks"),
+        (Launch::default().grid(&[2]).arg("gy", 3), "given twice"),
+    ] {
+        let refused = module.check(&launch, &CheckOptions::default()).unwrap_err().to_string();
+        assert!(refused.contains(cause), "{refused}");
+    }
+}
+
 #[test]
 fn a_run_gives_the_values_of_plain_loops() {
     let x: Vec<_> = normal(2 * 3 * 64, 1).into_iter().map(|x| x as f32).collect();
@@ -429,7 +466,7 @@ fn the_commands_keep_their_exit_statuses_and_fields() {
     for (arguments, cause) in [
         ("check hivm cut.mlir", "cut.mlir:"),
         ("check hivm none.mlir", "none.mlir: No such file"),
-        ("check hivm k.mlir --arg arg9=1", "it has arg0 to arg2"),
+        ("check hivm k.mlir --arg arg9=1", "it has arg0 to arg2. Its own are arg0 (*f32)"),
         ("check hivm k.mlir --arg arg0=1", "it is a buffer"),
         ("check hivm k.mlir --arg arg2=0.5", "cannot hold"),
         ("check hivm k.mlir --arg arg2=5..0", "the lower first"),

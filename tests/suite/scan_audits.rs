@@ -153,6 +153,13 @@ fn ten_unwritten_outputs_are_found_among_nine_million() {
 }
 
 #[test]
+fn an_input_and_an_output_that_are_swapped() {
+    let x = normal_f32(600);
+    let y: Vec<_> = scan(&x).into_iter().map(|y| f64::from(y as f32)).collect();
+    assert_diagnosed(&audit::<f32>(&y, &x), &["swapped"]);
+}
+
+#[test]
 fn other_unwritten_tails() {
     let x = normal_f32(600);
     let mut y = in_tiles(&x, 200);

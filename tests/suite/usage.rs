@@ -65,6 +65,7 @@ fn first_mistakes_are_told_what_to_do() {
         ("plan --input buffers.csv --output absent/plan.csv", "create it first"),
         ("cases lcse --out x.txt", "choose a new folder"),
         ("audit lcse --input x.txt --actual x.txt --require best", "a scan takes exact, tree or"),
+        ("audit lcse --input 1,2 --actual x.txt", "put those numbers in a .txt"),
         ("check lcse --shape 100000x100000", "use a smaller shape"),
         ("check gmm --k 1 --n 1 --groups 1x99999 --act relu", "at most 1024"),
     ] {

@@ -170,9 +170,12 @@ impl Builder {
         let has_route =
             |kind: &CoreKind| kind.routes.iter().any(|r| r.from == memory || r.to == memory);
         if let Some(kind) = kind.filter(|kind| !has_route(kind)) {
-            self.layout
-                .refusals
-                .push(format!("`{name}` is in {memory}, which a {} lacks", kind.name));
+            let advice = match (memory, core.sub_block(), self.launch.vectors) {
+                (Memory::Ub, None, Some(_)) => "; choose a core whose `sub_block()` is `Some`",
+                _ => "",
+            };
+            let refusal = format!("`{name}` is in {memory}, which a {} lacks{advice}", kind.name);
+            self.layout.refusals.push(refusal);
         }
         if matches!(owner, Owner::Cluster(_)) && self.launch.union.is_none() {
             self.layout.refusals.push(format!("`{name}` is in {memory}, which block tasks lack"));
@@ -304,9 +307,17 @@ fn refusal(target: &Target, Launch { tasks, union, vectors }: Launch) -> Option<
     match (spec.family, vectors) {
         (Family::Ascend, Some(1 | 2)) | (Family::Mlu, None) => {}
         (Family::Ascend, _) => {
-            return Some(format!("{} takes mixed launches at 1:1 or 1:2", spec.name));
+            return Some(format!(
+                "{} takes mixed launches: `Launch::mixed(blocks, 1 or 2)`",
+                spec.name
+            ));
         }
-        (Family::Mlu, _) => return Some(format!("{} takes block and union launches", spec.name)),
+        (Family::Mlu, _) => {
+            return Some(format!(
+                "{} takes block and union launches: `Launch::block` or `union`",
+                spec.name
+            ));
+        }
     }
     let clusters = union?;
     if !clusters.is_power_of_two() || clusters > spec.clusters {

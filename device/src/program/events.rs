@@ -46,9 +46,14 @@ impl Builder {
             return flag;
         }
         let label = format!("event {id} from {from} to {to}");
-        if !self.is_ascend() || id >= EVENT_IDS || !has_event(core, from, to) {
-            self.layout.refusals.push(format!("there is no {label} on that core"));
-        }
+        let cause = if !self.is_ascend() {
+            Some("an MLU orders its pipes with `sync`".to_owned())
+        } else if !has_event(core, from, to) {
+            Some(format!("{} has no events between those pipes", kind_of(core)))
+        } else {
+            (id >= EVENT_IDS).then(|| format!("ids go from 0 to {}", EVENT_IDS - 1))
+        };
+        self.layout.refusals.extend(cause.map(|cause| format!("there is no {label}: {cause}")));
         self.named_flag(name, label, [&[core], &[core]], FlagDepth::Bit, [vec![from], vec![to]])
     }
 
@@ -105,6 +110,10 @@ impl Builder {
         self.named.insert(name, flag);
         flag
     }
+}
+
+fn kind_of(core: Core) -> &'static str {
+    if core.sub_block().is_some() { "a vector core" } else { "a cube core" }
 }
 
 /// The pairs of pipes that have events, in either direction.

@@ -61,7 +61,7 @@ impl Op {
             Self::Matmul { .. } => "mmad",
             Self::Set(_) => "set",
             Self::Wait(_) => "wait",
-            Self::Drain => "drain",
+            Self::Drain => "pipe barrier",
             Self::Join(_) => "sync",
             Self::Illegal(_) => "illegal step",
             Self::Unmodelled(_) => "unmodelled step",
@@ -130,7 +130,7 @@ impl Op {
         if self.sources().any(|source| source.len() != len) {
             Some("its operands have different lengths")
         } else if !converts && self.sources().any(|source| source.dtype() != dtype) {
-            Some("its operands have different types")
+            Some("its operands have different types, and only `Convert` changes one")
         } else if !is_elementwise && function.is_some_and(|function| !function.is_fold()) {
             Some("only add, mul, max and min can combine elements")
         } else if function.is_some()

@@ -272,7 +272,12 @@ impl Stream {
         of: [Value; N],
     ) {
         if function.arity() != N {
-            return self.emit(pipe, Op::Illegal("the function takes another number of arguments"));
+            let cause = match function.arity() {
+                1 => "that function takes one operand",
+                2 => "that function takes two operands",
+                _ => "that function takes three operands",
+            };
+            return self.emit(pipe, Op::Illegal(cause));
         }
         let arguments = std::array::from_fn(|n| of.get(n).copied().unwrap_or(Value::Constant(0.0)));
         self.emit(pipe, Op::Compute { function, to, arguments });

@@ -150,11 +150,8 @@ fn what_the_device_would_refuse_is_an_invalid_launch() {
         (|s, tile| s.tiles(0..N, 0, move |s, part| double(s, tile.slice(part))), "never ends"),
         (|s, tile| double(s, tile.strided(0, &[(8, 2)])), "is strided"),
         (|s, tile| double(s, tile.reshape(&[7, 9])), "cannot be formed"),
-        (
-            |s, tile| s.vector(Add, tile, [tile.into(), tile.slice(0..8).into()]),
-            "different lengths",
-        ),
-        (|s, tile| s.vector(Add, tile, [tile.into()]), "number of arguments"),
+        (|s, tile| s.vector(Add, tile, [tile.into(), tile.slice(0..8).into()]), "f32 and 8 × f32"),
+        (|s, tile| s.vector(Add, tile, [tile.into()]), "takes two operands"),
         (|s, tile| s.scalar(Convert, tile, [1.0.into()]), "single elements"),
         (|s, tile| s.copy(tile.slice(0..4).repeated(2), tile.slice(8..16)), "twice"),
     ];

@@ -48,7 +48,8 @@ pub fn explain<'a>(evidence: &'a Evidence, input: &'a Tensor, lines: Lines) -> V
             .or_else(|| evidence.common_factor())
             .or_else(|| tree.stale_tail())
             .or_else(|| tree.tree_accumulation())
-            .or_else(|| tree.jump());
+            .or_else(|| tree.jump())
+            .or_else(|| tree.swapped());
     match vaguer {
         // A sound kernel whose sum has stalled can fit these too.
         Some(found) if evidence.report.grade == Grade::Serial => {
@@ -139,6 +140,15 @@ impl Trial<'_> {
             step + 1 < self.lines.len && is_untouched(self.lines.position(line, step + 1));
         let is_telling = is_long && evidence.report.violations >= ENOUGH_TO_TELL;
         is_telling.then(|| evidence.tail(&self.lines, is_untouched, "a copy of the input"))?
+    }
+
+    fn swapped(&self) -> Option<String> {
+        let is_scan_of_output = |line| {
+            let mut running = Running::new(&self.lines);
+            self.steps(line).all(|(step, x, actual)| self.is_near(step, running.next(actual), x))
+        };
+        (self.lines.len > ENOUGH_TO_TELL as usize && self.all_lines(is_scan_of_output))
+            .then(|| "The two tensors are swapped: the input is the scan of the output.".to_owned())
     }
 
     fn unwritten(&self) -> Option<String> {

@@ -194,7 +194,7 @@ fn convert(tensor: &Tensor, stored: Stored, dtype: DType) -> Result<Tensor, Caus
             "if these are bf16 bits, save them viewed as uint16"
         }
         (Stored::U8, DType::I8) => "if these are i8 bits, save them viewed as int8",
-        _ => "save the tensor in that type, or name no type",
+        _ => "if that type is the right one, cast the tensor to it before you save it",
     };
     let held = if matches!(stored, Stored::Native(_) | Stored::Void16) {
         tensor.dtype().name()

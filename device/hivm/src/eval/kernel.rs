@@ -256,6 +256,10 @@ impl<'m> Kernel<'m> {
         self.cube.is_some() && self.vector.is_some()
     }
 
+    pub(super) fn takes_grid(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Grid)
+    }
+
     /// Whether one of its functions has an op of this name.
     pub fn has_op(&self, name: &str) -> bool {
         self.cube.into_iter().chain(self.vector).flat_map(Op::walk).any(|op| op.name() == name)
@@ -280,7 +284,20 @@ impl<'m> Kernel<'m> {
             || {
                 let range =
                     all.last().map_or("none".to_owned(), |last| format!("arg0 to {}", last.name));
-                format!("{:?} has no argument {name:?}; it has {range}", self.name)
+                let own: Vec<_> = (all.iter())
+                    .filter(|p| matches!(p.kind, ParameterKind::Buffer | ParameterKind::Scalar))
+                    .map(|p| {
+                        let star = if p.is_buffer() { "*" } else { "" };
+                        format!("{} ({star}{})", p.name, p.ty.element())
+                    })
+                    .take(16)
+                    .collect();
+                let own = if own.is_empty() {
+                    String::new()
+                } else {
+                    format!(". Its own are {}", own.join(", "))
+                };
+                format!("{:?} has no argument {name:?}; it has {range}{own}", self.name)
             },
         )
     }

@@ -31,6 +31,8 @@ impl fmt::Display for Number {
 #[allow(missing_docs)]
 pub struct Launch {
     pub blocks: Option<usize>,
+    /// The grid's first extents. If there are any, the others are 1.
+    pub grid: Vec<usize>,
     pub scalars: Vec<(String, Number)>,
     pub bytes: Vec<(String, usize)>,
     pub data: Vec<(String, Arc<Tensor>)>,
@@ -55,6 +57,8 @@ pub struct Bound<'m> {
     /// For each argument.
     pub(super) given: Vec<Given>,
     pub(super) has_default_blocks: bool,
+    /// The shape of its grid was left for [`Launch::bind`] to choose.
+    pub(super) has_default_grid: bool,
     /// What a check takes a buffer with no data to hold.
     pub(super) unsupplied: Unsupplied,
     /// A kernel for one kind of core is lowered though its memory is not planned, as a split one always is.
@@ -111,12 +115,14 @@ impl Launch {
             }
             once(&mut slot.data, data.into(), "--data", name)?;
         }
+        self.give_grid(kernel, &mut given)?;
         let has_grid = |(p, given): (&Parameter, &Given)| {
             p.kind == ParameterKind::Grid && given.bits.is_some()
         };
-        let has_default_blocks =
-            self.blocks.is_none() && !kernel.parameters.iter().zip(&given).any(has_grid);
+        let lacks_grid = !kernel.parameters.iter().zip(&given).any(has_grid);
+        let has_default_blocks = self.blocks.is_none() && lacks_grid;
         let blocks = self.settle_grid(kernel, &mut given)?;
+        let has_default_grid = lacks_grid && blocks > 1 && kernel.takes_grid();
         for (parameter, given) in kernel.parameters.iter().zip(&mut given) {
             let declared = match parameter.kind {
                 ParameterKind::Workspace => {
@@ -142,9 +148,25 @@ impl Launch {
             blocks,
             given,
             has_default_blocks,
+            has_default_grid,
             unsupplied,
             takes_unplanned: false,
             haste: 1,
+        })
+    }
+
+    fn give_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<(), String> {
+        if self.grid.is_empty() {
+            return Ok(());
+        } else if !kernel.takes_grid() {
+            return Err("--grid: this kernel takes no grid; set --blocks".to_owned());
+        } else if self.grid.len() > 3 || self.grid.iter().any(|n| !(1..=MAX_BLOCKS).contains(n)) {
+            return Err(format!("--grid: give up to three extents, each from 1 to {MAX_BLOCKS}"));
+        }
+        let slots =
+            kernel.parameters.iter().zip(given).filter(|(p, _)| p.kind == ParameterKind::Grid);
+        slots.zip(self.grid.iter().chain([&1; 2])).try_for_each(|((parameter, slot), &extent)| {
+            once(&mut slot.bits, extent as u64, "--grid and --arg", &parameter.name)
         })
     }
 

@@ -303,7 +303,13 @@ impl<'m> World<'m> {
                 && b.read_up_to.get().min(b.written_up_to.get()) > 0
         };
         let zeroed = self.user_buffers().filter(|_| self.unsupplied == Some(Unsupplied::Zeros));
+        let written = self.user_buffers().filter_map(|(_, b)| {
+            let extents = [b.written_up_to.get(), b.bytes?];
+            (extents[0] > 0).then(|| ((b.id, b.name.to_string()), extents))
+        });
         Assumptions {
+            written_bytes: written.collect(),
+            line_of_blocks: self.launch.has_default_grid.then_some(self.launch.blocks),
             least_bytes: open.map(|b| ((b.id, b.name.to_string()), reach(b))).collect(),
             zeroed: zeroed.filter(is_combined).map(|(_, b)| b.name.to_string()).collect(),
             has_default_blocks: self.launch.has_default_blocks,

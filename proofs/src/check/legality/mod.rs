@@ -73,6 +73,18 @@ fn invalid<T>(cause: impl Into<String>) -> Result<T, Objection> {
     Err((InvalidLaunch, cause.into()))
 }
 
+#[cold]
+fn with_operands(cause: &str, op: &Op) -> String {
+    let described = |region: &Region| format!("{} × {}", region.len(), region.dtype());
+    let sources: Vec<_> = op.sources().map(described).collect();
+    match op.destination() {
+        Some(to) if !sources.is_empty() && !op.regions().any(Region::is_malformed) => {
+            format!("{cause}: it writes {}, and reads {}", described(to), sources.join(" and "))
+        }
+        _ => cause.to_owned(),
+    }
+}
+
 impl Rules<'_> {
     /// Faults after which it is unknown which bytes the instruction touches.
     #[inline]
@@ -92,7 +104,7 @@ impl Rules<'_> {
                 invalid("only the scalar pipe can do that")
             }
             op => {
-                op.mismatch().map_or(Ok(()), invalid)?;
+                op.mismatch().map_or(Ok(()), |cause| invalid(with_operands(cause, op)))?;
                 op.regions().try_for_each(|region| self.region(region))?;
                 match op.destination().map(|to| self.buffer(to)) {
                     Some(Buffer { role: Role::Input, name, .. }) => {
