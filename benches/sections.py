@@ -142,7 +142,7 @@ def torch_matmul(operands: list[torch.Tensor], product: Callable[..., Any]) -> t
 
 def compare(work: str, ours: Work, peer: str, theirs: Work, most: float = math.inf) -> None:
     own, other = medians(ours, theirs)
-    show(work, f"{own * 1e3:.1f} ms, {peer} {other * 1e3:.1f} ms", own / other, most=most)
+    show(work, f"{own * 1e3:.2f} ms, {peer} {other * 1e3:.2f} ms", own / other, most=most)
 
 
 def matmul() -> None:
@@ -163,15 +163,17 @@ def matmul() -> None:
 
 
 def audits() -> None:
-    for shape, dim in (((LONGEST,), 0), PAPER_SHAPES[0], ((2048, 4096), 1), ((131_072, 64), 1)):
+    for shape, dim in (*PAPER_SHAPES, ((2048, 4096), 1), ((131_072, 64), 1)):
         x = torch.randn(shape)
         # As from a typical f32 kernel: half of the elements are a step off.
         actual = (tileproof.logcumsumexp(x, dim).view(torch.int32) & ~1).view(torch.float32)
         tileproof.assert_logcumsumexp(x, actual, dim)
         audit = partial(tileproof.audit_logcumsumexp, x, actual, dim)
-        compare(
-            f"scan {list(shape)}", audit, "reference", partial(tileproof.logcumsumexp, x, dim), 2.5
-        )
+        reference = partial(tileproof.logcumsumexp, x, dim)
+        compare(f"scan {list(shape)}", audit, "reference", reference, 2.5)
+    compare("the last, with max_ulp", partial(audit, max_ulp=1), "reference", reference, 2.5)
+    failing = partial(tileproof.audit_logcumsumexp, x, 1.01 * actual, dim)
+    compare("the last, all wrong and diagnosed", failing, "reference", reference, 2.5)
     operands = matmul_operands()
     actual = torch_matmul([operand.float() for operand in operands], torch.mm)
     x, weight, groups, scale, token_scale = operands

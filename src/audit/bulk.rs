@@ -112,9 +112,14 @@ impl Bulk {
             if rows.len() > 1 {
                 tops = greatest_by_column(tops, width, &mut self.tops);
             }
+            let (mildest, mut shared) =
+                (tally.mildest_of_worst(), tally.survey.floor(outer, origin[outer] + rows.start));
+            if shared < mildest {
+                // These rows share a bin, which keeps only the worst of them.
+                shared = shared.max(f32::from_bits(greatest(tops)).into());
+            }
+            let shared = shared.min(mildest);
             // This loop has no call, so what it reads of the tally stays in registers.
-            let shared =
-                tally.mildest_of_worst().min(tally.survey.floor(outer, origin[outer] + rows.start));
             let (mut map, mut notable) = (std::mem::take(&mut tally.survey.map), 0);
             for piece in pieces(origin[inner], width, sheet.uniform_len(inner)) {
                 let top = greatest(&tops[piece.clone()]);
@@ -128,7 +133,8 @@ impl Bulk {
             for piece in &self.notable[..notable] {
                 let [start, end] = piece.map(usize::from);
                 let elements = rows.clone().flat_map(|row| row * width + start..row * width + end);
-                show_notable(loads, elements, place(rows.start, start), tally, show);
+                let top = greatest(&tops[start..end]);
+                show_notable(loads, elements, top, place(rows.start, start), tally, show);
             }
         }
     }
@@ -154,17 +160,19 @@ fn least_load(floor: f64, other: f64) -> u32 {
     ((if floor < other { floor } else { other }) as f32).to_bits().max(1)
 }
 
+/// The `elements` share a bin of each profile, and `top` is their greatest load.
 #[cold]
 fn show_notable(
     loads: &[u32],
     elements: impl Iterator<Item = usize>,
+    top: u32,
     place: [usize; 2],
     tally: &mut Tally,
     show: &dyn Fn(&mut Tally, usize),
 ) {
     let least_notable = |tally: &Tally| {
         let in_profiles = tally.survey.floor(0, place[0]).min(tally.survey.floor(1, place[1]));
-        least_load(tally.mildest_of_worst(), in_profiles)
+        least_load(tally.mildest_of_worst(), in_profiles.max(f32::from_bits(top).into()))
     };
     let mut least = least_notable(tally);
     elements.for_each(|i| {
