@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use tileproof_reference::Value;
 use tileproof_reference::lcse::Run;
-use tileproof_tensor::{Format, Real};
+use tileproof_tensor::{Format, Lines, Real};
 
 use super::interval::finite_excess;
 use super::tally::Tally;
-use crate::report::Bucket;
+use crate::report::{Bucket, Observation};
+
+/// Up to this limit, different counts of steps have different loads in `f32`.
+const MOST_STEPS: f64 = 65536.0;
 
 /// Working memory for one run. It is one allocation, since a loop that writes to several is not vectorised.
 #[repr(C, align(64))]
@@ -75,6 +78,17 @@ impl Bulk {
             && max_steps < u32::MAX
     }
 
+    /// After [`measure`](Self::measure), takes the loads against a limit in steps. Returns true only if
+    /// all elements keep it.
+    #[inline(always)]
+    pub fn weigh_steps(&mut self, limit: f64) -> bool {
+        let unit = limit.max(0.5);
+        for (load, &steps) in self.loads[..self.len].iter_mut().zip(&self.steps) {
+            *load = ((f64::from(steps) / unit) as f32).to_bits();
+        }
+        f64::from(self.max_steps) <= limit && limit <= MOST_STEPS
+    }
+
     /// Adds the run to the tally's counts and maxima.
     #[inline(always)]
     pub fn count(&self, tally: &mut Tally) {
@@ -90,9 +104,15 @@ impl Bulk {
     }
 
     /// Adds the run to the map, and calls `show` once for each element that the list of the worst or a
-    /// profile might keep.
+    /// profile might keep. If the loads count steps, most are equal, and `ties` gives their order.
     #[inline(always)]
-    pub fn survey(&mut self, run: &Run, tally: &mut Tally, show: &dyn Fn(&mut Tally, usize)) {
+    pub fn survey(
+        &mut self,
+        run: &Run,
+        ties: Option<&Lines>,
+        tally: &mut Tally,
+        show: &dyn Fn(&mut Tally, usize),
+    ) {
         let (sheet, loads) = (tally.survey.sheet, &self.loads[..self.len]);
         let (origin, inner) = ([run.line, run.coordinate], usize::from(!run.is_across));
         let (outer, width, height) = (1 - inner, run.row_len, loads.len() / run.row_len);
@@ -112,11 +132,11 @@ impl Bulk {
             if rows.len() > 1 {
                 tops = greatest_by_column(tops, width, &mut self.tops);
             }
-            let (mildest, mut shared) =
-                (tally.mildest_of_worst(), tally.survey.floor(outer, origin[outer] + rows.start));
+            let mildest = floor(tally.mildest_of_worst());
+            let mut shared = floor(tally.survey.kept(outer, origin[outer] + rows.start));
             if shared < mildest {
                 // These rows share a bin, which keeps only the worst of them.
-                shared = shared.max(f32::from_bits(greatest(tops)).into());
+                shared = shared.max(greatest(tops));
             }
             let shared = shared.min(mildest);
             // This loop has no call, so what it reads of the tally stays in registers.
@@ -125,16 +145,22 @@ impl Bulk {
                 let top = greatest(&tops[piece.clone()]);
                 let cell = &mut map[sheet.cell(place(rows.start, piece.start))];
                 *cell = f32::from_bits(top.max(cell.to_bits()));
-                let own = tally.survey.floor(inner, origin[inner] + piece.start);
+                let own = floor(tally.survey.kept(inner, origin[inner] + piece.start));
                 self.notable[notable] = [piece.start as u16, piece.end as u16];
-                notable += usize::from(top >= least_load(shared, own));
+                notable += usize::from(top >= shared.min(own));
             }
             tally.survey.map = map;
             for piece in &self.notable[..notable] {
                 let [start, end] = piece.map(usize::from);
                 let elements = rows.clone().flat_map(|row| row * width + start..row * width + end);
-                let top = greatest(&tops[start..end]);
-                show_notable(loads, elements, top, place(rows.start, start), tally, show);
+                let [first, last] = [place(rows.start, start), place(rows.end - 1, end - 1)];
+                let earliest = ties.map(|lines| {
+                    [lines.coordinate(first[1]).min(lines.coordinate(last[1])), first[0]]
+                });
+                let piece = Piece { place: first, top: greatest(&tops[start..end]), earliest };
+                if piece.top >= piece.least_notable(tally) {
+                    piece.show_notable(loads, elements, tally, show);
+                }
             }
         }
     }
@@ -154,33 +180,49 @@ fn steps_between(a: f64, b: f64, format: Format) -> u32 {
     from_zero(format.bits(a) as u32).abs_diff(from_zero(format.bits(b) as u32))
 }
 
-/// Rounding keeps order, so no inexact element that reaches either floor has a load below this.
+/// Rounding keeps order, so no inexact element that is worse than `kept` has a load below this.
 #[inline(always)]
-fn least_load(floor: f64, other: f64) -> u32 {
-    ((if floor < other { floor } else { other }) as f32).to_bits().max(1)
+fn floor(kept: Option<&Observation>) -> u32 {
+    kept.map_or(1, |kept| (kept.load as f32).to_bits().max(1))
 }
 
-/// The `elements` share a bin of each profile, and `top` is their greatest load.
-#[cold]
-fn show_notable(
-    loads: &[u32],
-    elements: impl Iterator<Item = usize>,
-    top: u32,
+/// Elements that share a bin of each profile.
+struct Piece {
     place: [usize; 2],
-    tally: &mut Tally,
-    show: &dyn Fn(&mut Tally, usize),
-) {
-    let least_notable = |tally: &Tally| {
-        let in_profiles = tally.survey.floor(0, place[0]).min(tally.survey.floor(1, place[1]));
-        least_load(tally.mildest_of_worst(), in_profiles.max(f32::from_bits(top).into()))
-    };
-    let mut least = least_notable(tally);
-    elements.for_each(|i| {
-        if loads[i] >= least {
-            show(tally, i);
-            least = least_notable(tally);
-        }
-    });
+    /// Their greatest load.
+    top: u32,
+    /// The least [`Observation::order`] among them, if equal bits mean equal loads.
+    earliest: Option<[usize; 2]>,
+}
+
+impl Piece {
+    #[inline(always)]
+    fn least_notable(&self, tally: &Tally) -> u32 {
+        let least = |kept: Option<&Observation>| {
+            let wins_ties = kept.zip(self.earliest).is_some_and(|(kept, at)| kept.order <= at);
+            floor(kept) + u32::from(wins_ties)
+        };
+        let [row, column] = self.place;
+        let in_profiles = least(tally.survey.kept(0, row)).min(least(tally.survey.kept(1, column)));
+        least(tally.mildest_of_worst()).min(in_profiles.max(self.top))
+    }
+
+    #[cold]
+    fn show_notable(
+        &self,
+        loads: &[u32],
+        elements: impl Iterator<Item = usize>,
+        tally: &mut Tally,
+        show: &dyn Fn(&mut Tally, usize),
+    ) {
+        let mut least = self.least_notable(tally);
+        elements.for_each(|i| {
+            if loads[i] >= least {
+                show(tally, i);
+                least = self.least_notable(tally);
+            }
+        });
+    }
 }
 
 /// Cuts `0..len` wherever `origin` plus the index is a multiple of `size`, a power of two.

@@ -75,7 +75,12 @@ fn audit_with(
 
     let sheet = Sheet::of_scan(&lines);
     let judge = Judge::new(format, arithmetic.format(), demand, GRADES.len(), sheet);
-    let simd = simd.filter(|_| matches!(demand, Demand::Bounded(0)));
+    let step_limit = match demand {
+        Demand::Exact => Some(0.0),
+        Demand::MaxUlp(limit) => Some(limit),
+        Demand::Bounded(_) | Demand::Own => None,
+    };
+    let simd = simd.filter(|_| step_limit.is_some() || demand == Demand::Bounded(0));
     let audit = ScanAudit {
         judge: &judge,
         lines,
@@ -84,6 +89,7 @@ fn audit_with(
         arithmetic,
         own,
         simd,
+        step_limit,
         tree: TreeBounds::new(lines, arithmetic),
     };
     let observer = Observer {
@@ -125,6 +131,7 @@ struct ScanAudit<'a> {
     own: Option<&'a OwnBound<'a>>,
     /// Set if runs may be taken in bulk.
     simd: Option<Simd>,
+    step_limit: Option<f64>,
     tree: TreeBounds,
 }
 
@@ -181,7 +188,8 @@ impl ScanAudit<'_> {
         });
     }
 
-    /// Does nothing, and returns false, unless every element is inside the tightest bound.
+    /// Does nothing, and returns false, unless every element is inside the tightest bound, and meets
+    /// the demand.
     fn judge_in_bulk<T: Real>(&self, run: &Run, tally: &mut Tally) -> bool {
         let Some(simd) = self.simd else { return false };
         let actual = self.gather::<T>(run);
@@ -195,10 +203,13 @@ impl ScanAudit<'_> {
             #[inline(always)]
             || {
                 self.tree.fill(run, &mut bulk.bounds);
-                let is_inside = bulk.measure(run, &actual);
+                let mut is_inside = bulk.measure(run, &actual);
+                if let Some(limit) = self.step_limit {
+                    is_inside &= bulk.weigh_steps(limit);
+                }
                 if is_inside {
                     bulk.count(tally);
-                    bulk.survey(run, tally, &show);
+                    bulk.survey(run, self.step_limit.map(|_| &self.lines), tally, &show);
                 }
                 is_inside
             },
@@ -263,8 +274,11 @@ mod tests {
     fn bulk_takes_in_no_wrong_special_value() {
         let specials =
             [0.0, -0.0, 1.0, -1e-40, 3e38, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
-        let options = AuditOptions { diagnoses: false, ..Default::default() };
-        for (x, y) in specials.into_iter().flat_map(|x| specials.map(|y| (x, y))) {
+        let pairs = specials.into_iter().flat_map(|x| specials.map(|y| (x, y)));
+        for ((x, y), max_ulp) in
+            pairs.flat_map(|pair| [None, Some(0.0), Some(9.0)].map(|limit| (pair, limit)))
+        {
+            let options = AuditOptions { max_ulp, diagnoses: false, ..Default::default() };
             let [input, actual] =
                 [x, y].map(|value| Tensor::new(&[100, 1], vec![value; 100]).unwrap());
             let json = |simd| {
@@ -290,9 +304,10 @@ mod tests {
             &[900, 3, 2],
             &[1, 70_000, 2],
         ];
-        for (shape, case) in
-            shapes.into_iter().flat_map(|shape| (0..6).map(move |case| (shape, case)))
-        {
+        let cases = shapes.into_iter().flat_map(|shape| (0..6).map(move |case| (shape, case)));
+        // Each case comes once with no limit in ULP, and once with one.
+        let limited = cases.clone().zip((0..5).cycle());
+        for ((shape, case), limit) in cases.map(|case| (case, usize::MAX)).chain(limited) {
             let format =
                 [Format::F32, Format::F64, Format::F32, Format::BF16, Format::F32, Format::F16]
                     [case];
@@ -316,6 +331,7 @@ mod tests {
             };
             let actual = typed((0..input.len()).map(erring).collect());
             let options = AuditOptions {
+                max_ulp: [0.0, 1.0, 2.5, 40.0, 1e9].get(limit).copied(),
                 compute: (case == 3 || case == 5).then_some(format.dtype()),
                 diagnoses: false,
                 ..Default::default()

@@ -84,10 +84,10 @@ impl Tally {
         self.survey.record(seen);
     }
 
-    /// An element with a smaller load is not among the worst.
+    /// What an element must beat to be among the worst.
     #[inline(always)]
-    pub fn mildest_of_worst(&self) -> f64 {
-        self.worst.get(WORST_KEPT - 1).map_or(0.0, |kept| kept.load)
+    pub fn mildest_of_worst(&self) -> Option<&Observation> {
+        self.worst.get(WORST_KEPT - 1)
     }
 
     pub fn merge(mut self, other: Self) -> Self {
@@ -120,7 +120,7 @@ impl Tally {
 
     #[inline]
     fn rank(&mut self, seen: &Observation) {
-        if self.worst.get(WORST_KEPT - 1).is_none_or(|mildest| seen.is_worse_than(mildest)) {
+        if self.mildest_of_worst().is_none_or(|mildest| seen.is_worse_than(mildest)) {
             let place = self.worst.partition_point(|kept| kept.is_worse_than(seen));
             self.worst.insert(place, *seen);
             self.worst.truncate(WORST_KEPT);

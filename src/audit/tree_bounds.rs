@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::lcse::Run;
 use tileproof_tensor::Lines;
 
 /// Past this many steps, the bound changes seldom enough to be computed when it does.
 const TABLED_STEPS: usize = 1 << 16;
+const TASK_STEPS: usize = 1 << 11;
 
 pub struct TreeBounds {
     lines: Lines,
@@ -22,11 +24,16 @@ impl TreeBounds {
         let len = lines.len.min(TABLED_STEPS);
         let first_tabled = if lines.reverse { lines.len - len } else { 0 };
         let bounds = Self { lines, arithmetic, table: Vec::new(), first_tabled };
-        let mut table = Vec::with_capacity(len);
-        for (piece, bound) in bounds.pieces(first_tabled, len) {
-            table.resize(piece.end, bound);
+        let mut table = vec![ScanBound::new(&arithmetic, ScanOrder::Tree, 0); len];
+        table.par_chunks_mut(TASK_STEPS).enumerate().for_each(|(task, slots)| {
+            for (piece, bound) in bounds.pieces(first_tabled + task * TASK_STEPS, slots.len()) {
+                slots[piece].fill(bound);
+            }
+        });
+        while (1..Run::MAX_LEN).contains(&table.len()) {
+            table.extend_from_within(..len);
         }
-        Self { table: table.repeat(Run::MAX_LEN.div_ceil(len.max(1))), ..bounds }
+        Self { table, ..bounds }
     }
 
     #[inline]

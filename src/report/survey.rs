@@ -187,12 +187,10 @@ impl Survey {
         }
     }
 
-    /// An inexact element with a smaller load changes nothing in the profile of this axis.
+    /// What an element must beat to change the profile of this axis.
     #[inline(always)]
-    pub fn floor(&self, axis: usize, at: usize) -> f64 {
-        self.profiles[axis][at >> self.sheet.bin_shifts[axis]]
-            .as_ref()
-            .map_or(0.0, |kept| kept.load)
+    pub fn kept(&self, axis: usize, at: usize) -> Option<&Observation> {
+        self.profiles[axis][at >> self.sheet.bin_shifts[axis]].as_ref()
     }
 
     pub fn merge(&mut self, other: &Self) {
