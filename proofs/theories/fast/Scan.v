@@ -230,12 +230,15 @@ Proof.
   rewrite bpow_opp, bpow_powerRZ, <- pow_powerRZ. apply Rmult_1_l.
 Qed.
 
-Lemma scanned_clamping xs start sum : scanned xs start sum ->
+Definition is_barely_clamped xs :=
   0 <= sum_with weight xs <= sum_with (clamped exp) xs /\
   sum_with (clamped exp) xs <= sum_with weight xs + 1e-30 * LEAST_SUM /\
   sum_with (clamped exp) xs <= bpow radix2 1000 / 2.
+
+Lemma line_clamping xs : Forall in_range xs -> INR (length xs) <= 2 ^ 64 -> is_barely_clamped xs.
 Proof.
-  intros ((P & L & U)%clamping & N & _). pose proof (pos_INR (length xs)). set (n := INR _) in *.
+  unfold is_barely_clamped.
+  intros (P & L & U)%clamping N. pose proof (pos_INR (length xs)). set (n := INR _) in *.
   clearbody n.
   assert (n * exp (- RANGE) <= 1e-30 * LEAST_SUM)
     by (unfold RANGE, LEAST_SUM; apply Rminus_le; interval).
@@ -243,6 +246,9 @@ Proof.
     by (rewrite bpow_powerRZ; unfold RANGE; apply Rminus_le; simpl (IZR radix2); interval).
   clear N. lra.
 Qed.
+
+Lemma scanned_clamping xs start sum : scanned xs start sum -> is_barely_clamped xs.
+Proof. intros (Range & N & _). now apply line_clamping. Qed.
 
 Lemma least_sum_pos : 0 < LEAST_SUM.
 Proof. rewrite least_sum_is. apply bpow_gt_0. Qed.

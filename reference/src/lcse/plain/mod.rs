@@ -6,20 +6,18 @@
 
 pub mod kernels;
 mod patch;
+mod recount;
 
-use std::cmp::Ordering::Equal;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use rug::Float;
-use tileproof_tensor::Format;
 
-use self::kernels::{BLOCK, LEAST_SUM, RUNNING_ERROR, TOTAL_ERROR};
+use self::kernels::{BLOCK, LEAST_SUM};
 pub use self::patch::{MAX_WIDTH, PATCH_ELEMENTS};
 use self::patch::{Patch, Strip};
+use self::recount::{Recount, refined};
 use super::{Job, Run};
 use crate::arithmetic::double::Double;
-use crate::arithmetic::rounding::round_float;
 use crate::arithmetic::two_to;
 use crate::output::Output;
 
@@ -54,7 +52,13 @@ pub(super) fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool
         }
         let piece_len = PIECE_ELEMENTS.div_ceil(strip.width);
         if !is_shared || lines.len <= 2 * piece_len {
-            worker.scan(strip, 0..lines.len, &[0.0; MAX_WIDTH][..strip.width], &mut leftovers);
+            worker.scan(
+                strip,
+                0..lines.len,
+                &[0.0; MAX_WIDTH][..strip.width],
+                None,
+                &mut leftovers,
+            );
             continue;
         }
         let piece = |n: usize| n * piece_len..lines.len.min((n + 1) * piece_len);
@@ -67,9 +71,10 @@ pub(super) fn scan<T: Output>(job: &Job<T>, group: Range<usize>, is_shared: bool
             sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum = *sum + total);
             starts.extend(sums.iter().map(|sum| sum.high));
         }
+        let recount = Recount::new(job, strip, piece_len);
         let scan_piece = |worker: &mut Worker<T>, (n, start)| {
             let mut leftovers = Vec::new();
-            worker.scan(strip, piece(n), start, &mut leftovers);
+            worker.scan(strip, piece(n), start, Some(&recount), &mut leftovers);
             leftovers
         };
         let pieces = starts.par_chunks(strip.width).enumerate();
@@ -162,12 +167,13 @@ impl<'a, T: Output> Worker<'a, T> {
         totals
     }
 
-    /// `start` has each lane's sum before these steps.
+    /// `start` has each lane's sum before these steps. `recount` is asked at most once.
     fn scan(
         &mut self,
         strip: Strip,
         steps: Range<usize>,
         start: &[f64],
+        mut recount: Option<&Recount<T>>,
         leftovers: &mut Vec<Leftover>,
     ) {
         let known = leftovers.len();
@@ -190,7 +196,7 @@ impl<'a, T: Output> Worker<'a, T> {
                 )
             });
             if has_doubt {
-                self.settle_doubts(&patch, start, leftovers);
+                self.settle_doubts(&patch, start, &mut recount, leftovers);
                 stored = 0;
             }
             for (position, span) in patch.spans() {
@@ -250,7 +256,13 @@ impl<'a, T: Output> Worker<'a, T> {
 
     /// Decides each result in doubt by other means, or gives up its line.
     #[cold]
-    fn settle_doubts(&mut self, patch: &Patch, start: &[f64], leftovers: &mut Vec<Leftover>) {
+    fn settle_doubts(
+        &mut self,
+        patch: &Patch,
+        start: &[f64],
+        recount: &mut Option<&Recount<T>>,
+        leftovers: &mut Vec<Leftover>,
+    ) {
         let Arrays { sums, estimates, rounded, .. } = &mut *self.arrays;
         for (n, end) in self.ends.iter_mut().enumerate() {
             let line = patch.strip.first_line + n;
@@ -260,14 +272,19 @@ impl<'a, T: Output> Worker<'a, T> {
                     continue;
                 }
                 let is_in_range = sums[at] >= LEAST_SUM;
-                let needs_double = is_in_range && estimates[at].abs() < NEAR_ZERO;
+                let mut needs_double = is_in_range && estimates[at].abs() < NEAR_ZERO;
                 let decided = if patch.lines.terms(step) == 1 {
                     // Adding zero turns -0 into +0.
                     estimates[at] = self.job.terms.at(line, step) + 0.0;
                     Some(estimates[at]).filter(|y| !y.is_nan())
                 } else if is_in_range && !needs_double && patch.strip.blocks == 1 && start[n] > 0.0
                 {
-                    refined(sums[at], start[n], T::FORMAT)
+                    refined(sums[at], start[n], T::FORMAT).or_else(|| {
+                        let recount = recount.take()?;
+                        // The general tier in `f64` has a wider bound than a recount.
+                        needs_double = true;
+                        recount.result(line, step)
+                    })
                 } else {
                     None
                 };
@@ -339,16 +356,4 @@ impl<'a, T: Output> Worker<'a, T> {
 #[inline(always)]
 fn add_each(sums: &mut [Double], terms: &[f64]) {
     sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term.into());
-}
-
-/// A second try, with an exact logarithm. Most of a long line's sum is its `start`, which was totalled
-/// more accurately than a running sum is. Giving up here would cost a pass over the whole line.
-/// Theorem `refined_error`.
-fn refined(sum: f64, start: f64, format: Format) -> Option<f64> {
-    let error = TOTAL_ERROR + RUNNING_ERROR * (1.0 - start / sum).max(0.0) + two_to(-51);
-    let [lower, upper] = [-error, error].map(|side| {
-        // The roundings at 128 bits are far inside the slack of the errors.
-        round_float(&(Float::with_val(128, sum).ln() + side), Equal, format)
-    });
-    (lower.to_bits() == upper.to_bits()).then_some(lower)
 }
