@@ -9,7 +9,8 @@ use super::Borders;
 
 const MAP_COLUMNS: usize = 256;
 const MAP_ROWS: usize = 128;
-const PROFILE_BINS: usize = 512;
+/// A bin is no narrower than a cell of the map, since each costs an audit a step.
+const PROFILE_BINS: usize = MAP_COLUMNS;
 
 /// Where an element lies.
 #[derive(Clone, Copy)]
