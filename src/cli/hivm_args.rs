@@ -6,7 +6,7 @@ use clap::Args;
 
 pub const CHECK_HELP: &str = "Examples:\n  \
     tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384 --html page.html\n  \
-    tileproof check hivm kernel.ttadapter.mlir --compile --blocks 2 --arg arg5=0,1,2,64\n\n\
+    tileproof check hivm kernel.ttadapter.mlir --compile --grid 2,3 --arg arg5=0,1,2,64\n\n\
     Exit status: 0 safe, 1 faulty, 2 bad usage or input, 3 undecided.";
 pub const RUN_HELP: &str = "Example:\n  \
     tileproof run hivm dump.mlir --blocks 2 --arg arg5=4 --data arg3=x.npy --save arg4=y.npy\n\n\

@@ -1,7 +1,9 @@
 //! Parses the command line, and answers a wrong one with an example of a right one.
 
+use std::error::Error as _;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
+use std::num::{ParseFloatError, ParseIntError};
 
 use clap::error::ErrorKind;
 use clap::{Command, CommandFactory, Parser};
@@ -15,14 +17,31 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Cli {
     let words = respell(words);
     Cli::try_parse_from(&words).unwrap_or_else(|error| {
         use ErrorKind::{InvalidSubcommand, MissingRequiredArgument, UnknownArgument};
-        if !matches!(error.kind(), InvalidSubcommand | MissingRequiredArgument | UnknownArgument) {
+        let is_misshapen =
+            matches!(error.kind(), InvalidSubcommand | MissingRequiredArgument | UnknownArgument);
+        let number = number_wanted(&error);
+        if !is_misshapen && number.is_none() {
             error.exit();
         }
         let _ = error.print();
+        if let Some(number) = number {
+            let _ = writeln!(io::stderr(), "\nGive {number}.");
+        }
         let examples = examples(&Cli::command(), &words[1..]);
         let _ = writeln!(io::stderr(), "\nFor example:\n  {}", examples.join("\n  "));
         std::process::exit(BAD_INPUT.into())
     })
+}
+
+/// The standard library says only that a digit is invalid.
+fn number_wanted(error: &clap::Error) -> Option<&'static str> {
+    match error.source()? {
+        cause if cause.is::<ParseIntError>() => {
+            Some("whole numbers in plain digits, in the form that --help shows")
+        }
+        cause if cause.is::<ParseFloatError>() => Some("a number such as 2 or 0.5"),
+        _ => None,
+    }
 }
 
 /// The commands that `words` name, from the top down.

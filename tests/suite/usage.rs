@@ -47,6 +47,7 @@ fn a_wrong_command_line_is_shown_a_right_one() {
     folder.assert_refused("audit x.npy y.npy", &["x.npy", "tileproof audit lcse --input"]);
     folder.assert_refused("check kernel.mlir", &["kernel.mlir", "tileproof check hivm"]);
     folder.assert_refused("plan buffers.csv", &["tileproof plan --input"]);
+    folder.assert_refused("check hivm k.mlir --grid 2x3", &["whole numbers", "--grid 2,3"]);
     let missing = folder.run("check gmm --k 1").stderr;
     assert!(missing.contains("tileproof check gmm --k") && !missing.contains("lcse"), "{missing}");
 }
