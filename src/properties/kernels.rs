@@ -39,7 +39,10 @@ impl Machine {
         }
         let step = self.format.ulp(exact);
         let spoiled = exact + 1.49 * self.direction() * step;
-        let is_nearby = self.format.ulp(spoiled) == step && spoiled * exact > 0.0;
+        // An overflow is not within 2 ULP of the largest number.
+        let is_nearby = self.format.ulp(spoiled) == step
+            && spoiled * exact > 0.0
+            && self.round(spoiled).is_finite();
         self.round(if is_nearby { spoiled } else { exact })
     }
 
