@@ -144,7 +144,7 @@ impl Comparison {
         branches: &mut Branches,
     ) -> Result<Outcome, String> {
         let first = run(before, data, None);
-        self.assumptions.merge(first.assumptions());
+        self.assumptions.merge(first.assumptions(&[]));
         first
             .failure()
             .map_or(Ok(()), |found| Err(format!("The first module stops. {}", found.cause)))?;

@@ -115,15 +115,5 @@ pub fn run(launch: &Bound, wanted: &[usize]) -> Result<Run, Failure> {
         )
     };
     let spoiled = world.poisoned().into_iter().map(describe).collect();
-    let mut assumptions = world.assumptions();
-    for (_, buffer) in world
-        .user_buffers()
-        .filter(|(at, _)| wanted.contains(at) && launch.given[*at].data.is_none())
-    {
-        let name = buffer.name.to_string();
-        if !assumptions.zeroed.contains(&name) {
-            assumptions.zeroed.push(name);
-        }
-    }
-    Ok(Run { buffers, spoiled, assumptions })
+    Ok(Run { buffers, spoiled, assumptions: world.assumptions(wanted) })
 }

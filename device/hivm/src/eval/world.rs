@@ -295,12 +295,13 @@ impl<'m> World<'m> {
         self.user_buffers().filter_map(of_buffer).collect()
     }
 
-    pub fn assumptions(&self) -> Assumptions {
+    /// `saved` has the positions of the arguments whose contents the user gets.
+    pub fn assumptions(&self, saved: &[usize]) -> Assumptions {
         let reach = |buffer: &Buffer| buffer.read_up_to.get().max(buffer.written_up_to.get());
         let open = self.arguments.iter().flatten().filter(|b| b.bytes.is_none() && reach(b) > 0);
-        let is_combined = |&(at, b): &(usize, &Rc<Buffer>)| {
-            self.launch.given[at].data.is_none()
-                && b.read_up_to.get().min(b.written_up_to.get()) > 0
+        let shows_its_start = |&(at, b): &(usize, &Rc<Buffer>)| {
+            let is_combined = b.read_up_to.get().min(b.written_up_to.get()) > 0;
+            self.launch.given[at].data.is_none() && (is_combined || saved.contains(&at))
         };
         let zeroed = self.user_buffers().filter(|_| self.unsupplied == Some(Unsupplied::Zeros));
         let written = self.user_buffers().filter_map(|(_, b)| {
@@ -311,7 +312,7 @@ impl<'m> World<'m> {
             written_bytes: written.collect(),
             line_of_blocks: self.launch.has_default_grid.then_some(self.launch.blocks),
             least_bytes: open.map(|b| ((b.id, b.name.to_string()), reach(b))).collect(),
-            zeroed: zeroed.filter(is_combined).map(|(_, b)| b.name.to_string()).collect(),
+            zeroed: zeroed.filter(shows_its_start).map(|(_, b)| b.name.to_string()).collect(),
             has_default_blocks: self.launch.has_default_blocks,
             odd_grid: self.launch.grid_size().filter(|&size| size != self.launch.blocks),
             one_sided: Vec::new(),
@@ -320,7 +321,7 @@ impl<'m> World<'m> {
 
     /// An argument is an input if nothing wrote to it, and is as long as it was given or was used.
     pub fn into_lowered(mut self) -> Lowered {
-        let assumptions = self.assumptions();
+        let assumptions = self.assumptions(&[]);
         let mut recorder = self.recorder.take().unwrap_or_else(|| Recorder::new(self.launch));
         let arguments = self.launch.kernel.parameters.iter().zip(&self.arguments);
         let arguments =
