@@ -132,7 +132,7 @@ fn lines_that_threads_share_agree() {
     }
 }
 
-/// The first tier's second try decides the nearer ones, and the general tiers the rest.
+/// The first tier's further tries decide those furthest from the tie, and the general tiers the rest.
 #[test]
 fn near_ties_late_in_a_long_line_agree() {
     let mut random = Rng::with_seed(3);
