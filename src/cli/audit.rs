@@ -5,7 +5,6 @@ use tileproof::{
     AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
     audit_logcumsumexp,
 };
-use tileproof_tensor::file::write_atomically;
 use tileproof_tensor::{CheckedMatmul, Shape};
 
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
@@ -35,12 +34,11 @@ fn audit_one(
     let mut job = Job { require, settings, files: Files::default(), progress: Progress::reading() };
     let report = audit(&mut job)?;
     printed::check_digits(&report, &job.files)?;
+    let mut outcome = Outcome::new(report.verdict, report.to_string(), report.to_json());
     if let Some(path) = &settings.html {
-        job.files.protect_from("--html", path)?;
-        let page = report.to_html(&job.files.provenance()?);
-        write_atomically(path, |file| file.write_all(page.as_bytes()))?;
+        outcome.write_text(path, report.to_html(&job.files.provenance()?));
     }
-    Ok(Outcome::new(report.verdict, report.to_string(), report.to_json()))
+    Ok(outcome)
 }
 
 struct Job<'a> {

@@ -1,15 +1,12 @@
 //! `tileproof check hivm`, `run hivm` and `equiv`.
 
-use std::fs;
-use std::path::PathBuf;
-
 use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
 use tileproof::hivm::{Compiler, Launch, Module};
 use tileproof::{DType, Provenance, Tensor};
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
-use super::launch::{strictness, write_text};
+use super::launch::strictness;
 use super::operands::{Files, sha256};
 use super::paths::read_mlir;
 use super::progress::Progress;
@@ -19,50 +16,47 @@ pub fn check(
     CheckHivmArgs { module: args, launch, cross_core }: &CheckHivmArgs,
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
-    protect(args, launch, Vec::new())?;
     let (module, provenance) = load(args, launch, &progress)?;
     progress.say("checking");
     let check = if *cross_core { Module::check_between_cores } else { Module::check };
     let launch = launch.of(&module)?;
     let report = check(&module, &launch, &strictness(args.strict))?;
-    if let Some(path) = &args.html {
-        write_text(path, &module.check_to_html(&launch, &report, &provenance)?)?;
+    let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
+    if let Some(path) = &args.dump {
+        outcome.write_text(path, module.text());
     }
-    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
+    if let Some(path) = &args.html {
+        outcome.write_text(path, module.check_to_html(&launch, &report, &provenance)?);
+    }
+    Ok(outcome)
 }
 
 pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Result<Outcome, Error> {
     let progress = Progress::reading();
-    let destinations =
-        save.iter().map(|(_, file)| Destination::parse(file)).collect::<Result<Vec<_>, _>>()?;
-    // An archive may take several buffers, each under its own name.
-    let mut saved: Vec<_> =
-        destinations.iter().map(|to| (to.path().to_owned(), to.to_string())).collect();
-    saved.sort();
-    saved.dedup_by(|a, b| {
-        a.0 == b.0 && a.1 != b.1 && !a.0.extension().is_some_and(|e| e == "npy" || e == "bin")
-    });
-    protect(args, launch, saved.into_iter().map(|(path, _)| ("--save", path)).collect())?;
     let (module, provenance) = load(args, launch, &progress)?;
     progress.say("running");
     let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
     let launch = launch.of(&module)?;
     let ran = module.run(&launch, &wanted, &strictness(args.strict))?;
-    let mut text = ran.to_string();
-    for ((name, file), (to, flat)) in save.iter().zip(destinations.iter().zip(&ran.buffers)) {
+    let mut outcome = Outcome::new(ran.verdict(), ran.to_string(), ran.to_json());
+    for ((name, file), flat) in save.iter().zip(&ran.buffers) {
         let named = Source::parse(file)?;
         let shaped = flat.clone().reshape(named.shape().unwrap_or(flat.shape()));
         let typed =
             shaped.and_then(|shaped| shaped.to_dtype(named.dtype().unwrap_or(flat.dtype())));
-        to.write(&typed.map_err(|error| {
+        let typed = typed.map_err(|error| {
             format!("--save {name}={file}: {error}; name a type and a shape that suit it, or none")
-        })?)?;
-        text += &format!("\nwrote {name} to {to}\n");
+        })?;
+        outcome.write_tensor(Destination::parse(file)?, typed);
+        outcome.text += &format!("\nwrote {name} to {file}\n");
+    }
+    if let Some(path) = &args.dump {
+        outcome.write_text(path, module.text());
     }
     if let Some(path) = &args.html {
-        write_text(path, &module.run_to_html(&launch, &ran, &provenance)?)?;
+        outcome.write_text(path, module.run_to_html(&launch, &ran, &provenance)?);
     }
-    Ok(Outcome::new(ran.verdict(), text, ran.to_json()))
+    Ok(outcome)
 }
 
 pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
@@ -91,11 +85,7 @@ fn load(
     progress.say("compiling");
     let mut compiler = Compiler::default();
     compiler.options.clone_from(&args.compile_option);
-    let module = compiler.compile(&name, text)?;
-    if let Some(path) = &args.dump {
-        write_text(path, module.text())?;
-    }
-    Ok((module, provenance))
+    Ok((compiler.compile(&name, text)?, provenance))
 }
 
 /// The module is hashed as it was read, since standard input cannot be read twice.
@@ -111,32 +101,6 @@ fn provenance(name: &str, text: &[u8], launch: &LaunchArgs) -> Result<Provenance
         })?;
         Ok(provenance.input(role, file, &hash))
     })
-}
-
-/// Refuses outputs that would replace an input or one another.
-fn protect(
-    args: &ModuleArgs,
-    launch: &LaunchArgs,
-    mut outputs: Vec<(&str, PathBuf)>,
-) -> Result<(), Error> {
-    outputs.extend(args.dump.clone().map(|path| ("--dump", path)));
-    outputs.extend(args.html.clone().map(|path| ("--html", path)));
-    let data = launch
-        .data
-        .iter()
-        .filter_map(|(_, file)| Some(Source::parse(file).ok()?.path().to_owned()));
-    let inputs: Vec<_> =
-        data.chain([args.file.clone()]).filter_map(|path| fs::canonicalize(path).ok()).collect();
-    match outputs
-        .iter()
-        .find(|(_, path)| fs::canonicalize(path).is_ok_and(|path| inputs.contains(&path)))
-    {
-        Some((flag, path)) => {
-            Err(format!("{flag} {}: an input is read from it; choose another file", path.display())
-                .into())
-        }
-        None => Files::default().protect_outputs(&outputs),
-    }
 }
 
 impl LaunchArgs {

@@ -1,6 +1,5 @@
 //! `tileproof run`, `check` and `tune`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use tileproof::ascend::{self, Problem};
@@ -8,7 +7,6 @@ use tileproof::file::Destination;
 use tileproof::kernel::{CheckOptions, Program, trace};
 use tileproof::mlu::Logcumsumexp;
 use tileproof::{DType, LaunchReport, Operand, Provenance, RunOptions, RunReport, Tuning, Verdict};
-use tileproof_tensor::file::write_atomically;
 
 use super::args::{MatmulArgs, ScanArgs};
 use super::ascend_args::AscendArgs;
@@ -38,43 +36,37 @@ fn run_kernel(
     args: &RunArgs,
     run: impl FnOnce(&mut Job) -> Result<Ran, Error>,
 ) -> Result<Outcome, Error> {
-    let mut job = Job::new(args)?;
-    let Ran { report, page } = run(&mut job)?;
-    job.destination.write(&report.output)?;
-    if let Some((path, page)) = args.html.as_ref().zip(page) {
-        write_text(path, &page)?;
+    let mut job = Job::new(args);
+    let Ran { report, page, timing } = run(&mut job)?;
+    let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
+    outcome.write_tensor(Destination::parse(&args.out)?, report.output);
+    for (path, text) in timing.into_iter().chain(args.html.clone().zip(page)) {
+        outcome.write_text(&path, text);
     }
-    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
+    Ok(outcome)
 }
 
 struct Ran {
     report: RunReport,
     /// If `--html` asks for it.
     page: Option<String>,
+    timing: Vec<(PathBuf, String)>,
 }
 
 struct Job<'a> {
     args: &'a RunArgs,
     options: RunOptions,
-    destination: Destination,
     files: Files,
     progress: Progress,
 }
 
 impl<'a> Job<'a> {
-    fn new(args: &'a RunArgs) -> Result<Self, Error> {
+    fn new(args: &'a RunArgs) -> Self {
         let mut options = RunOptions::default();
         (options.seed, options.check) = (args.seed, strictness(args.strict));
         options.primitives.exp_ulp = args.exp_ulp.unwrap_or(options.primitives.exp_ulp);
         options.primitives.perturbation = args.perturb;
-        let destination = Destination::parse(&args.out)?;
-        Ok(Self {
-            args,
-            options,
-            destination,
-            files: Files::default(),
-            progress: Progress::reading(),
-        })
+        Self { args, options, files: Files::default(), progress: Progress::reading() }
     }
 
     fn scan(&mut self, operands: &ScanArgs, mlu: &MluArgs) -> Result<Ran, Error> {
@@ -83,7 +75,7 @@ impl<'a> Job<'a> {
         let launch =
             Logcumsumexp::new(input.shape(), input.dtype(), operands.scan(), &mlu.settings());
         let launch = launch.map_err(|error| self.files.blame(error))?;
-        self.begin(None)?;
+        self.progress.say("running");
         let mut report =
             launch.run(&input, &self.options).map_err(|error| self.files.blame(error))?;
         if is_untyped(&source) {
@@ -92,9 +84,9 @@ impl<'a> Job<'a> {
                 .warnings
                 .push(format!("{source} was read as f32. Add :f16 to its name for f16."));
         }
-        write_timing(launch.program(), self.args.trace.as_deref(), None)?;
+        let timing = timing_files(launch.program(), self.args.trace.as_deref(), None)?;
         let page = self.provenance()?.map(|origin| launch.run_to_html(&report, &origin));
-        Ok(Ran { report, page })
+        Ok(Ran { report, page, timing })
     }
 
     fn matmul(
@@ -107,27 +99,17 @@ impl<'a> Job<'a> {
         let operands = tensors.matmul(args);
         let problem = Problem::of(&operands).map_err(|error| self.files.blame(error))?;
         let launch = ascend::GroupedMatmul::new(&problem, &ascend.settings())?;
-        self.begin(profile)?;
+        self.progress.say("running");
         let report =
             launch.run(&operands, &self.options).map_err(|error| self.files.blame(error))?;
-        write_timing(launch.program(), self.args.trace.as_deref(), profile)?;
+        let timing = timing_files(launch.program(), self.args.trace.as_deref(), profile)?;
         let page = self.provenance()?.map(|origin| launch.run_to_html(&report, &origin));
-        Ok(Ran { report, page })
+        Ok(Ran { report, page, timing })
     }
 
     /// `None` unless a page is asked for, since it reads each file again.
     fn provenance(&self) -> Result<Option<Provenance>, Error> {
         self.args.html.as_ref().map(|_| self.files.provenance()).transpose()
-    }
-
-    /// Once the inputs are known: makes sure that nothing will be lost.
-    fn begin(&self, profile: Option<&Path>) -> Result<(), Error> {
-        let RunArgs { trace, html, .. } = self.args;
-        let mut outputs = vec![("--out", self.destination.path().to_owned())];
-        outputs.extend(html.clone().map(|path| ("--html", path)));
-        outputs.extend(timing_files(trace.as_deref(), profile));
-        self.progress.say("running");
-        self.files.protect_outputs(&outputs)
     }
 }
 
@@ -153,15 +135,16 @@ fn checked(
     profile: Option<&Path>,
     check: impl Fn(&CheckOptions) -> LaunchReport,
 ) -> Result<Outcome, Error> {
-    let (files, mut outputs) = (Files::default(), timing_files(args.trace.as_deref(), profile));
-    outputs.extend(args.html.clone().map(|path| ("--html", path)));
-    files.protect_outputs(&outputs)?;
-    write_timing(program, args.trace.as_deref(), profile)?;
+    let timing = timing_files(program, args.trace.as_deref(), profile)?;
     let report = check(&strictness(args.strict));
-    if let Some(path) = &args.html {
-        write_text(path, &report.to_html(program, &files.provenance()?))?;
+    let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
+    for (path, text) in timing {
+        outcome.write_text(&path, text);
     }
-    Ok(Outcome::new(report.verdict(), report.to_string(), report.to_json()))
+    if let Some(path) = &args.html {
+        outcome.write_text(path, report.to_html(program, &Files::default().provenance()?));
+    }
+    Ok(outcome)
 }
 
 pub fn tune(operator: &Tune) -> Result<Outcome, Error> {
@@ -182,41 +165,27 @@ pub fn strictness(strict: bool) -> CheckOptions {
     options
 }
 
-const PROFILE_FILES: [&str; 2] = ["ArithmeticUtilization.csv", "PipeUtilization.csv"];
+pub const PROFILE_FILES: [&str; 2] = ["ArithmeticUtilization.csv", "PipeUtilization.csv"];
 
-/// The files that [`write_timing`] writes, each after its flag.
-fn timing_files(trace: Option<&Path>, profile: Option<&Path>) -> Vec<(&'static str, PathBuf)> {
-    let tables = profile
-        .into_iter()
-        .flat_map(|folder| PROFILE_FILES.map(|name| ("--profile", folder.join(name))));
-    trace.map(|path| ("--trace", path.to_owned())).into_iter().chain(tables).collect()
-}
-
-fn write_timing(
+/// The files that `--trace` and `--profile` ask for, with their contents.
+fn timing_files(
     program: &Program,
     timeline: Option<&Path>,
     profile: Option<&Path>,
-) -> Result<(), Error> {
+) -> Result<Vec<(PathBuf, String)>, Error> {
+    let mut files = Vec::new();
     if let Some(folder) = profile {
-        let failed =
-            |error: &dyn std::fmt::Display| format!("--profile {}: {error}", folder.display());
-        let tables = ascend::profile(program).map_err(|error| failed(&error))?;
-        fs::create_dir_all(folder).map_err(|error| {
-            failed(&format!("cannot make that folder: {error}; choose another"))
-        })?;
-        for (name, table) in
-            PROFILE_FILES.iter().zip([tables.arithmetic_utilization, tables.pipe_utilization])
-        {
-            write_text(&folder.join(name), &table)?;
-        }
+        let tables = ascend::profile(program)
+            .map_err(|error| format!("--profile {}: {error}", folder.display()))?;
+        let paths = PROFILE_FILES.map(|name| folder.join(name));
+        files.extend(
+            paths.into_iter().zip([tables.arithmetic_utilization, tables.pipe_utilization]),
+        );
     }
-    let Some(path) = timeline else { return Ok(()) };
-    write_text(
-        path,
-        &trace(program).map_err(|error| format!("--trace {}: {error}", path.display()))?,
-    )
-}
-
-pub fn write_text(path: &Path, text: &str) -> Result<(), Error> {
-    Ok(write_atomically(path, |file| file.write_all(text.as_bytes()))?)
+    if let Some(path) = timeline {
+        let text =
+            trace(program).map_err(|error| format!("--trace {}: {error}", path.display()))?;
+        files.push((path.to_owned(), text));
+    }
+    Ok(files)
 }

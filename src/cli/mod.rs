@@ -6,6 +6,7 @@ mod audit;
 mod cases;
 mod completions;
 mod demo;
+mod destinations;
 mod hivm;
 mod hivm_args;
 mod launch;
@@ -13,60 +14,43 @@ mod launch_args;
 mod mlu_args;
 mod operands;
 mod opt;
+mod outcome;
 mod paths;
 mod plan;
 mod printed;
 mod progress;
 mod reference;
+#[cfg(unix)]
+mod signals;
 mod usage;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use tileproof::Verdict;
+use tileproof_tensor::file::Transaction;
 
 use self::args::{Cli, Command};
+use self::outcome::Outcome;
 
 /// Bad usage or input. The message names the file and the cause.
 type Error = Box<dyn std::error::Error + Send + Sync>;
 
 const BAD_INPUT: u8 = 2;
 
-/// What a command that ran to its end has to say.
-struct Outcome {
-    text: String,
-    json: String,
-    status: u8,
-}
-
-impl Outcome {
-    fn new(verdict: Verdict, text: String, json: String) -> Self {
-        let status = match verdict {
-            Verdict::Pass => 0,
-            Verdict::Fail => 1,
-            _ => 3,
-        };
-        Self { text, json, status }
-    }
-}
-
 pub fn main() -> ExitCode {
     let cli = usage::parse(std::env::args_os());
-    let status = run(&cli).and_then(|outcome| {
-        let printed = if cli.json { outcome.json + "\n" } else { outcome.text };
-        let mut stdout = io::stdout().lock();
-        match stdout.write_all(printed.as_bytes()).and_then(|()| stdout.flush()) {
-            // A reader that stops early, such as `head`, does not change the verdict.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(format!("cannot write to standard output: {error}").into())
-            }
-            _ => Ok(outcome.status),
-        }
-    });
-    ExitCode::from(status.unwrap_or_else(|error| {
+    ExitCode::from(execute(&cli).unwrap_or_else(|error| {
         say("error", &error);
         BAD_INPUT
     }))
+}
+
+fn execute(cli: &Cli) -> Result<u8, Error> {
+    #[cfg(unix)]
+    signals::watch().map_err(|error| format!("cannot watch for Ctrl-C: {error}"))?;
+    let mut transaction = Transaction::default();
+    destinations::check(&cli.command, &mut transaction)?;
+    run(cli)?.deliver(cli.json, transaction)
 }
 
 fn run(cli: &Cli) -> Result<Outcome, Error> {

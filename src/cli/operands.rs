@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -60,53 +60,6 @@ impl Files {
     /// The file of an operand.
     pub fn source(&self, operand: Operand) -> Option<&Source> {
         self.0.iter().find(|(known, _)| *known == operand).map(|(_, source)| source)
-    }
-
-    /// Refuses an output that would replace one of the inputs.
-    pub fn protect_from(&self, flag: &str, output: &Path) -> Result<(), Error> {
-        let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
-        let is_target =
-            |source: &Source| fs::canonicalize(source.path()).is_ok_and(|p| p == target);
-        match self.0.iter().find(|(_, source)| is_target(source)) {
-            Some((operand, _)) => {
-                let output = output.display();
-                Err(format!("{flag} {output}: --{operand} is read from it; choose another file")
-                    .into())
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Refuses outputs that would replace an input or one another.
-    pub fn protect_outputs(&self, outputs: &[(&str, PathBuf)]) -> Result<(), Error> {
-        let resolve = |path: &Path| {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let beside = || {
-                Some(
-                    fs::canonicalize(folder.unwrap_or(Path::new(".")))
-                        .ok()?
-                        .join(path.file_name()?),
-                )
-            };
-            fs::canonicalize(path)
-                .ok()
-                .or_else(beside)
-                .filter(|path| path.is_file() || !path.exists())
-        };
-        for (index, (flag, path)) in outputs.iter().enumerate() {
-            self.protect_from(flag, path)?;
-            let is_same = |(_, other): &&(&str, PathBuf)| {
-                resolve(path).is_some_and(|p| Some(p) == resolve(other))
-            };
-            if let Some((earlier, _)) = outputs[..index].iter().find(is_same) {
-                let path = path.display();
-                return Err(format!(
-                    "{flag} {path}: {earlier} is written to it; choose another file"
-                )
-                .into());
-            }
-        }
-        Ok(())
     }
 
     /// The command line as it was typed, and the hash of each file.

@@ -2,17 +2,16 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory};
 use serde_json::{Value, json};
 use tileproof::Verdict;
 use tileproof::hivm::{Module, Pipeline, Rewritten};
-use tileproof_tensor::file::write_atomically;
 
 use super::args::Cli;
 use super::hivm_args::LaunchArgs;
-use super::paths::{check_output, read_mlir};
+use super::paths::read_mlir;
 use super::{Error, Outcome};
 
 pub const HELP: &str = "Passes, with one dash or two, in the order that a mixed kernel needs:\n  \
@@ -52,7 +51,7 @@ const SWITCHES: [&str; 3] = ["split-input-file", "mlir-print-op-generic", "verif
 pub struct OptArgs {
     /// MLIR text, or - for standard input
     #[arg(value_name = "FILE", default_value = "-")]
-    file: PathBuf,
+    pub file: PathBuf,
     #[arg(long, hide = true, allow_hyphen_values = true)]
     pass: Vec<String>,
     /// Where to write the module, or - for standard output
@@ -71,7 +70,14 @@ pub struct OptArgs {
     #[arg(long, value_name = "N", default_value_t, requires = "verify_each")]
     seed: u64,
     #[command(flatten)]
-    launch: LaunchArgs,
+    pub launch: LaunchArgs,
+}
+
+impl OptArgs {
+    /// `None` if the module goes to standard output.
+    pub fn output_file(&self) -> Option<&Path> {
+        Some(self.output.as_path()).filter(|&path| path != "-")
+    }
 }
 
 /// Rewrites the words after `opt` for clap, which has no long flags with one dash and keeps no order among flags.
@@ -124,9 +130,6 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
             "a launch is used only by --verify-each; add that, or leave the launch out".into()
         );
     }
-    if args.output != *"-" {
-        check_output(&args.output, &args.file)?;
-    }
     let (name, text) = (args.file.display().to_string(), read_mlir(&args.file)?);
     let modules = if args.split_input_file {
         Module::parse_split(&name, text)?
@@ -158,10 +161,7 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
         if args.mlir_print_op_generic { module.generic_text() } else { module.text().to_owned() }
     };
     let texts: Option<Vec<_>> = all.iter().map(|done| done.module.as_ref().map(spell)).collect();
-    let mut text = texts.map(|texts| texts.join("\n// -----\n"));
-    if let Some(text) = text.take_if(|_| args.output != *"-") {
-        write_atomically(&args.output, |file| file.write_all(text.as_bytes()))?;
-    }
+    let text = texts.map(|texts| texts.join("\n// -----\n"));
     let verdict = [Verdict::Fail, Verdict::Undecided]
         .into_iter()
         .find(|&worst| all.iter().any(|done| done.verdict() == worst));
@@ -176,5 +176,11 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
             format!("{:#}", json!({ "schema": 1, "verdict": verdict.name(), "sections": sections }))
         }
     };
-    Ok(Outcome::new(verdict, text.unwrap_or_default(), json))
+    let mut outcome = Outcome::new(verdict, String::new(), json);
+    match (text, args.output_file()) {
+        (Some(text), Some(path)) => outcome.write_text(path, text),
+        (Some(text), None) => outcome.text = text,
+        (None, _) => {}
+    }
+    Ok(outcome)
 }

@@ -1,6 +1,6 @@
 //! Files that are not tensors: reading them, and the usual mistakes in naming them.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -48,21 +48,4 @@ fn refuse_python(path: &Path) -> Result<(), String> {
          tileproof's sources, and give its .ttadapter.mlir to --compile",
         path.display()
     ))
-}
-
-/// Refuses an `--output` before the work is done, and not after it.
-pub fn check_output(output: &Path, input: &Path) -> Result<(), String> {
-    let resolved = |path| fs::canonicalize(path).ok();
-    let cause = if output.is_dir() {
-        "it is a folder; name a file"
-    } else if output == "-" {
-        "the report goes to standard output; name a file"
-    } else if output.parent().is_some_and(|folder| folder != "" && !folder.is_dir()) {
-        "its folder does not exist; create it first"
-    } else if output.is_file() && resolved(output) == resolved(input) {
-        "the input is read from it; choose another file"
-    } else {
-        return Ok(());
-    };
-    Err(format!("--output {}: {cause}", output.display()))
 }

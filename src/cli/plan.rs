@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use clap::Args;
 use tileproof::plan::{PlanOptions, Problem};
-use tileproof_tensor::file::write_atomically;
 
-use super::paths::{check_output, read_past, unreadable};
+use super::paths::{read_past, unreadable};
 use super::progress::Progress;
 use super::{Error, Outcome, say};
 
@@ -29,22 +28,19 @@ Exit status: 0 fits, 1 proved infeasible, 2 bad usage or input, 3 out of time wi
 pub struct PlanArgs {
     /// The buffers, or - for standard input
     #[arg(long, value_name = "FILE.csv")]
-    input: PathBuf,
+    pub input: PathBuf,
     /// The size of the memory in bytes [default: find the least]
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = bytes)]
     capacity: Option<u64>,
     /// Where to write the plan, if there is one
     #[arg(long, value_name = "FILE.csv")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// How long to search; 0 runs only the heuristics, and inf never stops [default: 60]
     #[arg(long, value_name = "SECONDS", allow_negative_numbers = true, value_parser = seconds)]
     timeout: Option<Duration>,
 }
 
 pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
-    if let Some(output) = &args.output {
-        check_output(output, &args.input)?;
-    }
     let name = args.input.display().to_string();
     let contents = read_past(Problem::MAX_CSV_BYTES, &args.input)
         .map_err(|error| unreadable(&args.input, &error))?;
@@ -57,12 +53,14 @@ pub fn run(args: &PlanArgs) -> Result<Outcome, Error> {
     let mut options = PlanOptions::default();
     (options.capacity, options.timeout) = (args.capacity, args.timeout.unwrap_or(options.timeout));
     let report = problem.plan(&options);
-    let mut text = report.to_string();
+    let mut outcome = Outcome::new(report.verdict.into(), report.to_string(), report.to_json());
     if let (Some(output), Some(offsets)) = (&args.output, &report.offsets) {
-        write_atomically(output, |file| problem.write_csv(offsets, file))?;
-        text += &format!("\nwrote {}\n", output.display());
+        let mut csv = Vec::new();
+        problem.write_csv(offsets, &mut csv)?;
+        outcome.write_text(output, csv);
+        outcome.text += &format!("\nwrote {}\n", output.display());
     }
-    Ok(Outcome::new(report.verdict.into(), text, report.to_json()))
+    Ok(outcome)
 }
 
 fn bytes(text: &str) -> Result<u64, String> {

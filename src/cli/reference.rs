@@ -18,7 +18,6 @@ pub fn run(operator: &Reference) -> Result<Outcome, Error> {
     let (name, output, warning) = match operator {
         Reference::Logcumsumexp { operands, .. } => {
             let source = files.add(Operand::Input, &operands.input)?;
-            files.protect_from("--out", destination.path())?;
             let input = source.read()?;
             let options = progress.computing(input.len(), settings.mpfr_only);
             let output =
@@ -30,7 +29,6 @@ pub fn run(operator: &Reference) -> Result<Outcome, Error> {
         }
         Reference::GroupedMatmul { operands, .. } => {
             let tensors = MatmulTensors::read(operands, &mut files)?;
-            files.protect_from("--out", destination.path())?;
             let matmul = tensors.matmul(operands);
             let checked = CheckedMatmul::new(&matmul).map_err(|e| files.blame(e))?;
             let elements = checked.grouped_rows().saturating_mul(checked.layout.n);
@@ -39,10 +37,11 @@ pub fn run(operator: &Reference) -> Result<Outcome, Error> {
             ("grouped-matmul", result.output, result.overflow.map(|overflow| overflow.to_string()))
         }
     };
-    destination.write(&output)?;
     drop(progress);
     warning.iter().for_each(|warning| say("warning", warning));
-    Ok(outcome(name, &destination, &output, warning.as_slice()))
+    let mut outcome = outcome(name, &destination, &output, warning.as_slice());
+    outcome.write_tensor(destination, output);
+    Ok(outcome)
 }
 
 fn outcome(

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use tileproof_tensor::file::ScratchFolder;
+
 use super::Module;
 use crate::InputError;
 use crate::refusal::refuse;
@@ -60,7 +62,7 @@ impl Compiler {
     /// Its exit status says nothing: without the rest of the vendor's tools, the last step always fails.
     fn log(&self, source: &str) -> Result<String, String> {
         let failed = |error: std::io::Error| format!("cannot run {PROGRAM}: {error}");
-        let folder = tempfile::tempdir().map_err(failed)?;
+        let folder = ScratchFolder::new().map_err(failed)?;
         let (program, log_path) = (self.program(folder.path())?, folder.path().join("log"));
         fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
         let (log, name) = (File::create(&log_path).map_err(failed)?, |option: &str| {
@@ -72,7 +74,9 @@ impl Compiler {
         let mut command = Command::new(program);
         command.args(["kernel.mlir", "-o", "kernel"]).args(defaults).args(DUMP).args(&self.options);
         command
-            .current_dir(&folder)
+            .current_dir(folder.path())
+            // Its own temporary files then go with ours, even if it is interrupted.
+            .env("TMPDIR", folder.path())
             .stdin(Stdio::null())
             .stdout(log.try_clone().map_err(failed)?)
             .stderr(log);

@@ -10,7 +10,7 @@ use tileproof::{Tensor, Verdict, f16};
 use crate::cli::Folder;
 use crate::support::{normal, tensor};
 
-const SUM: &str = include_str!("../../src/properties/hivm/running_sum.mlir");
+pub const SUM: &str = include_str!("../../src/properties/hivm/running_sum.mlir");
 const MIXED: &str = include_str!("../../src/properties/hivm/matmul_exp.mlir");
 const EVERY_OP: &str = include_str!("../../src/properties/hivm/every_op.mlir");
 

@@ -5,6 +5,8 @@ mod browser;
 mod campaigns;
 mod cases_cli;
 mod cli;
+#[cfg(unix)]
+mod destinations;
 mod faults;
 mod heat_maps;
 mod hivm;

@@ -154,7 +154,7 @@ fn bad_input_is_refused_with_its_line_and_cause() {
     folder.assert_refused("plan --input huge.csv", &["huge.csv", "64 MiB"]);
     folder.assert_refused("plan --input absent.csv", &["absent.csv"]);
     folder.assert_refused("plan --input in.csv --output ./in.csv", &["the input is read from it"]);
-    folder.assert_refused("plan --input in.csv --output no/out.csv", &["folder does not exist"]);
+    folder.assert_refused("plan --input in.csv --output no/out.csv", &["folder no does not exist"]);
     folder.assert_refused("plan --input in.csv --capacity -1", &["whole number of bytes"]);
     folder.assert_refused("plan --input in.csv --timeout nan", &["number of seconds"]);
     assert!(folder.run("plan --help").stdout.contains("Example:"));

@@ -8,10 +8,9 @@ mod manifest;
 mod report;
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
-use tileproof_tensor::file::write_atomically;
+use tileproof_tensor::file::Transaction;
 use tileproof_tensor::named_choices;
 
 pub use self::judge::{Judged, Status, audit};
@@ -40,18 +39,22 @@ named_choices!(Storage, "format", { Npy => "npy", Bin => "bin" });
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
 /// Writes every case into a new or empty folder, and returns the bytes of their tensors. The manifest
-/// comes last, so a folder that has one is whole. `advance` is called after each case.
+/// comes last, so a folder that has one is whole, and after an error nothing is left. `advance` is
+/// called after each case.
 pub fn write(
     campaign: &Campaign,
     folder: &Path,
     storage: Storage,
     advance: &dyn Fn(),
 ) -> Result<u64, Error> {
-    claim(folder)?;
+    let mut transaction = Transaction::default();
+    claim(folder, &mut transaction)?;
     let (mut cases, mut bytes) = (Vec::new(), 0);
     for case in campaign.cases() {
         let (name, inputs) = (format!("{case:04}"), campaign.inputs(case));
-        fs::create_dir(folder.join(&name)).map_err(|error| cannot_create(folder, &error))?;
+        transaction
+            .create_folder(&folder.join(&name))
+            .map_err(|error| cannot_create(folder, &error))?;
         let store = |role: &str, dtype, shape: &[usize], sha256| {
             let file = format!("{name}/{role}.{storage}");
             StoredTensor { file, dtype, shape: shape.to_vec(), sha256 }
@@ -60,7 +63,7 @@ pub fn write(
         for (role, tensor) in &inputs.tensors {
             let role = role.name().replace('-', "_");
             let entry = store(&role, tensor.dtype(), tensor.shape(), Some(digest(tensor)));
-            Destination::parse(folder.join(&entry.file))?.write(tensor)?;
+            Destination::parse(folder.join(&entry.file))?.write_in(&mut transaction, tensor)?;
             bytes += tensor.as_bytes().len() as u64;
             stored.insert(role, entry);
         }
@@ -71,21 +74,20 @@ pub fn write(
         advance();
     }
     let text = Manifest::new(campaign.settings, cases).to_json();
-    write_atomically(&folder.join(MANIFEST), |file| file.write_all(text.as_bytes()))?;
+    transaction.write(&folder.join(MANIFEST), |file| file.write_all(text.as_bytes()))?;
+    transaction.commit();
     Ok(bytes)
 }
 
 /// An old output beside a new input would be judged as its result, so nothing may be there.
-fn claim(folder: &Path) -> Result<(), Error> {
-    match fs::read_dir(folder).map(|mut entries| entries.next()) {
-        Ok(None) => Ok(()),
-        Ok(Some(_)) => {
+fn claim(folder: &Path, transaction: &mut Transaction) -> Result<(), Error> {
+    // It is made first, since a path such as `new/../old` leads nowhere until then.
+    let entries = transaction.ensure_folder(folder).and_then(|()| fs::read_dir(folder));
+    match entries.map_err(|error| cannot_create(folder, &error))?.next() {
+        None => Ok(()),
+        Some(_) => {
             Err(format!("{}: it is not empty; choose a new folder", folder.display()).into())
         }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(folder).map_err(|error| cannot_create(folder, &error))
-        }
-        Err(error) => Err(cannot_create(folder, &error)),
     }
 }
 

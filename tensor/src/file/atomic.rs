@@ -1,16 +1,15 @@
-//! Replaces a file all at once: a reader sees the old contents or the new, and a failed write
+//! Replaces files all at once: a reader sees a file's old contents or its new, and a failed write
 //! leaves the old. Devices and pipes cannot be replaced, so they are written in place.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf, is_separator};
-
-use tempfile::NamedTempFile;
+use std::path::{Path, PathBuf};
 
 use super::error::{Cause, FileError};
+use super::journal::{Change, Journal};
+use super::target::{Target, folder_of};
 
-/// Linux follows no longer a chain of symbolic links.
-const MAX_LINKS: usize = 40;
+const TEMPORARY_PREFIX: &str = ".tileproof-";
 
 /// Writes to a temporary file beside `path`, then renames it.
 ///
@@ -20,93 +19,144 @@ pub fn write_atomically(
     path: &Path,
     contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), FileError> {
-    Target::find(path)
-        .and_then(|target| target.write(contents).map_err(Cause::Write))
-        .map_err(|cause| FileError::new(path, cause))
+    let mut transaction = Transaction::default();
+    transaction.write(path, contents)?;
+    transaction.commit();
+    Ok(())
 }
 
 /// Fails as a write to `path` would before its first byte, and changes nothing.
-pub(super) fn check_writable(path: &Path) -> Result<(), Cause> {
-    match Target::find(path)? {
-        Target::Stream(_) => Ok(()),
-        Target::File { path, .. } => temporary_beside(&path, None).map(drop).map_err(Cause::Write),
+pub fn check_writable(path: &Path) -> Result<(), FileError> {
+    probe(path).map_err(|cause| FileError::new(path, cause))
+}
+
+pub(super) fn probe(path: &Path) -> Result<(), Cause> {
+    let target = Target::find(path)?;
+    target.check_access().map_err(Cause::Write)?;
+    if let Target::File { path, .. } = target {
+        Transaction::default().temporary_beside(&path, None).map_err(Cause::Write)?;
+    }
+    Ok(())
+}
+
+/// Writes that stand or fall together. Unless it is committed, the files that it replaced are put
+/// back, and the files and folders that it made are removed.
+pub struct Transaction(Journal);
+
+impl Default for Transaction {
+    fn default() -> Self {
+        Self(Journal::new())
     }
 }
 
-enum Target {
-    Stream(PathBuf),
-    /// `path` is not a link. `permissions` are those of the file there, if there is one.
-    File {
-        path: PathBuf,
-        permissions: Option<Permissions>,
-    },
-}
-
-impl Target {
-    fn find(path: &Path) -> Result<Self, Cause> {
-        let Some(&last_byte) = path.as_os_str().as_encoded_bytes().last() else {
-            return Err(Cause::NoPath);
-        };
-        let permissions = match path.metadata() {
-            Ok(found) if found.is_dir() => return Err(Cause::Folder),
-            Ok(found) if !found.is_file() => return Ok(Self::Stream(path.to_owned())),
-            Ok(found) if found.permissions().readonly() => return Err(Cause::ReadOnly),
-            Ok(found) => Some(found.permissions()),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                return Err(Cause::Write(error));
-            }
-            Err(_) if is_separator(last_byte.into()) => return Err(Cause::Folder),
-            Err(_) => None,
-        };
-        let mut path = path.to_owned();
-        for _ in 0..MAX_LINKS {
-            // `/dev/stdout` leads here. Replacing its file would cut the process off from it.
-            if path.starts_with("/proc/self/fd") || path.starts_with("/dev/fd") {
-                return Ok(Self::Stream(path));
-            }
-            let Ok(link) = fs::read_link(&path) else { break };
-            path = folder_of(&path).join(link);
-        }
-        if !folder_of(&path).is_dir() {
-            return Err(Cause::MissingFolder(folder_of(&path).display().to_string()));
-        }
-        Ok(Self::File { path, permissions })
+impl Transaction {
+    /// Writes one file, as [`write_atomically`] does. After an error, drop the transaction.
+    pub fn write(
+        &mut self,
+        path: &Path,
+        contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), FileError> {
+        Target::find(path)
+            .and_then(|target| self.write_to(target, contents).map_err(Cause::Write))
+            .map_err(|cause| FileError::new(path, cause))
     }
 
-    fn write(self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    /// Makes a folder that must not exist yet.
+    pub fn create_folder(&mut self, folder: &Path) -> io::Result<()> {
+        self.0.record(|changes| {
+            fs::create_dir(folder)?;
+            changes.push(Change::NewFolder(folder.to_owned()));
+            Ok(())
+        })
+    }
+
+    /// Makes a folder and those above it, where they are missing.
+    pub fn ensure_folder(&mut self, folder: &Path) -> io::Result<()> {
+        let mut above = PathBuf::new();
+        for component in folder.components() {
+            above.push(component);
+            match self.create_folder(&above) {
+                Err(error) if !above.is_dir() => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes every change final.
+    pub fn commit(self) {
+        self.0.keep();
+    }
+
+    fn write_to(
+        &mut self,
+        target: Target,
+        contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
         let fill = |file: &File| {
             let mut out = BufWriter::with_capacity(1 << 16, file);
             contents(&mut out)?;
             out.flush()
         };
-        match self {
-            Self::Stream(path) => fill(&File::options().append(true).open(path)?),
-            Self::File { path, permissions } => {
-                let temporary = temporary_beside(&path, permissions.clone())?;
-                fill(temporary.as_file())?;
+        match target {
+            Target::Stream(path) => fill(&File::options().append(true).open(path)?),
+            Target::File { path, permissions } => {
+                let (file, temporary) = self.temporary_beside(&path, permissions.clone())?;
+                fill(&file)?;
                 if let Some(permissions) = permissions {
                     // The umask may have narrowed them.
-                    temporary.as_file().set_permissions(permissions)?;
+                    file.set_permissions(permissions)?;
                     // The old contents go only once the new ones would survive a power cut.
-                    temporary.as_file().sync_data()?;
+                    file.sync_data()?;
                 }
-                temporary.persist(path)?;
-                Ok(())
+                drop(file);
+                self.put_in_place(&temporary, path)
             }
         }
     }
-}
 
-fn temporary_beside(path: &Path, permissions: Option<Permissions>) -> io::Result<NamedTempFile> {
-    #[cfg(unix)]
-    let permissions = permissions.or(Some(std::os::unix::fs::PermissionsExt::from_mode(0o666)));
-    let mut builder = tempfile::Builder::new();
-    if let Some(permissions) = permissions {
-        builder.permissions(permissions);
+    fn temporary_beside(
+        &mut self,
+        path: &Path,
+        permissions: Option<Permissions>,
+    ) -> io::Result<(File, PathBuf)> {
+        let mut options = File::options();
+        options.write(true).create_new(true);
+        #[cfg(unix)]
+        if let Some(permissions) = permissions {
+            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+            options.mode(permissions.mode());
+        }
+        self.0.record(|changes| {
+            let (file, temporary) = make_beside(path, |name| options.open(name))?;
+            changes.push(Change::NewFile(temporary.clone()));
+            Ok((file, temporary))
+        })
     }
-    builder.prefix(".tileproof-").tempfile_in(folder_of(path))
+
+    fn put_in_place(&mut self, temporary: &Path, path: PathBuf) -> io::Result<()> {
+        self.0.record(|changes| {
+            if !path.exists() {
+                fs::rename(temporary, &path)?;
+                changes.push(Change::NewFile(path));
+                return Ok(());
+            }
+            // Where the file system has no hard links, the file is absent between two renames.
+            let link = |name: &Path| fs::hard_link(&path, name);
+            let move_aside = |name: &Path| fs::rename(&path, name);
+            let ((), backup) =
+                make_beside(&path, link).or_else(|_| make_beside(&path, move_aside))?;
+            changes.push(Change::Replaced { path: path.clone(), backup });
+            fs::rename(temporary, path)
+        })
+    }
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Calls `make` with an unused hidden name in the folder of `path`.
+fn make_beside<T>(
+    path: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, PathBuf)> {
+    let made = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder_of(path), make)?;
+    Ok(made.keep()?)
 }

@@ -7,6 +7,7 @@ use std::io::{self, BufReader, Write};
 use std::path::Path;
 
 use super::argument::{Argument, Disk, Extension};
+use super::atomic::Transaction;
 use super::error::{Cause, FileError, quote};
 use super::npz::{self, Npz};
 use super::safetensors::{self, Safetensors};
@@ -32,7 +33,7 @@ impl Destination {
                 return Err(Cause::Folder);
             }
             Writer::open(&argument, Disk::Consult)?;
-            atomic::check_writable(&argument.path)?;
+            atomic::probe(&argument.path)?;
             Ok(Self { typed: typed.to_owned(), argument })
         });
         checked.map_err(|cause| FileError::new(typed, cause))
@@ -45,11 +46,33 @@ impl Destination {
 
     /// Writes the tensor, which must have the type and shape that the argument names, if any.
     pub fn write(&self, tensor: &Tensor) -> Result<(), FileError> {
+        let mut transaction = Transaction::default();
+        self.write_in(&mut transaction, tensor)?;
+        transaction.commit();
+        Ok(())
+    }
+
+    /// Writes the tensor as a part of `transaction`.
+    #[doc(hidden)]
+    pub fn write_in(
+        &self,
+        transaction: &mut Transaction,
+        tensor: &Tensor,
+    ) -> Result<(), FileError> {
         let writer = check_agreement(&self.argument, tensor)
             .and_then(|()| Writer::open(&self.argument, Disk::Consult))
             .map_err(|cause| FileError::new(&self.typed, cause))?;
         let name = self.argument.name.as_deref();
-        atomic::write_atomically(self.path(), |out| writer.write(out, name, tensor))
+        transaction.write(self.path(), |out| writer.write(out, name, tensor))
+    }
+
+    /// Whether a write keeps what `earlier` wrote to the same file: it adds to an archive under
+    /// another name.
+    #[doc(hidden)]
+    pub fn keeps(&self, earlier: &Self) -> bool {
+        let taken = earlier.argument.name.as_deref().unwrap_or(archive::DEFAULT_NAME);
+        self.argument.extension == earlier.argument.extension
+            && self.argument.name.as_deref().is_some_and(|name| name != taken)
     }
 }
 

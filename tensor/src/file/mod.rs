@@ -20,6 +20,7 @@ mod argument;
 mod atomic;
 mod destination;
 mod error;
+mod journal;
 mod npy;
 mod npy_header;
 mod npz;
@@ -29,13 +30,16 @@ mod raw;
 mod recognise;
 mod safetensors;
 mod source;
+mod target;
 mod text;
 mod transpose;
 
-pub use atomic::write_atomically;
+pub use atomic::{Transaction, check_writable, write_atomically};
 pub use destination::{Destination, encode};
 pub use error::FileError;
+pub use journal::{ScratchFolder, undo_unfinished_then};
 pub use source::{Source, decode};
+pub use target::FileId;
 
 /// The most dimensions that a file or an argument may give a tensor. NumPy has the same limit.
 const MAX_RANK: usize = 64;
