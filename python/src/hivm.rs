@@ -9,7 +9,7 @@ use tileproof::kernel::CheckOptions;
 use crate::tensors::{Packed, unpack};
 use crate::{bad_value, pool};
 
-/// The kernel's name, the blocks, the grid, and the arguments' values, sizes and contents.
+/// The kernel's name, the blocks, the grid, and the arguments' values, sizes, contents and aliases.
 type Given<'py> = (
     Option<String>,
     Option<usize>,
@@ -17,6 +17,7 @@ type Given<'py> = (
     Vec<(String, String)>,
     Vec<(String, usize)>,
     Vec<(String, Packed<'py>)>,
+    Vec<(String, String)>,
 );
 
 /// The report as JSON and as text. With a `compiler`'s folder and options, the text is compiled first.
@@ -26,9 +27,10 @@ pub fn check_hivm(
     text: &[u8],
     launch: Given,
     strict: bool,
+    allow: Vec<String>,
     compiler: Option<(Option<PathBuf>, Vec<String>)>,
 ) -> PyResult<(String, String)> {
-    let (kernel, blocks, grid, scalars, sizes, contents) = launch;
+    let (kernel, blocks, grid, scalars, sizes, contents, aliases) = launch;
     let mut launch = kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
     launch = blocks.into_iter().fold(launch, Launch::blocks).grid(&grid);
     launch = scalars.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
@@ -36,6 +38,11 @@ pub fn check_hivm(
     for (name, packed) in contents {
         launch = launch.data(&name, unpack(packed)?);
     }
+    launch = aliases.iter().fold(launch, |launch, (name, other)| launch.alias(name, other));
+    let mut options = CheckOptions::default();
+    options.strict = strict;
+    options.allow =
+        allow.iter().map(|kind| kind.parse()).collect::<Result<_, _>>().map_err(bad_value)?;
     let report = pool::detached(py, || {
         let module = match compiler {
             None => Module::parse("text", text)?,
@@ -45,8 +52,6 @@ pub fn check_hivm(
                 compiler.compile("text", text)?
             }
         };
-        let mut options = CheckOptions::default();
-        options.strict = strict;
         module.check(&launch, &options)
     });
     report?.map(|report| (report.to_json(), report.to_string())).map_err(bad_value)

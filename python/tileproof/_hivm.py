@@ -33,7 +33,9 @@ def check_hivm(
     data: Mapping[str, Any] | None = None,
     *,
     grid: Sequence[int] = (),
+    alias: Mapping[str, str] | None = None,
     strict: bool = False,
+    allow: str | Sequence[str] = (),
     kernel: str | None = None,
     compile: bool = False,
     compile_options: Sequence[str] = (),
@@ -43,7 +45,8 @@ def check_hivm(
     `args` has scalars by name, as in `{"arg5": 4}`; a list or a range of values is a sweep.
     `bytes` has the sizes of buffers, and `data` their contents. With `compile`, the text is
     Triton's `.ttadapter.mlir`, and the installed `ascendnpu-ir` compiles it first. `grid` is
-    Triton's, as in `(2, 3)`.
+    Triton's, as in `(2, 3)`. `alias` makes two arguments one buffer, as in `{"arg4": "arg3"}`, and
+    `allow` has the kinds of finding to show as warnings.
     """
     if compile_options and not compile:
         raise ValueError("compile_options needs compile=True")
@@ -57,10 +60,12 @@ def check_hivm(
         [(name, _spelled(values)) for name, values in (args or {}).items()],
         [(name, _settings.count(name, size)) for name, size in (bytes or {}).items()],
         [(name, pack(contents, name)) for name, contents in (data or {}).items()],
+        list((alias or {}).items()),
     )
+    kinds = [allow] if isinstance(allow, str) else list(allow)
     compiler = (_compiler_folder(), list(compile_options)) if compile else None
     encoded = source.encode() if isinstance(source, str) else source
-    return CheckReport(*_native.check_hivm(encoded, launch, strict, compiler))
+    return CheckReport(*_native.check_hivm(encoded, launch, strict, kinds, compiler))
 
 
 def _spelled(values: Any) -> str:

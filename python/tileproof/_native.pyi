@@ -39,9 +39,16 @@ def audit(
 def check_hivm(
     text: bytes,
     launch: tuple[
-        str | None, int | None, list[int], list[tuple[str, str]], list[tuple[str, int]], _Operands
+        str | None,
+        int | None,
+        list[int],
+        list[tuple[str, str]],
+        list[tuple[str, int]],
+        _Operands,
+        list[tuple[str, str]],
     ],
     strict: bool,
+    allow: list[str],
     compiler: tuple[str | None, list[str]] | None,
 ) -> tuple[str, str]: ...
 

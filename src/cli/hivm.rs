@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
 use tileproof::hivm::{Compiler, Launch, Module};
+use tileproof::kernel::CheckOptions;
 use tileproof::{DType, Provenance, Tensor};
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
@@ -20,9 +21,9 @@ pub fn check(
     progress.say("checking");
     let check = if *cross_core { Module::check_between_cores } else { Module::check };
     let launch = launch.of(&module)?;
-    let report = check(&module, &launch, &strictness(args.strict))?;
+    let report = check(&module, &launch, &args.options())?;
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
-    if let Some(path) = &args.dump {
+    if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
         outcome.write_text(path, module.text());
     }
     if let Some(path) = &args.html {
@@ -37,7 +38,7 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
     progress.say("running");
     let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
     let launch = launch.of(&module)?;
-    let ran = module.run(&launch, &wanted, &strictness(args.strict))?;
+    let ran = module.run(&launch, &wanted, &args.options())?;
     let mut outcome = Outcome::new(ran.verdict(), ran.to_string(), ran.to_json());
     for ((name, file), flat) in save.iter().zip(&ran.buffers) {
         let named = Source::parse(file)?;
@@ -50,7 +51,7 @@ pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Resu
         outcome.write_tensor(Destination::parse(file)?, typed);
         outcome.text += &format!("\nwrote {name} to {file}\n");
     }
-    if let Some(path) = &args.dump {
+    if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
         outcome.write_text(path, module.text());
     }
     if let Some(path) = &args.html {
@@ -103,12 +104,20 @@ fn provenance(name: &str, text: &[u8], launch: &LaunchArgs) -> Result<Provenance
     })
 }
 
+impl ModuleArgs {
+    fn options(&self) -> CheckOptions {
+        let mut options = strictness(self.strict);
+        options.allow.clone_from(&self.allow);
+        options
+    }
+}
+
 impl LaunchArgs {
     pub fn is_given(&self) -> bool {
         self.blocks.is_some()
             || !self.grid.is_empty()
             || self.kernel.is_some()
-            || [&self.arg, &self.bytes, &self.data].iter().any(|list| !list.is_empty())
+            || [&self.arg, &self.bytes, &self.data, &self.alias].iter().any(|list| !list.is_empty())
     }
 
     pub fn of(&self, module: &Module) -> Result<Launch, Error> {
@@ -116,6 +125,7 @@ impl LaunchArgs {
             self.kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
         launch = self.blocks.into_iter().fold(launch, Launch::blocks).grid(&self.grid);
         launch = self.arg.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
+        launch = self.alias.iter().fold(launch, |launch, (name, other)| launch.alias(name, other));
         for (name, bytes) in &self.bytes {
             let count = bytes
                 .trim()

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use tileproof::kernel::FindingKind;
 
 pub const CHECK_HELP: &str = "Examples:\n  \
     tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384 --html page.html\n  \
@@ -26,7 +27,7 @@ fn assignment(text: &str) -> Result<Assignment, &'static str> {
 #[derive(Args)]
 #[command(next_help_heading = "Launch")]
 pub struct LaunchArgs {
-    /// How many blocks run [default: as the grid's arguments say, or 1]
+    /// How many blocks run [default: as the grid says, or 1 if the kernel never reads its place]
     #[arg(long, value_name = "N")]
     pub blocks: Option<usize>,
     /// A Triton kernel's grid, such as 2,3 [default: all blocks along its first axis]
@@ -41,7 +42,10 @@ pub struct LaunchArgs {
     /// The contents of a buffer: a tensor file, or numbers such as 3,-1,15
     #[arg(long, value_name = "NAME=T", value_parser = assignment)]
     pub data: Vec<Assignment>,
-    /// Which kernel, if the module has several
+    /// Two arguments that are one buffer, as in a launch in place: arg4=arg3
+    #[arg(long, value_name = "NAME=NAME", value_parser = assignment)]
+    pub alias: Vec<Assignment>,
+    /// Which kernel, if the module or the log has several
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
 }
@@ -54,14 +58,18 @@ pub struct ModuleArgs {
     /// Count warnings as faults
     #[arg(long)]
     pub strict: bool,
+    /// Show findings of this kind as warnings, such as discarded-read
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub allow: Vec<FindingKind>,
     /// Also write one self-contained page: the findings, the pipe timeline and the memory plan
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
-    /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first. Arguments are named as in the
+    /// FILE is Triton's .ttadapter.mlir: run the installed vendor compiler on it first, with Triton's options, and
+    /// hold the result's values against FILE's. Arguments are named as in the
     /// compiled kernel, where the kernel's own start at arg3
     #[arg(long, help_heading = "Compile")]
     pub compile: bool,
-    /// An option for the compiler, such as --enable-auto-multi-buffer=true
+    /// An option for the compiler, such as --enable-auto-multi-buffer=false
     #[arg(long, value_name = "OPTION", requires = "compile", allow_hyphen_values = true)]
     #[arg(help_heading = "Compile")]
     pub compile_option: Vec<String>,
@@ -97,10 +105,10 @@ pub struct RunHivmArgs {
 
 #[derive(Args)]
 pub struct EquivArgs {
-    /// The module that is trusted
+    /// A module at any stage, or Triton's .ttadapter.mlir
     #[arg(value_name = "BEFORE")]
     pub before: PathBuf,
-    /// The module to hold against it
+    /// The other one
     #[arg(value_name = "AFTER")]
     pub after: PathBuf,
     /// Chooses the data of the buffers that have no --data

@@ -3,8 +3,11 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use tileproof_hivm::eval::{self, Assumptions, Bound, Lowered, Note};
-use tileproof_proofs::check::check_with;
+use tileproof_device::ascend::Device;
+use tileproof_device::machine::Poisoned;
+use tileproof_device::program::{Layout, RacingReads};
+use tileproof_hivm::eval::{self, Assumptions, Bound, Effort, Lowered, Note};
+use tileproof_proofs::check::{Tracer, check_with};
 
 use super::report::Tried;
 use super::{Launch, Module, ModuleReport};
@@ -26,13 +29,34 @@ const BETWEEN_CORES: &str = "Only GM and the flags between cores are covered. Ea
 
 pub(crate) struct Checked {
     pub report: CheckReport,
-    assumptions: Assumptions,
+    pub(super) assumptions: Assumptions,
     target: Target,
+    efforts: Vec<Effort>,
+}
+
+/// Answers the checker's questions about values, by evaluating the launch again.
+struct Evaluator<'a> {
+    bound: &'a Bound<'a>,
+    layout: &'a Layout,
+}
+
+impl Tracer for Evaluator<'_> {
+    fn poison(&self) -> Option<Vec<Poisoned>> {
+        eval::trace_poison(self.bound)
+    }
+
+    fn discards_stray_reads(&self) -> bool {
+        eval::discards_stray_reads(self.bound)
+    }
+
+    fn discards(&self, reads: &RacingReads) -> bool {
+        eval::discards_racing_reads(self.bound, reads, self.layout)
+    }
 }
 
 pub(crate) fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
-    let Lowered { program, assumptions, notes, obstacles } = eval::lower(bound);
-    let mut report = check_with(&program, options, || eval::trace_poison(bound));
+    let Lowered { program, assumptions, notes, obstacles, efforts } = eval::lower(bound);
+    let mut report = check_with(&program, options, &Evaluator { bound, layout: program.layout() });
     for finding in report.findings.iter_mut().filter(|found| found.kind == FindingKind::Deadlock) {
         if let Some(Note { other_line, text, .. }) =
             notes.iter().find(|n| finding.lines.contains(&n.line))
@@ -42,17 +66,28 @@ pub(crate) fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
             finding.scene.notes.push((format!("line {other_line}: {text}"), Some(*other_line)));
         }
     }
-    if report.verdict == Safety::Safe && !obstacles.is_empty() {
-        report.verdict = Safety::Undecided;
-    }
-    report.obstacles.extend(obstacles);
+    obstacles
+        .into_iter()
+        .chain(bound.shortfall())
+        .for_each(|obstacle| report.add_obstacle(obstacle));
     let missing: Vec<_> = bound.missing_integers().collect();
     if missing.len() > 1 && report.obstacles.iter().any(|obstacle| obstacle.contains("add --arg")) {
-        report
-            .obstacles
-            .push(format!("These integer arguments have no value: {}.", missing.join(", ")));
+        report.add_obstacle(format!(
+            "These integer arguments have no value: {}.",
+            missing.join(", ")
+        ));
     }
-    Checked { report, assumptions, target: program.target().clone() }
+    Checked { report, assumptions, target: program.target().clone(), efforts }
+}
+
+/// The check of a kernel that the compiler could not fit.
+fn overflowed(cause: &str, options: &CheckOptions) -> Checked {
+    let mut report = CheckReport::empty();
+    let message = format!("{cause}\n  = make the kernel's tiles smaller");
+    report.add_fault(FindingKind::Bounds, message, options);
+    report.add_obstacle("The compiler gave no code, so nothing else was checked.".to_owned());
+    let target = Device::Ascend910B1.target();
+    Checked { report, assumptions: Assumptions::default(), target, efforts: Vec::new() }
 }
 
 impl Module {
@@ -66,9 +101,9 @@ impl Module {
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
         let mut report = self.check_all(launch, options, false)?;
-        if !self.kernel(launch)?.is_planned() && report.check.verdict == Safety::Safe {
-            (report.check.verdict, report.counts[1]) = (Safety::Undecided, report.launches);
-            report.check.obstacles.push(UNPLANNED.to_owned());
+        if !report.is_planned && report.check.verdict == Safety::Safe {
+            report.check.add_obstacle(UNPLANNED.to_owned());
+            report.undecided = report.launches;
         }
         Ok(report)
     }
@@ -96,12 +131,26 @@ impl Module {
         let check = |point: &super::launch::Point| {
             let mut bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
             bound.takes_unplanned = takes_unplanned;
-            Ok((point.flags(&bound), check_launch(&bound, options)))
+            let mut checked = match self.overflow() {
+                Some(cause) => return Ok((point.flags(&bound), overflowed(cause, options))),
+                None => check_launch(&bound, options),
+            };
+            // Values mean little once there is a fault.
+            if let Some(compilation) =
+                self.compilation.as_ref().filter(|_| checked.report.findings.is_empty())
+            {
+                let efforts = std::mem::take(&mut checked.efforts);
+                compilation.compare(&kernel.name, &bound, &efforts, options, &mut checked);
+            }
+            Ok((point.flags(&bound), checked))
         };
         let all = points.par_iter().map(check).collect::<Vec<Result<_, InputError>>>();
         let all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut report = self.merged(&kernel.name, all, launch.has_data());
-        (report.is_planned, report.takes_unplanned) = (kernel.is_planned(), takes_unplanned);
+        report.is_planned = kernel.is_planned();
+        report.takes_unplanned = takes_unplanned;
+        report.has_allowed =
+            report.check.warnings.iter().any(|found| options.allow.contains(&found.kind));
         report.check.assumptions.extend(
             (!report.is_planned && (takes_unplanned || kernel.is_split()))
                 .then(|| BETWEEN_CORES.to_owned()),
@@ -113,7 +162,7 @@ impl Module {
     fn merged(&self, kernel: &str, all: Vec<(String, Checked)>, has_data: bool) -> ModuleReport {
         let (launches, target, mut total) =
             (all.len(), all[0].1.target.clone(), all[0].1.report.clone());
-        let counts = [Safety::Faulty, Safety::Undecided].map(|verdict| {
+        let [faulty, undecided] = [Safety::Faulty, Safety::Undecided].map(|verdict| {
             all.iter().filter(|(_, checked)| checked.report.verdict == verdict).count()
         });
         (total.instructions, total.obstacles) = (0, Vec::new());
@@ -152,7 +201,7 @@ impl Module {
             total.instructions += report.instructions;
             assumed.merge(assumptions);
         }
-        total.verdict = match counts {
+        total.verdict = match [faulty, undecided] {
             [0, 0] => Safety::Safe,
             [0, _] => Safety::Undecided,
             _ => Safety::Faulty,
@@ -183,8 +232,10 @@ impl Module {
             shown_by,
             featured,
             takes_unplanned: false,
-            counts,
+            faulty,
+            undecided,
             is_planned: true,
+            has_allowed: false,
             kernel,
             file,
             excerpts,
@@ -193,8 +244,11 @@ impl Module {
     }
 
     fn excerpts(&self, report: &CheckReport) -> Vec<(u32, String)> {
-        let is_cited =
-            |line: &u32| report.findings.iter().any(|finding| finding.lines.contains(line));
+        // A flag that is used again is told in one line, with no excerpt.
+        let warnings =
+            report.warnings.iter().filter(|warning| warning.kind != FindingKind::FlagReuse);
+        let shown = report.findings.iter().chain(warnings);
+        let is_cited = |line: &u32| shown.clone().any(|finding| finding.lines.contains(line));
         let cited = (1..).zip(self.text().lines()).filter(|(line, _)| is_cited(line));
         cited.map(|(line, text)| (line, excerpt(text))).collect()
     }

@@ -1,14 +1,14 @@
 //! Runs the vendor's compiler on Triton's output, and takes the module from its log.
 
 use std::fs::{self, File};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tileproof_tensor::file::ScratchFolder;
 
-use super::Module;
+use super::{Module, log};
 use crate::InputError;
 use crate::refusal::refuse;
 
@@ -16,10 +16,12 @@ const PROGRAM: &str = "bishengir-compile";
 const VARIABLE: &str = "TILEPROOF_BISHENGIR";
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
-/// Each is left out if the user gives an option of its name. Without a version of `hivmc`, the compiler
-/// prints `fixpipe` in an older form that drops its unit flag's condition.
-const DEFAULTS: [&str; 5] = [
+/// What Triton's driver passes. Each is left out if the user gives an option of its name. Without a version
+/// of `hivmc`, the compiler prints `fixpipe` in an older form that drops its unit flag's condition.
+const DEFAULTS: [&str; 7] = [
     "--target=Ascend910B1",
+    "--enable-auto-multi-buffer=true",
+    "--enable-auto-bind-sub-block=true",
     "--hivmc-version=0.2.0",
     "--enable-hfusion-compile=true",
     "--enable-hivm-compile=true",
@@ -40,23 +42,48 @@ pub struct Compiler {
     /// The folder that holds `bishengir-compile`. By default the one that `TILEPROOF_BISHENGIR` names,
     /// or else one on `PATH`, or else that of the package that Python finds.
     pub folder: Option<PathBuf>,
-    /// More options for it, such as `--enable-auto-multi-buffer=true`.
+    /// More options for it, besides those that Triton passes, such as `--enable-auto-multi-buffer=false`.
     pub options: Vec<String>,
 }
 
+/// How a module came to be.
+#[derive(Debug)]
+pub(super) struct Compilation {
+    /// The compiler's input, or why that could not be read.
+    pub input: Result<Module, String>,
+    /// If the kernel does not fit: by how much, as a clause.
+    pub overflow: Option<String>,
+    /// Its blocks loop over the grid.
+    pub is_blockified: bool,
+}
+
 impl Compiler {
-    /// Compiles the text of a `.ttadapter.mlir` file to the final stage.
+    /// Compiles the text of a `.ttadapter.mlir` file to the final stage. A check of the result also holds
+    /// its values against that text. A kernel that does not fit its memories is a finding of that check.
     ///
     /// # Errors
-    /// If the compiler is missing, or stops before that stage, or takes over five minutes.
+    /// If the compiler is missing, or stops early for another reason, or takes over five minutes.
     pub fn compile(&self, name: &str, text: impl AsRef<[u8]>) -> Result<Module, InputError> {
         let source = tileproof_hivm::Source::decode(text.as_ref())
             .map_err(|error| refuse(format!("{name}:{error}")))?;
         let log = self.log(source.text()).map_err(|cause| refuse(format!("{name}: {cause}")))?;
-        let dump = last_dump(&log).ok_or_else(|| {
-            refuse(format!("{name}: {PROGRAM} stopped before its final stage:{}", complaints(&log)))
-        })?;
-        Module::parse(&format!("{name} (compiled)"), &log[dump])
+        let input = Module::parse(name, text);
+        let is_blockified = is_on(&self.options, "enable-auto-blockify-loop");
+        let (module, overflow) = match (log::dumps(&log).pop(), overflow(&log), &input) {
+            (Some(dump), ..) => {
+                (Module::parse(&format!("{name} (compiled)"), &log[dump.range])?, None)
+            }
+            (None, overflow @ Some(_), Ok(input)) => (input.clone(), overflow),
+            (None, ..) => {
+                let cause = complaints(&log);
+                return Err(refuse(format!(
+                    "{name}: {PROGRAM} stopped before its final stage:{cause}"
+                )));
+            }
+        };
+        let input = input.map_err(|error| error.to_string());
+        let compilation = Compilation { input, overflow, is_blockified };
+        Ok(Module { compilation: Some(Arc::new(compilation)), ..module })
     }
 
     /// Its exit status says nothing: without the rest of the vendor's tools, the last step always fails.
@@ -65,12 +92,10 @@ impl Compiler {
         let folder = ScratchFolder::new().map_err(failed)?;
         let (program, log_path) = (self.program(folder.path())?, folder.path().join("log"));
         fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
-        let (log, name) = (File::create(&log_path).map_err(failed)?, |option: &str| {
-            option.split('=').next().map(|n| n.trim_start_matches('-').to_owned())
-        });
+        let log = File::create(&log_path).map_err(failed)?;
         let defaults = DEFAULTS
             .iter()
-            .filter(|default| self.options.iter().all(|own| name(own) != name(default)));
+            .filter(|default| self.options.iter().all(|own| name_of(own) != name_of(default)));
         let mut command = Command::new(program);
         command.args(["kernel.mlir", "-o", "kernel"]).args(defaults).args(DUMP).args(&self.options);
         command
@@ -123,12 +148,38 @@ impl Compiler {
     }
 }
 
-/// After an overflow the compiler tries again with other settings, so the last whole dump counts.
-pub(super) fn last_dump(log: &str) -> Option<Range<usize>> {
-    let heading = log.rfind("// -----// IR Dump")?;
-    let start = heading + log[heading..].find('\n')? + 1;
-    let closing = log[start..].match_indices("\n}").map(|(at, _)| start + at + 1).next()?;
-    Some(start..log[closing..].find('\n').map_or(log.len(), |end| closing + end + 1))
+/// Whether this option is among them and is not turned off. The last one counts.
+fn is_on(options: &[String], name: &str) -> bool {
+    let last = options.iter().rfind(|option| name_of(option) == name);
+    last.is_some_and(|option| {
+        option
+            .split_once('=')
+            .is_none_or(|(_, value)| matches!(value, "true" | "True" | "TRUE" | "1"))
+    })
+}
+
+fn name_of(option: &str) -> &str {
+    option.split('=').next().unwrap_or_default().trim_start_matches('-')
+}
+
+/// The compiler's last word on a memory that is too small, as a clause. It tries other settings first.
+fn overflow(log: &str) -> Option<String> {
+    log.lines().rev().find_map(|line| {
+        let (before, sizes) = line.split_once(" overflow, requires ")?;
+        let (needed, rest) = sizes.split_once(" bits while ")?;
+        let needed = needed.parse::<u64>().ok()?.div_ceil(8);
+        let usable = rest.split_once(" bits")?.0.parse::<u64>().ok()? / 8;
+        let memory = match before.rsplit(' ').next()? {
+            "ub" => "UB",
+            "cbuf" => "L1",
+            "cc" => "L0C",
+            other => other,
+        };
+        let short = needed.saturating_sub(usable);
+        Some(format!(
+            "{memory} is {short} bytes short: the compiler needs {needed}, and {usable} are usable"
+        ))
+    })
 }
 
 fn complaints(log: &str) -> String {

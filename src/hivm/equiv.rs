@@ -4,7 +4,7 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde_json::json;
-use tileproof_hivm::eval::{self, Assumptions, Comparison, Difference, Outcome};
+use tileproof_hivm::eval::{self, Assumptions, Comparison, Difference, Outcome, Question};
 
 use super::launch::Point;
 use super::run::ORDER;
@@ -31,7 +31,8 @@ pub struct Equivalence {
 }
 
 impl Module {
-    /// Runs this module and `after` on the same data. Buffers that the launch gives none are seeded.
+    /// Runs this module and `after` on the same data. Buffers that the launch gives none are seeded. The
+    /// verdict is the same if the two change places.
     ///
     /// # Errors
     /// As for [`check`](Self::check), or if the two take different arguments.
@@ -41,13 +42,23 @@ impl Module {
         launch: &Launch,
         seed: u64,
     ) -> Result<Equivalence, InputError> {
+        self.compare(after, launch, Question::Equivalence, seed)
+    }
+
+    pub(super) fn compare(
+        &self,
+        after: &Self,
+        launch: &Launch,
+        question: Question,
+        seed: u64,
+    ) -> Result<Equivalence, InputError> {
         let (first, second, points) =
             (self.kernel(launch)?, after.kernel(launch)?, launch.points()?);
         let compare = |point: &Point| {
             let old = point.bind(&first).map_err(|cause| self.blame(cause))?;
             let new = point.bind(&second).map_err(|cause| after.blame(cause))?;
             let both = |cause| refuse(format!("{} and {}: {cause}", self.name, after.name));
-            Ok((point.flags(&old), eval::compare(&old, &new, seed).map_err(both)?))
+            Ok((point.flags(&old), eval::compare(&old, &new, question, seed).map_err(both)?))
         };
         let all = points.par_iter().map(compare).collect::<Vec<Result<_, InputError>>>();
         let all: Vec<(String, Comparison)> = all.into_iter().collect::<Result<_, _>>()?;
@@ -82,7 +93,7 @@ impl Module {
 fn verdict_of(outcome: &Outcome) -> Verdict {
     match outcome {
         Outcome::Agree => Verdict::Pass,
-        Outcome::Differ(_) | Outcome::Breaks(_) => Verdict::Fail,
+        Outcome::Differ(_) | Outcome::Breaks(..) => Verdict::Fail,
         Outcome::AgreeWhereDefined(_) | Outcome::Open(_) => Verdict::Undecided,
     }
 }
@@ -114,18 +125,24 @@ impl Equivalence {
                 allowed,
                 count,
                 stale,
+                data,
             }) => {
                 let reason = match stale {
-                    Some(source) => {
-                        format!("The second comes from overwritten or unwritten bytes of {source}.")
+                    Some((side, source)) => {
+                        format!(
+                            "The {} comes from overwritten or unwritten bytes of {source}.",
+                            side.name()
+                        )
                     }
                     None => format!("Rounding explains up to {allowed:.1e}."),
                 };
                 format!(
-                    "Element {index} of {output} is {old} in the first and {new} in the second. {reason} Elements that differ: {count}."
+                    "Element {index} of {output} is {old} in the first and {new} in the second. {reason} Elements that differ: {count}, on {data}."
                 )
             }
-            Outcome::Breaks(cause) => format!("Only the second module goes wrong. {cause}"),
+            Outcome::Breaks(side, cause) => {
+                format!("Only the {} module goes wrong. {cause}", side.name())
+            }
             Outcome::AgreeWhereDefined(cause) | Outcome::Open(cause) => cause.clone(),
         }
     }

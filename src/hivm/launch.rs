@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tileproof_hivm::eval::{self, Bound, Kernel, Number};
+use tileproof_hivm::eval::{self, Bound, Kernel, Number, ParameterKind};
 
 use crate::refusal::refuse;
 use crate::{InputError, Tensor};
@@ -59,6 +59,22 @@ impl Launch {
         self
     }
 
+    /// Makes two arguments one buffer, as a launch in place does. Either may be given its size and data.
+    pub fn alias(mut self, name: &str, other: &str) -> Self {
+        self.common.aliases.push((name.to_owned(), other.to_owned()));
+        self
+    }
+
+    /// Whether it says how many blocks run, by itself or through the grid.
+    pub(super) fn has_blocks(&self, kernel: &Kernel) -> bool {
+        let is_extent = |name| {
+            kernel.position(name).is_ok_and(|at| kernel.parameters[at].kind == ParameterKind::Grid)
+        };
+        self.common.blocks.is_some()
+            || !self.common.grid.is_empty()
+            || self.scalar_names().any(is_extent)
+    }
+
     /// A check then follows control flow that depends on data, for one draw of it.
     pub(super) fn seeded(mut self, seed: u64) -> Self {
         self.common.seed = Some(seed);
@@ -105,7 +121,9 @@ impl Point {
         let scalars = self.0.scalars.iter().map(|(name, value)| format!(" --arg {name}={value}"));
         let extents: Vec<_> = self.0.grid.iter().map(usize::to_string).collect();
         let grid = (!extents.is_empty()).then(|| format!(" --grid {}", extents.join(",")));
-        format!("--blocks {}{}", bound.blocks, grid.into_iter().chain(scalars).collect::<String>())
+        let aliases = self.0.aliases.iter().map(|(name, other)| format!(" --alias {name}={other}"));
+        let rest: String = grid.into_iter().chain(scalars).chain(aliases).collect();
+        format!("--blocks {}{rest}", self.0.blocks.unwrap_or(bound.blocks))
     }
 }
 

@@ -37,16 +37,21 @@ mod check;
 mod compile;
 mod equiv;
 mod launch;
+mod log;
+mod miscompile;
 mod opt;
 mod page;
 mod report;
 mod run;
 mod verify;
 
+use std::sync::Arc;
+
 use tileproof_hivm::eval::Kernel;
 use tileproof_hivm::{Source, ir};
 
 pub(crate) use self::check::check_launch;
+use self::compile::Compilation;
 pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
@@ -62,23 +67,48 @@ pub struct Module {
     name: String,
     source: Source,
     ir: ir::Module,
+    /// For a log: the modules of its other kernels.
+    others: Vec<ir::Module>,
+    /// What it was compiled from, if the [`Compiler`] made it.
+    compilation: Option<Arc<Compilation>>,
 }
 
 impl Module {
-    /// Reads MLIR text in custom or generic form, or the last dump in a compiler's log. `name` stands
-    /// for it in messages.
+    /// Reads MLIR text in custom or generic form, or the last dump of each kernel in a compiler's log.
+    /// `name` stands for it in messages.
     ///
     /// # Errors
     /// With the line, the column and the cause, if it is not one valid module.
     pub fn parse(name: &str, text: impl AsRef<[u8]>) -> Result<Self, InputError> {
         let located = |error| refuse(format!("{name}:{error}"));
         let source = Source::decode(text.as_ref()).map_err(located)?;
-        let ir = tileproof_hivm::parse(text).or_else(|error| {
-            let log = source.text();
-            let dump = compile::last_dump(log).ok_or(error)?;
-            tileproof_hivm::parse("\n".repeat(log[..dump.start].lines().count()) + &log[dump])
-        });
-        Ok(Self { name: name.to_owned(), ir: ir.map_err(located)?, source })
+        let error = match tileproof_hivm::parse(text) {
+            Ok(ir) => return Ok(Self::new(name, source, ir)),
+            Err(error) => error,
+        };
+        let mut modules = log::last_of_each_kernel(source.text()).map_err(|refusal| match refusal {
+            log::Refusal::Unreadable(error) => located(error),
+            log::Refusal::Repeated(kernel) => refuse(format!(
+                "{name}: it has several compilations or parts of {kernel:?}; give each compilation a log of \
+                 its own, and dump it with --mlir-print-ir-module-scope"
+            )),
+        })?.into_iter();
+        let last = modules.next().ok_or_else(|| located(error))?;
+        Ok(Self { others: modules.collect(), ..Self::new(name, source, last) })
+    }
+
+    fn new(name: &str, source: Source, ir: ir::Module) -> Self {
+        Self { name: name.to_owned(), source, ir, others: Vec::new(), compilation: None }
+    }
+
+    /// Whether the compiler gave up on it for want of memory. It is then still the compiler's input.
+    #[doc(hidden)]
+    pub fn has_overflowed(&self) -> bool {
+        self.overflow().is_some()
+    }
+
+    fn overflow(&self) -> Option<&str> {
+        self.compilation.as_ref()?.overflow.as_deref()
     }
 
     /// The text that the lines of a finding refer to.
@@ -99,7 +129,28 @@ impl Module {
     }
 
     fn kernel(&self, launch: &Launch) -> Result<Kernel<'_>, InputError> {
-        Kernel::find(&self.ir, launch.kernel.as_deref()).map_err(|cause| self.blame(cause))
+        let name = launch.kernel.as_deref();
+        let found = |ir| Kernel::find(ir, name);
+        let mut kernel = match name {
+            _ if self.others.is_empty() => found(&self.ir).map_err(|cause| self.blame(cause))?,
+            None => return Err(self.refuse_several("choose one with --kernel")),
+            Some(name) => {
+                let mut all = [&self.ir].into_iter().chain(&self.others);
+                let missing = || self.refuse_several(&format!("none is {name:?}"));
+                all.find_map(|ir| found(ir).ok()).ok_or_else(missing)?
+            }
+        };
+        if self.compilation.as_ref().is_some_and(|compilation| compilation.is_blockified) {
+            kernel.blockify();
+        }
+        Ok(kernel)
+    }
+
+    /// For a log of several kernels.
+    fn refuse_several(&self, advice: &str) -> InputError {
+        let names = self.others.iter().rev().chain([&self.ir]).flat_map(Kernel::entries);
+        let names: Vec<_> = names.take(8).map(|name| format!("{name:?}")).collect();
+        self.blame(format!("the log has several kernels ({}); {advice}", names.join(", ")))
     }
 
     fn blame(&self, cause: String) -> InputError {

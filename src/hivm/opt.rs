@@ -71,6 +71,9 @@ impl Pipeline {
     /// # Errors
     /// If a pass cannot take it, or the launch does not suit its kernel.
     pub fn run(&self, module: &Module) -> Result<Rewritten, InputError> {
+        if !module.others.is_empty() {
+            return Err(module.refuse_several("give the passes one module"));
+        }
         let mut done = Rewritten {
             module: None,
             stop: None,
@@ -147,13 +150,13 @@ impl Module {
     ) -> Result<Vec<Result<Self, InputError>>, InputError> {
         let located = |error| refuse(format!("{name}:{error}"));
         let source = Source::decode(text.as_ref()).map_err(located)?;
-        let module = |ir| Self { name: name.to_owned(), source: source.clone(), ir };
+        let module = |ir| Self::new(name, source.clone(), ir);
         Ok(source.sections().map(|section| section.parse().map(module).map_err(located)).collect())
     }
 
     /// The passes keep locations, so findings in what they give still point into this text.
     fn with(&self, ir: ir::Module) -> Self {
-        Self { name: self.name.clone(), source: self.source.clone(), ir }
+        Self::new(&self.name, self.source.clone(), ir)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{InputError, Provenance};
 
 const UNPLANNED: &str = "Its memory is not yet planned, so only accesses to GM and the flags between \
     cores are drawn, with the order inside each core that the check takes for granted.";
-const UNCHECKED: &str = "It is not at the final stage, so it has no pipes or addresses to draw.";
+const UNCHECKED: &str = "Its memory is not yet planned, so it has no pipes or addresses to draw.";
 
 impl Module {
     /// The page of a check that this module and `launch` gave.
@@ -51,6 +51,8 @@ impl Module {
             None => LaunchPage::unchecked(head.clone()),
         };
         page.faults.clone_from(&run.faults);
+        page.assumptions
+            .splice(0..0, run.warnings.iter().map(|warning| format!("Warning: {warning}")));
         page.obstacles.splice(0..0, run.obstacles.iter().cloned());
         let new = run.assumptions.iter().filter(|sentence| !page.assumptions.contains(sentence));
         page.assumptions.extend(new.cloned().collect::<Vec<_>>());
@@ -65,6 +67,9 @@ impl Module {
         let (kernel, points) = (self.kernel(launch)?, launch.points()?);
         let mut page =
             LaunchPage::new(&report.check, report.subject(), report.summary(), report.facts());
+        if self.has_overflowed() {
+            return Ok(page);
+        }
         let mut drawn = vec![&report.featured];
         for finding in page.drawable() {
             let tried = &report.shown_by[finding];

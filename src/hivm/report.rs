@@ -24,8 +24,11 @@ pub struct ModuleReport {
     pub(super) featured: Tried,
     pub(super) takes_unplanned: bool,
     /// How many launches are faulty, and how many undecided.
-    pub(super) counts: [usize; 2],
+    pub(super) faulty: usize,
+    pub(super) undecided: usize,
     pub(super) is_planned: bool,
+    /// Some warning is of a kind that was allowed.
+    pub(super) has_allowed: bool,
     pub(super) kernel: String,
     pub(super) file: String,
     /// Each line that a finding names.
@@ -84,6 +87,7 @@ impl ModuleReport {
 
     pub(super) fn summary(&self) -> &'static str {
         match self.check.verdict {
+            Safety::Safe if self.has_allowed => "It has no fault but those that are allowed.",
             Safety::Safe if !self.is_planned => "No timing races or hangs between its cores.",
             Safety::Safe => {
                 "It fits its memories, and no timing races, hangs or overwrites what is live."
@@ -93,7 +97,7 @@ impl ModuleReport {
     }
 
     pub(super) fn facts(&self) -> Vec<[String; 2]> {
-        let [faulty, undecided] = self.counts;
+        let Self { faulty, undecided, .. } = self;
         let launches = format!("{}: {faulty} faulty, {undecided} undecided", self.launches);
         let launches = (self.launches > 1).then(|| ["launches".to_owned(), launches]);
         let instructions = ["instructions".to_owned(), count(self.check.instructions)];

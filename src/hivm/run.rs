@@ -1,12 +1,14 @@
-//! Computes one launch of a module, and checks it too if it is at the final stage.
+//! Computes one launch of a module, and checks it too.
 
 use std::fmt;
 
 use serde_json::json;
-use tileproof_hivm::eval::{self, Failure};
+use tileproof_device::machine::{PoisonKind, Poisoned};
+use tileproof_device::program::FlawKind;
+use tileproof_hivm::eval::{self, Failure, Run};
 
 use super::{Launch, Module, ModuleReport};
-use crate::kernel::CheckOptions;
+use crate::kernel::{CheckOptions, FindingKind};
 use crate::refusal::refuse;
 use crate::report::list;
 use crate::{InputError, Tensor, Verdict};
@@ -14,8 +16,8 @@ use crate::{InputError, Tensor, Verdict};
 pub(super) const ORDER: &str = "Each core runs in program order, and functions round correctly or nearly. A \
     device's exp, log and sums may differ in the last bits. Nothing ran on an accelerator.";
 
-const UNCHECKED: &str = "Its timings were not checked: it has no syncs inside its cores, or its memory is not \
-    yet planned. For a module that is meant to be final, run `check hivm`.";
+const UNCHECKED: &str = "Its memory is not yet planned, so it has no pipes or addresses to check. This verdict \
+    is on the values of this stage, and says nothing of what the compiler makes of it.";
 
 /// One launch of a module that was run. `{}` displays it as text.
 #[derive(Clone, Debug)]
@@ -24,10 +26,11 @@ const UNCHECKED: &str = "Its timings were not checked: it has no syncs inside it
 pub struct ModuleRun {
     /// The buffers that were asked for, flat. It is empty if the launch did not reach its end.
     pub buffers: Vec<Tensor>,
-    /// `None` before the final stage, when there is no timing to check.
+    /// `None` before memory is planned, unless the order between its cores is already at fault.
     pub check: Option<ModuleReport>,
     /// What went wrong in the run itself, and what kept it from its end.
     pub(super) faults: Vec<String>,
+    pub(super) warnings: Vec<String>,
     pub(super) obstacles: Vec<String>,
     pub(super) assumptions: Vec<String>,
     file: String,
@@ -57,29 +60,83 @@ impl Module {
             .bind(&kernel)
             .and_then(|bound| Ok((bound, wanted?)))
             .map_err(|cause| self.blame(cause))?;
-        let check = || kernel.is_final().then(|| self.check(launch, options)).transpose();
-        let (ran, check) = rayon::join(|| eval::run(&bound, &wanted), check);
-        let (buffers, faults, obstacles, mut assumptions) = match ran {
-            Ok(ran) => (ran.buffers, ran.spoiled, Vec::new(), ran.assumptions.sentences()),
-            Err(Failure { cause, is_fault: true }) => {
-                (Vec::new(), vec![cause], Vec::new(), Vec::new())
-            }
-            Err(Failure { cause, .. }) => (Vec::new(), Vec::new(), vec![cause], Vec::new()),
-        };
-        assumptions.push(ORDER.to_owned());
-        assumptions.extend((!kernel.is_final()).then(|| UNCHECKED.to_owned()));
-        Ok(ModuleRun {
-            buffers,
-            check: check?,
-            faults,
-            obstacles,
-            assumptions,
+        // Before memory is planned, there is only the order between cores to check.
+        let is_planned = kernel.is_planned() || self.has_overflowed();
+        let check = if is_planned { Self::check } else { Self::check_between_cores };
+        let run = || (!self.has_overflowed()).then(|| eval::run(&bound, &wanted));
+        let (ran, check) = rayon::join(run, || check(self, launch, options));
+        let check = check?;
+        let mut run = ModuleRun {
+            buffers: Vec::new(),
+            check: None,
+            faults: Vec::new(),
+            warnings: Vec::new(),
+            obstacles: Vec::new(),
+            assumptions: Vec::new(),
             file: self.name.clone(),
-        })
+        };
+        ran.into_iter().for_each(|ran| run.take(ran, options));
+        run.assumptions.push(ORDER.to_owned());
+        if is_planned || check.verdict() == Verdict::Fail {
+            run.check = Some(check);
+        } else {
+            let unwritten =
+                check.check.warnings.iter().filter(|found| found.kind == FindingKind::Unwritten);
+            let headlines = unwritten.filter_map(|found| found.message.lines().next());
+            run.warnings.extend(
+                headlines.map(|headline| format!("{}: {headline}.", FindingKind::Unwritten)),
+            );
+            run.obstacles.extend(bound.shortfall());
+            run.assumptions.push(UNCHECKED.to_owned());
+        }
+        Ok(run)
     }
 }
 
 impl ModuleRun {
+    fn take(&mut self, Run { buffers, flaws, spoiled, assumptions }: Run, options: &CheckOptions) {
+        let has_ended = buffers.is_ok();
+        let uses_strays =
+            !has_ended || spoiled.iter().any(|(_, found)| found.kind == PoisonKind::Stray);
+        for (kind, sentence) in flaws {
+            let kind = match kind {
+                FlawKind::StrayRead if !uses_strays => FindingKind::DiscardedRead,
+                FlawKind::StrayRead | FlawKind::StrayWrite => FindingKind::Bounds,
+                FlawKind::Misaligned => FindingKind::Alignment,
+            };
+            self.add(kind, &sentence, options);
+        }
+        for (name, Poisoned { source, written, first, kind, .. }) in
+            spoiled.into_iter().filter(|_| has_ended)
+        {
+            let sentence = format!(
+                "Undefined contents of {source} reach {written} elements of {name}, from {first}."
+            );
+            if kind == PoisonKind::Unstated && !options.allow.contains(&kind.into()) {
+                self.obstacles
+                    .push(format!("{sentence} No source says what the device leaves there."));
+            } else {
+                self.add(kind.into(), &sentence, options);
+            }
+        }
+        match buffers {
+            Ok(buffers) => {
+                self.buffers = buffers;
+                self.assumptions.extend(assumptions.sentences());
+            }
+            Err(Failure { cause, is_fault: true }) => self.faults.push(cause),
+            Err(Failure { cause, .. }) => self.obstacles.push(cause),
+        }
+    }
+
+    fn add(&mut self, kind: FindingKind, sentence: &str, options: &CheckOptions) {
+        if options.excuses(kind, false) {
+            self.warnings.push(format!("{kind}, which is allowed: {sentence}"));
+        } else {
+            self.faults.push(format!("{kind}: {sentence}"));
+        }
+    }
+
     /// It passes if it ran to its end with every output defined, and its check, if any, is safe.
     pub fn verdict(&self) -> Verdict {
         match self.check.as_ref().map_or(Verdict::Pass, ModuleReport::verdict) {
@@ -97,6 +154,7 @@ impl ModuleRun {
             "check": self.check.as_ref().map(ModuleReport::json),
             "audit": null,
             "faults": self.faults,
+            "warnings": self.warnings,
             "obstacles": self.obstacles,
             "assumptions": self.assumptions,
         });
@@ -108,6 +166,7 @@ impl fmt::Display for ModuleRun {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}: run of {}", self.verdict().name().to_uppercase(), self.file)?;
         list(f, "Faults", &self.faults)?;
+        list(f, "Warnings", &self.warnings)?;
         list(f, "Obstacles", &self.obstacles)?;
         list(f, "Assumptions", &self.assumptions)?;
         self.check.iter().try_for_each(|check| write!(f, "\n{check}"))

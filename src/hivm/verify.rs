@@ -1,6 +1,6 @@
 //! Judges one pass by running the module from before it and the one from after it.
 
-use tileproof_hivm::eval::{Kernel, Parameter, ParameterKind};
+use tileproof_hivm::eval::{Kernel, Parameter, ParameterKind, Question};
 use tileproof_passes::Pass;
 
 use super::{Launch, Module};
@@ -10,6 +10,8 @@ use crate::{InputError, Verdict};
 /// What every integer that the launch leaves out is set to, in turn: a few trips, and more than one tile.
 const INTEGERS: [i64; 3] = [1, 3, 70];
 const FLOAT: f64 = 0.75;
+/// For a kernel that reads its place among the blocks, if the launch does not count them.
+const BLOCKS: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Verifier {
@@ -55,7 +57,7 @@ impl Verifier {
                 if is_parted && old.has_op("hivm.hir.get_sub_block_idx") {
                     all.push(verdict(Verdict::Undecided, "Before the split it runs as sub-block 0 alone, so its outputs were not compared."));
                 } else {
-                    let found = before.equiv(after, &launch, self.seed)?;
+                    let found = before.compare(after, &launch, Question::Refinement, self.seed)?;
                     all.push(verdict(found.verdict(), &found.explanation()));
                 }
                 if is_parted {
@@ -104,7 +106,10 @@ impl Verifier {
     }
 }
 
-fn completed(launch: Launch, kernel: &Kernel) -> Vec<Launch> {
+fn completed(mut launch: Launch, kernel: &Kernel) -> Vec<Launch> {
+    if kernel.reads_its_place && !launch.has_blocks(kernel) {
+        launch = launch.blocks(BLOCKS);
+    }
     let is_missing = |&(position, parameter): &(usize, &Parameter)| {
         parameter.kind == ParameterKind::Scalar
             && !launch.scalar_names().any(|name| kernel.position(name) == Ok(position))

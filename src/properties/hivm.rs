@@ -1,7 +1,7 @@
 //! What holds for any HIVM module, however it was damaged.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
-use tileproof_hivm::eval::{self, Kernel, Number, Outcome, ParameterKind};
+use tileproof_hivm::eval::{self, Kernel, Number, Outcome, ParameterKind, Question};
 
 use super::pages::assert_drawn;
 use crate::hivm::check_launch;
@@ -80,11 +80,16 @@ pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     let report = check_launch(&bound, &CheckOptions::default()).report;
     assert_drawn(&eval::lower(&bound).program, &report);
     let verdict = report.verdict;
-    match eval::compare(&bound, &bound, 0).map(|comparison| comparison.outcome) {
+    match eval::compare(&bound, &bound, Question::Equivalence, 0)
+        .map(|comparison| comparison.outcome)
+    {
         Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_)) => {}
         Ok(Outcome::Open(cause)) => {
             assert!(
-                verdict != Safety::Safe || cause.contains("limit") || cause.contains("only for"),
+                verdict != Safety::Safe
+                    || ["limit", "only for", "only one way"]
+                        .iter()
+                        .any(|excuse| cause.contains(excuse)),
                 "{cause}"
             );
         }

@@ -14,7 +14,7 @@ mod values;
 use tileproof_tensor::{Shape, Tensor};
 
 pub use self::arithmetic::{Perturbation, Primitives};
-pub use self::poison::{Poisoned, trace_poison};
+pub use self::poison::{PoisonKind, Poisoned, trace_poison};
 pub use self::runner::{Interpreter, MAX_RUN, run};
 pub use self::schedule::{Schedule, Witness};
 use self::{poison::Poison, values::Values};

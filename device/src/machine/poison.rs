@@ -41,6 +41,21 @@ pub struct Poisoned {
     pub is_certain: bool,
     /// Where its poison came from, as a noun phrase.
     pub source: String,
+    #[doc(hidden)]
+    pub kind: PoisonKind,
+}
+
+/// Why some contents have no meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PoisonKind {
+    /// No source says what the device leaves there.
+    Unstated,
+    /// They were read from outside a buffer.
+    Stray,
+    /// A library routine wrote padding over them.
+    Overwritten,
+    /// Nothing wrote them, or what did has no defined result.
+    Uninitialised,
 }
 
 /// The most marks that are read and written when there is no data.
@@ -319,7 +334,9 @@ impl<'p> Poison<'p> {
             CLEAN | FROM_ANY_OTHER_NAME => "a buffer".to_owned(),
             name => format!("`{}`", self.sources[usize::from(name - FROM_FIRST_NAME)]),
         };
-        Some(Poisoned { buffer, elements, written, first, is_certain: mark & CERTAIN != 0, source })
+        let is_certain = mark & CERTAIN != 0;
+        let kind = PoisonKind::Uninitialised;
+        Some(Poisoned { buffer, elements, written, first, is_certain, source, kind })
     }
 }
 

@@ -48,7 +48,7 @@ impl Builder {
         let label = format!("event {id} from {from} to {to}");
         let cause = if !self.is_ascend() {
             Some("an MLU orders its pipes with `sync`".to_owned())
-        } else if !has_event(core, from, to) {
+        } else if !has_event(core.sub_block(), from, to) {
             Some(format!("{} has no events between those pipes", kind_of(core)))
         } else {
             (id >= EVENT_IDS).then(|| format!("ids go from 0 to {}", EVENT_IDS - 1))
@@ -116,10 +116,10 @@ fn kind_of(core: Core) -> &'static str {
     if core.sub_block().is_some() { "a vector core" } else { "a cube core" }
 }
 
-/// The pairs of pipes that have events, in either direction.
-fn has_event(core: Core, from: Pipe, to: Pipe) -> bool {
+/// The pairs of pipes that have events, in either direction. A cube core has no `sub_block`.
+pub fn has_event(sub_block: Option<usize>, from: Pipe, to: Pipe) -> bool {
     use Pipe::{Cube, Fixpipe, Mte1, Mte2, Mte3, Scalar, Vector};
-    let pipes: &[Pipe] = match core.sub_block() {
+    let pipes: &[Pipe] = match sub_block {
         Some(_) => &[Scalar, Vector, Mte2, Mte3],
         None if [from, to].contains(&Cube) => &[Cube, Mte1, Mte2, Fixpipe],
         None => &[Mte1, Mte2, Mte3, Fixpipe],

@@ -32,8 +32,10 @@ use std::fmt;
 use tileproof_tensor::DType;
 
 pub use self::builder::{Builder, Launch, LaunchError};
-pub use self::call::{Call, Halt};
+pub use self::call::{Call, Flaw, FlawKind, Halt, RacingReads};
 pub use self::cursor::Cursor;
+#[doc(hidden)]
+pub use self::events::has_event;
 pub use self::events::{CrossCore, CrossCoreMode};
 pub use self::op::{Function, Instruction, Op, Origin, PipeSet, Register, Site, Sizes, Value};
 pub use self::region::{Axes, Axis, MAX_RANK, Region};

@@ -15,6 +15,7 @@ use super::coverage::Coverage;
 use super::fault::{Fault, Faults, Race};
 use super::footprint::Footprint;
 use super::history::{Entry, History, Query};
+use super::racing::Racing;
 use super::sieve::Sieve;
 
 /// The most pairs of stores that are held for the test of equal values.
@@ -44,6 +45,8 @@ struct Access {
     footprint: Footprint,
     /// For a fill: its type and the bits of its value.
     constant: Option<u64>,
+    /// What it writes counts as holding nothing.
+    is_padding: bool,
 }
 
 struct Lane {
@@ -67,6 +70,8 @@ pub struct Accesses<'p> {
     pub coverage: Coverage<'p>,
     /// Unordered stores to the same region by two cores of a cluster. They may be equal.
     pub twins: Vec<Race>,
+    /// If it is there, it takes every race that has a read, and those are no faults.
+    pub racing: Option<Racing>,
 }
 
 impl<'p> Accesses<'p> {
@@ -85,6 +90,7 @@ impl<'p> Accesses<'p> {
             current: Vec::new(),
             coverage: Coverage::new(layout),
             twins: Vec::new(),
+            racing: None,
         }
     }
 
@@ -104,7 +110,11 @@ impl<'p> Accesses<'p> {
                 self.aliasing.read(start, buffer, print, faults);
             }
             if access.mode != Mode::Read {
-                self.coverage.write(buffer, print);
+                if access.is_padding {
+                    self.coverage.erase(buffer, print);
+                } else {
+                    self.coverage.write(buffer, print);
+                }
                 self.aliasing.write(start.at, buffer, self.group_of[buffer], print, faults);
             }
         }
@@ -121,7 +131,8 @@ impl<'p> Accesses<'p> {
             if buffer.role != Role::Input || self.aliasing.is_shared(self.group_of[region.buffer()])
             {
                 let footprint = Footprint::of(region, buffer.address);
-                accesses.push(Access { buffer: region.buffer(), mode, footprint, constant });
+                let buffer = region.buffer();
+                accesses.push(Access { buffer, mode, footprint, constant, is_padding: false });
             }
         };
         op.sources().for_each(|region| add(region, Mode::Read, None));
@@ -138,6 +149,13 @@ impl<'p> Accesses<'p> {
                 let mode = call.atomic.map_or(Mode::Write, Mode::AtomicCall);
                 call.reads.iter().for_each(|region| add(region, Mode::Read, None));
                 call.writes.iter().for_each(|region| add(region, mode, None));
+                accesses.extend(call.padding.iter().map(|region| Access {
+                    buffer: region.buffer(),
+                    mode: Mode::Write,
+                    footprint: Footprint::of(region, self.layout.buffers[region.buffer()].address),
+                    constant: None,
+                    is_padding: true,
+                }));
             }
             _ => op.destination().into_iter().for_each(|to| add(to, Mode::Write, None)),
         }
@@ -168,6 +186,21 @@ impl<'p> Accesses<'p> {
                         instruction.origin.site, instruction.pipe
                     ));
                     return ControlFlow::Break(());
+                }
+                if let Some(racing) = &mut self.racing
+                    && [mode, access.mode].contains(&Mode::Read)
+                {
+                    let memory = self.layout.buffers[access.buffer].memory;
+                    let has_room = if mode == Mode::Read {
+                        racing.add(Position { core, index: entry.index }, memory, &access.footprint)
+                    } else {
+                        racing.add(at, memory, &entry.footprint())
+                    };
+                    return if has_room {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    };
                 }
                 let mut pair = [
                     (Position { core, index: entry.index }, mode != Mode::Read),
@@ -262,6 +295,8 @@ impl<'p> Accesses<'p> {
         let may_merge = is_private
             || !matches!(mode, Mode::Write | Mode::AtomicCall(_))
             || access.constant.is_some();
+        // To gather the racing reads, each must keep its own position and meet each write.
+        let may_merge = may_merge && self.racing.is_none();
         let history = &mut lanes[lane].history;
         history.record(start.at.index, &access.footprint, access.constant, settled, may_merge);
     }

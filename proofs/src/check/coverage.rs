@@ -2,10 +2,11 @@
 //!
 //! If nothing is read before it is written, no poison exists and none need be traced.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rangemap::RangeSet;
-use tileproof_device::program::{Layout, Op, Role, Value};
+use tileproof_device::program::{Buffer, Layout, Op, Role, Value};
 
 use super::fault::{Fault, Faults};
 use super::footprint::Footprint;
@@ -28,6 +29,8 @@ pub struct Coverage<'p> {
     layout: &'p Layout,
     /// For each buffer.
     written: Vec<Written>,
+    /// By buffer: what a compiled kernel has written of those that the host both fills and reads.
+    updated: BTreeMap<usize, Written>,
     /// For each core, whether each register has been written.
     registers: Vec<Vec<bool>>,
     /// True also if the budget ran out while that was being asked.
@@ -41,8 +44,17 @@ impl<'p> Coverage<'p> {
             solid: if buffer.role.is_supplied() { buffer.address..buffer.end() } else { 0..0 },
             ..Written::default()
         });
-        let (written, registers) = (written.collect(), vec![Vec::new(); layout.cores.len()]);
-        Self { layout, written, registers, has_unwritten_reads: false, budget: MAX_RUNS }
+        let is_updated =
+            |&index: &usize| layout.has_calls && layout.buffers[index].role == Role::InOut;
+        let updated = (0..layout.buffers.len()).filter(is_updated);
+        Self {
+            layout,
+            written: written.collect(),
+            updated: updated.map(|index| (index, Written::default())).collect(),
+            registers: vec![Vec::new(); layout.cores.len()],
+            has_unwritten_reads: false,
+            budget: MAX_RUNS,
+        }
     }
 
     pub fn has_unwritten_reads(&self) -> bool {
@@ -67,6 +79,9 @@ impl<'p> Coverage<'p> {
 
     #[inline]
     pub fn write(&mut self, buffer: usize, print: &Footprint) {
+        if let Some(updated) = self.updated.get_mut(&buffer) {
+            updated.pending.push(*print);
+        }
         let written = &mut self.written[buffer];
         let is_output = || self.layout.buffers[buffer].role == Role::Output;
         if written.covers(print.start..print.end) || self.has_unwritten_reads && !is_output() {
@@ -75,6 +90,20 @@ impl<'p> Coverage<'p> {
         written.pending.push(*print);
         if written.pending.len() > MAX_PENDING && !is_output() {
             self.has_unwritten_reads = !written.flush(&mut self.budget);
+        }
+    }
+
+    /// The bytes no longer count as written.
+    pub fn erase(&mut self, buffer: usize, print: &Footprint) {
+        let written = &mut self.written[buffer];
+        if self.has_unwritten_reads {
+            return;
+        }
+        if written.flush(&mut self.budget) && spend(&mut self.budget, print) {
+            written.solid = 0..0;
+            print.runs().for_each(|run| written.known.remove(run));
+        } else {
+            self.has_unwritten_reads = true;
         }
     }
 
@@ -99,17 +128,30 @@ impl<'p> Coverage<'p> {
                 faults.obstacle(format!("`{name}` is written in too many pieces to find a gap."));
                 continue;
             }
-            let all = buffer.address..buffer.end();
-            if let Some(gap) = written.known.gaps(&all).next() {
-                let first = gap.start - buffer.address..gap.end - buffer.address;
-                let missing = written.known.gaps(&all).map(|gap| gap.len()).sum();
-                faults.add(Fault::Unwritten { buffer: index, first, missing });
+            written.gap(index, buffer).into_iter().for_each(|gap| faults.add(gap));
+        }
+        // A gap in these is only a warning, so one that is too costly to find is no obstacle.
+        for (&index, updated) in &mut self.updated {
+            let buffer = &self.layout.buffers[index];
+            if updated.pending.is_empty() && buffer.bytes == 0 {
+                faults.add(Fault::Unwritten { buffer: index, first: 0..0, missing: 0 });
+            } else if updated.flush(&mut self.budget) {
+                updated.gap(index, buffer).into_iter().for_each(|gap| faults.add(gap));
             }
         }
     }
 }
 
 impl Written {
+    /// It must have been flushed.
+    fn gap(&self, index: usize, buffer: &Buffer) -> Option<Fault> {
+        let all = buffer.address..buffer.end();
+        let gap = self.known.gaps(&all).next()?;
+        let first = gap.start - buffer.address..gap.end - buffer.address;
+        let missing = self.known.gaps(&all).map(|gap| gap.len()).sum();
+        Some(Fault::Unwritten { buffer: index, first, missing })
+    }
+
     #[inline]
     fn covers(&mut self, bytes: Range<usize>) -> bool {
         if self.solid.start <= bytes.start && bytes.end <= self.solid.end {

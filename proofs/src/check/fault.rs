@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use tileproof_device::machine::Poisoned;
-use tileproof_device::program::{Flag, Origin, Position, Site};
+use tileproof_device::machine::{PoisonKind, Poisoned};
+use tileproof_device::program::{Flag, Layout, Origin, Position, Site};
 use tileproof_device::target::Pipe;
 
 use super::FindingKind;
@@ -27,7 +27,15 @@ pub enum Fault {
         at: Position,
         cause: String,
     },
+    /// A call reads outside a buffer.
+    StrayRead {
+        at: Position,
+        cause: String,
+        is_discarded: bool,
+    },
     Race(Race),
+    /// One of the two is a read whose value reaches nothing.
+    DiscardedRace(Race),
     TwinStore(Race),
     /// Unlike a twin store, it changes the result.
     TwinAdd(Race),
@@ -100,8 +108,14 @@ pub enum Blocker {
 }
 
 impl Fault {
-    pub fn is_warning(&self) -> bool {
-        matches!(self, Self::TwinStore(_)) || self.kind() == FindingKind::FlagReuse
+    /// Whether it is only a warning by default.
+    pub fn is_mild(&self, layout: &Layout) -> bool {
+        match self {
+            Self::TwinStore(_) | Self::DiscardedRace(_) => true,
+            // A compiled kernel may mean to fill only a part of a buffer.
+            Self::Unwritten { .. } => layout.has_calls,
+            _ => self.kind() == FindingKind::FlagReuse,
+        }
     }
 
     pub fn kind(&self) -> FindingKind {
@@ -109,14 +123,33 @@ impl Fault {
             Self::Launch { kind, .. }
             | Self::Instruction { kind, .. }
             | Self::FlagDepth { kind, .. } => kind,
+            Self::StrayRead { is_discarded: false, .. } => FindingKind::Bounds,
+            Self::StrayRead { is_discarded: true, .. } => FindingKind::DiscardedRead,
             Self::Race(_) => FindingKind::Race,
+            Self::DiscardedRace(_) => FindingKind::DiscardedRace,
             Self::TwinStore(_) | Self::TwinAdd(_) => FindingKind::TwinStore,
             Self::Overlap { .. } => FindingKind::Overlap,
             Self::FlagLeak { .. } => FindingKind::FlagLeak,
             Self::Deadlock(_) => FindingKind::Deadlock,
             Self::Unwritten { .. } => FindingKind::Unwritten,
-            Self::Poisoned(_) => FindingKind::Uninitialised,
+            Self::Poisoned(Poisoned { kind, .. }) => kind.into(),
         }
+    }
+}
+
+impl From<PoisonKind> for FindingKind {
+    fn from(kind: PoisonKind) -> Self {
+        match kind {
+            PoisonKind::Stray => Self::Bounds,
+            PoisonKind::Overwritten => Self::Overlap,
+            PoisonKind::Unstated | PoisonKind::Uninitialised => Self::Uninitialised,
+        }
+    }
+}
+
+impl Race {
+    pub fn has_read(&self) -> bool {
+        self.writes.contains(&false)
     }
 }
 
@@ -149,8 +182,25 @@ impl Faults {
         }
     }
 
+    /// Stray reads are counted apart. They may yet be excused, so they must not crowd out a write.
     pub fn is_full(&self, kind: FindingKind) -> bool {
-        self.found.iter().filter(|fault| fault.kind() == kind).count() >= PER_KIND
+        let counted_as = |fault: &Fault| match fault {
+            Fault::StrayRead { .. } => FindingKind::DiscardedRead,
+            _ => fault.kind(),
+        };
+        self.found.iter().filter(|fault| counted_as(fault) == kind).count() >= PER_KIND
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Fault> {
+        self.found.iter()
+    }
+
+    pub fn excuse_stray_reads(&mut self) {
+        for fault in &mut self.found {
+            if let Fault::StrayRead { is_discarded, .. } = fault {
+                *is_discarded = true;
+            }
+        }
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Fault) -> bool) {

@@ -20,60 +20,143 @@ mod flags;
 mod footprint;
 mod history;
 mod legality;
+mod racing;
 mod report;
 mod scene;
 mod sieve;
 mod twins;
 mod walk;
 
-use tileproof_device::machine::{self, Poisoned, Witness};
-use tileproof_device::program::{Layout, Program};
+use tileproof_device::machine::{self, PoisonKind, Poisoned, Witness};
+use tileproof_device::program::{Layout, Program, RacingReads, Role};
 
 use self::accesses::Accesses;
 #[doc(hidden)]
 pub use self::awaited::{Absence, Awaited};
-use self::fault::{Fault, Faults};
+use self::fault::{Fault, Faults, Race};
+use self::racing::Racing;
 pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
 #[doc(hidden)]
 pub use self::scene::{Mark, Scene};
+use self::walk::Walked;
+
+/// Follows values through a program. For one with calls, only its front end can.
+pub trait Tracer {
+    /// The outputs that poison reaches, or `None` if it cannot be followed.
+    fn poison(&self) -> Option<Vec<Poisoned>>;
+
+    /// Whether it is sure that nothing read outside a buffer reaches an output, a branch or an address.
+    fn discards_stray_reads(&self) -> bool {
+        false
+    }
+
+    /// The same for these bytes, as these instructions read them.
+    fn discards(&self, _reads: &RacingReads) -> bool {
+        false
+    }
+}
+
+impl Tracer for Program {
+    fn poison(&self) -> Option<Vec<Poisoned>> {
+        machine::trace_poison(self).ok()
+    }
+}
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
-    check_with(program, options, || machine::trace_poison(program).ok())
+    check_with(program, options, program)
 }
 
-/// For a program that its front end executes. `trace` follows poison to the outputs, if it can, and
-/// is called only if something is read that is unwritten or undefined.
-pub fn check_with(
-    program: &Program,
-    options: &CheckOptions,
-    trace: impl FnOnce() -> Option<Vec<Poisoned>>,
-) -> CheckReport {
+/// For a program that its front end executes. The tracer is asked only when its answer matters.
+pub fn check_with(program: &Program, options: &CheckOptions, tracer: &impl Tracer) -> CheckReport {
     let layout = program.layout();
-    let mut faults = Faults::default();
-    legality::check_layout(layout, &mut faults);
-    let mut accesses = Accesses::new(layout);
-    let walked = walk::walk(program, &mut accesses, &mut faults);
-
-    twins::settle(program, &accesses.twins, &mut faults);
-    if !walked.is_determinate {
-        faults.retain(|fault| match fault {
-            Fault::Race(race) => machine::reaches(program, &Witness::new(race.later, race.earlier)),
-            _ => true,
-        });
+    let mut survey = Survey::of(program, None);
+    if layout.has_calls && survey.is_whole() && survey.walked.is_determinate {
+        survey.excuse_discarded_races(program, tracer);
     }
-    if walked.has_ended && !faults.has_skipped_work() {
+    let is_whole = survey.is_whole();
+    let Survey { mut accesses, mut faults, walked } = survey;
+    if is_whole {
+        let strays = faults.iter().any(|fault| matches!(fault, Fault::StrayRead { .. }));
+        if strays && tracer.discards_stray_reads() {
+            faults.excuse_stray_reads();
+        }
         accesses.coverage.check_outputs(&mut faults);
         accesses.aliasing.check_results(layout, &mut faults);
         if layout.reads_undefined || accesses.coverage.has_unwritten_reads() {
-            judge_poison(program, trace(), &mut faults);
+            judge_poison(layout, tracer.poison(), options, &mut faults);
         }
     }
-    conclude(program, walked.instructions, faults, options)
+    let mut report = conclude(program, walked.instructions, faults, options);
+    if !is_whole && report.verdict == Safety::Safe {
+        report.add_obstacle(
+            "A fault that is allowed kept a part of the launch from being checked.".to_owned(),
+        );
+    }
+    report
+}
+
+/// One walk of a program, and the faults that it met.
+struct Survey<'p> {
+    accesses: Accesses<'p>,
+    faults: Faults,
+    walked: Walked,
+}
+
+impl<'p> Survey<'p> {
+    fn of(program: &'p Program, racing: Option<Racing>) -> Self {
+        let mut faults = Faults::default();
+        legality::check_layout(program.layout(), &mut faults);
+        let mut accesses = Accesses::new(program.layout());
+        accesses.racing = racing;
+        let walked = walk::walk(program, &mut accesses, &mut faults);
+
+        twins::settle(program, &accesses.twins, &mut faults);
+        if !walked.is_determinate {
+            faults.retain(|fault| match fault {
+                Fault::Race(race) => {
+                    machine::reaches(program, &Witness::new(race.later, race.earlier))
+                }
+                _ => true,
+            });
+        }
+        Self { accesses, faults, walked }
+    }
+
+    /// Whether every instruction was checked.
+    fn is_whole(&self) -> bool {
+        self.walked.has_ended && !self.faults.has_skipped_work()
+    }
+
+    /// Findings stand for many races each, so a second walk gathers them all. It also finds any two
+    /// racing writes that the reads crowded out.
+    fn excuse_discarded_races(&mut self, program: &'p Program, tracer: &impl Tracer) {
+        let with_read = |fault: &Fault| match fault {
+            Fault::Race(race) if race.has_read() => Some(Fault::DiscardedRace(race.clone())),
+            _ => None,
+        };
+        let excused: Vec<_> = self.faults.iter().filter_map(with_read).collect();
+        // Twins are taken to be equal, so the tracer may see only the one that holds no racing value.
+        let is_followed = |twin: &Race| program.layout().buffers[twin.buffer].role == Role::Scratch;
+        if excused.is_empty() || self.accesses.twins.iter().any(is_followed) {
+            return;
+        }
+        let mut again = Self::of(program, Some(Racing::default()));
+        let reads = again.accesses.racing.take().and_then(Racing::finish);
+        if reads.is_some_and(|reads| tracer.discards(&reads)) {
+            excused.into_iter().for_each(|fault| again.faults.add(fault));
+            *self = again;
+        }
+    }
 }
 
 /// Some instruction reads bytes that nothing wrote. That is a fault only if they reach an output.
-fn judge_poison(program: &Program, outputs: Option<Vec<Poisoned>>, faults: &mut Faults) {
+fn judge_poison(
+    layout: &Layout,
+    outputs: Option<Vec<Poisoned>>,
+    options: &CheckOptions,
+    faults: &mut Faults,
+) {
     let Some(outputs) = outputs else {
         return faults.obstacle(
             "The program reads memory that it has not written. Whether that reaches an output was \
@@ -82,14 +165,23 @@ fn judge_poison(program: &Program, outputs: Option<Vec<Poisoned>>, faults: &mut 
         );
     };
     for poisoned in outputs.into_iter().filter(|poisoned| poisoned.written > 0) {
-        if poisoned.is_certain {
-            faults.add(Fault::Poisoned(poisoned));
-        } else {
-            faults.obstacle(format!(
-                "Whether uninitialised contents of {} reach `{}` depends on the data at a select.",
-                poisoned.source,
-                program.layout().buffers[poisoned.buffer].name
-            ));
+        let Poisoned { source, kind, is_certain, .. } = &poisoned;
+        let name = &layout.buffers[poisoned.buffer].name;
+        match kind {
+            // The read itself is the finding.
+            PoisonKind::Stray => {}
+            _ if options.allow.contains(&(*kind).into()) => faults.add(Fault::Poisoned(poisoned)),
+            PoisonKind::Unstated => faults.obstacle(format!(
+                "`{name}` depends on {source}. No source says what the device leaves there, and even \
+                 times zero a NaN would spoil it. Select those elements away, or allow `uninitialised`."
+            )),
+            _ if *is_certain => faults.add(Fault::Poisoned(poisoned)),
+            PoisonKind::Overwritten => faults.obstacle(format!(
+                "Some elements are overwritten by {source}. Whether they reach `{name}` depends on the data at a select."
+            )),
+            PoisonKind::Uninitialised => faults.obstacle(format!(
+                "Whether uninitialised contents of {source} reach `{name}` depends on the data at a select."
+            )),
         }
     }
 }
@@ -100,21 +192,16 @@ fn conclude(
     faults: Faults,
     options: &CheckOptions,
 ) -> CheckReport {
+    let layout = program.layout();
     let (faults, obstacles) = faults.into_parts();
-    let (mut warnings, mut findings) = (Vec::new(), Vec::new());
+    let mut report =
+        CheckReport { instructions, peak_bytes: layout.peak_bytes(), ..CheckReport::empty() };
     for (finding, fault) in describe::findings(program, &faults).into_iter().zip(&faults) {
-        let list =
-            if fault.is_warning() && !options.strict { &mut warnings } else { &mut findings };
-        list.push(finding);
+        report.add(finding, fault.is_mild(layout), options);
     }
-    let verdict = match () {
-        () if !findings.is_empty() => Safety::Faulty,
-        () if !obstacles.is_empty() => Safety::Undecided,
-        () => Safety::Safe,
-    };
-    let (layout, assumptions) = (program.layout(), assumptions(program.layout(), &warnings));
-    let peak_bytes = layout.peak_bytes();
-    CheckReport { verdict, findings, warnings, obstacles, instructions, peak_bytes, assumptions }
+    obstacles.into_iter().for_each(|obstacle| report.add_obstacle(obstacle));
+    report.assumptions.extend(assumptions(layout, &report.warnings));
+    report
 }
 
 fn assumptions(layout: &Layout, warnings: &[Finding]) -> Vec<String> {

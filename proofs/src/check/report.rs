@@ -14,6 +14,16 @@ use super::Scene;
 pub struct CheckOptions {
     /// Count warnings as faults.
     pub strict: bool,
+    /// Count faults of these kinds as warnings, even if `strict`. The report lists them.
+    pub allow: Vec<FindingKind>,
+}
+
+impl CheckOptions {
+    /// Whether a finding of this kind is only a warning. `is_mild` says that it is one by default.
+    #[doc(hidden)]
+    pub fn excuses(&self, kind: FindingKind, is_mild: bool) -> bool {
+        is_mild && !self.strict || self.allow.contains(&kind)
+    }
 }
 
 /// The answer of a check.
@@ -40,7 +50,7 @@ pub struct CheckReport {
     pub verdict: Safety,
     /// The faults. Repeats from one place are left out, and each kind stops at eight.
     pub findings: Vec<Finding>,
-    /// What is a fault only under [`CheckOptions::strict`].
+    /// What is a fault only under [`CheckOptions::strict`], or is of a kind that was allowed.
     pub warnings: Vec<Finding>,
     /// What could not be decided, as sentences.
     pub obstacles: Vec<String>,
@@ -84,7 +94,7 @@ pub enum FindingKind {
     Alignment,
     /// An output depends on memory that nothing wrote.
     Uninitialised,
-    /// Part of an output is never written.
+    /// Part of an output is never written. For a compiled kernel it is a warning.
     Unwritten,
     /// A flag may be set more often than it can count.
     FlagOverflow,
@@ -97,6 +107,12 @@ pub enum FindingKind {
     TwinStore,
     /// A warning: a one-bit flag may be set again before it is waited for.
     FlagReuse,
+    /// A compiled kernel's values differ from its source's.
+    Miscompile,
+    /// A compiled kernel reads outside a buffer, but the value reaches nothing.
+    DiscardedRead,
+    /// A warning: a read of a compiled kernel is in a race, but the value reaches nothing.
+    DiscardedRace,
 }
 
 named_choices!(FindingKind, "finding kind", {
@@ -112,6 +128,9 @@ named_choices!(FindingKind, "finding kind", {
     InvalidLaunch => "invalid-launch",
     TwinStore => "twin-store",
     FlagReuse => "flag-reuse",
+    Miscompile => "miscompile",
+    DiscardedRead => "discarded-read",
+    DiscardedRace => "discarded-race",
 });
 
 impl fmt::Display for CheckReport {
@@ -123,6 +142,58 @@ impl fmt::Display for CheckReport {
 }
 
 impl CheckReport {
+    /// A report on a launch of which no instruction was checked, for a front end to add to.
+    #[doc(hidden)]
+    pub fn empty() -> Self {
+        Self {
+            verdict: Safety::Safe,
+            findings: Vec::new(),
+            warnings: Vec::new(),
+            obstacles: Vec::new(),
+            instructions: 0,
+            peak_bytes: Vec::new(),
+            assumptions: Vec::new(),
+        }
+    }
+
+    /// Adds a fault that a front end found, with nothing to draw.
+    #[doc(hidden)]
+    pub fn add_fault(&mut self, kind: FindingKind, message: String, options: &CheckOptions) {
+        let scene = Scene::default();
+        let finding = Finding { kind, message, lines: Vec::new(), witness: None, scene };
+        self.add(finding, false, options);
+    }
+
+    pub(super) fn add(&mut self, finding: Finding, is_mild: bool, options: &CheckOptions) {
+        if options.allow.contains(&finding.kind) {
+            let waiver = format!("`{}` is allowed, so it is shown as a warning.", finding.kind);
+            self.assume(waiver);
+        }
+        if options.excuses(finding.kind, is_mild) {
+            self.warnings.push(finding);
+        } else {
+            self.findings.push(finding);
+            self.verdict = Safety::Faulty;
+        }
+    }
+
+    /// Adds something that was not covered, so the verdict cannot be safe.
+    #[doc(hidden)]
+    pub fn add_obstacle(&mut self, sentence: String) {
+        self.obstacles.push(sentence);
+        if self.verdict == Safety::Safe {
+            self.verdict = Safety::Undecided;
+        }
+    }
+
+    /// Adds an assumption, unless it is there.
+    #[doc(hidden)]
+    pub fn assume(&mut self, sentence: String) {
+        if !self.assumptions.contains(&sentence) {
+            self.assumptions.push(sentence);
+        }
+    }
+
     /// Writes the findings, warnings and obstacles, each after an empty line.
     #[doc(hidden)]
     pub fn fmt_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -46,6 +46,8 @@ pub struct Core<'m> {
     pub casts: HashMap<(Memory, usize), Rc<Buffer>>,
     /// How many scalar loads it has made.
     pub loads: u32,
+    /// The index of the last call that it dispatched.
+    pub last_call: u32,
     pub sync: SyncState,
     pub unordered: Unordered,
     /// How many trips each loop has begun, over all the times that it was entered.
@@ -67,6 +69,7 @@ impl<'m> Core<'m> {
             stores: HashMap::new(),
             casts: HashMap::new(),
             loads: 0,
+            last_call: 0,
             sync: SyncState::default(),
             unordered: Unordered::default(),
             trips: HashMap::new(),
@@ -97,6 +100,11 @@ impl<'m> Core<'m> {
     pub fn trip(&self) -> usize {
         let innermost = self.frames.iter().rfind(|frame| is_loop(frame.owner));
         innermost.and_then(|frame| self.trips.get(&frame.owner.id())).map_or(0, |begun| begun - 1)
+    }
+
+    /// Whether the block that it is in is a loop's body, on a trip after the first.
+    pub fn is_repeating(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.trip > 0)
     }
 
     pub fn run(&mut self, world: &mut World<'m>) -> Progress {
@@ -172,7 +180,7 @@ impl<'m> Step<'_, 'm> {
                 Err(self.unsupported("that is still to be preloaded"))
             }
             "scf.execute_region" | "scope.scope" => self.enter(op.body("body"), Vec::new()),
-            "func.call" => self.call(),
+            "func.call" if !self.is_builtin_call() => self.call(),
             "cf.br" => self.jump(op.successors().next(), self.all(op.operands())?),
             "cf.cond_br" => {
                 let is_true = self.condition()?;
@@ -198,8 +206,13 @@ impl<'m> Step<'_, 'm> {
     }
 
     fn condition(&mut self) -> Flow<bool> {
+        self.decide("The branch")
+    }
+
+    /// The op's condition, which must be known. `what` names its use.
+    pub fn decide(&mut self, what: &str) -> Flow<bool> {
         let condition = self.op.operand("condition");
-        let is_true = self.needed(condition, "The branch")? != 0;
+        let is_true = self.needed(condition, what)? != 0;
         if self.scalar(condition)?.loads > 0 {
             self.world.branches.entry(self.core.line()).or_default()[usize::from(is_true)] = true;
         }

@@ -6,7 +6,8 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use tileproof_tensor::Format;
 
-use super::number::{Elem, Lane, Mark, Noise, State};
+use super::causes::DOUBT;
+use super::number::{Doubts, Elem, Lane, Mark, Noise, State};
 use crate::ir::Op;
 
 type Real2 = fn(f64, f64) -> f64;
@@ -21,14 +22,67 @@ pub enum Formula {
     Arithmetic(Real2, Int2),
     /// The same, where a fold of it may be reordered.
     Accumulate(Real2, Int2),
+    /// The same, for a product. An integer zero decides the result.
+    Multiply,
+    /// The same, for a maximum or a minimum.
+    Extreme(Real2, Int2),
+    /// The same, for a function that the compiler builds from others.
+    Expanded(Real2, Int2, Expansion),
+    /// Of an integer, by 0 to 63 places.
+    Shift(fn(i128, i128) -> i128),
     /// On the bits of any type. An operand whose every bit is the second field decides the result.
     Bitwise(fn(u64, u64) -> u64, Option<bool>),
     /// Whether it holds for less, equal, greater and unordered operands.
     Compare([bool; 4]),
+    /// Whether it holds for one float.
+    Test(fn(f64) -> bool),
     Select,
     Fma,
     /// How a value between two results is rounded, and whether an integer wraps or saturates.
     Convert(Rounding, bool),
+}
+
+/// What the error of an expanded function is in proportion to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Expansion {
+    /// Its result.
+    Relative,
+    /// Its result or 1, whichever is larger.
+    Absolute,
+    /// Its result, times the logarithm of that: it goes through an exponential.
+    Exponential,
+    /// The same, and through a logarithm of its base.
+    Power,
+    /// Its argument, which is reduced, and the slope there.
+    Periodic,
+    /// The dividend, from which a rounded multiple is taken.
+    Remainder,
+}
+
+/// How many unit roundoffs of f32 an expansion may err by, in that proportion.
+const EXPANSION_ERROR: f64 = 64.0;
+/// Those that reduce an argument are held to nothing above this.
+const MODERATE: f64 = 1024.0;
+
+impl Expansion {
+    /// Its steps may also be rounded to `format`.
+    fn error(self, argument: f64, result: f64, format: Format) -> f64 {
+        let size = result.abs();
+        let scale = match self {
+            Self::Relative => size / 16.0,
+            Self::Absolute => size.max(1.0),
+            Self::Exponential | Self::Power => {
+                size * (1.0 + libm::log(size.max(f64::MIN_POSITIVE)).abs())
+            }
+            Self::Periodic => (1.0 + argument.abs()) * (1.0 + size * size),
+            Self::Remainder => argument.abs() / 16.0,
+        };
+        let narrow_steps = match self {
+            Self::Absolute => format.unit_roundoff(),
+            _ => 0.0,
+        };
+        (EXPANSION_ERROR * Format::F32.unit_roundoff() + narrow_steps) * scale
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,7 +115,22 @@ fn larger(a: f64, b: f64) -> f64 {
 }
 
 fn power(base: i128, exponent: i128) -> Option<i128> {
+    if exponent < 0 {
+        // The reciprocal is truncated.
+        return Some(if base.abs() == 1 {
+            base.pow((exponent % 2).unsigned_abs() as u32)
+        } else {
+            0
+        });
+    }
     Some(base.wrapping_pow(exponent.try_into().ok()?))
+}
+
+/// Whether a rounded quotient could fall on the other side of an integer than the exact one.
+fn is_near_wrap(dividend: f64, divisor: f64) -> bool {
+    let rest = libm::fmod(dividend, divisor).abs();
+    let error = Expansion::Remainder.error(dividend, rest, Format::F32);
+    rest > 0.0 && rest.min(divisor.abs() - rest) < error
 }
 
 fn floor_div(a: i128, b: i128) -> Option<i128> {
@@ -70,70 +139,46 @@ fn floor_div(a: i128, b: i128) -> Option<i128> {
 
 impl Formula {
     pub const ADD: Self = Self::Accumulate(|a, b| a + b, |a, b| Some(a + b));
-    pub const MUL: Self = Self::Accumulate(|a, b| a * b, |a, b| Some(a.wrapping_mul(b)));
-    pub const MAX: Self = Self::Arithmetic(larger, |a, b| Some(a.max(b)));
-    pub const MIN: Self = Self::Arithmetic(|a, b| -larger(-a, -b), |a, b| Some(a.min(b)));
+    pub const MUL: Self = Self::Multiply;
+    pub const MAX: Self = Self::Extreme(larger, |a, b| Some(a.max(b)));
+    pub const MIN: Self = Self::Extreme(|a, b| -larger(-a, -b), |a, b| Some(a.min(b)));
     pub const AND: Self = Self::Bitwise(|a, b| a & b, Some(false));
     pub const OR: Self = Self::Bitwise(|a, b| a | b, Some(true));
     pub const XOR: Self = Self::Bitwise(|a, b| a ^ b, None);
-    pub const RELU: Self = Self::Arithmetic(|a, _| larger(a, 0.0), |a, _| Some(a.max(0)));
+    pub const RELU: Self = Self::Extreme(|a, _| larger(a, 0.0), |a, _| Some(a.max(0)));
     pub const NEAREST: Self = Self::Convert(Rounding::Even, false);
+
+    pub const MOD: Self = Self::Expanded(libm::fmod, i128::checked_rem, Expansion::Remainder);
+
+    pub fn rounding_by(mode: &str) -> Self {
+        Self::Convert(rounding(mode), mode == "truncwithoverflow")
+    }
+
+    /// By the name that Triton calls it under, which ends in a code for its type.
+    pub fn of_libdevice(symbol: &str) -> Option<Self> {
+        let name = symbol.strip_prefix("__hmf_")?;
+        let stems = [Some(name), name.strip_suffix("Dh"), name.strip_suffix('f')];
+        stems.into_iter().flatten().find_map(|stem| match stem {
+            "isnan" => Some(Self::Test(f64::is_nan)),
+            "isinf" => Some(Self::Test(f64::is_infinite)),
+            "relu" => Some(Self::RELU),
+            "recip" => Self::named("vrec"),
+            "fabs" => Self::named("absf"),
+            "pow" | "powi" => Self::named("powf"),
+            "atan" | "exp" | "log" | "log1p" | "round" | "rsqrt" | "sqrt" | "tan" | "tanh" => {
+                Self::named(stem)
+            }
+            _ => None,
+        })
+    }
 
     /// By an op's name without its dialect. The second value says that it reads integers as unsigned
     /// or as signed, whatever their type.
     pub fn of(op: Op) -> Option<(Self, Option<bool>)> {
-        use Formula::{Arithmetic, Bitwise, Convert};
-        let real = |function: Real2| Arithmetic(function, NO_INT);
-        let int = |function: Int2| Arithmetic(NO_REAL, function);
+        use Formula::Convert;
         let name = op.name().rsplit('.').next()?;
         let formula = match name {
-            "vbrc" | "bitcast" => Self::Copy,
-            "addi" | "addf" | "vadd" => Self::ADD,
-            "muli" | "mulf" | "vmul" => Self::MUL,
-            "subi" | "subf" | "vsub" => Arithmetic(|a, b| a - b, |a, b| Some(a - b)),
-            "divf" | "divsi" | "divui" | "vdiv" => Arithmetic(|a, b| a / b, i128::checked_div),
-            "remf" | "remsi" | "remui" | "vmod" => Arithmetic(libm::fmod, i128::checked_rem),
-            "floordivsi" => int(floor_div),
-            "ceildivsi" | "ceildivui" => int(|a, b| Some(-floor_div(-a, b)?)),
-            "maximumf" | "maxsi" | "maxui" | "vmax" => Self::MAX,
-            "minimumf" | "minsi" | "minui" | "vmin" => Self::MIN,
-            "maxnumf" => real(libm::fmax),
-            "minnumf" => real(libm::fmin),
-            "andi" | "vand" => Self::AND,
-            "ori" | "vor" => Self::OR,
-            "xori" | "vxor" => Self::XOR,
-            "vnot" => Bitwise(|a, _| !a, None),
-            "shli" | "vshl" => int(|a, b| (0..64).contains(&b).then(|| a << b)),
-            "shrsi" | "shrui" | "vshr" => int(|a, b| (0..64).contains(&b).then(|| a >> b)),
-            "powf" | "ipowi" | "vpow" => Arithmetic(libm::pow, power),
-            "absf" | "absi" | "vabs" => Arithmetic(|a, _| a.abs(), |a, _| Some(a.abs())),
-            "negf" => real(|a, _| -a),
-            "vrelu" => Self::RELU,
-            "vrec" => real(|a, _| 1.0 / a),
-            "sqrt" | "vsqrt" => real(|a, _| libm::sqrt(a)),
-            "rsqrt" | "vrsqrt" => real(|a, _| 1.0 / libm::sqrt(a)),
-            "exp" | "vexp" => real(|a, _| libm::exp(a)),
-            "log" | "vln" => real(|a, _| libm::log(a)),
-            "sin" | "vsin" => real(|a, _| libm::sin(a)),
-            "cos" | "vcos" => real(|a, _| libm::cos(a)),
-            "tanh" | "vtanh" => real(|a, _| libm::tanh(a)),
-            "erf" | "verf" => real(|a, _| libm::erf(a)),
-            "exp2" => real(|a, _| libm::exp2(a)),
-            "expm1" => real(|a, _| libm::expm1(a)),
-            "log2" => real(|a, _| libm::log2(a)),
-            "log10" => real(|a, _| libm::log10(a)),
-            "log1p" => real(|a, _| libm::log1p(a)),
-            "tan" => real(|a, _| libm::tan(a)),
-            "atan" => real(|a, _| libm::atan(a)),
-            "atan2" => real(libm::atan2),
-            "copysign" => real(libm::copysign),
-            "floor" => real(|a, _| libm::floor(a)),
-            "ceil" => real(|a, _| libm::ceil(a)),
-            "trunc" => real(|a, _| libm::trunc(a)),
-            "round" => real(|a, _| libm::round(a)),
-            "roundeven" => real(|a, _| libm::rint(a)),
-            "fma" => Self::Fma,
-            "select" | "vsel" => Self::Select,
+            "call" => Self::of_libdevice(op.string("callee")?)?,
             "cmpi" | "cmpf" => comparison(op.case("predicate")?, name == "cmpf")?,
             "vcmp" => match op.case("compare_mode")? {
                 "ne" => comparison("une", true)?,
@@ -146,11 +191,8 @@ impl Formula {
             "sitofp" | "uitofp" | "extf" => Self::NEAREST,
             "truncf" => Convert(rounding(op.case("roundingmode").unwrap_or("rint")), false),
             "vcast" if op.case("cast") == Some("bitcast") => Self::Copy,
-            "vcast" => {
-                let mode = op.case("round_mode")?;
-                Convert(rounding(mode), mode == "truncwithoverflow")
-            }
-            _ => return None,
+            "vcast" => Self::rounding_by(op.case("round_mode")?),
+            _ => Self::named(name)?,
         };
         let is_unsigned = match name {
             "vcast" => (op.case("cast") == Some("cast_unsigned")).then_some(true),
@@ -159,6 +201,67 @@ impl Formula {
             _ => Some(name.ends_with("ui") || name == "uitofp"),
         };
         Some((formula, is_unsigned))
+    }
+
+    /// Of an op that needs no attribute.
+    fn named(name: &str) -> Option<Self> {
+        use Expansion::{Absolute, Exponential, Periodic, Relative};
+        use Formula::{Arithmetic, Bitwise, Expanded, Extreme};
+        let real = |function: Real2| Arithmetic(function, NO_INT);
+        let int = |function: Int2| Arithmetic(NO_REAL, function);
+        let expanded = |function: Real2, expansion| Expanded(function, NO_INT, expansion);
+        Some(match name {
+            "vbrc" | "bitcast" => Self::Copy,
+            "addi" | "addf" | "vadd" => Self::ADD,
+            "muli" | "mulf" | "vmul" => Self::MUL,
+            "subi" | "subf" | "vsub" => Arithmetic(|a, b| a - b, |a, b| Some(a - b)),
+            "divsi" | "divui" | "vdiv" => Arithmetic(|a, b| a / b, i128::checked_div),
+            "divf" => expanded(|a, b| a / b, Relative),
+            "remf" | "remsi" | "remui" | "vmod" => Self::MOD,
+            "floordivsi" => int(floor_div),
+            "ceildivsi" | "ceildivui" => int(|a, b| Some(-floor_div(-a, b)?)),
+            "maximumf" | "maxsi" | "maxui" | "vmax" => Self::MAX,
+            "minimumf" | "minsi" | "minui" | "vmin" => Self::MIN,
+            "maxnumf" => Extreme(libm::fmax, NO_INT),
+            "minnumf" => Extreme(libm::fmin, NO_INT),
+            "andi" | "vand" => Self::AND,
+            "ori" | "vor" => Self::OR,
+            "xori" | "vxor" => Self::XOR,
+            "vnot" => Bitwise(|a, _| !a, None),
+            "shli" | "vshl" => Self::Shift(|a, b| a << b),
+            "shrsi" | "shrui" | "vshr" => Self::Shift(|a, b| a >> b),
+            "powf" | "ipowi" | "vpow" => Expanded(libm::pow, power, Expansion::Power),
+            "absf" | "absi" | "vabs" => Arithmetic(|a, _| a.abs(), |a, _| Some(a.abs())),
+            "negf" => real(|a, _| -a),
+            "vrelu" => Self::RELU,
+            "vrec" => real(|a, _| 1.0 / a),
+            "sqrt" | "vsqrt" => real(|a, _| libm::sqrt(a)),
+            "vrsqrt" => real(|a, _| 1.0 / libm::sqrt(a)),
+            "rsqrt" => expanded(|a, _| 1.0 / libm::sqrt(a), Relative),
+            "exp" | "vexp" => real(|a, _| libm::exp(a)),
+            "log" | "vln" => real(|a, _| libm::log(a)),
+            "sin" | "vsin" => expanded(|a, _| libm::sin(a), Periodic),
+            "cos" | "vcos" => expanded(|a, _| libm::cos(a), Periodic),
+            "tan" => expanded(|a, _| libm::tan(a), Periodic),
+            "tanh" | "vtanh" => expanded(|a, _| libm::tanh(a), Absolute),
+            "erf" | "verf" => expanded(|a, _| libm::erf(a), Absolute),
+            "exp2" => expanded(|a, _| libm::exp2(a), Exponential),
+            "expm1" => expanded(|a, _| libm::expm1(a), Absolute),
+            "log2" => expanded(|a, _| libm::log2(a), Relative),
+            "log10" => expanded(|a, _| libm::log10(a), Relative),
+            "log1p" => expanded(|a, _| libm::log1p(a), Absolute),
+            "atan" => expanded(|a, _| libm::atan(a), Absolute),
+            "atan2" => expanded(libm::atan2, Absolute),
+            "copysign" => real(libm::copysign),
+            "floor" => real(|a, _| libm::floor(a)),
+            "ceil" => real(|a, _| libm::ceil(a)),
+            "trunc" => real(|a, _| libm::trunc(a)),
+            "round" => real(|a, _| libm::round(a)),
+            "roundeven" => real(|a, _| libm::rint(a)),
+            "fma" => Self::Fma,
+            "select" | "vsel" => Self::Select,
+            _ => return None,
+        })
     }
 
     pub fn typed(self, from: Elem, to: Elem) -> Typed {
@@ -232,11 +335,52 @@ impl Typed {
                     self.marked(a, b, c, mark, noise)
                 }
             }
+            Formula::Multiply
+                if self.from.format().is_none() && [a, b].contains(&Lane::known(0)) =>
+            {
+                Lane::known(0)
+            }
             _ if mark.state != State::Known => self.marked(a, b, c, mark, noise),
             _ => match self.bits(a.bits, b.bits, c.bits, noise) {
+                Some(bits)
+                    if noise.doubts != Doubts::None
+                        && self.is_doubted([a.bits, b.bits], bits, noise.doubts) =>
+                {
+                    Lane { bits, mark: DOUBT }
+                }
                 Some(bits) => Lane::known(bits),
                 None => Lane { bits: 0, mark: undefined },
             },
+        }
+    }
+
+    /// Whether another lowering, or another order of work, could well give quite another result.
+    fn is_doubted(self, operands: [u64; 2], result: u64, doubts: Doubts) -> bool {
+        let [a, b] = operands.map(|bits| self.from.value(bits));
+        let is_float = self.from.format().is_some();
+        let leaves_range = a.is_finite() && b.is_finite() && !self.to.value(result).is_finite();
+        match self.formula {
+            Formula::Accumulate(..) | Formula::Multiply => leaves_range,
+            _ if doubts < Doubts::Lowering => false,
+            // No source says what the device's maximum makes of a NaN.
+            Formula::Extreme(..) => a.is_nan() || b.is_nan(),
+            Formula::Arithmetic(..) | Formula::Fma | Formula::Expanded(.., Expansion::Relative) => {
+                leaves_range
+            }
+            Formula::Expanded(.., Expansion::Absolute | Expansion::Exponential) => {
+                leaves_range || a.is_nan()
+            }
+            Formula::Expanded(.., Expansion::Remainder) if is_float && is_near_wrap(a, b) => true,
+            Formula::Expanded(..) => {
+                is_float
+                    && (leaves_range || [a, b].iter().any(|x| x.is_nan() || x.abs() > MODERATE))
+            }
+            // MLIR leaves both of these undefined.
+            Formula::Shift(_) => b >= self.from.width().into(),
+            Formula::Convert(rounding, _) if is_float && self.to.format().is_none() => {
+                self.to.width() > 1 && self.to.value(result) != rounding.to_integer(a)
+            }
+            _ => false,
         }
     }
 
@@ -250,23 +394,48 @@ impl Typed {
     #[inline]
     fn bits(self, a: u64, b: u64, c: u64, noise: &mut Noise) -> Option<u64> {
         let Self { formula, from, to } = self;
-        let mut round =
-            |format, exact, reordered| to.nearest(noise.round(format, exact, reordered));
+        let round = |noise: &mut Noise, format, exact, reordered| {
+            to.nearest(noise.round(format, exact, reordered))
+        };
+        let accumulate = |noise: &mut Noise, format, real: Real2| {
+            let (a, b) = (from.value(a), from.value(b));
+            let exact = real(a, b);
+            round(noise, format, exact, exact != a && exact != b)
+        };
         Some(match (formula, from.format()) {
-            (Formula::Arithmetic(real, _), Some(format)) => {
-                round(format, real(from.value(a), from.value(b)), false)
+            (Formula::Arithmetic(real, _) | Formula::Extreme(real, _), Some(format)) => {
+                round(noise, format, real(from.value(a), from.value(b)), false)
             }
-            (Formula::Accumulate(real, _), Some(format)) => {
-                let (a, b) = (from.value(a), from.value(b));
-                let exact = real(a, b);
-                round(format, exact, exact != a && exact != b)
+            (Formula::Expanded(real, _, expansion), Some(format)) => {
+                let exact = real(from.value(a), from.value(b));
+                let error = || expansion.error(from.value(a), exact, format);
+                let near = noise.approximate(exact, error);
+                round(noise, format, near, false)
             }
-            (Formula::Arithmetic(_, int) | Formula::Accumulate(_, int), None) => {
-                to.wrapped(int(from.int(a), from.int(b))?)
+            (Formula::Accumulate(real, _), Some(format)) => accumulate(noise, format, real),
+            (Formula::Multiply, Some(format)) => accumulate(noise, format, |a, b| a * b),
+            (Formula::Multiply, None) => to.wrapped(from.int(a).wrapping_mul(from.int(b))),
+            (
+                Formula::Arithmetic(_, int)
+                | Formula::Accumulate(_, int)
+                | Formula::Extreme(_, int)
+                | Formula::Expanded(_, int, _),
+                None,
+            ) => to.wrapped(int(from.int(a), from.int(b))?),
+            (Formula::Shift(shift), _) => {
+                let places = Some(from.int(b)).filter(|places| (0..64).contains(places))?;
+                to.wrapped(shift(from.int(a), places))
             }
             (Formula::Fma, format) => {
-                round(format?, libm::fma(from.value(a), from.value(b), from.value(c)), false)
+                // It may be lowered as two operations, each of them rounded.
+                let product = from.value(a) * from.value(b);
+                let slip = noise
+                    .approximate(product, || format.map_or(0.0, |format| format.ulp(product)))
+                    - product;
+                let exact = libm::fma(from.value(a), from.value(b), from.value(c));
+                round(noise, format?, if slip.is_normal() { exact + slip } else { exact }, false)
             }
+            (Formula::Test(holds), _) => holds(from.value(a)).into(),
             (Formula::Bitwise(function, _), _) => function(a, b) & to.ones(),
             (Formula::Compare(outcomes), _) => u64::from(match self.order(a, b) {
                 Some(Less) => outcomes[0],

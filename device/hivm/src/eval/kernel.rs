@@ -1,11 +1,9 @@
 //! Finds the kernel in a module: its functions, its arguments and what its host functions say.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use tileproof_tensor::DType;
-
-use super::number::Elem;
-use crate::ir::{Module, Op, OpId, Type, Value};
+use super::parameters::{Parameter, ParameterKind, is_triton_source, parameters};
+use crate::ir::{Module, Op, OpId, Type, ValueId};
 
 /// The most blocks in a launch.
 pub const MAX_BLOCKS: usize = 4096;
@@ -30,59 +28,18 @@ pub struct Kernel<'m> {
     pub(super) workspace_stride: Option<usize>,
     /// The first op that shows that its memory is not yet planned.
     pub(super) unplanned: Option<Op<'m>>,
-    /// It has syncs inside its cores.
-    has_syncs: bool,
+    /// It is Triton's output, which the compiler has not yet seen.
+    pub is_source: bool,
+    /// The most blocks that Triton's driver starts, if each is compiled to loop over the grid.
+    pub(super) most_blocks: Option<usize>,
+    /// What one block does may depend on which it is, or on how many there are.
+    pub reads_its_place: bool,
+    /// The inserts that may change their destination after the first trip, since nothing else can see it.
+    pub(super) accumulators: HashSet<OpId>,
     /// The ops whose results a select chooses between, as it does the slots of a multi-buffer.
     pub(super) slots: HashSet<OpId>,
     /// A code for the kind of launch that is not known, or does not start the cores that have functions.
     pub(super) strange_task_type: Option<i64>,
-}
-
-/// One argument of a kernel.
-#[derive(Clone, Debug)]
-pub struct Parameter {
-    /// `arg` and its position.
-    pub name: String,
-    /// What it is for.
-    pub kind: ParameterKind,
-    /// Its name in the text, which is also accepted.
-    pub(super) alias: String,
-    pub(super) ty: Type,
-}
-
-/// What an argument is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum ParameterKind {
-    /// An address that the flags between cores use. Its value plays no part.
-    FlagAddress,
-    Lock,
-    Workspace,
-    /// The launch's extent along x, y or z.
-    Grid,
-    Scalar,
-    Buffer,
-}
-
-impl Parameter {
-    pub(super) fn elem(&self) -> Option<Elem> {
-        Elem::of(&self.ty)
-    }
-
-    /// The type in which its contents are saved.
-    pub fn dtype(&self) -> Option<DType> {
-        self.elem().map(Elem::dtype)
-    }
-
-    /// The bits of an integer, or of the integers that it holds.
-    pub fn integer_width(&self) -> Option<u32> {
-        Some(self.ty.element().as_integer()?.width)
-    }
-
-    /// Whether it is a memref or a tensor.
-    pub fn is_buffer(&self) -> bool {
-        self.ty.shaped().is_some()
-    }
 }
 
 fn name_of(function: Op<'_>) -> &str {
@@ -153,7 +110,62 @@ fn stems<'m>(functions: &[Op<'m>]) -> Vec<&'m str> {
     names
 }
 
+fn count_uses(module: &Module) -> HashMap<ValueId, usize> {
+    let mut uses = HashMap::new();
+    for operand in module.top().walk().flat_map(Op::operands) {
+        *uses.entry(operand.id()).or_default() += 1;
+    }
+    uses
+}
+
+fn reads_its_place(
+    functions: &[Op],
+    parameters: &[Parameter],
+    uses: &HashMap<ValueId, usize>,
+) -> bool {
+    let is_grid = |parameter: &&Parameter| parameter.kind == ParameterKind::Grid;
+    let extents = parameters.iter().filter(is_grid).count();
+    let uses_grid = |function: &Op| {
+        // Triton's output has the block's place too.
+        let last = if is_triton_source(*function) { 2 * extents } else { extents };
+        let arguments = function.body("body").map(|body| body.arguments());
+        let mut grid = arguments.into_iter().flat_map(|all| all.clone().skip(all.len() - last));
+        grid.any(|value| uses.contains_key(&value.id()))
+    };
+    let mut open = functions.to_vec();
+    let mut seen = HashSet::new();
+    while let Some(function) = open.pop() {
+        for op in function.walk() {
+            let asks = matches!(op.name(), "hivm.hir.get_block_idx" | "hivm.hir.get_block_num");
+            if asks && op.results().any(|result| uses.contains_key(&result.id())) {
+                return true;
+            }
+            let callee = op.string("callee").filter(|&name| seen.insert(name));
+            open.extend(callee.and_then(|name| op.module().function(name)));
+        }
+    }
+    functions.iter().any(uses_grid)
+}
+
+/// Whether an insert alone uses a tensor that its loop carries, and only passes its result on in that place.
+fn is_accumulator(op: Op, uses: &HashMap<ValueId, usize>) -> bool {
+    let found = || {
+        let body =
+            op.block().filter(|_| matches!(op.name(), "tensor.insert" | "tensor.insert_slice"))?;
+        let pair = (op.operand("dest")?, op.result()?);
+        let mut carried = body.arguments().skip(1).zip(body.terminator()?.operands());
+        let is_private = [pair.0, pair.1].iter().all(|value| uses.get(&value.id()) == Some(&1));
+        Some(op.parent()?.name() == "scf.for" && is_private && carried.any(|own| own == pair))
+    };
+    found() == Some(true)
+}
+
 impl<'m> Kernel<'m> {
+    /// The names of the kernels that [`find`](Self::find) chooses among.
+    pub fn entries(module: &Module) -> Vec<String> {
+        stems(&entries(module)).into_iter().map(str::to_owned).collect()
+    }
+
     /// The names of a module's kernels, and of its other functions that nothing calls.
     pub fn names(module: &Module) -> Vec<String> {
         stems(&outermost(module)).into_iter().map(str::to_owned).collect()
@@ -215,19 +227,31 @@ impl<'m> Kernel<'m> {
         let has_syncs =
             ops().any(|op| matches!(op.name(), "hivm.hir.set_flag" | "hivm.hir.pipe_barrier"));
         let is_finished = has_syncs && ops().any(|op| op.name() == "hivm.hir.pointer_cast");
+        let is_source = is_triton_source(functions[0]);
+        let has_flags = ops().any(|op| op.name().starts_with("hivm.hir.sync_block"));
+        let uses = count_uses(module);
+        let blockify = ops().find(|op| op.flag("autoblockify.subloop"));
         let workspace = host("workspace_shape").and_then(|bytes| bytes.try_into().ok());
         Ok(Self {
             module,
             name: name.to_owned(),
+            reads_its_place: reads_its_place(functions, &parameters, &uses),
             parameters,
             cube: cubes.first().copied(),
             vector: vectors.first().copied(),
             vectors: if is_split || task_type == Some(32) && !is_unsplit { 2 } else { 1 },
-            is_unsplit: is_unsplit && (core_type(functions[0]).is_some() || !cubes.is_empty()),
+            is_unsplit: is_unsplit && (core_type(functions[0]).is_some() || !cubes.is_empty())
+                || is_source && has_flags,
             workspace,
             workspace_stride: workspace.or_else(|| ops().filter_map(workspace_end).max()),
-            unplanned: ops().find(|&op| is_unplanned(op, is_finished)),
-            has_syncs,
+            unplanned: ops()
+                .find(|&op| is_unplanned(op, is_finished))
+                .or(is_source.then_some(functions[0])),
+            is_source,
+            most_blocks: blockify
+                .and_then(|op| op.operand("step")?.constant()?.as_int()?.try_into().ok())
+                .filter(|&blocks| blocks > 0),
+            accumulators: ops().filter(|&op| is_accumulator(op, &uses)).map(Op::id).collect(),
             slots: ops()
                 .filter(|op| op.name() == "arith.select")
                 .flat_map(Op::operands)
@@ -241,9 +265,19 @@ impl<'m> Kernel<'m> {
         })
     }
 
-    /// Whether it is at the final stage: planned, and with syncs inside its cores.
-    pub fn is_final(&self) -> bool {
-        self.unplanned.is_none() && self.has_syncs
+    /// For a kernel that was compiled to loop over its grid. One that never reads its place shows no sign of
+    /// that, but the driver still starts no more blocks than the device has cores for.
+    pub fn blockify(&mut self) {
+        self.most_blocks = self.most_blocks.or(Some(self.blocks_at_once()));
+    }
+
+    /// How many of its blocks the device runs at one time.
+    pub(super) fn blocks_at_once(&self) -> usize {
+        let has_cube = self.cube.is_some() || self.vectors > 1;
+        let (key, usual) =
+            if has_cube { ("CUBE_CORE_COUNT", 24) } else { ("VECTOR_CORE_COUNT", 48) };
+        let stated = self.module.target_entry(key).and_then(|count| count.try_into().ok());
+        stated.filter(|&count| count > 0).unwrap_or(usual)
     }
 
     /// Whether every buffer has its address.
@@ -258,6 +292,20 @@ impl<'m> Kernel<'m> {
 
     pub(super) fn takes_grid(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.kind == ParameterKind::Grid)
+    }
+
+    pub(super) fn takes_the_arguments_of(&self, other: &Kernel) -> bool {
+        let signature = |kernel: &Kernel| -> Vec<_> {
+            kernel.parameters.iter().map(|p| (p.elem(), p.kind == ParameterKind::Buffer)).collect()
+        };
+        signature(self) == signature(other)
+    }
+
+    pub(super) fn waits_for_other_blocks(&self) -> bool {
+        self.module.top().walk().any(|op| {
+            op.operand("lock_var").is_some()
+                || op.case("tsync_instr_mode") == Some("INTER_BLOCK_SYNCHRONIZATION")
+        })
     }
 
     /// Whether one of its functions has an op of this name.
@@ -301,30 +349,4 @@ impl<'m> Kernel<'m> {
             },
         )
     }
-}
-
-fn parameters(function: Op) -> Vec<Parameter> {
-    let values: Vec<_> =
-        function.body("body").into_iter().flat_map(|body| body.arguments()).collect();
-    let role = |position| function.argument_attr(position, "hacc.arg_type")?.as_case();
-    // Triton appends the grid to the user's arguments.
-    let is_from_triton = function.attr("WorkspaceArgIdx").is_some()
-        || (0..values.len()).any(|position| role(position) == Some("sync_block_lock"));
-    let grid = values.len().checked_sub(3).filter(|&first| {
-        is_from_triton && values[first..].iter().all(|value| *value.ty() == Type::I32)
-    });
-    let parameter = |(position, value): (usize, &Value)| Parameter {
-        name: format!("arg{position}"),
-        kind: match role(position) {
-            Some("ffts_base_address") => ParameterKind::FlagAddress,
-            Some("sync_block_lock") => ParameterKind::Lock,
-            Some("workspace") => ParameterKind::Workspace,
-            _ if value.ty().shaped().is_some() => ParameterKind::Buffer,
-            _ if grid.is_some_and(|first| position >= first) => ParameterKind::Grid,
-            _ => ParameterKind::Scalar,
-        },
-        alias: value.name().to_owned(),
-        ty: value.ty().clone(),
-    };
-    values.iter().enumerate().map(parameter).collect()
 }

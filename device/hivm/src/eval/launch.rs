@@ -5,9 +5,12 @@ use std::sync::Arc;
 
 use tileproof_tensor::Tensor;
 
-use super::kernel::{Kernel, MAX_BLOCKS, Parameter, ParameterKind};
-use super::memory::{Flavour, Unsupplied};
+use super::kernel::{Kernel, MAX_BLOCKS};
+use super::memory::Unsupplied;
 use super::number::Elem;
+use super::parameters::{Parameter, ParameterKind};
+use super::seeded::Draw;
+use crate::ir::Type;
 
 /// The value of a scalar argument.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +39,8 @@ pub struct Launch {
     pub scalars: Vec<(String, Number)>,
     pub bytes: Vec<(String, usize)>,
     pub data: Vec<(String, Arc<Tensor>)>,
+    /// Pairs of arguments that are one buffer.
+    pub aliases: Vec<(String, String)>,
     /// If set, a check takes seeded contents for the buffers with no data, and not any contents.
     pub seed: Option<u64>,
 }
@@ -46,6 +51,8 @@ pub(super) struct Given {
     pub bits: Option<u64>,
     pub bytes: Option<usize>,
     pub data: Option<Arc<[u8]>>,
+    /// The position of an earlier argument that is the same buffer, and has its size and data.
+    pub alias_of: Option<usize>,
 }
 
 /// A launch that suits its kernel.
@@ -54,6 +61,8 @@ pub struct Bound<'m> {
     pub(super) kernel: &'m Kernel<'m>,
     /// How many blocks run.
     pub blocks: usize,
+    /// If set, only these do, in this order.
+    pub(super) sample: Option<Vec<usize>>,
     /// For each argument.
     pub(super) given: Vec<Given>,
     pub(super) has_default_blocks: bool,
@@ -70,9 +79,66 @@ pub struct Bound<'m> {
 impl Bound<'_> {
     /// The product of the grid's extents, if the kernel takes them.
     pub(super) fn grid_size(&self) -> Option<usize> {
+        self.grid().into_iter().reduce(usize::saturating_mul)
+    }
+
+    /// The grid's extents, if the kernel takes them.
+    pub(super) fn grid(&self) -> Vec<usize> {
         let arguments = self.kernel.parameters.iter().zip(&self.given);
         let extents = arguments.filter(|(parameter, _)| parameter.kind == ParameterKind::Grid);
-        extents.filter_map(|(_, given)| Some(given.bits? as usize)).reduce(usize::saturating_mul)
+        extents.filter_map(|(_, given)| Some(given.bits? as usize)).collect()
+    }
+
+    /// How many blocks the driver starts for its grid.
+    pub(super) fn whole_blocks(&self) -> Option<usize> {
+        self.grid_size().map(|size| size.min(self.kernel.most_blocks.unwrap_or(size)))
+    }
+
+    /// The blocks that run, in order.
+    pub(super) fn running(&self) -> Vec<usize> {
+        self.sample.clone().unwrap_or_else(|| (0..self.blocks).collect())
+    }
+
+    /// Why this may be only a part of a launch, as sentences. Nothing can then pass.
+    pub fn shortfall(&self) -> Option<String> {
+        if self.has_default_blocks && self.kernel.reads_its_place {
+            let flags = if self.kernel.takes_grid() { "--grid or --blocks" } else { "--blocks" };
+            return Some(format!(
+                "The kernel reads its place among the blocks, and only one was run. Say how many there are with {flags}."
+            ));
+        }
+        let whole = self.whole_blocks().filter(|&whole| self.blocks < whole)?;
+        Some(format!(
+            "Only {} of the grid's {whole} blocks were run. Leave out --blocks to take them all.",
+            self.blocks
+        ))
+    }
+
+    /// The same launch of the kernel that this one was compiled from, if that takes the same arguments.
+    pub(super) fn of_source<'s>(&self, source: &'s Kernel<'s>) -> Option<Bound<'s>> {
+        let places = self.kernel.most_blocks.and(self.grid_size()).unwrap_or(self.blocks);
+        let stride = self.kernel.most_blocks.unwrap_or(usize::MAX);
+        let of_block = |block| (block..places).step_by(stride);
+        self.kernel.takes_the_arguments_of(source).then(|| Bound {
+            kernel: source,
+            blocks: places,
+            sample: Some(self.running().into_iter().flat_map(of_block).collect()),
+            given: self.given.clone(),
+            unsupplied: self.unsupplied.clone(),
+            ..*self
+        })
+    }
+
+    /// The positions of the buffers that have no contents, and of the scalars that have no value.
+    pub(super) fn left_out(&self) -> impl Iterator<Item = usize> {
+        (0..self.given.len()).filter(|&at| {
+            let given = &self.given[at];
+            match self.kernel.parameters[at].kind {
+                ParameterKind::Buffer => self.given[given.alias_of.unwrap_or(at)].data.is_none(),
+                ParameterKind::Scalar => given.bits.is_none(),
+                _ => false,
+            }
+        })
     }
 
     /// The integer arguments that have no value.
@@ -115,6 +181,7 @@ impl Launch {
             }
             once(&mut slot.data, data.into(), "--data", name)?;
         }
+        self.join_aliases(kernel, &mut given)?;
         self.give_grid(kernel, &mut given)?;
         let has_grid = |(p, given): (&Parameter, &Given)| {
             p.kind == ParameterKind::Grid && given.bits.is_some()
@@ -123,10 +190,20 @@ impl Launch {
         let has_default_blocks = self.blocks.is_none() && lacks_grid;
         let blocks = self.settle_grid(kernel, &mut given)?;
         let has_default_grid = lacks_grid && blocks > 1 && kernel.takes_grid();
+        let is_extent =
+            |(parameter, _): &(&Parameter, &Given)| parameter.kind == ParameterKind::Grid;
+        let extents = kernel
+            .parameters
+            .iter()
+            .zip(&given)
+            .filter(is_extent)
+            .filter_map(|(_, given)| given.bits);
+        // The driver makes room for every place of the grid, however few blocks it starts.
+        let places = blocks.max(extents.fold(1, u64::saturating_mul) as usize);
         for (parameter, given) in kernel.parameters.iter().zip(&mut given) {
             let declared = match parameter.kind {
                 ParameterKind::Workspace => {
-                    kernel.workspace.map(|bytes| bytes.saturating_mul(blocks))
+                    kernel.workspace.map(|bytes| bytes.saturating_mul(places))
                 }
                 _ => static_bytes(parameter),
             };
@@ -141,11 +218,21 @@ impl Launch {
             given.bytes = given.bytes.or(declared);
             given.bits = given.bits.or((parameter.kind == ParameterKind::FlagAddress).then_some(0));
         }
-        let unsupplied =
-            self.seed.map_or(Unsupplied::Unknown, |seed| Unsupplied::Seeded(seed, Flavour::Mixed));
+        // One buffer that is passed as two of static shapes is as long as the longer.
+        for position in 0..given.len() {
+            if let Given { alias_of: Some(first), bytes, .. } = given[position]
+                && given[first].data.is_none()
+                && given[first].bytes == static_bytes(&kernel.parameters[first])
+            {
+                given[first].bytes =
+                    given[first].bytes.zip(bytes).map(|(own, other)| own.max(other));
+            }
+        }
+        let unsupplied = self.seed.map(Draw::small).map_or(Unsupplied::Unknown, Unsupplied::Seeded);
         Ok(Bound {
             kernel,
-            blocks,
+            blocks: blocks.min(kernel.most_blocks.unwrap_or(blocks)),
+            sample: None,
             given,
             has_default_blocks,
             has_default_grid,
@@ -153,6 +240,46 @@ impl Launch {
             takes_unplanned: false,
             haste: 1,
         })
+    }
+
+    /// The first of the arguments that are one buffer takes the size and the data of the others.
+    fn join_aliases(&self, kernel: &Kernel, given: &mut [Given]) -> Result<(), String> {
+        for (name, other) in &self.aliases {
+            let refusal = |cause: &str| Err(format!("--alias {name}={other}: {cause}"));
+            let mut pair =
+                [lookup(kernel, "--alias", name)?.0, lookup(kernel, "--alias", other)?.0];
+            let is_users = |&at: &usize| kernel.parameters[at].kind == ParameterKind::Buffer;
+            let is_tensor = |&at: &usize| matches!(kernel.parameters[at].ty, Type::Tensor(_));
+            if !pair.iter().all(is_users) || pair.iter().any(is_tensor) {
+                return refusal("both must be memrefs that the caller supplies");
+            } else if pair[0] == pair[1] {
+                return refusal("name two different arguments");
+            }
+            pair = pair.map(|at| given[at].alias_of.unwrap_or(at));
+            pair.sort_unstable();
+            let [kept, joined] = pair;
+            if kept == joined {
+                continue;
+            }
+            let Given { bytes, data, .. } = std::mem::take(&mut given[joined]);
+            if bytes.zip(given[kept].bytes).is_some_and(|(one, other)| one != other) {
+                return refusal("they are given different sizes");
+            } else if data
+                .as_ref()
+                .zip(given[kept].data.as_ref())
+                .is_some_and(|(one, other)| one != other)
+            {
+                return refusal("they are given different data");
+            }
+            given[kept].bytes = given[kept].bytes.or(bytes);
+            given[kept].data = given[kept].data.take().or(data);
+            for (at, member) in given.iter_mut().enumerate() {
+                if at == joined || member.alias_of == Some(joined) {
+                    member.alias_of = Some(kept);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn give_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<(), String> {

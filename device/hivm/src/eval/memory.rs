@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fastrand::Rng;
 use tileproof_device::target::Memory;
 
 use super::number::{Elem, Lane, Mark, State};
+use super::seeded::Draw;
 
 const PAGE: usize = 512;
 /// No buffer whose contents are computed reaches past this byte.
@@ -69,22 +69,11 @@ impl Drop for Store {
 }
 
 /// What an argument holds if it was given no data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Unsupplied {
     Unknown,
     Zeros,
-    Seeded(u64, Flavour),
-}
-
-/// The range of seeded data. Bytes take any value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavour {
-    /// Floats from -1 to 1, and integers from 0 to 7, since they are often indices.
-    Mixed,
-    /// The same with floats from 0 to 2, which roots and logarithms need.
-    Positive,
-    /// Both kinds of either sign, and up to about 1,000, to take the other side of a branch.
-    Wide,
+    Seeded(Draw),
 }
 
 /// What a buffer holds where it has not been written.
@@ -94,11 +83,7 @@ pub enum Initial {
     /// Little-endian, and as long as the buffer.
     Data(Arc<[u8]>),
     Zeros,
-    Seeded {
-        seed: u64,
-        flavour: Flavour,
-        elem: Elem,
-    },
+    Seeded(Draw, Elem),
 }
 
 pub struct Buffer {
@@ -116,7 +101,7 @@ pub struct Buffer {
     pub initial: Initial,
     /// A tensor's buffer never changes. An op that has it as its destination writes to a new one.
     pub is_tensor: bool,
-    /// An op has written values to it that mean nothing, such as a product's padding.
+    /// An op has written results to it that mean nothing, such as a product's padding.
     pub holds_undefined: Cell<bool>,
     /// The byte after the last that was read, and after the last that was written.
     pub read_up_to: Cell<usize>,
@@ -135,9 +120,9 @@ impl Buffer {
         match &self.initial {
             Initial::Zeros => known(0),
             Initial::Data(bytes) => known(bytes.get(offset).copied().unwrap_or(0)),
-            Initial::Seeded { seed, flavour, elem } => {
+            Initial::Seeded(draw, elem) => {
                 let size = elem.width().div_ceil(8) as usize;
-                let bits = seeded(seed.wrapping_add((offset / size) as u64), *flavour, *elem);
+                let bits = draw.element(offset / size, *elem);
                 known((bits >> (8 * (offset % size))) as u8)
             }
             Initial::Marked(mark) => {
@@ -151,6 +136,14 @@ impl Buffer {
     /// The element that starts at this bit.
     #[inline]
     pub fn read(&self, store: &Store, bit: usize, width: u32) -> Lane {
+        // An input is drawn once for each element, not for each byte.
+        if let Initial::Seeded(draw, elem) = &self.initial
+            && store.pages.is_empty()
+            && width == elem.width().max(8)
+            && bit.is_multiple_of(width as usize)
+        {
+            return Lane::known(draw.element(bit / width as usize, *elem));
+        }
         let (mut lane, mask) = (Lane::default(), if width == 1 { 1 << (bit % 8) } else { 0xff });
         for part in 0..width.div_ceil(8) as usize {
             let byte = self.byte(store, bit / 8 + part);
@@ -198,19 +191,5 @@ fn masks(state: State) -> (u8, u8) {
         State::Unknown => (0xff, 0),
         State::Doubtful => (0xff, 0xff),
         State::Poison => (0, 0xff),
-    }
-}
-
-/// One seeded element.
-pub fn seeded(seed: u64, flavour: Flavour, elem: Elem) -> u64 {
-    let mut random = Rng::with_seed(seed).fork();
-    let wide = |random: &mut Rng| (2.0 * random.f64() - 1.0) * f64::from(1 << random.u32(..=10));
-    match (elem, flavour) {
-        (Elem::Int { width: ..=8, .. }, _) => random.u8(..).into(),
-        (Elem::Int { .. }, Flavour::Wide) => elem.wrapped(wide(&mut random) as i128),
-        (Elem::Int { .. }, _) => random.u64(..8),
-        (Elem::Float(_), Flavour::Mixed) => elem.nearest(2.0 * random.f64() - 1.0),
-        (Elem::Float(_), Flavour::Positive) => elem.nearest(2.0 * random.f64()),
-        (Elem::Float(_), Flavour::Wide) => elem.nearest(wide(&mut random)),
     }
 }

@@ -1,4 +1,4 @@
-//! Evaluates one launch of a module, at any stage from tensors to the final one.
+//! Evaluates one launch of a module, at any stage from Triton's output to the final one.
 //!
 //! Each core runs its function in program order, and waits only for the flags of other cores. That is
 //! one legal timing, so it gives the values of every timing if the launch has no race.
@@ -11,6 +11,7 @@
 //! - [`compare`] runs two modules on the same seeded data.
 
 mod assumptions;
+mod causes;
 mod compare;
 mod core;
 mod formula;
@@ -19,23 +20,30 @@ mod launch;
 mod memory;
 mod number;
 mod ops;
+mod outputs;
+mod parameters;
 mod record;
+mod seeded;
 mod view;
 mod world;
 
 use tileproof_device::machine::Poisoned;
-use tileproof_device::program::Program;
+use tileproof_device::program::{FlawKind, Layout, Program, RacingReads};
 use tileproof_tensor::Tensor;
 
 pub use self::assumptions::Assumptions;
-pub use self::compare::{Comparison, Difference, Outcome, compare};
-pub use self::kernel::{Kernel, MAX_BLOCKS, Parameter, ParameterKind};
+use self::causes::Cause;
+pub use self::compare::{
+    Comparison, Difference, Outcome, Question, Side, compare, compare_with_source,
+};
+pub use self::kernel::{Kernel, MAX_BLOCKS};
 pub use self::launch::{Bound, Launch, Number};
 use self::memory::Unsupplied;
 use self::number::State;
+pub use self::parameters::{Parameter, ParameterKind};
 pub use self::record::{MAX_INSTRUCTIONS, Note};
-use self::world::World;
-pub use self::world::{MAX_ELEMENTS, MAX_STEPS};
+pub use self::world::{Effort, MAX_ELEMENTS, MAX_STEPS};
+use self::world::{Mode, World};
 
 /// A launch as the checker takes it. A core that could not be followed ends in a halt.
 #[derive(Debug)]
@@ -48,24 +56,50 @@ pub struct Lowered {
     pub notes: Vec<Note>,
     /// What keeps it from being called safe, though it was followed to its end.
     pub obstacles: Vec<String>,
+    /// For each block.
+    pub efforts: Vec<Effort>,
 }
 
 /// Follows the scalar code of a launch. Contents are computed only if that code needs them.
 pub fn lower(launch: &Bound) -> Lowered {
-    let mut world = World::new(launch, None, true);
-    world.run();
-    if world.needs_contents {
-        world = World::new(launch, Some(launch.unsupplied), true);
+    let record = |unsupplied| {
+        let mut world = World::new(launch, Mode { unsupplied, records: true, ..Mode::default() });
         world.run();
+        world
+    };
+    let mut world = record(None);
+    if world.needs_contents {
+        world = record(Some(launch.unsupplied.clone()));
     }
     world.into_lowered()
 }
 
-/// The buffers that uninitialised contents reach, or `None` if the launch cannot be followed.
+/// The buffers that undefined contents reach, or `None` if the launch cannot be followed.
 pub fn trace_poison(launch: &Bound) -> Option<Vec<Poisoned>> {
-    let mut world = World::new(launch, Some(launch.unsupplied), false);
+    let world = World::computed(launch, launch.unsupplied.clone());
+    world.stop.is_none().then(|| world.poisoned())
+}
+
+/// Whether nothing that is read outside a buffer reaches a buffer of the caller's, a branch or an address.
+pub fn discards_stray_reads(launch: &Bound) -> bool {
+    discards(launch, Mode { focus: Some(Cause::StrayRead), ..Mode::default() })
+}
+
+/// The same for these reads of the program that [`lower`] gave, which has this layout.
+pub fn discards_racing_reads(launch: &Bound, reads: &RacingReads, layout: &Layout) -> bool {
+    // It is recorded again, so that each instruction has the position that it had there.
+    let racing = Some((reads, layout));
+    discards(
+        launch,
+        Mode { focus: Some(Cause::RacingRead), records: true, racing, unsupplied: None },
+    )
+}
+
+fn discards<'m>(launch: &'m Bound<'m>, mode: Mode<'m>) -> bool {
+    let mut world =
+        World::new(launch, Mode { unsupplied: Some(launch.unsupplied.clone()), ..mode });
     world.run();
-    world.failure().is_none().then(|| world.poisoned())
+    world.stop.is_none() && !launch.kernel.returns_values()
 }
 
 /// Why a launch did not run to its end.
@@ -80,40 +114,43 @@ pub struct Failure {
 /// What a launch left in the buffers that were asked for.
 #[derive(Clone, Debug)]
 pub struct Run {
-    /// Flat, and in the order asked.
-    pub buffers: Vec<Tensor>,
-    /// A sentence for each buffer that was certainly written from uninitialised memory.
-    pub spoiled: Vec<String>,
+    /// Flat, and in the order asked. The error is why there are none.
+    pub buffers: Result<Vec<Tensor>, Failure>,
+    /// The first flaw of each kind, as a sentence.
+    pub flaws: Vec<(FlawKind, String)>,
+    /// The undefined contents that reach the caller's buffers, each with its buffer's name.
+    pub spoiled: Vec<(String, Poisoned)>,
     /// What the values rest on.
     pub assumptions: Assumptions,
 }
 
 /// Computes a launch. A buffer with no data starts as zeros, if the launch writes to it.
-pub fn run(launch: &Bound, wanted: &[usize]) -> Result<Run, Failure> {
-    let mut world = World::new(launch, Some(Unsupplied::Zeros), false);
-    world.run();
+pub fn run(launch: &Bound, wanted: &[usize]) -> Run {
+    let world = World::computed(launch, Unsupplied::Zeros);
     let open = |cause| Failure { cause, is_fault: false };
     if let Some(name) = world.inputs_without_data().first() {
         let cause = format!("The launch reads {name}, which has no data; add --data {name}=FILE.");
-        return Err(open(cause));
+        let assumptions = Assumptions::default();
+        return Run {
+            buffers: Err(open(cause)),
+            flaws: Vec::new(),
+            spoiled: Vec::new(),
+            assumptions,
+        };
     }
-    world.failure().map_or(Ok(()), Err)?;
-    let mut buffers = Vec::new();
-    for &position in wanted {
-        let (elem, lanes) = world.contents(position, 0).map_err(open)?;
+    let buffer = |&position: &usize| {
+        let (elem, lanes) = world.contents(position).map_err(open)?;
         if let Some(lane) = lanes.iter().find(|lane| lane.mark.state == State::Unknown) {
             let name = &launch.kernel.parameters[position].name;
-            return Err(open(world.sources.need(name, lane.mark)));
+            return Err(open(world.causes.need(name, lane.mark)));
         }
-        buffers.push(elem.tensor(lanes.iter().map(|lane| lane.bits)));
-    }
-    let describe = |found: Poisoned| {
-        let (Poisoned { source, written, first, .. }, name) =
-            (&found, world.buffer_name(found.buffer));
-        format!(
-            "Uninitialised contents of {source} reach {written} elements of {name}, from {first}."
-        )
+        Ok(elem.tensor(lanes.iter().map(|lane| lane.bits)))
     };
-    let spoiled = world.poisoned().into_iter().map(describe).collect();
-    Ok(Run { buffers, spoiled, assumptions: world.assumptions(wanted) })
+    let named = |found: Poisoned| (world.buffer_name(found.buffer).to_owned(), found);
+    Run {
+        buffers: world.stop.clone().map_or_else(|| wanted.iter().map(buffer).collect(), Err),
+        flaws: world.flaws.clone().into_iter().collect(),
+        spoiled: world.poisoned().into_iter().map(named).collect(),
+        assumptions: world.assumptions(wanted),
+    }
 }

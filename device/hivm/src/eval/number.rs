@@ -142,7 +142,7 @@ pub enum State {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Mark {
     pub state: State,
-    /// Unless it is known: the entry of the sources that is to blame.
+    /// Unless it is known: the position of its cause.
     pub source: u8,
 }
 
@@ -163,9 +163,24 @@ impl Lane {
     }
 }
 
-/// Moves rounded results by a step at random, to show how far another order of work could move them.
+/// The results that a comparison holds no module to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubts {
+    #[default]
+    None,
+    /// Sums and products that overflow, since they need not in another order.
+    Overflow,
+    /// Those, and the results that a compiler is free to change, such as a maximum of NaN.
+    Lowering,
+}
+
+/// How arithmetic departs from the plain model, to show how far another order of work could move a result.
 #[derive(Debug, Default)]
-pub struct Noise(pub Option<Rng>);
+pub struct Noise {
+    /// Moves rounded results by a step at random.
+    pub random: Option<Rng>,
+    pub doubts: Doubts,
+}
 
 impl Noise {
     /// `exact` as a float of this format. Only a result that had to be rounded moves, unless it is
@@ -173,11 +188,19 @@ impl Noise {
     #[inline]
     pub fn round(&mut self, format: Format, exact: f64, reordered: bool) -> f64 {
         let rounded = format.round(exact);
-        match &mut self.0 {
+        match &mut self.random {
             Some(random) if rounded.is_finite() && (reordered || rounded != exact) => {
                 format.round(rounded + f64::from(random.i8(-1..=1)) * format.ulp(rounded))
             }
             _ => rounded,
+        }
+    }
+
+    /// `exact`, as an approximation that errs by up to `error` might give it.
+    pub fn approximate(&mut self, exact: f64, error: impl FnOnce() -> f64) -> f64 {
+        match &mut self.random {
+            Some(random) if exact.is_finite() => exact + f64::from(random.i8(-1..=1)) * error(),
+            _ => exact,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Writes down what each core dispatches, and makes a [`Program`] of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tileproof_device::ascend::Device;
@@ -59,6 +59,8 @@ pub struct Recorder {
     pub count: usize,
     /// Flags inside a core, by its index and their name.
     flags: HashMap<(usize, Pipe, Pipe, u32), Flag>,
+    /// Flags that may be set for a core which turns out not to wait. Such a set is left out.
+    pub unawaited: HashSet<usize>,
     pub notes: Vec<Note>,
     pub obstacles: Vec<String>,
     /// For each block, the bytes of the buffers that the planner left with no address.
@@ -99,6 +101,7 @@ impl Recorder {
             entries,
             count: 0,
             flags: HashMap::new(),
+            unawaited: HashSet::new(),
             notes: Vec::new(),
             obstacles: Vec::new(),
             unplaced: HashMap::new(),
@@ -109,9 +112,11 @@ impl Recorder {
         self.builder.layout_mut()
     }
 
-    pub fn push(&mut self, core: usize, entry: Entry) {
+    /// Returns its index among the core's instructions.
+    pub fn push(&mut self, core: usize, entry: Entry) -> u32 {
         self.entries[core].push(entry);
         self.count += 1;
+        self.entries[core].len() as u32 - 1
     }
 
     /// Buffers must be declared in the order of their ids. An op that stops its core may skip one.
@@ -155,6 +160,12 @@ impl Recorder {
     }
 
     pub fn finish(mut self) -> Program {
+        for entry in self.entries.iter_mut().flatten() {
+            // It keeps its place, so that no instruction's position changes.
+            if matches!(entry.act, Act::Set(flag) if self.unawaited.contains(&flag.index())) {
+                entry.act = Act::Drain;
+            }
+        }
         for (core, entries) in self.builder.cores().into_iter().zip(self.entries) {
             self.builder.stream(core).tiles(0..entries.len(), CHUNK, move |stream, range| {
                 entries[range].iter().for_each(|entry| stream.push(entry.instruction()));

@@ -10,6 +10,11 @@ use super::number::{Elem, Lane};
 /// The size of an argument whose bytes were not given.
 pub const UNSIZED: i64 = i64::MAX;
 
+/// The most parts that a view which leaves its buffer is cut into.
+const MAX_PARTS: usize = 1024;
+/// Past every buffer, and near enough that sums of a few such cannot overflow.
+const FAR_BIT: i128 = 1 << 100;
+
 /// An extent and a stride, in elements.
 pub type Axis = (i64, i64);
 
@@ -95,6 +100,19 @@ impl View {
         Self { base: 0, offset: 0, ..self.with_axes(vec![(len as i64, 1)]) }
     }
 
+    /// Its last axis. A view of rank 0 has one element.
+    pub fn last(&self) -> Axis {
+        self.axes.last().copied().unwrap_or((1, 1))
+    }
+
+    /// The same bytes, with one bit for each element.
+    pub fn as_packed_bits(&self) -> Self {
+        let mut axes: Vec<_> =
+            self.axes.iter().map(|&(size, stride)| (size, stride.saturating_mul(8))).collect();
+        axes.last_mut().into_iter().for_each(|(_, stride)| *stride = 1);
+        Self { elem: Elem::BOOL, offset: self.offset.saturating_mul(8), ..self.with_axes(axes) }
+    }
+
     /// Whether two views that are not empty begin at one place.
     pub fn starts_with(&self, other: &Self) -> bool {
         let start =
@@ -112,6 +130,17 @@ impl View {
         };
         let (own, others) = (moving(self), moving(other));
         own == others || rises(&own) && rises(&others)
+    }
+
+    /// Whether its elements lie as far apart as another view's, whatever their widths.
+    pub fn has_the_pitch_of(&self, other: &Self) -> bool {
+        let pitches = |view: &Self| -> Vec<_> {
+            let moving = view.axes.iter().filter(|&&(size, _)| size > 1);
+            moving
+                .map(|&(size, stride)| (size, stride.saturating_mul(view.elem.width().into())))
+                .collect()
+        };
+        pitches(self) == pitches(other)
     }
 
     /// The bits of its buffer from its lowest element to the end of its highest. It is not empty.
@@ -148,23 +177,101 @@ impl View {
         walk(first as i64, &self.axes, width, visit);
     }
 
-    pub fn read(&self) -> Vec<Lane> {
+    /// The bits that its buffer is known to have, or may have.
+    fn room(&self) -> Range<i128> {
+        0..self.buffer.bytes.map_or(i128::MAX, |bytes| 8 * bytes as i128)
+    }
+
+    pub fn is_inside(&self) -> bool {
+        let (reach, room) = (self.reach(), self.room());
+        self.len() == 0 || room.start <= reach.start && reach.end <= room.end
+    }
+
+    /// Adds views that together have those of its elements that lie in its buffer. Returns false if
+    /// that takes too many.
+    fn add_parts_inside(&self, parts: &mut Vec<Self>, budget: &mut usize) -> bool {
+        let Some(left) = budget.checked_sub(1) else { return false };
+        *budget = left;
+        let (reach, room) = (self.reach(), self.room());
+        if self.is_inside() {
+            parts.push(self.clone());
+            return true;
+        }
+        let moving =
+            (0..self.axes.len()).filter(|&axis| self.axes[axis].0 > 1 && self.axes[axis].1 != 0);
+        let outermost = moving.max_by_key(|&axis| self.axes[axis].1.unsigned_abs());
+        let Some(axis) = outermost.filter(|_| reach.end > room.start && reach.start < room.end)
+        else {
+            return true;
+        };
+        if reach.start < -FAR_BIT || reach.end > FAR_BIT {
+            return false;
+        }
+        let rising = if self.axes[axis].1 < 0 { self.clone().reversed(axis) } else { self.clone() };
+        let (size, stride) = rising.axes[axis];
+        let first = rising.clone().narrowed(axis, 0, 1, 1).reach();
+        // How many steps along the axis leave a bit below a limit.
+        let steps_below = |bit: i128, limit: i128| {
+            let step = i128::from(stride).max(1) * i128::from(self.elem.width());
+            (limit.min(FAR_BIT) - bit + step - 1).div_euclid(step).clamp(0, size.into()) as i64
+        };
+        let touching = steps_below(first.end - 1, room.start)..steps_below(first.start, room.end);
+        let start = steps_below(first.start, room.start).min(touching.end);
+        let end = steps_below(first.end - 1, room.end).max(start);
+        parts.extend((start < end).then(|| rising.clone().narrowed(axis, start, end - start, 1)));
+        let mut straddling = (touching.start..start).chain(end..touching.end);
+        straddling
+            .all(|step| rising.clone().narrowed(axis, step, 1, 1).add_parts_inside(parts, budget))
+    }
+
+    /// Views that together have those of its elements that lie in its buffer, unless that takes too many.
+    pub fn parts_inside(&self) -> Option<Vec<Self>> {
+        let (mut parts, mut budget) = (Vec::new(), MAX_PARTS);
+        self.add_parts_inside(&mut parts, &mut budget).then_some(parts)
+    }
+
+    /// The first bit of each element, in row-major order, or `None` for one outside its buffer.
+    pub fn bits(&self) -> Vec<Option<usize>> {
+        let width = i128::from(self.elem.width());
+        let mut bits = vec![8 * i128::from(self.base) + i128::from(self.offset) * width];
+        for &(size, stride) in &self.axes {
+            let along = |first: i128| {
+                (0..size).map(move |step| {
+                    first.saturating_add(i128::from(step) * i128::from(stride) * width)
+                })
+            };
+            bits = bits.into_iter().flat_map(along).collect();
+        }
+        let end = self.room().end - width;
+        bits.into_iter().map(|bit| usize::try_from(bit).ok().filter(|_| bit <= end)).collect()
+    }
+
+    /// Each element that lies outside its buffer reads as `outside`.
+    pub fn read_or(&self, outside: Lane) -> Vec<Lane> {
         let (store, width) = (self.buffer.store.borrow(), self.elem.width());
+        let read = |bit| self.buffer.read(&store, bit, width);
+        if !self.is_inside() {
+            return self.bits().into_iter().map(|bit| bit.map_or(outside, read)).collect();
+        }
         let mut lanes = Vec::with_capacity(self.len());
-        self.each_bit(&mut |bit| lanes.push(self.buffer.read(&store, bit, width)));
+        self.each_bit(&mut |bit| lanes.push(read(bit)));
         lanes
     }
 
-    /// Takes one lane for each element, or one for all.
+    /// Takes one lane for each element, or one for all. Those outside its buffer are dropped.
     pub fn write(&self, lanes: &[Lane]) {
         let (mut store, width) = (self.buffer.store.borrow_mut(), self.elem.width());
         let mut lanes = lanes.iter().cycle();
-        self.each_bit(&mut |bit| {
-            lanes
-                .next()
-                .into_iter()
-                .for_each(|&lane| self.buffer.write(&mut store, bit, width, lane));
-        });
+        let mut write = |bit: Option<usize>| {
+            if let Some((bit, &lane)) = bit.zip(lanes.next()) {
+                self.buffer.write(&mut store, bit, width, lane);
+            }
+        };
+        if self.is_inside() {
+            self.each_bit(&mut |bit| write(Some(bit)));
+        } else {
+            self.bits().into_iter().for_each(write);
+        }
     }
 }
 

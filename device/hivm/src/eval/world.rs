@@ -4,19 +4,18 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use tileproof_device::machine::Poisoned;
-use tileproof_device::program::{Owner, Role};
+use tileproof_device::program::{FlawKind, Layout, Owner, RacingReads};
 use tileproof_device::target::Memory;
 
+use super::Failure;
+use super::causes::{Cause, Causes};
 use super::core::{Core, Progress};
-use super::kernel::ParameterKind;
 use super::launch::Bound;
 use super::memory::{Buffer, Initial, MAX_HELD, Store, Unsupplied};
-use super::number::{Elem, Lane, Mark, Noise, State};
-use super::ops::{Channel, ChannelName};
+use super::number::{Elem, Lane, Noise};
+use super::ops::{Channel, ChannelName, Locks};
+use super::parameters::ParameterKind;
 use super::record::{MAX_INSTRUCTIONS, Recorder};
-use super::view::View;
-use super::{Assumptions, Failure, Lowered};
 
 /// The most ops that a launch evaluates.
 pub const MAX_STEPS: u64 = 30_000_000;
@@ -25,33 +24,17 @@ pub const MAX_ELEMENTS: u64 = 1 << 31;
 /// More cores than any device runs at once.
 const MAX_WAITING: usize = 256;
 
-/// What unknown and poisoned values are blamed on.
+/// How a launch is evaluated.
 #[derive(Default)]
-pub struct Sources(Vec<String>);
-
-impl Sources {
-    /// For an unknown value, `name` is the flag that would supply it. Otherwise it is a noun phrase.
-    pub fn mark(&mut self, state: State, name: &str) -> Mark {
-        let known = self.0.iter().position(|known| known == name).unwrap_or(self.0.len());
-        if known == self.0.len() && known < usize::from(u8::MAX) {
-            self.0.push(name.to_owned());
-        }
-        Mark { state, source: known.min(u8::MAX.into()) as u8 }
-    }
-
-    pub fn name(&self, mark: Mark) -> &str {
-        self.0.get(usize::from(mark.source)).map_or("another buffer", String::as_str)
-    }
-
-    /// Why `what` has no value, as a sentence.
-    pub fn need(&self, what: &str, mark: Mark) -> String {
-        match (mark.state, self.name(mark)) {
-            (State::Unknown, flag) => {
-                format!("{what} depends on a value that was not given; add {flag}.")
-            }
-            (_, source) => format!("{what} depends on undefined contents of {source}."),
-        }
-    }
+pub struct Mode<'m> {
+    /// `None` if contents are not computed, and every load is unknown.
+    pub unsupplied: Option<Unsupplied>,
+    /// What each core dispatches is written down.
+    pub records: bool,
+    /// The one cause of poison. Evaluation then stops as soon as some is stored to a buffer of the caller's.
+    pub focus: Option<Cause>,
+    /// The reads that give [`Cause::RacingRead`], with the layout that their addresses are in.
+    pub racing: Option<(&'m RacingReads, &'m Layout)>,
 }
 
 pub struct World<'m> {
@@ -60,16 +43,24 @@ pub struct World<'m> {
     pub unsupplied: Option<Unsupplied>,
     pub recorder: Option<Recorder>,
     pub noise: Noise,
-    pub sources: Sources,
+    pub causes: Causes,
+    pub racing: Option<(&'m RacingReads, &'m Layout)>,
+    /// HF32 is taken as f32, as the source that asked for it is.
+    pub ignores_hf32: bool,
     /// For each argument that is a buffer.
     pub arguments: Vec<Option<Rc<Buffer>>>,
     /// What each block's function returned.
     pub results: Vec<(String, Elem, Vec<Lane>)>,
     pub channels: HashMap<ChannelName, Channel>,
+    pub locks: Locks,
     pub held: Rc<Cell<usize>>,
     pub buffers: u32,
     pub steps: u64,
     pub elements: u64,
+    /// It may be lowered from the limit, for a run that is not worth so much.
+    pub most_steps: u64,
+    /// For each block.
+    pub efforts: Vec<Effort>,
     /// Without contents: a branch or an address came from memory.
     pub needs_contents: bool,
     /// An op has read a value that may mean nothing, though something wrote it.
@@ -78,35 +69,65 @@ pub struct World<'m> {
     pub branches: BTreeMap<u32, [bool; 2]>,
     /// Cores wait for one another only while contents can be trusted.
     pub is_synchronised: bool,
-    /// The first thing that went wrong, and the first access outside a buffer.
+    /// The first thing that kept a core from its end.
     pub stop: Option<Failure>,
-    pub stray: Option<String>,
+    /// The first flaw of each kind, as a sentence. Evaluation goes on past them.
+    pub flaws: BTreeMap<FlawKind, String>,
+}
+
+/// What one block does, whether or not its contents are computed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    /// Equal for blocks that run the same ops on operands of the same sizes.
+    pub shape: u64,
+    /// About how many elements it would take to compute.
+    pub elements: u64,
 }
 
 impl<'m> World<'m> {
-    pub fn new(launch: &'m Bound<'m>, unsupplied: Option<Unsupplied>, records: bool) -> Self {
+    pub fn new(
+        launch: &'m Bound<'m>,
+        Mode { unsupplied, records, focus, racing }: Mode<'m>,
+    ) -> Self {
         let mut world = Self {
             launch,
+            is_synchronised: unsupplied.is_some(),
             unsupplied,
             recorder: records.then(|| Recorder::new(launch)),
             noise: Noise::default(),
-            sources: Sources::default(),
+            causes: Causes::new(focus),
+            racing,
+            ignores_hf32: false,
             arguments: Vec::new(),
             results: Vec::new(),
             channels: HashMap::new(),
+            locks: Locks::default(),
             held: Rc::default(),
             buffers: 0,
             steps: 0,
             elements: 0,
+            most_steps: MAX_STEPS,
+            efforts: vec![Effort::default(); launch.blocks],
             needs_contents: false,
             reads_undefined: false,
             branches: BTreeMap::new(),
-            is_synchronised: unsupplied.is_some(),
             stop: None,
-            stray: None,
+            flaws: BTreeMap::new(),
         };
-        world.arguments =
-            (0..launch.given.len()).map(|position| world.argument(position)).collect();
+        for (position, given) in launch.given.iter().enumerate() {
+            let buffer = match given.alias_of {
+                Some(first) => world.arguments[first].clone(),
+                None => world.argument(position),
+            };
+            world.arguments.push(buffer);
+        }
+        world
+    }
+
+    /// A launch that has been run with contents, and not recorded.
+    pub fn computed(launch: &'m Bound<'m>, unsupplied: Unsupplied) -> Self {
+        let mut world = Self::new(launch, Mode { unsupplied: Some(unsupplied), ..Mode::default() });
+        world.run();
         world
     }
 
@@ -114,17 +135,16 @@ impl<'m> World<'m> {
         let (parameter, given) =
             (&self.launch.kernel.parameters[position], &self.launch.given[position]);
         let (name, elem) = (&parameter.name, parameter.elem().filter(|_| parameter.is_buffer())?);
-        let initial = match (&given.data, parameter.kind, self.unsupplied) {
+        let initial = match (&given.data, parameter.kind, &self.unsupplied) {
             (Some(data), ..) => Initial::Data(data.clone()),
             (None, ParameterKind::Workspace, _) => {
-                Initial::Marked(self.sources.mark(State::Poison, "the workspace"))
+                Initial::Marked(self.causes.mark(Cause::Unwritten("the workspace".to_owned())))
             }
             (None, ParameterKind::Lock, _) | (None, _, Some(Unsupplied::Zeros)) => Initial::Zeros,
-            (None, _, Some(Unsupplied::Seeded(seed, flavour))) => {
-                let stream = fastrand::Rng::with_seed(seed ^ (position as u64) << 48).u64(..);
-                Initial::Seeded { seed: stream, flavour, elem }
+            (None, _, Some(Unsupplied::Seeded(draw))) => {
+                Initial::Seeded(draw.of_argument(position), elem)
             }
-            _ => Initial::Marked(self.sources.mark(State::Unknown, &format!("--data {name}=FILE"))),
+            _ => Initial::Marked(self.causes.mark(Cause::Missing(format!("--data {name}=FILE")))),
         };
         let mut buffer = self.buffer(name, Memory::Gm, given.bytes, initial);
         buffer.is_tensor = matches!(parameter.ty, crate::ir::Type::Tensor(_));
@@ -163,7 +183,8 @@ impl<'m> World<'m> {
 
     /// Runs each core until it waits, and starts another block only when all do.
     pub fn run(&mut self) {
-        let (mut blocks, mut active) = (0..self.launch.blocks, Vec::<Core>::new());
+        let mut blocks = self.launch.running().into_iter();
+        let mut active = Vec::<Core>::new();
         loop {
             let mut has_moved = false;
             active.retain_mut(|core| {
@@ -171,7 +192,7 @@ impl<'m> World<'m> {
                 has_moved |= progress != Progress::Stuck;
                 progress != Progress::Ended
             });
-            if self.stop.is_some() && self.recorder.is_none() {
+            if self.stop.is_some() && (self.recorder.is_none() || self.causes.focus.is_some()) {
                 return;
             }
             if has_moved {
@@ -182,8 +203,9 @@ impl<'m> World<'m> {
                     // Each core has a table of all values.
                     self.steps += self.launch.kernel.module.value_count() as u64 / 8;
                     active.extend(Core::of_block(self, block));
-                    blocks.start =
-                        if self.is_over_budget().is_some() { blocks.end } else { blocks.start };
+                    if self.is_over_budget().is_some() {
+                        blocks = Vec::new().into_iter();
+                    }
                 }
                 None if active.is_empty() => return,
                 None => self.stall(active[0].line()),
@@ -193,7 +215,9 @@ impl<'m> World<'m> {
 
     /// The checker says who waits for whom, so it still needs the rest of the instructions.
     fn stall(&mut self, line: u32) {
-        let cause = format!("line {line}: the launch hangs, waiting for a flag that no core sets.");
+        let cause = format!(
+            "line {line}: the launch hangs, waiting for a flag or a lock that never comes."
+        );
         self.stop.get_or_insert(Failure { cause, is_fault: true });
         self.is_synchronised = false;
     }
@@ -211,10 +235,13 @@ impl<'m> World<'m> {
     /// Whether some of those values are numbers, and not only unknown or undefined.
     pub fn has_numbers(&self) -> bool {
         let has_data = self.launch.given.iter().any(|given| given.data.is_some());
-        self.has_contents() && (has_data || self.unsupplied != Some(Unsupplied::Unknown))
+        self.has_contents() && (has_data || !matches!(self.unsupplied, Some(Unsupplied::Unknown)))
     }
 
     pub fn is_over_budget(&self) -> Option<String> {
+        if self.steps > self.most_steps && self.most_steps < MAX_STEPS {
+            return Some("The launch is far longer on this data than on other data.".to_owned());
+        }
         let instructions = self.recorder.as_ref().map_or(0, |recorder| recorder.count);
         let budgets = [
             (self.steps, MAX_STEPS, "ops"),
@@ -226,122 +253,5 @@ impl<'m> World<'m> {
             |&(used, limit, _): &(u64, u64, _)| used.saturating_mul(self.launch.haste) > limit;
         let (_, limit, what) = budgets.into_iter().find(is_spent)?;
         Some(format!("The launch has over {limit} {what}, which is the limit; try a smaller one."))
-    }
-
-    pub fn failure(&self) -> Option<Failure> {
-        self.stray.clone().map(|cause| Failure { cause, is_fault: true }).or(self.stop.clone())
-    }
-
-    /// The buffers that the host supplies and reads, each after its position.
-    pub fn user_buffers(&self) -> impl Iterator<Item = (usize, &Rc<Buffer>)> {
-        let buffers =
-            self.arguments.iter().enumerate().filter_map(|(at, b)| Some((at, b.as_ref()?)));
-        buffers.filter(|&(at, _)| self.launch.kernel.parameters[at].kind == ParameterKind::Buffer)
-    }
-
-    pub fn inputs_without_data(&self) -> Vec<Rc<str>> {
-        let is_only_read = |b: &Buffer| b.read_up_to.get() > 0 && b.written_up_to.get() == 0;
-        let lacking = self
-            .user_buffers()
-            .filter(|&(at, b)| self.launch.given[at].data.is_none() && is_only_read(b));
-        lacking.map(|(_, buffer)| buffer.name.clone()).collect()
-    }
-
-    pub fn buffer_name(&self, id: usize) -> &str {
-        self.arguments.iter().flatten().nth(id).map_or("", |buffer| &buffer.name)
-    }
-
-    /// The elements of an argument: all of them if its size is known and `least` is 0, and otherwise
-    /// as far as it was written, or `least` bytes.
-    pub fn contents(&self, position: usize, least: usize) -> Result<(Elem, Vec<Lane>), String> {
-        let parameter = &self.launch.kernel.parameters[position];
-        let (Some(buffer), Some(elem)) = (self.arguments[position].clone(), parameter.elem())
-        else {
-            return Err(format!("{} is not a buffer of numbers.", parameter.name));
-        };
-        let bytes =
-            buffer.bytes.filter(|_| least == 0).unwrap_or(buffer.written_up_to.get().max(least));
-        if bytes > MAX_HELD {
-            return Err(format!(
-                "{} has over {MAX_HELD} bytes, which is the limit.",
-                parameter.name
-            ));
-        }
-        let axes = vec![((bytes * 8 / elem.width() as usize) as i64, 1)];
-        Ok((elem, View { buffer, elem, base: 0, offset: 0, axes }.read()))
-    }
-
-    /// One entry for each of the user's buffers that poison reached.
-    pub fn poisoned(&self) -> Vec<Poisoned> {
-        let of_buffer = |(position, buffer): (usize, &Rc<Buffer>)| {
-            let (store, width) =
-                (buffer.store.borrow(), self.launch.kernel.parameters[position].elem()?.width());
-            let bits = store
-                .written_pages()
-                .flat_map(|page| (8 * page.start..8 * page.end).step_by(width as usize));
-            let marks =
-                bits.map(|bit| (bit / width as usize, buffer.read(&store, bit, width).mark));
-            let spoiled: Vec<_> = marks.filter(|(_, mark)| mark.state >= State::Doubtful).collect();
-            let &(first, mark) = spoiled.iter().rev().max_by_key(|(_, mark)| mark.state)?;
-            Some(Poisoned {
-                buffer: buffer.id as usize,
-                elements: spoiled.len(),
-                written: spoiled.len(),
-                first,
-                is_certain: mark.state == State::Poison,
-                source: self.sources.name(mark).to_owned(),
-            })
-        };
-        self.user_buffers().filter_map(of_buffer).collect()
-    }
-
-    /// `saved` has the positions of the arguments whose contents the user gets.
-    pub fn assumptions(&self, saved: &[usize]) -> Assumptions {
-        let reach = |buffer: &Buffer| buffer.read_up_to.get().max(buffer.written_up_to.get());
-        let open = self.arguments.iter().flatten().filter(|b| b.bytes.is_none() && reach(b) > 0);
-        let shows_its_start = |&(at, b): &(usize, &Rc<Buffer>)| {
-            let is_combined = b.read_up_to.get().min(b.written_up_to.get()) > 0;
-            self.launch.given[at].data.is_none() && (is_combined || saved.contains(&at))
-        };
-        let zeroed = self.user_buffers().filter(|_| self.unsupplied == Some(Unsupplied::Zeros));
-        let written = self.user_buffers().filter_map(|(_, b)| {
-            let extents = [b.written_up_to.get(), b.bytes?];
-            (extents[0] > 0).then(|| ((b.id, b.name.to_string()), extents))
-        });
-        Assumptions {
-            written_bytes: written.collect(),
-            line_of_blocks: self.launch.has_default_grid.then_some(self.launch.blocks),
-            least_bytes: open.map(|b| ((b.id, b.name.to_string()), reach(b))).collect(),
-            zeroed: zeroed.filter(shows_its_start).map(|(_, b)| b.name.to_string()).collect(),
-            has_default_blocks: self.launch.has_default_blocks,
-            odd_grid: self.launch.grid_size().filter(|&size| size != self.launch.blocks),
-            one_sided: Vec::new(),
-        }
-    }
-
-    /// An argument is an input if nothing wrote to it, and is as long as it was given or was used.
-    pub fn into_lowered(mut self) -> Lowered {
-        let assumptions = self.assumptions(&[]);
-        let mut recorder = self.recorder.take().unwrap_or_else(|| Recorder::new(self.launch));
-        let arguments = self.launch.kernel.parameters.iter().zip(&self.arguments);
-        let arguments =
-            arguments.filter_map(|(parameter, buffer)| Some((parameter, buffer.as_ref()?)));
-        let (mut top, layout) = (0_usize, recorder.layout());
-        layout.reads_undefined = self.reads_undefined;
-        for ((parameter, buffer), declared) in arguments.zip(&mut layout.buffers) {
-            let (read, written) = (buffer.read_up_to.get(), buffer.written_up_to.get());
-            declared.role = match parameter.kind {
-                ParameterKind::Workspace => Role::Scratch,
-                _ if written > 0 => Role::InOut,
-                _ => Role::Input,
-            };
-            (declared.address, declared.bytes) = (top, buffer.bytes.unwrap_or(read.max(written)));
-            let width = parameter.elem().map_or(8, Elem::width) as usize;
-            declared.shape = vec![declared.bytes.saturating_mul(8).div_ceil(width)];
-            top = declared.end();
-        }
-        let (notes, obstacles) =
-            (std::mem::take(&mut recorder.notes), std::mem::take(&mut recorder.obstacles));
-        Lowered { program: recorder.finish(), assumptions, notes, obstacles }
     }
 }

@@ -5,7 +5,7 @@ use tileproof_hivm::ir::{Editor, NewOp, Op, OpId, Place, Type};
 
 use crate::analysis::flow::is_view;
 use crate::analysis::roles::{
-    buffers, callee, hivm, is_atomic, is_destination, is_global, is_memref,
+    buffers, callee, hivm, is_atomic, is_destination, is_global, is_memref, is_tensor,
 };
 use crate::analysis::sub_blocks::{
     asks_for_sub_block, depends_on_sub_block, is_divergent, reached,
@@ -34,19 +34,41 @@ fn is_unrepeatable_call(op: Op) -> bool {
         || touches(true) && touches(false)
 }
 
+/// Whether a call reaches a function with no body that may have effects. One that makes tensors from
+/// tensors and numbers has none.
+fn has_unknown_effects(op: Op) -> bool {
+    let is_opaque = |call: Op| {
+        let is_pure = call.result().is_some()
+            && call.results().all(is_tensor)
+            && !call.operands().any(is_memref);
+        callee(call)
+            .is_some_and(|callee| callee.body("body").is_none() && !callee.flag("llvm.readnone"))
+            && !is_pure
+    };
+    callee(op).is_some() && reached(op).into_iter().any(is_opaque)
+}
+
 /// A kernel that asks for its sub-block shares out the work itself, and must do so for each such op.
 pub fn run_atomics_once(ir: &mut Editor, half: OpId) -> Outcome {
     let ops = || ir.op(half).walk();
     let (has_mode, is_shared_out) =
         (ops().any(|op| hivm(op) == "set_atomic"), asks_for_sub_block(ir.op(half)));
+    let is_unguarded = |&op: &Op| {
+        !(is_divergent(op) || depends_on_sub_block(op.operands()) || asks_for_sub_block(op))
+    };
     let counts_twice = |&op: &Op| {
         let matters = is_atomic_work(op)
             || has_mode && hivm(op) == "store"
             || hivm(op) == "sync_block_lock"
             || is_unrepeatable_call(op);
-        matters
-            && !(is_divergent(op) || depends_on_sub_block(op.operands()) || asks_for_sub_block(op))
+        matters && is_unguarded(&op)
     };
+    if let Some(call) = ops().find(|op| has_unknown_effects(*op) && is_unguarded(op)) {
+        return refuse(
+            call,
+            "reaches a function with no body, which may not be safe to run on both vector cores; put it under a test of `get_sub_block_idx`",
+        );
+    }
     for atomic in ops().filter(counts_twice).map(Op::id).collect::<Vec<_>>() {
         let op = ir.op(atomic);
         let may_fill_local = op.name() == "func.call"

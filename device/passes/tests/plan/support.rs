@@ -1,6 +1,6 @@
 //! Small kernels in a short notation, and checks that every plan must pass.
 
-use tileproof_hivm::eval::{Kernel, Launch, Number, Outcome, compare};
+use tileproof_hivm::eval::{Kernel, Launch, Number, Outcome, Question, compare};
 use tileproof_hivm::ir::{Editor, Module, Op};
 use tileproof_hivm::{Form, parse};
 use tileproof_passes::Refusal;
@@ -136,7 +136,13 @@ pub fn checked(body: &str, options: &str) -> Planned {
 
 pub fn comparison(before: &Module, after: &Module, launch: &Launch) -> (Outcome, usize) {
     let [before, after] = [before, after].map(|module| Kernel::find(module, None).unwrap());
-    let found = compare(&launch.bind(&before).unwrap(), &launch.bind(&after).unwrap(), 1).unwrap();
+    let found = compare(
+        &launch.bind(&before).unwrap(),
+        &launch.bind(&after).unwrap(),
+        Question::Refinement,
+        1,
+    )
+    .unwrap();
     (found.outcome, found.compared)
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tileproof_device::machine::Poisoned;
-use tileproof_device::program::{Buffer, Instruction, Layout, Position};
+use tileproof_device::program::{Buffer, Instruction, Layout, Op, Position};
 use tileproof_tensor::Shape;
 
 use crate::check::fault::Fault;
@@ -19,12 +19,21 @@ pub fn disputed(
         let address = layout.buffers[buffer].address;
         (buffer, address.saturating_add(offsets.start)..address.saturating_add(offsets.end))
     };
+    if let Fault::StrayRead { at, cause, .. } | Fault::Instruction { at, cause, .. } = fault
+        && let Op::Call(call) = &instructions.get(at)?.op
+        && let Some(flaw) = call.flaw.as_ref().filter(|flaw| flaw.cause == *cause)
+    {
+        return Some(within(flaw.buffer, flaw.bytes.clone())).filter(|(_, at)| !at.is_empty());
+    }
     match fault {
-        Fault::Race(race) | Fault::TwinStore(race) | Fault::TwinAdd(race) => {
-            Some((race.buffer, race.bytes.clone()))
-        }
+        Fault::Race(race)
+        | Fault::DiscardedRace(race)
+        | Fault::TwinStore(race)
+        | Fault::TwinAdd(race) => Some((race.buffer, race.bytes.clone())),
         Fault::Overlap { buffer, bytes, .. } => Some((*buffer, bytes.clone())),
-        Fault::Unwritten { buffer, first, .. } => Some(within(*buffer, first.clone())),
+        Fault::Unwritten { buffer, first, .. } => {
+            (!first.is_empty()).then(|| within(*buffer, first.clone()))
+        }
         &Fault::Poisoned(Poisoned { buffer, first, .. }) => {
             let Buffer { bytes, shape, .. } = &layout.buffers[buffer];
             let size = bytes.checked_div(Shape(shape).elements()?).filter(|&size| size > 0)?;

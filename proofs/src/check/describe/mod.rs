@@ -6,7 +6,7 @@ mod deadlock;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use tileproof_device::machine::{Poisoned, Witness};
+use tileproof_device::machine::{PoisonKind, Poisoned, Witness};
 use tileproof_device::program::{
     Buffer, Flag, FlagDepth, Instruction, Layout, Op, Origin, Position, Program, Region, Site,
 };
@@ -25,7 +25,7 @@ pub fn findings(program: &Program, faults: &[Fault]) -> Vec<Finding> {
         text.fault(fault);
         text.scene.bytes = bytes::disputed(layout, instructions, fault);
         let witness = match fault {
-            Fault::Race(race) | Fault::TwinStore(race) => {
+            Fault::Race(race) | Fault::DiscardedRace(race) | Fault::TwinStore(race) => {
                 Some(Witness::new(race.later, race.earlier))
             }
             _ => None,
@@ -54,6 +54,21 @@ pub fn unranked(program: &Program, flag: Flag, pair: [Position; 2]) -> String {
     )
 }
 
+/// A clause that says what reaches which output.
+fn poison(layout: &Layout, Poisoned { buffer, is_certain, source, kind, .. }: &Poisoned) -> String {
+    let name = &layout.buffers[*buffer].name;
+    let reach = if *is_certain { "reach" } else { "may reach" };
+    match kind {
+        PoisonKind::Uninitialised => format!("uninitialised contents of {source} {reach} `{name}`"),
+        PoisonKind::Overwritten => {
+            format!("elements that {reach} `{name}` are overwritten by {source}")
+        }
+        PoisonKind::Stray | PoisonKind::Unstated => {
+            format!("the values of {source} {reach} `{name}`")
+        }
+    }
+}
+
 /// Such as "NRAM[0x200..0x280) of `tile`".
 pub fn bytes_of(layout: &Layout, buffer: &Buffer, bytes: &Range<usize>) -> String {
     // A kernel that came as text does not say where its arguments lie.
@@ -66,8 +81,13 @@ pub fn bytes_of(layout: &Layout, buffer: &Buffer, bytes: &Range<usize>) -> Strin
 
 fn positions(fault: &Fault) -> Vec<Position> {
     match fault {
-        Fault::Instruction { at, .. } | Fault::FlagLeak { last_set: at, .. } => vec![*at],
-        Fault::Race(race) | Fault::TwinStore(race) | Fault::TwinAdd(race) => {
+        Fault::Instruction { at, .. }
+        | Fault::StrayRead { at, .. }
+        | Fault::FlagLeak { last_set: at, .. } => vec![*at],
+        Fault::Race(race)
+        | Fault::DiscardedRace(race)
+        | Fault::TwinStore(race)
+        | Fault::TwinAdd(race) => {
             vec![race.earlier, race.later]
         }
         Fault::Overlap { read, overwrite, .. } => vec![*read, *overwrite],
@@ -114,18 +134,18 @@ impl Text<'_> {
                 self.message.clone_from(cause);
                 buffer.iter().for_each(|&buffer| self.placement(buffer));
             }
-            Fault::Instruction { at, cause, .. } => {
-                self.message.clone_from(cause);
-                self.point(*at, "");
-                if let Some(Instruction { op: Op::Call(call), .. }) = self.instructions.get(at) {
-                    let buffers: BTreeSet<_> =
-                        call.reads.iter().chain(&call.writes).map(Region::buffer).collect();
-                    let is_named =
-                        |&b: &usize| cause.contains(&format!("`{}`", layout.buffers[b].name));
-                    buffers.into_iter().filter(is_named).for_each(|buffer| self.placement(buffer));
+            Fault::Instruction { at, cause, .. } => self.instruction(*at, cause),
+            Fault::StrayRead { at, cause, is_discarded } => {
+                self.instruction(*at, cause);
+                if *is_discarded {
+                    self.note("the value reaches nothing, but the device may trap on the address");
                 }
             }
             Fault::Race(race) => self.race(race),
+            Fault::DiscardedRace(race) => {
+                self.race(race);
+                self.note("the value that is read reaches no output, branch or address");
+            }
             Fault::TwinStore(race) => {
                 let bytes = bytes_of(self.layout, &layout.buffers[race.buffer], &race.bytes);
                 self.message =
@@ -171,21 +191,41 @@ impl Text<'_> {
                 self.note("a set that is left over can corrupt or hang the next launch");
             }
             Fault::Deadlock(blocked) => self.deadlock(blocked),
+            Fault::Unwritten { buffer, first, .. } if first.is_empty() => {
+                self.message = format!("`{}` is never written", layout.buffers[*buffer].name);
+            }
             Fault::Unwritten { buffer, first, missing } => {
                 let buffer = &layout.buffers[*buffer];
                 let (name, total) = (&buffer.name, buffer.bytes);
-                let index = Shape(&buffer.shape).unravel(first.start / buffer.dtype.size());
+                let shape = Shape(&buffer.shape);
+                let elements = shape.elements().unwrap_or(0) as u128;
+                let index =
+                    shape.unravel((first.start as u128 * elements / total as u128) as usize);
                 self.message =
                     format!("{missing} of the {total} bytes of `{name}` are never written");
                 self.note(&format!("the first gap is bytes {first:?}, from element {index:?}"));
             }
-            Fault::Poisoned(Poisoned { buffer, written, first, source, .. }) => {
-                let Buffer { name, shape, .. } = &layout.buffers[*buffer];
-                let index = Shape(shape).unravel(*first);
-                self.message = format!("uninitialised contents of {source} reach `{name}`");
+            Fault::Poisoned(poisoned @ Poisoned { buffer, written, first, .. }) => {
+                let index = Shape(&layout.buffers[*buffer].shape).unravel(*first);
+                self.message = poison(layout, poisoned);
                 self.note(&format!(
                     "the first element they spoil is {index:?}, of {written} in all"
                 ));
+            }
+        }
+    }
+
+    fn instruction(&mut self, at: Position, cause: &str) {
+        cause.clone_into(&mut self.message);
+        self.point(at, "");
+        let Some(Instruction { op: op @ Op::Call(call), .. }) = self.instructions.get(&at) else {
+            return;
+        };
+        let used = op.accesses().map(|(region, _)| region.buffer());
+        let buffers: BTreeSet<_> = used.chain(call.flaw.iter().map(|flaw| flaw.buffer)).collect();
+        for buffer in buffers {
+            if cause.contains(&format!("`{}`", self.layout.buffers[buffer].name)) {
+                self.placement(buffer);
             }
         }
     }
@@ -244,7 +284,7 @@ impl Text<'_> {
             let buffer = &self.layout.buffers[buffer];
             (buffer.address..buffer.end()).contains(&address)
         };
-        call.writes.iter().map(Region::buffer).rfind(holds)
+        call.writes.iter().chain(&call.padding).map(Region::buffer).rfind(holds)
     }
 
     /// Adds a line for where a kernel's text puts a buffer.

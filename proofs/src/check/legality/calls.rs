@@ -1,19 +1,35 @@
-//! The rules for a call of a library routine. The library copes with views of any alignment and
-//! stride, so only what it cannot mend is held against the call.
+//! The rules for a call of a library routine. The front end knows which views a routine can take, and
+//! says so in the call's flaw.
 
-use tileproof_device::program::{Buffer, Call, Region};
+use tileproof_device::program::{Buffer, Call, Flaw, FlawKind, Origin, Position, Region};
 use tileproof_device::target::Pipe;
 
 use super::{Objection, Rules};
-use crate::check::FindingKind::{Alignment, Bounds, Overlap};
+use crate::check::FindingKind::{Alignment, Bounds, DiscardedRead, Overlap};
 use crate::check::describe::bytes_of;
-use crate::check::fault::Faults;
+use crate::check::fault::{Fault, Faults};
 use crate::check::footprint::Footprint;
+
+/// The rest of the call is still checked.
+pub(super) fn report_flaw(flaw: &Flaw, at: Position, origin: &Origin, faults: &mut Faults) {
+    let kind = match flaw.kind {
+        FlawKind::StrayRead => DiscardedRead,
+        FlawKind::Misaligned => Alignment,
+        FlawKind::StrayWrite => Bounds,
+    };
+    faults.add_once(kind, origin, 1, || {
+        let cause = flaw.cause.clone();
+        match flaw.kind {
+            FlawKind::StrayRead => Fault::StrayRead { at, cause, is_discarded: false },
+            _ => Fault::Instruction { kind, at, cause },
+        }
+    });
+}
 
 impl Rules<'_> {
     pub(super) fn call_meaning(&self, call: &Call) -> Result<(), Objection> {
-        call.stray.clone().map_or(Ok(()), |cause| Err((Bounds, cause)))?;
-        call.reads.iter().chain(&call.writes).try_for_each(|region| self.region(region))
+        let mut regions = call.reads.iter().chain(&call.writes).chain(&call.padding);
+        regions.try_for_each(|region| self.region(region))
     }
 
     pub(super) fn call_manner(&self, call: &Call, faults: &mut Faults) -> Result<(), Objection> {
@@ -45,8 +61,9 @@ impl Rules<'_> {
         }
         let (written, read) =
             (Footprint::of(to, target.address), Footprint::of(from, source.address));
-        let is_in_place =
-            call.is_streaming && read.start == written.start && written.end <= read.end;
+        let is_in_place = call.is_streaming
+            && read.start == written.start
+            && (written.end <= read.end || call.is_one_to_one);
         let Some(bytes) = written.common(&read).filter(|_| !is_in_place) else { return Ok(()) };
         let (bytes, name) = (bytes_of(self.layout, source, &bytes), &target.name);
         Err((Overlap, format!("it overwrites {bytes} through `{name}` while it still reads them")))

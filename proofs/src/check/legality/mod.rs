@@ -54,6 +54,11 @@ pub fn check_instruction(
     faults: &mut Faults,
 ) -> bool {
     let rules = Rules { layout, core: at.core, pipe: instruction.pipe, op: &instruction.op };
+    if let Op::Call(call) = &instruction.op
+        && let Some(flaw) = &call.flaw
+    {
+        calls::report_flaw(flaw, at, &instruction.origin, faults);
+    }
     let meaning = rules.meaning();
     let has_meaning = meaning.is_ok();
     if let Err((kind, cause)) = meaning.and_then(|()| rules.manner(faults)) {

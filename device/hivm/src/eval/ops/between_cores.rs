@@ -2,13 +2,15 @@
 //!
 //! Only accesses to GM are kept. Each core orders its own conflicting ones, as the back end will, and no others.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::sync::Arc;
 
+use tileproof_device::program::Flaw;
 use tileproof_device::target::{Memory, Pipe};
 
+use super::work::Touched;
 use super::{Flow, Step, Work};
 use crate::eval::record::Act;
 use crate::eval::view::View;
@@ -25,21 +27,20 @@ pub struct Unordered {
 const PIPES: [Pipe; 4] = [Pipe::Scalar, Pipe::Mte2, Pipe::Mte3, Pipe::Fixpipe];
 
 impl Step<'_, '_> {
-    pub(super) fn record_between_cores(
-        &mut self,
-        work: &Work,
-        [reads, writes]: [&[&View]; 2],
-        stray: Option<String>,
-    ) -> Flow {
-        let split = |views: &[&'_ View]| -> (Vec<View>, Vec<View>) {
-            views
-                .iter()
-                .map(|&view| view.clone())
-                .partition(|view| view.buffer.memory == Memory::Gm)
+    pub(super) fn record_between_cores(&mut self, work: &Work, touched: Touched) -> Flow {
+        let is_global = |view: &Cow<View>| view.buffer.memory == Memory::Gm;
+        let (reads, local_reads): (Vec<_>, Vec<_>) = touched.reads.into_iter().partition(is_global);
+        let (writes, local_writes): (Vec<_>, Vec<_>) =
+            touched.writes.into_iter().partition(is_global);
+        // Only the arguments are in the layout.
+        let is_declared = |flaw: &Flaw| {
+            self.world.arguments.iter().flatten().any(|b| b.id as usize == flaw.buffer)
         };
-        let ((reads, local_reads), (writes, local_writes)) = (split(reads), split(writes));
-        let views = [&reads, &writes].map(|views| views.iter().collect::<Vec<_>>());
-        let mut call = self.call_of(work, [&views[0], &views[1]], stray)?;
+        let flaw = touched.flaw.filter(is_declared);
+        let has_flaw = flaw.is_some();
+        let global =
+            Touched { reads: reads.clone(), writes: writes.clone(), padding: Vec::new(), flaw };
+        let mut call = self.call_of(work, global)?;
         let (prints, mut hasher) = (&mut self.core.unordered.prints, DefaultHasher::new());
         call.identity.hash(&mut hasher);
         local_reads
@@ -52,7 +53,9 @@ impl Step<'_, '_> {
 
         let is_scalar_load = work.pipe == Pipe::Scalar && work.writes.is_empty();
         let pipe = match work.pipe {
-            _ if reads.is_empty() && writes.is_empty() && !is_scalar_load => return Ok(()),
+            _ if reads.is_empty() && writes.is_empty() && !is_scalar_load && !has_flaw => {
+                return Ok(());
+            }
             Pipe::Scalar => Pipe::Scalar,
             _ if writes.is_empty() => Pipe::Mte2,
             Pipe::Mte3 => Pipe::Mte3,
@@ -73,7 +76,7 @@ impl Step<'_, '_> {
                 .or_insert(view.reach());
             *span = span.start.min(view.reach().start)..span.end.max(view.reach().end);
         }
-        self.emit(pipe, Act::Call(Arc::new(call)));
+        self.emit_call(pipe, call);
         Ok(())
     }
 

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use tileproof_device::program::Owner;
 use tileproof_device::target::{Memory, Pipe};
 
+use super::vector::side_by_side;
 use super::{Flow, Step, Stop, Val, Work};
-use crate::eval::kernel::ParameterKind;
+use crate::eval::causes::Cause;
 use crate::eval::memory::{Buffer, Initial, Store};
-use crate::eval::number::State;
+use crate::eval::parameters::ParameterKind;
 use crate::eval::view::{UNSIZED, View, row_major};
 use crate::ir::{Type, Value};
 
@@ -39,7 +40,7 @@ impl<'m> Step<'_, 'm> {
     }
 
     /// A view of the type of `value`, from the start of `buffer`.
-    fn typed_view(&self, buffer: Rc<Buffer>, value: Value, sizes: &[i64]) -> Flow<View> {
+    pub(super) fn typed_view(&self, buffer: Rc<Buffer>, value: Value, sizes: &[i64]) -> Flow<View> {
         let mut view =
             View { buffer, elem: self.elem(value)?, base: 0, offset: 0, axes: row_major(sizes) };
         let Some(shaped) = value.ty().shaped().filter(|shaped| shaped.layout.is_some()) else {
@@ -79,7 +80,7 @@ impl<'m> Step<'_, 'm> {
     ) -> Flow<View> {
         let name = value.to_string();
         let mark = if self.world.has_contents() {
-            self.world.sources.mark(State::Poison, &format!("`{name}`"))
+            self.world.causes.mark(Cause::Unwritten(format!("`{name}`")))
         } else {
             Default::default()
         };
@@ -203,8 +204,10 @@ impl<'m> Step<'_, 'm> {
 
     /// The same for an op that keeps some of what is there.
     pub(super) fn updated(&mut self, value: Option<Value>) -> Flow<View> {
+        let is_own = self.core.is_repeating()
+            && self.world.launch.kernel.accumulators.contains(&self.op.id());
         match (self.view(value)?, value) {
-            (old, Some(value)) if old.buffer.is_tensor => self.copy_of(old, value),
+            (old, Some(value)) if old.buffer.is_tensor && !is_own => self.copy_of(old, value),
             (view, _) => Ok(view),
         }
     }
@@ -222,6 +225,18 @@ impl<'m> Step<'_, 'm> {
             parameter.kind == ParameterKind::Workspace
                 && buffer.as_ref().is_some_and(|b| b.id == view.buffer.id)
         })
+    }
+
+    pub(super) fn concat(&mut self) -> Flow {
+        let parts =
+            self.op.operands().map(|value| self.view(Some(value))).collect::<Flow<Vec<_>>>()?;
+        let whole = self.allocate_result()?;
+        let axis = self.op.int("dim").and_then(|axis| usize::try_from(axis).ok());
+        let axis = self.fitting(
+            axis.filter(|&axis| parts.iter().chain([&whole]).all(|view| axis < view.axes.len())),
+        )?;
+        self.transfer(Pipe::Vector, side_by_side(parts, &whole, axis))?;
+        self.give([Val::View(whole)])
     }
 
     pub(super) fn tensor(&mut self, name: &str) -> Flow {

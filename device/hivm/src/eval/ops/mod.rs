@@ -1,12 +1,17 @@
 //! The meaning of each op that is not control flow.
 //!
 //! To add one, give it an arm in [`Step::perform`]. An op that works on buffers describes its
-//! [`Work`], from which both its instruction and its values follow.
+//! [`Work`], from which both its instruction and its values follow. What the vendor's routine for it
+//! does besides is in [`library`].
 
+mod atomic;
 mod between_cores;
 mod buffers;
 mod cube;
+mod library;
+mod locks;
 mod scalar;
+mod source;
 mod sync;
 mod transfer;
 mod vector;
@@ -16,11 +21,13 @@ mod work;
 use tileproof_device::target::Pipe;
 
 pub use self::between_cores::Unordered;
+pub use self::locks::Locks;
 pub use self::sync::{Channel, ChannelName, SyncState};
 use self::work::Work;
+use super::causes::Cause;
 use super::core::Core;
 use super::formula::Formula;
-use super::number::{Elem, Lane, Mark, State};
+use super::number::{Elem, Lane, Mark};
 use super::record::Act;
 use super::view::View;
 use super::world::World;
@@ -60,6 +67,16 @@ pub enum Val {
     View(View),
 }
 
+impl Val {
+    fn as_scalar(&self) -> Option<Scalar> {
+        if let Self::Scalar(scalar) = self { Some(*scalar) } else { None }
+    }
+
+    fn as_view(&self) -> Option<&View> {
+        if let Self::View(view) = self { Some(view) } else { None }
+    }
+}
+
 /// One op, as one core meets it.
 pub struct Step<'a, 'm> {
     pub op: Op<'m>,
@@ -70,7 +87,7 @@ pub struct Step<'a, 'm> {
 impl<'m> Step<'_, 'm> {
     pub fn perform(&mut self) -> Flow {
         if self.op.unknown().is_some() {
-            return Err(self.unsupported(""));
+            return self.undeclared_op();
         }
         let (dialect, name) = self.op.name().rsplit_once('.').unwrap_or_default();
         match (dialect, name) {
@@ -80,6 +97,8 @@ impl<'m> Step<'_, 'm> {
             ("arith", "constant") => self.constant(),
             ("affine", _) => self.affine(name),
             ("arith" | "math", _) => self.arithmetic(),
+            ("linalg", _) => self.linalg(name),
+            ("func", "call") => self.builtin_call(),
             (
                 "hivm.hir",
                 "get_block_idx" | "get_block_num" | "get_sub_block_idx" | "get_sub_block_num",
@@ -93,6 +112,7 @@ impl<'m> Step<'_, 'm> {
             ("bufferization", _) | ("tensor", "splat" | "from_elements" | "insert_slice") => {
                 self.tensor(name)
             }
+            ("tensor", "concat") => self.concat(),
             ("memref", "copy") | ("hivm.hir", "load" | "store" | "copy") => self.copy(),
             ("hivm.hir", "atomic_rmw") if self.op.result().is_none() => self.atomic_store(),
             ("memref" | "tensor", _) | ("hivm.hir", "bitcast") => self.view_op(name),
@@ -100,6 +120,7 @@ impl<'m> Step<'_, 'm> {
             ("hivm.hir", "nd2nz") => self.nd2nz(),
             ("hivm.hir", "fixpipe" | "nz2nd") => self.fixpipe(),
             ("hivm.hir", "set_atomic") => self.set_atomic(),
+            ("hivm.hir", "set_ctrl") => self.set_ctrl(),
             ("hivm.hir", "mmadL1" | "batchMmadL1") => self.mmad(),
 
             ("hivm.hir", "set_flag" | "wait_flag") => self.event(name == "set_flag"),
@@ -107,6 +128,11 @@ impl<'m> Step<'_, 'm> {
             ("hivm.hir", "sync_block_set" | "sync_block_wait") => {
                 self.cross_core(name == "sync_block_set")
             }
+
+            ("hivm.hir", "create_sync_block_lock") => self.create_lock(),
+            ("hivm.hir", "sync_block_lock") => self.lock(),
+            ("hivm.hir", "sync_block_unlock") => self.unlock(),
+            ("hivm.hir", "free_lock_var") => self.free_lock(),
 
             ("hivm.hir", "vreduce") => self.reduce(),
             ("hivm.hir", "vcumsum") => self.scan(Formula::ADD),
@@ -137,6 +163,10 @@ impl<'m> Step<'_, 'm> {
 
     fn mismatch(&self) -> Stop {
         self.unsupported("with operands of these shapes or types")
+    }
+
+    fn fitting<T>(&self, found: Option<T>) -> Flow<T> {
+        found.ok_or_else(|| self.mismatch())
     }
 
     pub fn elem(&self, value: Value) -> Flow<Elem> {
@@ -180,7 +210,7 @@ impl<'m> Step<'_, 'm> {
             return Ok(elem.unwrap_or(Ok(Elem::BOOL))?.int(lane.bits) as i64);
         }
         self.world.needs_contents |= loads > 0;
-        Err(Stop::Open(self.world.sources.need(what, lane.mark)))
+        Err(Stop::Open(self.world.causes.need(what, lane.mark)))
     }
 
     fn integers(&mut self, values: impl Iterator<Item = Value<'m>>, what: &str) -> Flow<Vec<i64>> {
@@ -202,14 +232,16 @@ impl<'m> Step<'_, 'm> {
 
     /// The mark of a result that has no defined value.
     fn undefined(&mut self) -> Mark {
-        self.world
-            .sources
-            .mark(State::Poison, "an operation with no result, such as a division by zero")
+        self.world.causes.mark(Cause::NoResult)
     }
 
     fn emit(&mut self, pipe: Pipe, act: Act) {
         if let Some(recorder) = &mut self.world.recorder {
-            recorder.push(self.core.index, self.core.entry(pipe, act));
+            let is_call = matches!(act, Act::Call(_));
+            let index = recorder.push(self.core.index, self.core.entry(pipe, act));
+            if is_call {
+                self.core.last_call = index;
+            }
         }
     }
 }

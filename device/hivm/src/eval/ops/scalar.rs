@@ -5,13 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use tileproof_device::target::Pipe;
 
 use super::{Flow, Scalar, Step, Stop, Val, Work};
+use crate::eval::causes::Cause;
 use crate::eval::formula::{Formula, Typed};
-use crate::eval::memory::{Flavour, Unsupplied, seeded};
+use crate::eval::memory::Unsupplied;
 use crate::eval::number::{Elem, Lane, Mark, State};
 use crate::eval::view::View;
 use crate::ir::{Attribute, Type, Value};
 
-fn bits_of(attribute: &Attribute, elem: Elem) -> Option<u64> {
+pub(super) fn bits_of(attribute: &Attribute, elem: Elem) -> Option<u64> {
     attribute
         .as_int()
         .map(|value| elem.wrapped(value.into()))
@@ -34,6 +35,9 @@ impl<'m> Step<'_, 'm> {
     }
 
     pub(super) fn place(&mut self, name: &str) -> Flow {
+        if self.world.launch.kernel.is_source {
+            return Err(self.unsupported("in Triton's output"));
+        }
         let number = match name {
             "get_block_idx" => self.core.block,
             "get_block_num" => self.world.launch.blocks,
@@ -85,14 +89,27 @@ impl<'m> Step<'_, 'm> {
         let (op, result) = (self.op, self.result()?);
         let is_choice = op.name() == "arith.select"
             && op.operands().next().is_some_and(|c| *c.ty() == Type::I1);
-        if is_choice && result.ty().shaped().is_some() {
-            let is_true = self.needed(op.operand("condition"), "The choice of a buffer")? != 0;
-            return self.give([self
-                .get(op.operand(if is_true { "true_value" } else { "false_value" }))?
-                .clone()]);
+        // Between tensors, a choice that is not known is made element by element.
+        let is_open = is_choice
+            && matches!(result.ty(), Type::Tensor(_))
+            && !self.scalar(op.operand("condition"))?.lane.is_known();
+        if is_choice && result.ty().shaped().is_some() && !is_open {
+            let is_true = self.decide("The choice of a buffer")?;
+            let mut pair = [
+                self.get(op.operand("false_value"))?.clone(),
+                self.get(op.operand("true_value"))?.clone(),
+            ];
+            pair.rotate_left(is_true.into());
+            let [chosen, passed_over] = pair;
+            self.watch_choice(&passed_over)?;
+            return self.give([chosen]);
         }
         if op.name().ends_with("i_extended") && op.name().starts_with("arith.mul") {
-            return self.scalar_wide_product(op.name().contains("mului"));
+            let is_unsigned = op.name().contains("mului");
+            return match result.ty() {
+                Type::Tensor(_) => self.tensor_wide_product(is_unsigned),
+                _ => self.scalar_wide_product(is_unsigned),
+            };
         }
         let typed = self.formula(op.operands().last(), result)?;
         if result.ty().shaped().is_some() {
@@ -113,6 +130,14 @@ impl<'m> Step<'_, 'm> {
             lane.mark = self.undefined();
         }
         self.give([self.derived(lane, &operands)])
+    }
+
+    fn tensor_wide_product(&mut self, is_unsigned: bool) -> Flow {
+        let sizes = self.view(self.op.operand("lhs"))?.sizes();
+        let halves =
+            self.op.results().map(|half| self.allocate(half, &sizes)).collect::<Flow<Vec<_>>>()?;
+        self.multiply_wide(self.all(self.op.operands())?, halves.clone(), is_unsigned)?;
+        self.give(halves.into_iter().map(Val::View))
     }
 
     fn scalar_wide_product(&mut self, is_unsigned: bool) -> Flow {
@@ -142,12 +167,10 @@ impl<'m> Step<'_, 'm> {
             if self.record(&Work::new(Pipe::Scalar, vec![element.clone()], Vec::new()), None)? {
                 self.lanes(&element)?[0]
             } else if self.world.unsupplied.is_some() {
-                Lane {
-                    bits: 0,
-                    mark: self.world.sources.mark(State::Poison, "a launch that has gone wrong"),
-                }
+                let cause = Cause::Unwritten("a launch that has gone wrong".to_owned());
+                Lane { bits: 0, mark: self.world.causes.mark(cause) }
             } else {
-                Lane { bits: 0, mark: self.world.sources.mark(State::Unknown, "--data") }
+                Lane { bits: 0, mark: self.world.causes.mark(Cause::Missing("--data".to_owned())) }
             };
         let loaded = Scalar { lane, loads: self.core.loads };
         self.give([self.derived(lane, &[loaded])])
@@ -180,29 +203,30 @@ impl<'m> Step<'_, 'm> {
             )));
         }
         let values = self.op.body("body").into_iter().flat_map(|body| body.arguments());
-        values.enumerate().map(|(position, value)| self.argument(position, value)).collect()
+        let first = usize::from(kernel.is_source);
+        (first..).zip(values).map(|(position, value)| self.argument(position, value)).collect()
     }
 
     fn argument(&mut self, position: usize, value: Value) -> Flow<Val> {
-        let elem = self.elem(value)?;
-        if let Some(buffer) = self.world.arguments[position].clone() {
+        let (elem, launch) = (self.elem(value)?, self.world.launch);
+        if let Some(axis) = position.checked_sub(launch.given.len()) {
+            // The last axis changes fastest, as it does in the compiled kernel.
+            let grid = launch.grid();
+            let inner: usize = grid[axis + 1..].iter().product();
+            return Ok(Val::Scalar(Scalar::known((self.core.block / inner % grid[axis]) as u64)));
+        } else if let Some(buffer) = self.world.arguments[position].clone() {
             return self.view_of_argument(buffer, value).map(Val::View);
+        } else if let Some(bits) = launch.given[position].bits {
+            return Ok(Val::Scalar(Scalar::known(bits)));
         }
-        let seeded = match self.world.unsupplied {
-            Some(Unsupplied::Seeded(seed, _)) if elem.format().is_some() => {
-                Some(seeded(seed ^ (position as u64) << 48, Flavour::Positive, elem))
-            }
-            _ => None,
-        };
-        let lane = self.world.launch.given[position]
-            .bits
-            .or(seeded)
-            .map(Lane::known)
-            .unwrap_or_else(|| {
-                let flag = format!("--arg arg{position}=VALUE");
-                Lane { bits: position as u64, mark: self.world.sources.mark(State::Unknown, &flag) }
-            });
-        Ok(Val::Scalar(Scalar { lane, loads: 0 }))
+        if let Some(Unsupplied::Seeded(draw)) = &self.world.unsupplied
+            && let Some(bits) = draw.of_argument(position).scalar(elem)
+        {
+            // It is data, as a loaded value is, so a branch on it should be seen to go both ways.
+            return Ok(Val::Scalar(Scalar { lane: Lane::known(bits), loads: 1 }));
+        }
+        let mark = self.world.causes.mark(Cause::Missing(format!("--arg arg{position}=VALUE")));
+        Ok(Val::Scalar(Scalar { lane: Lane { bits: position as u64, mark }, loads: 0 }))
     }
 
     /// What the function returns counts among its outputs.

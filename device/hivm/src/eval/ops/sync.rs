@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use tileproof_device::program::{Flag, FlagDepth, FlagSpec};
+use tileproof_device::program::{Flag, FlagDepth, FlagSpec, has_event};
 use tileproof_device::target::Pipe;
 
-use super::transfer::Atomic;
+use super::atomic::Control;
 use super::{Flow, Step, Stop};
 use crate::eval::record::{Act, Note};
 use crate::eval::view::View;
@@ -63,7 +63,7 @@ struct Handshake {
 
 #[derive(Default)]
 pub struct SyncState {
-    pub(super) atomic: Option<Atomic>,
+    pub(super) control: Control,
     handshakes: Vec<Handshake>,
     /// For each id, a meeting that the core has joined and not yet waited for.
     meetings: HashMap<i64, (Mode, u64)>,
@@ -118,6 +118,10 @@ impl Step<'_, '_> {
         let Some(id) = u32::try_from(id).ok().filter(|&id| id < EVENTS) else {
             return Err(Stop::Fault(format!("its event is {id}, and ids run from 0 to 7")));
         };
+        if !has_event(self.core.sub_block, from, to) && !self.world.launch.kernel.is_unsplit {
+            let core = if self.core.sub_block.is_some() { "vector" } else { "cube" };
+            return Err(Stop::Fault(format!("a {core} core has no event from {from} to {to}")));
+        }
         if self.world.records_cores() {
             self.flag(sets, [from, to], id, FlagDepth::Bit, || {
                 format!("event {id} from {from} to {to}")
@@ -141,9 +145,14 @@ impl Step<'_, '_> {
 
     pub(super) fn order_within_op(&mut self, from: Pipe, to: Pipe) {
         for sets in [true, false] {
-            let name = || format!("the library's own event from {from} to {to}");
-            self.flag(sets, [from, to], WITHIN_OP, FlagDepth::Unlimited, name);
+            self.signal_within_op(sets, from, to);
         }
+    }
+
+    /// Half of an order that no event of the kernel's can disturb.
+    pub(super) fn signal_within_op(&mut self, sets: bool, from: Pipe, to: Pipe) {
+        let name = || format!("the library's own event from {from} to {to}");
+        self.flag(sets, [from, to], WITHIN_OP, FlagDepth::Unlimited, name);
     }
 
     /// The first true condition picks the mode. With none true, the flag is off.
@@ -299,11 +308,7 @@ impl Step<'_, '_> {
         };
         let blocks = if mode == Mode::Launch { 0..launch.blocks } else { block..block + 1 };
         let from_cube = if mode == Mode::Block { is_cube == sets } else { is_cube };
-        let key = if is_cube || vectors > 1 { "CUBE_CORE_COUNT" } else { "VECTOR_CORE_COUNT" };
-        let usual = if is_cube || vectors > 1 { 24 } else { 48 };
-        if mode == Mode::Launch
-            && launch.blocks as i64 > launch.kernel.module.target_entry(key).unwrap_or(usual)
-        {
+        if mode == Mode::Launch && launch.blocks > launch.kernel.blocks_at_once() {
             let cause = format!(
                 "all {} blocks must meet here, but the device runs fewer at once",
                 launch.blocks

@@ -3,7 +3,6 @@
 use tileproof_device::target::{Memory, Pipe};
 use tileproof_tensor::DType;
 
-use super::work::ATOMIC_ADD;
 use super::{Flow, Step, Val, Work};
 use crate::eval::formula::Formula;
 use crate::eval::number::{Elem, Lane};
@@ -50,9 +49,6 @@ impl Matrix {
     }
 }
 
-/// How an atomic store combines, and a code for that.
-pub(super) type Atomic = (Formula, u32);
-
 impl Step<'_, '_> {
     /// Copies each source to its destination, in one call. A scalar fills its destination.
     pub(super) fn transfer(&mut self, pipe: Pipe, moves: Vec<(Val, View)>) -> Flow {
@@ -60,9 +56,7 @@ impl Step<'_, '_> {
             Val::View(from) => (from.len(), from.elem.width()) == (to.len(), to.elem.width()),
             Val::Scalar(_) => true,
         };
-        let sources = moves
-            .iter()
-            .filter_map(|(from, _)| if let Val::View(v) = from { Some(v) } else { None });
+        let sources = moves.iter().filter_map(|(from, _)| from.as_view());
         self.check_sizes(sources.chain(moves.iter().map(|(_, to)| to)))?;
         if !moves.iter().all(fits) {
             return Err(self.mismatch());
@@ -86,22 +80,6 @@ impl Step<'_, '_> {
         Ok(Some((self.get(self.op.operand("pad_value"))?.clone(), to.whole_buffer())))
     }
 
-    fn atomic_kind(&self, kind: Option<&str>) -> Flow<Option<Atomic>> {
-        match kind {
-            None | Some("none") => Ok(None),
-            Some("add") => Ok(Some((Formula::ADD, ATOMIC_ADD))),
-            Some("max") => Ok(Some((Formula::MAX, 1))),
-            Some("min") => Ok(Some((Formula::MIN, 2))),
-            Some(other) => Err(self.unsupported(&format!("with the atomic `{other}`"))),
-        }
-    }
-
-    /// It holds for the core's later stores to GM.
-    pub(super) fn set_atomic(&mut self) -> Flow {
-        self.core.sync.atomic = self.atomic_kind(self.op.case("kind"))?;
-        Ok(())
-    }
-
     /// Writes what `convert` makes of `from`, atomically if the op or the core says so.
     fn store(
         &mut self,
@@ -110,21 +88,18 @@ impl Step<'_, '_> {
         to: View,
         convert: impl FnOnce(Vec<Lane>) -> Vec<Lane>,
     ) -> Flow {
-        let standing = self.core.sync.atomic.filter(|_| to.buffer.memory == Memory::Gm);
-        let (atomic, elem) = (self.atomic_kind(self.op.case("atomic_kind"))?.or(standing), to.elem);
-        let mut work = Work::new(pipe, vec![Val::View(from)], vec![to.clone()]);
-        if let Some((_, kind)) = atomic {
-            let of_type =
-                elem.format().map_or(elem.width() << 4, |format| 1 + format.dtype() as u32);
-            work.atomic = Some(of_type << 2 | kind);
-            work.reads.push(Val::View(to));
-        }
+        let elem = to.elem;
+        let is_global = to.buffer.memory == Memory::Gm
+            || !matches!(self.op.case("atomic_kind"), None | Some("none"));
+        let atomic = if is_global { self.atomic(elem)? } else { None };
+        let mut work = Work { atomic, ..Work::new(pipe, vec![Val::View(from)], vec![to.clone()]) };
+        work.reads.extend(atomic.map(|_| Val::View(to)));
         let undefined = self.undefined();
         self.carry_out(work, |mut lanes, noise| {
             let mut new = convert(lanes.swap_remove(0));
-            for ((formula, _), old) in atomic.iter().zip(lanes) {
+            for (atomic, old) in atomic.iter().zip(lanes) {
                 let combine = |(new, old): (&mut Lane, Lane)| {
-                    *new = formula.typed(elem, elem).apply(
+                    *new = atomic.formula().typed(elem, elem).apply(
                         [old, *new, Lane::default()],
                         undefined,
                         noise,
@@ -181,12 +156,23 @@ impl Step<'_, '_> {
         }
     }
 
+    /// The cube's routines never look at the stride of a matrix's columns in GM.
+    fn with_adjacent_columns(&self, matrix: View) -> View {
+        match *matrix.axes {
+            [rows, (columns, _)] if self.follows_library() => {
+                matrix.with_axes(vec![rows, (columns, 1)])
+            }
+            _ => matrix,
+        }
+    }
+
     /// The last strip of each row is filled up with zeros.
     pub(super) fn nd2nz(&mut self) -> Flow {
         let (from, to) =
             (self.view(self.op.operand("src"))?, self.updated(self.op.operand("dst"))?);
         self.check_sizes([&from, &to].into_iter())?;
         let [(rows, _), (columns, _)] = *from.axes else { return Err(self.mismatch()) };
+        let from = self.with_adjacent_columns(from);
         let matrix = Matrix::of(&to, rows, columns).filter(|_| from.elem == to.elem);
         let matrix = matrix.ok_or_else(|| self.mismatch())?;
         let moves =
@@ -248,7 +234,7 @@ impl Step<'_, '_> {
         let pipe = if op.name() == "hivm.hir.nz2nd" { Pipe::Mte3 } else { Pipe::Fixpipe };
         let unit_flag = self.unit_flag_mode()?;
         self.take_unit_flag(Pipe::Fixpipe, &matrix.view, unit_flag);
-        self.store(pipe, matrix.view.clone(), to.clone(), convert)?;
+        self.store(pipe, matrix.view.clone(), self.with_adjacent_columns(to.clone()), convert)?;
         self.pass_unit_flag(Pipe::Fixpipe, &from, unit_flag);
         self.give([Val::View(to)])
     }

@@ -13,8 +13,20 @@ use crate::eval::view::View;
 
 const NONE: Lane = Lane { bits: 0, mark: Mark { state: State::Known, source: 0 } };
 
-fn worst(lanes: &[Lane]) -> Mark {
+pub(super) fn worst(lanes: &[Lane]) -> Mark {
     lanes.iter().map(|lane| lane.mark).max().unwrap_or_default()
+}
+
+/// The moves that lay some parts one after another along an axis of the whole.
+pub(super) fn side_by_side(parts: Vec<View>, whole: &View, axis: usize) -> Vec<(Val, View)> {
+    let mut start = 0_i64;
+    let place = |part: View| {
+        let size = part.axes[axis].0;
+        let to = whole.clone().narrowed(axis, start, size, 1);
+        start = start.saturating_add(size);
+        (Val::View(part), to)
+    };
+    parts.into_iter().map(place).collect()
 }
 
 impl Step<'_, '_> {
@@ -32,10 +44,6 @@ impl Step<'_, '_> {
     fn source(&self) -> Flow<View> {
         let view = self.view(self.op.operand("src"))?;
         self.check_sizes([&view].into_iter()).map(|()| view)
-    }
-
-    fn fitting<T>(&self, found: Option<T>) -> Flow<T> {
-        found.ok_or_else(|| self.mismatch())
     }
 
     /// Each source with as many elements as the destination, or as a scalar.
@@ -73,14 +81,26 @@ impl Step<'_, '_> {
         let to = self.op.operand("dst").ok_or_else(|| self.unsupported(""))?;
         // A shift takes its type from what is shifted, and a select from what it chooses.
         let typical = self.op.group("src").nth(usize::from(self.op.name() == "hivm.hir.vsel"));
-        let (typed, sources) = (self.formula(typical, to)?, self.all(self.op.group("src"))?);
-        let to = self.destinations()?;
-        self.map(typed, sources, &to[0])
+        let typed = self.formula(typical, to)?;
+        let mut sources = self.all(self.op.group("src"))?;
+        let mut to = self.destinations()?.swap_remove(0);
+        self.adapt_operands(&mut sources, &mut to);
+        self.map(typed, sources, &to)
     }
 
     pub(super) fn wide_product(&mut self, is_unsigned: bool) -> Flow {
         let to = self.destinations()?;
-        let sources = self.stretched(self.all(self.op.group("src"))?, &to[0])?;
+        self.multiply_wide(self.all(self.op.group("src"))?, to, is_unsigned)
+    }
+
+    /// `to` takes the low halves and then the high ones.
+    pub(super) fn multiply_wide(
+        &mut self,
+        sources: Vec<Val>,
+        to: Vec<View>,
+        is_unsigned: bool,
+    ) -> Flow {
+        let sources = self.stretched(sources, &to[0])?;
         let (elem, len) = (to[0].elem.with_sign(is_unsigned), to[0].len());
         self.fitting(
             (to.len() == 2 && to[1].len() == len && elem.format().is_none()).then_some(()),
@@ -160,12 +180,22 @@ impl Step<'_, '_> {
 
     pub(super) fn scan(&mut self, formula: Formula) -> Flow {
         let (from, to) = (self.source()?, self.destinations()?.swap_remove(0));
-        let axes =
-            self.op.ints("cum_dims").filter(|axes| axes.len() == 1 && from.sizes() == to.sizes());
+        let Some(&[axis]) = self.op.ints("cum_dims") else { return Err(self.mismatch()) };
+        self.scan_along(formula, [from, to], axis, self.op.flag("reverse"))
+    }
+
+    pub(super) fn scan_along(
+        &mut self,
+        formula: Formula,
+        [from, to]: [View; 2],
+        axis: i64,
+        is_reversed: bool,
+    ) -> Flow {
+        self.fitting((from.sizes() == to.sizes()).then_some(()))?;
         let [from, to] = [from, to].map(|view| {
-            let view = view.with_last(axes?)?;
+            let view = view.with_last(&[axis])?;
             let last = view.axes.len() - 1;
-            Some(if self.op.flag("reverse") { view.reversed(last) } else { view })
+            Some(if is_reversed { view.reversed(last) } else { view })
         });
         let (from, to) = (self.fitting(from)?, self.fitting(to)?);
         let (run, typed) =
@@ -189,10 +219,14 @@ impl Step<'_, '_> {
         let operands = self.all(self.op.group("strides").chain(self.op.group("offset")))?;
         let (sizes, elem, len) = (to.sizes(), to.elem, to.len());
         self.fitting((self.op.group("strides").len() == sizes.len()).then_some(()))?;
+        // The library's routine for a line multiplies the first value by the line's stride in memory.
+        let scale = if self.follows_library() && sizes.len() == 1 { to.last().1 } else { 1 };
         self.carry_out(Work::new(Pipe::Vector, operands, vec![to]), |lanes, _| {
             let (terms, mark) = (lanes.concat(), worst(&lanes.concat()));
             let at = |mut position: usize| {
-                let mut value = terms.get(sizes.len()).map_or(0, |offset| offset.bits as i64);
+                let mut value = terms
+                    .get(sizes.len())
+                    .map_or(0, |offset| scale.wrapping_mul(offset.bits as i64));
                 for (&size, stride) in sizes.iter().zip(&terms).rev() {
                     value = value
                         .wrapping_add((position as i64 % size).wrapping_mul(stride.bits as i64));
@@ -213,7 +247,11 @@ impl Step<'_, '_> {
     pub(super) fn gather(&mut self) -> Flow {
         let (from, indices, to) =
             (self.source()?, self.view(self.op.operand("indices"))?, self.destinations()?);
-        let last = |view: &View| view.axes.last().map_or(1, |&(size, _)| size as usize);
+        self.gather_rows(from, indices, to)
+    }
+
+    pub(super) fn gather_rows(&mut self, from: View, indices: View, to: Vec<View>) -> Flow {
+        let last = |view: &View| view.last().0 as usize;
         let (run, taken, elem) = (last(&from), last(&indices), indices.elem);
         let rows_agree = from.len().saturating_mul(taken) == indices.len().saturating_mul(run);
         self.fitting((run > 0 && rows_agree && indices.sizes() == to[0].sizes()).then_some(()))?;
@@ -242,13 +280,28 @@ impl Step<'_, '_> {
 
     pub(super) fn sort(&mut self) -> Flow {
         let (from, to) = (self.source()?, self.destinations()?);
+        self.sort_along(
+            from,
+            to,
+            self.op.int("sort_axis").unwrap_or(-1),
+            self.op.flag("descending"),
+        )
+    }
+
+    /// `to` takes the values, and then perhaps their positions.
+    pub(super) fn sort_along(
+        &mut self,
+        from: View,
+        to: Vec<View>,
+        axis: i64,
+        descends: bool,
+    ) -> Flow {
         let rank = from.axes.len() as i64;
-        let axis = [self.op.int("sort_axis").unwrap_or(-1).checked_rem_euclid(rank).unwrap_or(0)];
+        let axis = [axis.checked_rem_euclid(rank).unwrap_or(0)];
         let along = |view: &View| view.with_last(&axis).filter(|_| view.sizes() == from.sizes());
         let (to, from) =
             (self.fitting(to.iter().map(along).collect())?, self.fitting(along(&from))?);
-        let (run, elem, descends) =
-            (from.axes[rank as usize - 1].0 as usize, from.elem, self.op.flag("descending"));
+        let (run, elem) = (from.last().0 as usize, from.elem);
         self.carry_out(Work::new(Pipe::Vector, vec![Val::View(from)], to), |lanes, _| {
             let mut sorted = [Vec::new(), Vec::new()];
             for line in lanes[0].chunks(run) {
@@ -283,12 +336,7 @@ impl Step<'_, '_> {
             )),
             "vflip" => moves.push((from.reversed(axis("flip_axis")), whole)),
             "vconcat" => {
-                let (axis, mut start) = (axis("dim"), 0_i64);
-                for source in sources {
-                    let size = source.axes[axis].0;
-                    moves.push((source, whole.clone().narrowed(axis, start, size, 1)));
-                    start = start.saturating_add(size);
-                }
+                return self.transfer(Pipe::Vector, side_by_side(sources, &whole, axis("dim")));
             }
             "vinterleave" => {
                 let (channels, size) = (sources.len() as i64, from.axes[last].0);

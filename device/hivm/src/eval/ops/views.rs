@@ -44,6 +44,12 @@ impl Step<'_, '_> {
                     if source.buffer.is_tensor { self.copy_of(source, first)? } else { source };
                 self.collapsed(&dense)?
             }
+            "reshape" if source.buffer.is_tensor => {
+                let sizes = self.result_sizes()?;
+                let dense = self.copy_of(source, first)?;
+                let reshaped = dense.with_axes(row_major(&sizes));
+                self.fitting((reshaped.len() == dense.len()).then_some(reshaped))?
+            }
             "expand_shape" => self.expanded(&source)?,
             "dim" => {
                 self.check_sizes([&source].into_iter())?;

@@ -3,7 +3,7 @@
 mod control;
 mod writer;
 
-use tileproof_hivm::eval::{Kernel, Launch, Outcome, compare};
+use tileproof_hivm::eval::{Kernel, Launch, Outcome, Question, compare};
 use tileproof_hivm::ir::{Editor, Module};
 use tileproof_hivm::{Form, parse};
 
@@ -41,7 +41,8 @@ pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<(Vec<Plan>, usize), Refusa
 fn compared(before: &Module, after: &Module) -> Result<usize, String> {
     let (before, after) = (Kernel::find(before, None)?, Kernel::find(after, None)?);
     let launch = Launch::default();
-    let comparison = compare(&launch.bind(&before)?, &launch.bind(&after)?, 0)?;
+    let comparison =
+        compare(&launch.bind(&before)?, &launch.bind(&after)?, Question::Refinement, 0)?;
     match comparison.outcome {
         Outcome::Agree | Outcome::AgreeWhereDefined(_) => Ok(comparison.compared),
         other => Err(format!("{other:?}")),
