@@ -216,9 +216,17 @@ pub struct FormArgs {
     /// nd or nz
     #[arg(long, value_name = "FORMAT", default_value_t)]
     pub weight_format: WeightFormat,
-    /// f16 or bf16
-    #[arg(long, value_name = "DTYPE", default_value_t = DType::F16, value_parser = out_dtype)]
-    pub out_dtype: DType,
+    /// f16 or bf16 [default: the type of the output's file, or else f16]
+    #[arg(long, value_name = "DTYPE", value_parser = out_dtype)]
+    pub out_dtype: Option<DType>,
+}
+
+impl FormArgs {
+    /// The output's type, given the one that its file records or is named with.
+    pub fn output_type(&self, of_file: Option<DType>) -> DType {
+        let of_file = of_file.filter(|dtype| matches!(dtype, DType::F16 | DType::BF16));
+        self.out_dtype.or(of_file).unwrap_or(DType::F16)
+    }
 }
 
 /// The grades that can be required. The others are only ever found.

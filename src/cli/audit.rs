@@ -96,14 +96,15 @@ impl Job<'_> {
 
     fn matmul(&mut self, args: &MatmulArgs) -> Result<Report, Error> {
         let tensors = MatmulTensors::read(args, &mut self.files)?;
-        let matmul = tensors.matmul(args);
+        let mut matmul = tensors.matmul(args, None);
         let checked = CheckedMatmul::new(&matmul).map_err(|error| self.files.blame(error))?;
         let (shape, rows) = ([checked.m, checked.layout.n], checked.grouped_rows());
         drop(checked);
         let actual_file = self.files.add(Operand::Actual, &self.settings.actual)?;
-        let actual = read_shaped(or_dtype(actual_file, args.form.out_dtype), &shape)?;
+        let actual = read_shaped(or_dtype(actual_file, matmul.out_dtype), &shape)?;
+        matmul.out_dtype = args.form.output_type(Some(actual.dtype()));
         audit_grouped_matmul(&matmul, &actual, &self.options(rows.saturating_mul(shape[1])))
-            .map_err(|error| self.blame(error, &actual, args.form.out_dtype, "--out-dtype"))
+            .map_err(|error| self.blame(error, &actual, matmul.out_dtype, "--out-dtype"))
     }
 
     /// `setting` is where the user can say that the output has the type that `actual` has.

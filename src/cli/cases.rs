@@ -89,7 +89,8 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
             (Operator::Scan(ScanSettings { dtype, reverse, exclusive, finite }), shared)
         }
         Cases::GroupedMatmul { ref form, pertoken_scale, bias, spare_rows, ref shared } => {
-            let FormArgs { act, group_list_type, weight_format, out_dtype } = *form;
+            let FormArgs { act, group_list_type, weight_format, .. } = *form;
+            let out_dtype = form.output_type(None);
             let matmul = MatmulSettings {
                 act,
                 group_list_type,

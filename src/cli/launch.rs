@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tileproof::ascend::{self, Problem};
-use tileproof::file::Destination;
+use tileproof::file::{Destination, Source};
 use tileproof::kernel::{CheckOptions, Program, trace};
 use tileproof::mlu::Logcumsumexp;
 use tileproof::{DType, LaunchReport, Operand, Provenance, RunOptions, RunReport, Tuning, Verdict};
@@ -96,7 +96,7 @@ impl<'a> Job<'a> {
         profile: Option<&Path>,
     ) -> Result<Ran, Error> {
         let tensors = MatmulTensors::read(args, &mut self.files)?;
-        let operands = tensors.matmul(args);
+        let operands = tensors.matmul(args, Source::parse(&self.args.out)?.dtype());
         let problem = Problem::of(&operands).map_err(|error| self.files.blame(error))?;
         let launch = ascend::GroupedMatmul::new(&problem, &ascend.settings())?;
         self.progress.say("running");

@@ -172,14 +172,15 @@ impl MatmulTensors {
         (is_exact && args.form.weight_format == WeightFormat::Nd).then_some([groups, k, n])
     }
 
-    pub fn matmul(&self, args: &MatmulArgs) -> GroupedMatmul<'_> {
+    /// `of_file` is the type of the output's file, if that is known.
+    pub fn matmul(&self, args: &MatmulArgs, of_file: Option<DType>) -> GroupedMatmul<'_> {
         let mut matmul = GroupedMatmul::new(&self.x, &self.weight, &self.group_list, &self.scale);
         matmul.pertoken_scale = self.pertoken_scale.as_ref();
         matmul.bias = self.bias.as_ref();
         matmul.activation = args.form.act;
         matmul.group_list_type = args.form.group_list_type;
         matmul.weight_format = args.form.weight_format;
-        matmul.out_dtype = args.form.out_dtype;
+        matmul.out_dtype = args.form.output_type(of_file);
         matmul
     }
 }

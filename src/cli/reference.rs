@@ -1,7 +1,7 @@
 //! `tileproof reference`.
 
 use serde_json::json;
-use tileproof::file::Destination;
+use tileproof::file::{Destination, Source};
 use tileproof::{Operand, Tensor, Verdict, grouped_matmul, logcumsumexp};
 use tileproof_tensor::{CheckedMatmul, Shape};
 
@@ -29,7 +29,7 @@ pub fn run(operator: &Reference) -> Result<Outcome, Error> {
         }
         Reference::GroupedMatmul { operands, .. } => {
             let tensors = MatmulTensors::read(operands, &mut files)?;
-            let matmul = tensors.matmul(operands);
+            let matmul = tensors.matmul(operands, Source::parse(&settings.out)?.dtype());
             let checked = CheckedMatmul::new(&matmul).map_err(|e| files.blame(e))?;
             let elements = checked.grouped_rows().saturating_mul(checked.layout.n);
             let result =

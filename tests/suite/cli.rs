@@ -180,7 +180,7 @@ fn a_matmul_is_audited_from_mixed_files() {
         "exact"
     );
     folder.assert_refused(
-        &format!("audit gmm {LAYER} --actual r.npy"),
+        &format!("audit gmm {LAYER} --out-dtype f16 --actual r.npy"),
         &["r.npy", "bf16", "--out-dtype"],
     );
 }

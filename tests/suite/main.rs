@@ -17,6 +17,7 @@ mod manual;
 mod matmul_audits;
 mod mlu;
 mod opt_cli;
+mod output_types;
 mod pages_cli;
 mod pass_guards;
 mod passes;

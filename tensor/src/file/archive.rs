@@ -1,5 +1,7 @@
 //! Chooses a tensor in a file that holds several. A choice is never made for the user.
 
+use std::collections::HashSet;
+
 use super::argument::{Argument, Literal};
 use super::error::{Cause, quote};
 
@@ -23,6 +25,15 @@ pub(super) fn choose(names: &[String], argument: &Argument) -> Result<Argument, 
         (Some(name), _) => return Err(Cause::NoSuchName { name: quote(name), names: list(names) }),
     }
     Ok(chosen)
+}
+
+/// Refuses a name that stands for two entries, since readers differ in which they take.
+pub(super) fn check_distinct<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), Cause> {
+    let mut seen = HashSet::new();
+    match names.find(|&name| !seen.insert(name)) {
+        Some(repeated) => Err(Cause::RepeatedName(quote(repeated))),
+        None => Ok(()),
+    }
 }
 
 /// Refuses a write with no name unless it only replaces an earlier write with no name.

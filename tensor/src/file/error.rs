@@ -97,6 +97,8 @@ pub(super) enum Cause {
 
     #[error("the archive holds no tensors; save one to it")]
     NoTensors,
+    #[error("two entries have the same name, {0}; save the file again with one of them renamed")]
+    RepeatedName(String),
     #[error("it holds several tensors; add :NAME to choose one of {0}")]
     NameNeeded(String),
     #[error("it holds no tensor named {name}; choose one of {names}")]

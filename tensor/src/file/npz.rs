@@ -8,7 +8,7 @@ use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::archive::DEFAULT_NAME;
+use super::archive::{DEFAULT_NAME, check_distinct};
 use super::argument::Argument;
 use super::error::{Cause, cut};
 use super::payload::Length;
@@ -50,6 +50,8 @@ impl<R: Read + Seek> Npz<R> {
         if zip.has_duplicate_names() {
             return Err(damaged("two members have the same name"));
         }
+        // NumPy gives the members `x` and `x.npy` one name, and takes the first.
+        check_distinct(members.iter().map(|member| tensor_name(member).unwrap_or(member)))?;
         if zip.offset() != 0 {
             return Err(damaged("other data comes before it"));
         }
@@ -96,6 +98,9 @@ pub(super) fn write<R: Read + Seek>(
     let name = name.unwrap_or(DEFAULT_NAME);
     let mut writer = ZipWriter::new_stream(FailsOnce(Some(out)));
     if let Some(Npz { mut zip, members, .. }) = existing {
+        if members.iter().any(|member| member == name && tensor_name(member).is_none()) {
+            return Err(io::Error::other("a member that is no tensor has that name"));
+        }
         writer.set_raw_comment(zip.comment().into())?;
         for (index, member) in members.iter().enumerate() {
             if tensor_name(member) != Some(name) {

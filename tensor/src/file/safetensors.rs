@@ -2,11 +2,13 @@
 //! is checked against the file's length, and then only the chosen tensor is read.
 
 use std::cmp::Reverse;
+use std::fmt;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
-use super::archive::DEFAULT_NAME;
+use super::archive::{DEFAULT_NAME, check_distinct};
 use super::argument::Argument;
 use super::error::{Cause, cut};
 use super::payload::{self, Payload, Stored};
@@ -47,10 +49,13 @@ impl<R: Read + Seek> Safetensors<R> {
         let following = length.checked_sub(data_start).ok_or(Cause::Truncated)?;
         let mut json = vec![0; size as usize];
         file.read_exact(&mut json)?;
-        let header: Metadata = serde_json::from_slice(&json).map_err(|error| Cause::Damaged {
+        let damaged = |error: serde_json::Error| Cause::Damaged {
             part: "safetensors header",
             detail: cut(&error.to_string(), 160),
-        })?;
+        };
+        let keys = serde_json::Deserializer::from_slice(&json).deserialize_map(Keys);
+        check_distinct(keys.map_err(damaged)?.iter().map(String::as_str))?;
+        let header: Metadata = serde_json::from_slice(&json).map_err(damaged)?;
         payload::check_length(header.data_len() as u64, following)?;
         Ok(Self { file, header, data_start })
     }
@@ -70,6 +75,25 @@ impl<R: Read + Seek> Safetensors<R> {
     fn bytes_at(&mut self, (start, end): (usize, usize)) -> io::Result<io::Take<&mut R>> {
         self.file.seek(SeekFrom::Start(self.data_start + start as u64))?;
         Ok(self.file.by_ref().take((end - start) as u64))
+    }
+}
+
+/// Lists every key of a JSON object. A map would keep only the last of two that are alike.
+struct Keys;
+
+impl<'de> Visitor<'de> for Keys {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Vec<String>, A::Error> {
+        let mut keys = Vec::new();
+        while let Some((key, IgnoredAny)) = entries.next_entry()? {
+            keys.push(key);
+        }
+        Ok(keys)
     }
 }
 

@@ -26,7 +26,7 @@ const BINARY: [(&str, &str); 7] = [
 const TEXT: [(&str, &str); 3] =
     [("savetxt_f32.txt", ""), ("savetxt_f64.csv", ":bf16"), ("savetxt_counts.tsv", ":i8:2x3")];
 
-fn zip_of(members: &[(&str, &[u8])], method: CompressionMethod) -> Vec<u8> {
+pub fn zip_of(members: &[(&str, &[u8])], method: CompressionMethod) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         writer.start_file(name, SimpleFileOptions::default().compression_method(method)).unwrap();

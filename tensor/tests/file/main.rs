@@ -3,6 +3,7 @@
 mod arguments;
 mod binary;
 mod damage;
+mod names;
 mod numbers;
 mod round_trip;
 mod support;
