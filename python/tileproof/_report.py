@@ -73,6 +73,7 @@ class Report(Rendered):
     max_ulp: float
     max_abs_error: float
     worst: Record | None
+    failing_groups: list[int]
     diagnosis: list[str]
     warnings: list[str]
 

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
 use tileproof_reference::Simd;
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
-use tileproof_tensor::{CheckedMatmul, Format, Real, with_real};
+use tileproof_tensor::{CheckedMatmul, Format, Group, Real, with_real};
 
 use super::diagnosis::{self, Evidence};
 use super::interval::{excess, is_same};
@@ -99,6 +99,8 @@ pub fn audit_matmul(
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
     let mut report = report(&subject, tally, assumptions.collect());
     report.survey.groups = checked.groups.iter().map(|group| group.rows.start).collect();
+    let fails = |group: &&Group| violations.count_in(group.rows.start * n..group.rows.end * n) > 0;
+    report.failing_groups = checked.groups.iter().filter(fails).map(|group| group.index).collect();
     report.warnings.extend(reference.overflow.map(|overflow| overflow.to_string()));
     if report.unjudged > 0 {
         report.warnings.push(format!(

@@ -86,6 +86,7 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
             subject.format,
             subject.simd,
         ),
+        failing_groups: Vec::new(),
         diagnosis: Vec::new(),
         warnings: (tally.own.1 && verdict == Verdict::Fail)
             .then(|| CUT_OFF.to_owned())

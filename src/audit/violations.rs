@@ -1,5 +1,6 @@
 //! Which elements broke the demand, at one bit each.
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,6 +25,37 @@ impl Violations {
     /// The positions, in rising order.
     pub fn positions(&self) -> impl Iterator<Item = usize> {
         self.0.iter().enumerate().flat_map(positions_in)
+    }
+
+    pub fn count_in(&self, span: Range<usize>) -> usize {
+        self.words_in(span).map(|(_, bits)| bits.count_ones() as usize).sum()
+    }
+
+    /// The positions that have these ranks, which must rise, among those in `span`.
+    pub fn select(&self, span: Range<usize>, ranks: impl Iterator<Item = usize>) -> Vec<usize> {
+        let mut ranks = ranks.peekable();
+        let mut selected = Vec::new();
+        let mut before = 0;
+        for (index, bits) in self.words_in(span) {
+            let through = before + bits.count_ones() as usize;
+            while let Some(rank) = ranks.next_if(|&rank| rank < through) {
+                let bit = (0..64).filter(|bit| bits >> bit & 1 == 1).nth(rank - before);
+                selected.extend(bit.map(|bit| index * 64 + bit));
+            }
+            before = through;
+        }
+        selected
+    }
+
+    /// Each word that meets `span`, after its index, with the bits outside `span` cleared.
+    fn words_in(&self, span: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        (span.start / 64..span.end.div_ceil(64)).map(move |index| {
+            let below = |end: usize| match end.saturating_sub(index * 64) {
+                64.. => u64::MAX,
+                bits => (1 << bits) - 1,
+            };
+            (index, self.0[index].load(Relaxed) & below(span.end) & !below(span.start))
+        })
     }
 
     pub fn all(&self, test: impl Fn(usize) -> bool + Sync) -> bool {

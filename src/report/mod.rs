@@ -23,7 +23,7 @@ pub(crate) use self::launch::{MODELLED, microseconds, summary as check_summary};
 pub(crate) use self::launch_page::LaunchPage;
 pub use self::launch_page::check_to_html;
 pub(crate) use self::survey::{Observation, Place, Sheet, Survey};
-pub(crate) use self::text::{count, decimal, list, table, wrapped};
+pub(crate) use self::text::{count, decimal, list, listed, named_groups, table, wrapped};
 use crate::DType;
 
 /// The answer of an audit.
@@ -120,6 +120,8 @@ pub struct Report {
     pub histogram: Vec<Bucket>,
     /// Other tools' measures, for information.
     pub measures: Measures,
+    /// The groups of a matmul that have a violation, by the index of their weight, in row order.
+    pub failing_groups: Vec<usize>,
     /// The usual explanations of a failure that fit this one.
     pub diagnosis: Vec<String>,
     /// What else a reader should know before relying on the verdict.

@@ -16,6 +16,31 @@ pub fn count(value: u64) -> String {
     groups.collect::<Vec<_>>().join(",")
 }
 
+/// `1, 2 and 5`.
+pub fn listed(items: &[impl ToString]) -> String {
+    let items: Vec<_> = items.iter().map(ToString::to_string).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `group 2`, or `groups 0, 1 and 4 to 9`. A long list is cut short.
+pub fn named_groups(groups: &[usize]) -> String {
+    const RUNS_SHOWN: usize = 12;
+    let mut runs = groups.chunk_by(|a, b| a + 1 == *b);
+    let mut parts = Vec::new();
+    for run in runs.by_ref().take(RUNS_SHOWN) {
+        match run {
+            [first, _, _, .., last] => parts.push(format!("{first} to {last}")),
+            _ => parts.extend(run.iter().map(ToString::to_string)),
+        }
+    }
+    let more = runs.flatten().count();
+    parts.extend((more > 0).then(|| format!("{more} more")));
+    format!("{} {}", if groups.len() == 1 { "group" } else { "groups" }, listed(&parts))
+}
+
 /// At most `letters` characters, the last of which says so if any are dropped.
 pub fn shortened(text: &str, letters: usize) -> String {
     match text.chars().nth(letters) {
@@ -122,6 +147,9 @@ impl Report {
             if last.index != first.index {
                 facts.push(("last violation", Shape(&last.index).to_string()));
             }
+        }
+        if !self.failing_groups.is_empty() {
+            facts.push(("violations in", named_groups(&self.failing_groups)));
         }
         facts
     }

@@ -322,7 +322,7 @@ fn look_alikes_get_their_own_explanation() {
     let local = in_tiles(&zeros, 4096);
     let carry = |i: usize| if i < 4096 { f64::NEG_INFINITY } else { local[4095] };
     let y: Vec<_> = (0..zeros.len()).map(|i| log_add_exp(carry(i), local[i])).collect();
-    assert_diagnosed(&audit::<f16>(&zeros, &y), &[]);
+    assert_diagnosed(&audit::<f16>(&zeros, &y), &["period 4096"]);
 }
 
 #[test]

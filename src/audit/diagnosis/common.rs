@@ -14,6 +14,8 @@ pub const TRUNCATION: &str =
 /// Too few wrong elements fit too many explanations.
 pub const ENOUGH_TO_TELL: u64 = 3;
 
+const FACTOR_SAMPLE: usize = 1 << 16;
+
 impl Evidence<'_> {
     /// Every violation holds one value, as untouched memory would.
     pub(super) fn unwritten(&self, lines: &Lines) -> Option<String> {
@@ -22,7 +24,9 @@ impl Evidence<'_> {
         let holds_fill = |position| is_same(self.actual.get(position), fill);
         let is_usual_fill = fill == 0.0 || fill.is_nan();
         let is_telling = is_usual_fill || self.report.violations >= ENOUGH_TO_TELL;
-        if !is_telling || !self.violations.all(holds_fill) {
+        // A negative zero is the work of arithmetic.
+        let is_computed = fill == 0.0 && fill.is_sign_negative();
+        if !is_telling || is_computed || !self.violations.all(holds_fill) {
             return None;
         }
         let fill = decimal(fill, self.format);
@@ -88,10 +92,11 @@ impl Evidence<'_> {
     /// The whole output is one multiple of the right one.
     pub(super) fn common_factor(&self) -> Option<String> {
         let pair = |position| (self.expected.get(position), self.actual.get(position));
-        let finite =
-            || (0..self.judged()).map(pair).filter(|(y, a)| y.is_finite() && a.is_finite());
+        // A sample gives the factor, and every element is then held to it.
+        let sample = (0..self.judged()).step_by((self.judged() / FACTOR_SAMPLE) | 1);
+        let finite = sample.map(pair).filter(|(y, a)| y.is_finite() && a.is_finite());
         let add = |(cross, own): (f64, f64), (y, a): (f64, f64)| (cross + y * a, own + y * y);
-        let (cross, own) = finite().fold((0.0, 0.0), add);
+        let (cross, own) = finite.fold((0.0, 0.0), add);
         let factor = cross / own;
         let shift = (factor - 1.0).abs();
         let allowance = 0.05 * shift.min(factor.abs());

@@ -1,16 +1,19 @@
 //! Explanations of a failed audit.
 //!
 //! Each one is a hypothesis about the kernel, and is named only if it accounts for the whole
-//! output, or for every violation. A diagnosis never changes a verdict, so its models are plain
-//! `f64` and need no proof.
+//! output, for every violation, or for a sample of the violations by far more than chance would. A
+//! diagnosis never changes a verdict, so its models are plain `f64` and need no proof.
 
 mod accuracy;
+mod carry;
 mod common;
 pub mod matmul;
 mod model;
+mod period;
 mod range;
 mod restart;
 pub mod scan;
+mod special;
 
 use tileproof_proofs::Arithmetic;
 use tileproof_tensor::{Format, Shape};

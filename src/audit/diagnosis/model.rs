@@ -29,6 +29,12 @@ impl Running {
         Self { total: f64::NEG_INFINITY, exclusive: lines.exclusive }
     }
 
+    /// The state after a step whose input was `x` and whose result was `result`.
+    pub fn resumed(lines: &Lines, result: f64, x: f64) -> Self {
+        let total = if lines.exclusive { log_add_exp(result, x) } else { result };
+        Self { total, exclusive: lines.exclusive }
+    }
+
     /// Takes in `x`, and returns the result at its step.
     pub fn next(&mut self, x: f64) -> f64 {
         let before = self.total;

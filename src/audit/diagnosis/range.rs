@@ -107,6 +107,12 @@ impl Trial<'_> {
                         Zone::MustOverflow => has_overflowed,
                         Zone::MayOverflow if has_overflowed => true,
                         _ if position == witness || !actual.is_finite() => false,
+                        Zone::MayBeCoarse if all_finite && violates => {
+                            // Each term loses at most the smallest normal number.
+                            let lost = (step + 1) as f64 * libm::exp(limits.floor - (y - shift));
+                            let rounding = 8.0 * evidence.format.ulp(y.abs().max(1.0));
+                            lost >= 0.5 || (actual - y).abs() <= 2.0 * lost + rounding
+                        }
                         Zone::MayBeCoarse => true,
                         Zone::Safe | Zone::MayOverflow => is_plausible,
                     }

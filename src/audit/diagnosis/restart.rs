@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::model::{Running, Trial};
+use super::period::gcd;
 use crate::report::{Borders, count};
 
 /// The steps at which some line restarts.
@@ -22,10 +23,6 @@ impl Restarts {
             divisors: [0, 1].map(|end| gcd(self.divisors[end], other.divisors[end])),
         }
     }
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 impl Trial<'_> {

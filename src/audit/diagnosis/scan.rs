@@ -6,6 +6,7 @@ use tileproof_tensor::Lines;
 use super::Evidence;
 use super::common::ENOUGH_TO_TELL;
 use super::model::{Running, Trial};
+use super::period::Axis;
 use crate::audit::interval::is_same;
 use crate::{Grade, Scan, Tensor};
 
@@ -28,11 +29,15 @@ pub fn explain<'a>(evidence: &'a Evidence, input: &'a Tensor, lines: Lines) -> V
     let tree = trial(ScanOrder::Tree);
 
     // The more a hypothesis predicts, the earlier it comes: the later ones fit much besides.
+    if let Some(found) = tree.finite_start() {
+        return vec![found];
+    }
     let others = telling.map_or(Vec::new(), |trial| trial.other_scans());
     if !others.is_empty() {
         return others;
     }
     let specific = fault(&[Trial::shifted, Trial::out_of_range, Trial::undefined_difference])
+        .or_else(|| tree.lost_nan())
         .or_else(|| tree.truncation())
         .or_else(|| (!evidence.breaks(Grade::Tree)).then(|| ONLY_STRICTER.to_owned()));
     if let Some(found) = specific {
@@ -41,15 +46,22 @@ pub fn explain<'a>(evidence: &'a Evidence, input: &'a Tensor, lines: Lines) -> V
     if let Some(found) = tree.serial_accumulation() {
         return [found].into_iter().chain(tree.serial_grade()).collect();
     }
-    let vaguer =
-        fault(&[Trial::untouched_input, Trial::restarts, Trial::ignored_tail, Trial::unwritten])
-            .or_else(|| evidence.narrower_type(input))
-            .or_else(|| tree.rounded_intermediates())
-            .or_else(|| evidence.common_factor())
-            .or_else(|| tree.stale_tail())
-            .or_else(|| tree.tree_accumulation())
-            .or_else(|| tree.jump())
-            .or_else(|| tree.swapped());
+    let misplaced = fault(&[
+        Trial::untouched_input,
+        Trial::misused_maximum,
+        Trial::restarts,
+        Trial::ignored_tail,
+    ]);
+    let vaguer = misplaced
+        .or_else(|| tree.periodic_violations(fault(&[Trial::unwritten])))
+        .or_else(|| evidence.narrower_type(input))
+        .or_else(|| tree.rounded_intermediates())
+        .or_else(|| evidence.common_factor())
+        .or_else(|| fault(&[Trial::wrong_carry]))
+        .or_else(|| tree.stale_tail())
+        .or_else(|| tree.tree_accumulation())
+        .or_else(|| tree.jump())
+        .or_else(|| tree.swapped());
     match vaguer {
         // A sound kernel whose sum has stalled can fit these too.
         Some(found) if evidence.report.grade == Grade::Serial => {
@@ -153,6 +165,23 @@ impl Trial<'_> {
 
     fn unwritten(&self) -> Option<String> {
         self.evidence.unwritten(&self.lines)
+    }
+
+    /// Adds the period of the violations, if they have one, to what is `known` of them.
+    fn periodic_violations(&self, known: Option<String>) -> Option<String> {
+        let shape = self.input.shape();
+        let along = |dim: usize| {
+            let stride: usize = shape[dim + 1..].iter().product();
+            (format!("the index along dim {dim}"), move |position| position / stride % shape[dim])
+        };
+        let others = (0..shape.len()).filter(|&dim| dim != self.lines.dim);
+        let dims: Vec<_> =
+            [self.lines.dim].into_iter().chain(others).take(shape.len()).map(along).collect();
+        let axes: Vec<Axis> = dims.iter().map(|(name, at)| (name.as_str(), at as _)).collect();
+        // Rounding errors alone can have a period, where the data or a sound tree has one.
+        let is_gross = self.evidence.report.max_ulp > 8.0 && self.evidence.breaks(Grade::Serial);
+        let period = is_gross.then(|| self.evidence.periodic(&axes)).flatten();
+        known.into_iter().chain(period).reduce(|known, period| format!("{known} {period}"))
     }
 
     /// Each line is right until its result stops changing.

@@ -1,4 +1,4 @@
-//! Why a grouped matmul failed. Most hypotheses are another matmul, which the output must pass.
+//! Hypotheses about all of a matmul's output. Most are another matmul, which the output must pass.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -6,53 +6,27 @@ use std::ops::Range;
 use tileproof_proofs::{EpilogueBound, Scaled};
 use tileproof_reference::gmm::{self, Run};
 use tileproof_reference::{Options, Value};
-use tileproof_tensor::{CheckedMatmul, Format, Group, Lines, WeightLayout};
+use tileproof_tensor::{CheckedMatmul, Format, Group, Lines};
 
-use super::Evidence;
-use super::common::{ENOUGH_TO_TELL, TRUNCATION};
+use super::mistake::{Mistake, other_format};
+use super::model::Model;
+use super::sample::FailingGroup;
+use crate::audit::diagnosis::Evidence;
+use crate::audit::diagnosis::common::{ENOUGH_TO_TELL, TRUNCATION};
 use crate::audit::gmm::factors;
 use crate::audit::interval::{excess, is_inside, is_same, is_truncation};
-use crate::{Activation, DType, Grade, GroupListType, GroupedMatmul, Scan, WeightFormat};
+use crate::{Activation, DType, GroupListType, GroupedMatmul, WeightFormat};
 
-pub fn explain(
-    evidence: &Evidence,
-    given: &GroupedMatmul,
-    matmul: &CheckedMatmul,
-    overflows: bool,
-) -> Vec<String> {
-    let trial = Trial { evidence, matmul };
-    if evidence.report.grade != Grade::None {
-        return vec![
-            "The output is within the `bounded` bound. It misses only the stricter demand."
-                .to_owned(),
-        ];
-    }
-    let mut found = Vec::new();
-    found.extend(trial.dropped_operands());
-    found.extend(trial.other_activation());
-    found.extend(trial.other_group_list(given));
-    found.extend(trial.other_weight_format());
-    found.extend(trial.other_cast());
-    found.extend(overflows.then(|| trial.overflowed_sums()).flatten());
-    if let ([], Ok(rows)) = (&found[..], Lines::new(evidence.actual.shape(), Scan::default())) {
-        let vaguer = evidence
-            .unwritten(&rows)
-            .or_else(|| evidence.common_factor())
-            .or_else(|| trial.epilogue_in_storage_type())
-            .or_else(|| trial.stale_tail(&rows));
-        found.extend(vaguer);
-    }
-    found
-}
-
-struct Trial<'a> {
-    evidence: &'a Evidence<'a>,
-    matmul: &'a CheckedMatmul<'a>,
+pub struct Trial<'a> {
+    pub evidence: &'a Evidence<'a>,
+    pub matmul: &'a CheckedMatmul<'a>,
+    pub model: &'a Model<'a>,
+    pub failing: &'a [FailingGroup<'a>],
 }
 
 impl Trial<'_> {
     /// Whether `test(run, i, position)` holds for every element of `other`.
-    fn all_elements(
+    pub fn all_elements(
         &self,
         other: &CheckedMatmul,
         test: impl Fn(&Run, usize, usize) -> bool + Sync,
@@ -61,6 +35,23 @@ impl Trial<'_> {
             let start = run.row * other.layout.n + run.first_column;
             (0..run.sums.len()).all(|i| test(run, i, start + i))
         })
+    }
+
+    pub fn failing_groups_alone(&self) -> CheckedMatmul<'_> {
+        let groups = self.failing.iter().map(|failing| failing.group.clone()).collect();
+        CheckedMatmul { groups, ..self.matmul.borrowed() }
+    }
+
+    /// Whether `other`, which makes `mistake`, fits. A sample rules most out at little cost.
+    fn fits_with(&self, mistake: &Mistake, other: &CheckedMatmul) -> bool {
+        let is_plausible = self.failing.first().is_some_and(|failing| {
+            failing
+                .sample()
+                .wrong
+                .iter()
+                .all(|cell| mistake.explains(self.model, failing.group, cell))
+        });
+        is_plausible && self.fits(other)
     }
 
     fn bound(&self, activation: Activation, compute: Format) -> EpilogueBound {
@@ -93,26 +84,27 @@ impl Trial<'_> {
         self.fits_in(other, self.compute())
     }
 
-    fn dropped_operands(&self) -> Vec<String> {
+    pub fn dropped_operands(&self) -> Vec<String> {
         let matmul = self.matmul;
         let variants = [
-            ("bias", matmul.bias.is_some(), CheckedMatmul { bias: None, ..matmul.borrowed() }),
+            ("bias", Mistake::NoBias, CheckedMatmul { bias: None, ..matmul.borrowed() }),
             (
                 "per-token scale",
-                matmul.pertoken_scale.is_some(),
+                Mistake::NoTokenScale,
                 CheckedMatmul { pertoken_scale: None, ..matmul.borrowed() },
             ),
         ];
-        let fitting = variants.iter().filter(|(_, is_given, other)| *is_given && self.fits(other));
+        let fitting = variants.iter().filter(|(_, mistake, other)| self.fits_with(mistake, other));
         fitting
             .map(|(name, ..)| format!("A missing {name} fits: the output is right without it."))
             .collect()
     }
 
-    fn other_activation(&self) -> Vec<String> {
+    pub fn other_activation(&self) -> Vec<String> {
         let own = self.matmul.activation;
         let fits = |&&activation: &&Activation| {
-            activation != own && self.fits(&CheckedMatmul { activation, ..self.matmul.borrowed() })
+            let other = CheckedMatmul { activation, ..self.matmul.borrowed() };
+            activation != own && self.fits_with(&Mistake::Activation(activation), &other)
         };
         let describe = |other| {
             format!("Another activation fits: the output is right for `{other}`, not `{own}`.")
@@ -120,7 +112,7 @@ impl Trial<'_> {
         Activation::ALL.iter().filter(fits).map(describe).collect()
     }
 
-    fn other_group_list(&self, given: &GroupedMatmul) -> Option<String> {
+    pub fn other_group_list(&self, given: &GroupedMatmul) -> Option<String> {
         let list = given.group_list.to_dtype(DType::I64).ok()?;
         let (own, m) = (given.group_list_type, self.matmul.m);
         let other = match own {
@@ -149,27 +141,16 @@ impl Trial<'_> {
         })
     }
 
-    fn other_weight_format(&self) -> Option<String> {
-        let own = self.matmul.layout;
-        let (format, mistake) = match own.format {
-            WeightFormat::Nz => (
-                WeightFormat::Nd,
-                "NZ read as ND fits: the kernel takes the NZ weight for a row-major one",
-            ),
-            _ => (
-                WeightFormat::Nz,
-                "The output is right if the weight is NZ. Either the file is NZ read as ND, and needs \
-                 `--weight-format nz`, or the kernel expects NZ and was given ND",
-            ),
-        };
-        let layout = WeightLayout { format, ..own };
+    pub fn other_weight_format(&self) -> Option<String> {
+        let layout = other_format(self.model)?;
         let weight = self.matmul.weight.get(..layout.storage_shape().iter().product())?;
         let other =
             CheckedMatmul { layout, weight: Cow::Borrowed(weight), ..self.matmul.borrowed() };
-        self.fits(&other).then(|| format!("{mistake}."))
+        let fits = self.fits_with(&Mistake::WeightFormat, &other);
+        fits.then(|| other_format_fits(self.matmul.layout.format).to_owned())
     }
 
-    fn other_cast(&self) -> Option<String> {
+    pub fn other_cast(&self) -> Option<String> {
         let (evidence, format) = (self.evidence, self.evidence.format);
         let is_clamped = |position| {
             let expected = evidence.expected.get(position);
@@ -190,12 +171,12 @@ impl Trial<'_> {
             fits(0.0) || fits(bound.at(factors(run, i)))
         };
         (evidence.report.violations >= ENOUGH_TO_TELL
-            && self.all_elements(self.matmul, is_truncated))
+            && self.all_elements(&self.failing_groups_alone(), is_truncated))
         .then(|| TRUNCATION.to_owned())
     }
 
     /// Every violation is where the sum leaves `i32`.
-    fn overflowed_sums(&self) -> Option<String> {
+    pub fn overflowed_sums(&self) -> Option<String> {
         let (activation, format) = (self.matmul.activation, self.matmul.out);
         let bound = self.bound(activation, self.compute());
         let all_violations = |test: &(dyn Fn(&Run, usize, usize) -> bool + Sync)| {
@@ -221,26 +202,50 @@ impl Trial<'_> {
         Some(format!("Every violation is where the integer sum leaves int32{behaviour}."))
     }
 
-    fn epilogue_in_storage_type(&self) -> Option<String> {
+    /// The bound in 16 bits is wide, so the errors must also look like rounding: common, mostly
+    /// small, and to both sides.
+    pub fn epilogue_in_storage_type(&self) -> Option<String> {
         let (report, format) = (self.evidence.report, self.evidence.format);
-        let is_widespread = report.violations >= ENOUGH_TO_TELL.max(report.judged / 100);
-        // The bound in 16 bits is wide, so most errors must also be as small as rounding makes them.
-        let within_a_step: u64 = report.histogram.iter().take(2).map(|bucket| bucket.count).sum();
-        let is_noise = within_a_step * 2 >= report.judged;
-        (is_widespread && is_noise && self.fits_in(self.matmul, format)).then(|| {
+        let rows: usize = self.failing.iter().map(|failing| failing.group.rows.len()).sum();
+        let elements = (rows * self.matmul.layout.n) as u64;
+        let is_widespread = report.violations >= ENOUGH_TO_TELL.max(elements / 20);
+        let far_off: u64 = report.histogram.iter().skip(2).map(|bucket| bucket.count).sum();
+
+        let cells = &self.failing.iter().max_by_key(|failing| failing.violations)?.sample().wrong;
+        let too_large =
+            cells.iter().filter(|cell| cell.actual.abs() > self.model.exact(cell).abs());
+        let too_large = too_large.count();
+        let is_two_sided = too_large.min(cells.len() - too_large) >= (cells.len() / 5).max(4);
+
+        let is_noise = is_widespread && far_off * 2 <= elements && is_two_sided;
+        (is_noise && self.fits_in(self.matmul, format)).then(|| {
             format!(
-                "An epilogue in the storage type fits: the errors are those of scaling and \
-                 activating in {format}. Keep f32 until the final cast."
+                "An epilogue in the storage type may be the cause: the errors are of the size that \
+                 scaling and activating in {format} makes, though a small fault would look the \
+                 same. Keep f32 until the final cast."
             )
         })
     }
 
-    fn stale_tail(&self, rows: &Lines) -> Option<String> {
+    pub fn stale_tail(&self, rows: &Lines) -> Option<String> {
         let start = self.evidence.index(self.evidence.wrong_tails(rows)?);
         Some(format!(
             "From {start} on, each failing row is wrong to its end, and the rest is right: that \
              part is unwritten, or computed from the wrong operands."
         ))
+    }
+}
+
+/// What it means that the output is right if the weight is not in its `own` format.
+pub fn other_format_fits(own: WeightFormat) -> &'static str {
+    match own {
+        WeightFormat::Nz => {
+            "NZ read as ND fits: the kernel takes the NZ weight for a row-major one."
+        }
+        _ => {
+            "The output is right if the weight is NZ. Either the file is NZ read as ND, and needs \
+             `--weight-format nz`, or the kernel expects NZ and was given ND."
+        }
     }
 }
 
