@@ -145,3 +145,12 @@ fn an_offset_is_not_called_an_underflow() {
         assert_diagnosed(&form.audit(spread, offset, f64::NEG_INFINITY), &[]);
     }
 }
+
+#[test]
+fn a_lone_input_that_underflows_is_not_called_an_exclusive_scan() {
+    for (x, phrase) in [(-104.0, "underflows f32"), (-4.0, "exclusive scan")] {
+        let [input, actual] = [x, f64::NEG_INFINITY].map(|value| tensor::<f32>(&[1], &[value]));
+        let report = audit_logcumsumexp(&input, &actual, Scan::default(), &AuditOptions::default());
+        assert_diagnosed(&report.unwrap(), &[phrase]);
+    }
+}

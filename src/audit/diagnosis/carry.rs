@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::model::{Running, Trial, log_add_exp};
-use super::period::Period;
+use super::period::{Period, Showing};
 use crate::report::{Borders, listed};
 
 const LINES_SAMPLED: usize = 32;
+/// Long lines are sampled more thinly, to keep near this many elements.
+const ELEMENTS_SAMPLED: usize = 1 << 20;
+const BREAKS_SAMPLED: usize = 1 << 10;
 /// More breaks than this, with no period, are no pattern.
 const FEW_BREAKS: usize = 4;
 /// A stretch between breaks must be this long to show that the scan goes on from its carry.
@@ -30,7 +33,8 @@ impl Trial<'_> {
             }
             breaks.extend(own);
         }
-        let steps: Vec<_> = breaks.into_iter().collect();
+        // Every line has been followed at least this far.
+        let steps: Vec<_> = breaks.into_iter().take(BREAKS_SAMPLED).collect();
         self.periodic_carry(&steps).or_else(|| self.few_wrong_carries(&steps, lines))
     }
 
@@ -78,13 +82,13 @@ impl Trial<'_> {
     fn failing_lines(&self) -> BTreeSet<usize> {
         let violations = self.evidence.violations;
         let count = violations.count_in(0..self.evidence.judged());
-        let shares = LINES_SAMPLED.min(count);
+        let shares = (ELEMENTS_SAMPLED / self.lines.len).clamp(2, LINES_SAMPLED).min(count);
         let ranks = (0..shares).map(|i| i * count / shares);
         let positions = violations.select(0..self.evidence.judged(), ranks);
         positions.into_iter().map(|position| self.lines.locate(position).0).collect()
     }
 
-    /// The steps whose result does not follow from the one before it. `None` if most are such.
+    /// The first steps whose result does not follow from the one before it. `None` if most are such.
     fn breaks_in(&self, line: usize) -> Option<Vec<usize>> {
         let format = self.evidence.format;
         let mut breaks = Vec::new();
@@ -100,6 +104,9 @@ impl Trial<'_> {
             if breaks.len() > 16 + step * 2 / 3 || (!follows && !actual.is_finite()) {
                 return None;
             }
+            if breaks.len() == BREAKS_SAMPLED {
+                break;
+            }
             before = actual;
         }
         Some(breaks)
@@ -109,7 +116,7 @@ impl Trial<'_> {
         let lines = self.lines;
         let mut indices: Vec<_> = steps.iter().map(|&step| lines.coordinate(step)).collect();
         indices.sort_unstable();
-        let period = Period::of(&indices)?;
+        let period = Period::of(&indices, Showing::Often)?;
         if let Some(phase) = period.phase() {
             let first = (phase + usize::from(lines.reverse)) % period.len;
             let borders = || Borders::every(period.len, first..lines.len);

@@ -5,9 +5,19 @@ use std::ops::Range;
 
 use super::Evidence;
 
-/// A period is sought among this many indices, and then held against all.
+/// A period is sought among the first violations and their first indices, and then held against all.
+const VIOLATIONS_SAMPLED: usize = 1 << 19;
 const INDICES_SAMPLED: usize = 1 << 14;
 const MAX_RUNS: usize = 4;
+
+/// At what share of its repeats a fault must show.
+#[derive(Clone, Copy)]
+pub enum Showing {
+    /// Each index stands for many elements, of which one is enough.
+    Mostly,
+    /// An activation or a small term can hide the fault at any one index.
+    Often,
+}
 
 /// The indices whose remainder by `len` lies in one of `runs`.
 pub struct Period {
@@ -18,7 +28,7 @@ pub struct Period {
 
 impl Period {
     /// The period that fits `indices` most closely, if chance would not. They rise strictly.
-    pub fn of(indices: &[usize]) -> Option<Self> {
+    pub fn of(indices: &[usize], showing: Showing) -> Option<Self> {
         let starts_a_run = |&i: &usize| i == 0 || indices[i - 1] + 1 != indices[i];
         let starts = (0..indices.len()).filter(starts_a_run).map(|i| indices[i]);
         let starts: Vec<_> = starts.take(2 * MAX_RUNS + 2).collect();
@@ -32,11 +42,11 @@ impl Period {
         lengths.extend((1..16).map(|power| 1 << power));
         lengths.sort_unstable();
         lengths.dedup();
-        let fitting = lengths.into_iter().filter_map(|len| Self::fitted(len, indices));
+        let fitting = lengths.into_iter().filter_map(|len| Self::fitted(len, indices, showing));
         fitting.min_by(|a, b| a.share().total_cmp(&b.share()))
     }
 
-    fn fitted(len: usize, indices: &[usize]) -> Option<Self> {
+    fn fitted(len: usize, indices: &[usize], showing: Showing) -> Option<Self> {
         let span = indices.last()? - indices.first()? + 1;
         if span <= 2 * len {
             return None;
@@ -45,9 +55,12 @@ impl Period {
         remainders.sort_unstable();
         let runs: Vec<_> = remainders.chunk_by(|a, b| b - a <= 1).collect();
 
-        // Neighbours often fail together, so only edges that recur show a period. An activation or a
-        // small term can hide a fault at some of the places where it lies.
-        let repeats = (3 * span).div_ceil(10 * len).max(3);
+        // Neighbours often fail together, so only edges that recur show a period.
+        let tenths = match showing {
+            Showing::Mostly => 7,
+            Showing::Often => 3,
+        };
+        let repeats = (tenths * span).div_ceil(10 * len).max(3);
         let has_firm_edges = |run: &&[usize]| {
             run.len() >= repeats
                 && run[repeats - 1] == run[0]
@@ -105,23 +118,25 @@ impl Evidence<'_> {
     /// Every violation lies at a few remainders of its index along one of `axes`, or of its
     /// row-major position.
     pub(super) fn periodic(&self, axes: &[Axis]) -> Option<String> {
-        // Little room is left for a pattern, and the search would visit every violation.
+        // Little room is left for a pattern.
         if self.report.violations > self.report.judged - self.report.judged / 32 {
             return None;
         }
         let mut is_failing = vec![false; self.judged()];
-        let mut period_along = |index_of: &(dyn Fn(usize) -> usize + Sync)| {
+        let mut period_along = |index_of: &(dyn Fn(usize) -> usize + Sync), showing| {
             is_failing.fill(false);
-            self.violations.positions().for_each(|position| is_failing[index_of(position)] = true);
+            let sample = self.violations.positions().take(VIOLATIONS_SAMPLED);
+            sample.for_each(|position| is_failing[index_of(position)] = true);
             let indices = (0..is_failing.len()).filter(|&index| is_failing[index]);
-            let period = Period::of(&indices.take(INDICES_SAMPLED).collect::<Vec<_>>())?;
+            let period = Period::of(&indices.take(INDICES_SAMPLED).collect::<Vec<_>>(), showing)?;
             self.violations.all(|position| period.contains(index_of(position))).then_some(period)
         };
-        let along_an_axis = axes.iter().find_map(|&(name, at)| Some((name, period_along(at)?)));
+        let along_an_axis =
+            axes.iter().find_map(|&(name, at)| Some((name, period_along(at, Showing::Mostly)?)));
         let (name, period) = along_an_axis.or_else(|| {
             // Whatever happens in every row recurs with the row's length, which is no news.
             let row = *self.actual.shape().iter().rfind(|&&extent| extent > 1)?;
-            let period = period_along(&|position| position)?;
+            let period = period_along(&|position| position, Showing::Often)?;
             let is_news = !period.len.is_multiple_of(row)
                 && (period.runs.len() == 1 || !row.is_multiple_of(period.len));
             is_news.then_some(("the row-major position", period))

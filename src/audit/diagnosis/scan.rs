@@ -32,7 +32,9 @@ pub fn explain<'a>(evidence: &'a Evidence, input: &'a Tensor, lines: Lines) -> V
     if let Some(found) = tree.finite_start() {
         return vec![found];
     }
-    let others = telling.map_or(Vec::new(), |trial| trial.other_scans());
+    // In a line of one element, an exp that underflows gives the exclusive scan too.
+    let unambiguous = telling.filter(|trial| lines.len > 1 || trial.out_of_range().is_none());
+    let others = unambiguous.map_or(Vec::new(), |trial| trial.other_scans());
     if !others.is_empty() {
         return others;
     }
