@@ -19,8 +19,23 @@ def test_a_sweep_is_safe_until_it_leaves_its_buffer():
     assert finding.launch == "--blocks 2 --arg rows=5"
 
 
+def test_an_alias_shows_a_race_which_can_be_allowed():
+    in_place = {"blocks": 2, "args": {"rows": 2}, "alias": {"y": "x"}}
+    assert {found.kind for found in tileproof.check_hivm(RUNNING_SUM, **in_place).findings} == {
+        "race"
+    }
+    allowed = tileproof.check_hivm(RUNNING_SUM, allow=["race"], **in_place)
+    assert allowed and "race" in {found.kind for found in allowed.warnings}
+    with pytest.raises(ValueError, match="discarded-read"):
+        tileproof.check_hivm(RUNNING_SUM, allow=["races"], **in_place)
+
+
+def test_one_assumed_block_is_no_pass():
+    assert tileproof.check_hivm(RUNNING_SUM, args={"rows": 1}).verdict == "undecided"
+
+
 def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
-    report = tileproof.check_hivm(RUNNING_SUM)
+    report = tileproof.check_hivm(RUNNING_SUM, 1)
     assert not report and "--arg arg2" in report.obstacles[0]
     with pytest.raises(ValueError, match="text:1:"):
         tileproof.check_hivm("func.func (")

@@ -61,8 +61,13 @@ class Answer:
     saved: dict[int, Array] = field(default_factory=dict)
 
     @property
+    def checked(self) -> dict[str, Any]:
+        """The report of a check, which a run holds if it made one."""
+        return self.report.get("check") or self.report
+
+    @property
     def findings(self) -> list[dict[str, Any]]:
-        return list(self.report.get("check", self.report).get("findings", []))
+        return list(self.checked.get("findings", []))
 
     @property
     def kinds(self) -> set[str]:
@@ -72,11 +77,11 @@ class Answer:
     def reason(self) -> str:
         if self.findings:
             return f"{self.findings[0]['kind']}: {self.findings[0]['message']}"
-        for obstacle in self.report.get("check", self.report).get("obstacles", []):
+        for obstacle in self.checked.get("obstacles", []):
             return str(
                 obstacle.get("message", obstacle) if isinstance(obstacle, dict) else obstacle
             )
-        return str(self.report.get("verdict", f"exit status {self.status}"))
+        return str(self.report.get("message") or self.report["verdict"])
 
 
 @dataclass(frozen=True)

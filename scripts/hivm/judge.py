@@ -10,11 +10,9 @@ import kernel_tree as tree
 from command_line import FOUND, PASSED, UNDECIDED, Answer, Launch, Tileproof, ToolError
 from emit import emit
 from evaluate import final_buffers, initial_buffers, trials
-from vendor import FIRST_ARGUMENT, CompileFailure, before_and_after_cv, compile_kernel
+from vendor import FIRST_ARGUMENT, CompileFailure, compile_kernel
 
 SOURCE = Path("kernel.ttadapter.mlir")
-BEFORE_CV = Path("kernel.before-cv.mlir")
-AFTER_CV = Path("kernel.after-cv.mlir")
 BEFORE = Path("kernel.before-local-plan.mlir")
 FINAL = Path("kernel.mlir")
 
@@ -67,11 +65,6 @@ class Bench:
         dumps.write(folder, FINAL.stem)
         if self.tileproof is None:
             return Outcome(Category.COMPILED)
-        if "linalg.matmul" in source and (
-            stages := before_and_after_cv(self.compiler, source, kernel.variant)
-        ):
-            (folder / BEFORE_CV).write_text(stages[0])
-            (folder / AFTER_CV).write_text(stages[1])
         panel = Panel(
             kernel, Tileproof(self.tileproof, folder, self.tileproof_timeout), dumps.final
         )
@@ -107,66 +100,46 @@ class Panel:
     def trial(self, scalars: dict[str, int], sweep: Answer) -> Outcome:
         launch = self.launch([str(value) for value in scalars.values()])
         run = self.tileproof.run(FINAL, launch)
-        equiv = self.tileproof.equiv(BEFORE, FINAL, launch)
+        equiv = self.tileproof.equiv(SOURCE, FINAL, launch)
         wrong = self.mismatch(run, scalars)
         if run.status == equiv.status == PASSED and not wrong:
             return Outcome(Category.CLEAN)
 
         check = self.tileproof.check(FINAL, launch)
         earlier = self.tileproof.run(BEFORE, launch)
+        source = self.tileproof.run(SOURCE, launch)
         wrong_earlier = self.mismatch(earlier, scalars)
-        answers = (check, run, equiv, earlier)
+        answers = (check, run, equiv, earlier, source)
         commands = tuple(answer.command for answer in answers)
         detail = f"check: {check.reason}; equiv: {equiv.reason}; NumPy: {wrong or 'no mismatch'}"
         is_safe = check.status == PASSED
-        if is_safe and wrong and wrong_earlier and (fault := self.early_fault(launch, scalars)):
-            return fault
         contradictions = {
+            "the source differs from NumPy": self.mismatch(source, scalars),
             "the sweep is safe, but one of its launches is not": (
                 sweep.status == PASSED and not is_safe
             ),
-            "equiv passes, but only one dump agrees with NumPy": (
-                equiv.status == PASSED
-                and bool(run.saved and earlier.saved)
-                and bool(wrong) != bool(wrong_earlier)
+            "equiv passes, but the final dump differs from NumPy": equiv.status == PASSED and wrong,
+            # A fault of planning or of syncs is one that the check must find by itself.
+            "check is safe, but only the final dump differs from NumPy": (
+                is_safe and wrong and not wrong_earlier
             ),
-            # Either a pass before planning or tileproof's arithmetic is wrong.
-            "check is safe, but both dumps differ from NumPy": is_safe and wrong and wrong_earlier,
-            "check is safe, but the final dump differs from NumPy": is_safe and wrong,
-            "only the earlier dump differs from NumPy": is_safe and wrong_earlier,
+            "only the earlier dump differs from NumPy": is_safe and wrong_earlier and not wrong,
             "check is safe, but run has a finding": is_safe and run.status == FOUND,
             "check is safe and NumPy agrees, but equiv fails": (
-                is_safe and run.saved and equiv.status == FOUND
+                is_safe and run.saved and not wrong and equiv.status == FOUND
             ),
         }
         for claim, holds in contradictions.items():
             if holds:
                 return Outcome(Category.DISAGREEMENT, claim, detail, commands)
-        if check.status != FOUND:
+        if FOUND not in (check.status, equiv.status):
             return undecided(next(answer for answer in answers if answer.status == UNDECIDED))
+        finding = self.signature(check) or "miscompile"
         if not wrong:
-            return Outcome(Category.FINDING, self.signature(check), detail, commands)
+            return Outcome(Category.FINDING, finding, detail, commands)
         stage = "wrong before planning too" if wrong_earlier else "right before planning"
-        signature = f"{self.signature(check)}; {stage if earlier.saved else 'earlier dump not run'}"
+        signature = f"{finding}; {stage if earlier.saved else 'earlier dump not run'}"
         return Outcome(Category.WRONG_VALUES, signature, detail, commands)
-
-    def early_fault(self, launch: Launch, scalars: dict[str, int]) -> Outcome | None:
-        """What `equiv` finds, if the kernel agrees with NumPy before the Cube-Vector passes."""
-        if not (self.tileproof.folder / BEFORE_CV).exists():
-            return None
-        run = self.tileproof.run(BEFORE_CV, launch)
-        if run.status != PASSED or self.mismatch(run, scalars):
-            return None
-        suspects = {AFTER_CV: "the Cube-Vector passes change the result"}
-        # Any other difference after them could as well be an error in tileproof.
-        loads = (node for node in tree.walk(*self.kernel.body) if isinstance(node, tree.Load))
-        if any(load.masked_axis == 1 and load.padding != 0 for load in loads):
-            suspects[FINAL] = "the result changes with the tiled layout of a padded load"
-        for dump, signature in suspects.items():
-            equiv = self.tileproof.equiv(BEFORE_CV, dump, launch)
-            if equiv.status == FOUND:
-                return Outcome(Category.WRONG_VALUES, signature, equiv.reason, (equiv.command,))
-        return None
 
     def mismatch(self, run: Answer, scalars: dict[str, int]) -> str | None:
         if run.saved:

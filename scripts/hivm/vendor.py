@@ -104,12 +104,10 @@ def compile_kernel(compiler: Path, source: str, variant: str, timeout: float) ->
     raise CompileFailure("refused", first_error(log) or "no reason given")
 
 
-def before_and_after_cv(
-    compiler: Path, source: str, variant: str = "default"
-) -> tuple[str, str] | None:
+def before_and_after_cv(compiler: Path, source: str) -> tuple[str, str] | None:
     """The module that the Cube-Vector passes get, and the one that they leave to be split."""
     stages = (CUBE_VECTOR_PASS, "hivm-split-mix-kernel")
-    flags = [*FLAGS[:-1], *OPTION_SETS[variant], f"--mlir-print-ir-before={','.join(stages)}"]
+    flags = [*FLAGS[:-1], f"--mlir-print-ir-before={','.join(stages)}"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.mlir").write_text(source)
         command = [str(compiler), "in.mlir", "-o", "out", *flags]

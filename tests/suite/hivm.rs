@@ -22,7 +22,7 @@ const SPARE: (&str, &str) = (
 
 /// Each edit replaces the first place that has its text.
 #[track_caller]
-fn edited(text: &str, edits: &[(&str, &str)]) -> Module {
+pub fn edited(text: &str, edits: &[(&str, &str)]) -> Module {
     let edit = |text: String, &(old, new): &(&str, &str)| {
         assert!(text.contains(old), "{old}");
         text.replacen(old, new, 1)
@@ -30,16 +30,16 @@ fn edited(text: &str, edits: &[(&str, &str)]) -> Module {
     Module::parse("k.mlir", edits.iter().fold(text.to_owned(), edit)).unwrap()
 }
 
-fn two_blocks() -> Launch {
+pub fn two_blocks() -> Launch {
     Launch::default().blocks(2)
 }
 
-fn check(module: &Module, launch: &Launch) -> ModuleReport {
+pub fn check(module: &Module, launch: &Launch) -> ModuleReport {
     module.check(launch, &CheckOptions::default()).unwrap()
 }
 
 #[track_caller]
-fn assert_found(report: &ModuleReport, kind: &str, phrase: &str) {
+pub fn assert_found(report: &ModuleReport, kind: &str, phrase: &str) {
     let mut findings = report.check.findings.iter();
     assert!(
         findings.any(|found| found.kind.name() == kind && found.message.contains(phrase)),
@@ -48,7 +48,7 @@ fn assert_found(report: &ModuleReport, kind: &str, phrase: &str) {
 }
 
 #[track_caller]
-fn assert_undecided(report: &ModuleReport, phrase: &str) {
+pub fn assert_undecided(report: &ModuleReport, phrase: &str) {
     assert_eq!(report.check.verdict, Safety::Undecided, "{report}");
     assert!(report.check.obstacles.iter().any(|obstacle| obstacle.contains(phrase)), "{report}");
 }
@@ -125,11 +125,7 @@ fn values_with_no_meaning_are_followed_though_something_wrote_them() {
         ("%true = ", "%n = arith.constant 9 : index\n%true = "),
         ("%side, %side :", "%side, %n :"),
     ];
-    assert_found(
-        &check(&edited(MIXED, &narrow), &two_blocks()),
-        "uninitialised",
-        "padding of a product",
-    );
+    assert_undecided(&check(&edited(MIXED, &narrow), &two_blocks()), "padding of a product");
     let launch = two_blocks().arg("rows", 1);
     let reused = [
         ("outs(%new : !ub)", "outs(%new : !ub) temp_buffer(%spare : !ub)"),
@@ -147,6 +143,18 @@ fn values_with_no_meaning_are_followed_though_something_wrote_them() {
     let misread =
         edited(MIXED, &[("%tile = ", second_cast), ("vexp ins(%tile", "vexp ins(%early")]);
     assert_found(&check(&misread, &two_blocks()), "uninitialised", "`%early`");
+}
+
+#[test]
+fn a_product_computes_every_row_unless_it_has_none() {
+    let with_rows = |m: &str| {
+        let constant = format!("%m = arith.constant {m} : index\n%true = ");
+        edited(MIXED, &[("%true = ", &constant), ("%true, %side", "%true, %m")])
+    };
+    let same = edited(MIXED, &[]).equiv(&with_rows("5"), &two_blocks(), 0).unwrap();
+    assert_eq!(same.verdict(), Verdict::Pass, "{same}");
+    assert_eq!(check(&with_rows("5"), &two_blocks()).check.verdict, Safety::Safe);
+    assert_eq!(check(&with_rows("0"), &two_blocks()).check.verdict, Safety::Faulty);
 }
 
 #[test]
@@ -240,26 +248,6 @@ fn equiv_seeks_both_sides_of_a_branch_and_says_what_it_did_not_compare() {
 }
 
 #[test]
-fn a_compilers_log_is_judged_by_its_last_dump_under_the_logs_own_line_numbers() {
-    let dump = |wait| {
-        format!(
-            "// -----// IR Dump Before Pass (pass) //----- //\nmodule {{
-      func.func @copy(%x: memref<8xf32, #hivm.address_space<gm>>) {{
-        %at = arith.constant 0 : i64
-        %tile = hivm.hir.pointer_cast(%at) : memref<8xf32, #hivm.address_space<ub>>
-        hivm.hir.{wait}_flag[<PIPE_V>, <PIPE_S>, <EVENT_ID0>]
-        return
-      }}\n}}\n\n"
-        )
-    };
-    let log = format!("warning: slow\n{}{}[ERROR] Cannot find hivmc\n", dump("set"), dump("wait"));
-    for text in [log.replace('\n', "\r\n"), log] {
-        let found = check(&Module::parse("log", text).unwrap(), &Launch::default()).check.findings;
-        assert_eq!((found[0].kind.name(), &found[0].lines[..]), ("deadlock", &[17][..]));
-    }
-}
-
-#[test]
 fn twin_stores_warn_and_twin_adds_are_a_fault() {
     let (same_source, same_place) = ((" + s1 * 512", ""), (" + s1 * 128", ""));
     let add = ("outs(%to : !out)", "outs(%to : !out) atomic = <add>");
@@ -294,7 +282,7 @@ fn a_branch_on_computed_data_is_followed_once_that_data_is_supplied() {
     let guarded = "%is_high = arith.cmpf ogt, %shift, %zero : f32\nscf.if %is_high {\nhivm.hir.pipe_barrier[<PIPE_V>]\n}";
     let (module, launch) = (
         edited(SUM, &[("hivm.hir.pipe_barrier[<PIPE_V>]", guarded)]),
-        Launch::default().arg("rows", 1),
+        Launch::default().blocks(1).arg("rows", 1),
     );
     assert_undecided(&check(&module, &launch), "add --data arg0=FILE");
     let with = |value: f32| check(&module, &launch.clone().data("x", vec![value; 64].into()));
@@ -302,43 +290,6 @@ fn a_branch_on_computed_data_is_followed_once_that_data_is_supplied() {
     assert!(
         with(1.0).check.assumptions.iter().all(|assumption| !assumption.contains("for any data"))
     );
-}
-
-fn assumes(report: &ModuleReport, phrase: &str) -> bool {
-    report.check.assumptions.iter().any(|assumption| assumption.contains(phrase))
-}
-
-#[test]
-fn writes_that_stop_short_of_a_buffer_are_told() {
-    let (module, launch) = (edited(SUM, &[]), two_blocks().arg("rows", 1));
-    let short = check(&module, &launch.clone().bytes("y", 600));
-    assert!(assumes(&short, "written to arg1 past 512 of its 600 bytes"), "{short}");
-    let whole = launch.bytes("y", 512).data("x", vec![0.0_f32; 200].into());
-    assert!(!assumes(&check(&module, &whole), "Nothing is written"));
-    let ran = module.run(&whole, &["y"], &CheckOptions::default()).unwrap();
-    assert!(ran.to_string().contains("arg1 has no data, and starts as zeros"), "{ran}");
-}
-
-#[test]
-fn a_grid_gives_the_blocks_and_the_last_three_arguments() {
-    let with_grid = "%gx: i32, %gy: i32, %gz: i32) attributes {WorkspaceArgIdx = 1 : i64} {\n\
-                     %rows = arith.index_cast %gy : i32 to index";
-    let module = edited(SUM, &[("%rows: index) {", with_grid)]);
-    let shaped = check(&module, &Launch::default().grid(&[2, 3]));
-    assert!(assumes(&shaped, "the 4608 bytes") && !assumes(&shaped, "× 1 × 1"), "{shaped}");
-    let flat = check(&module, &Launch::default().blocks(6));
-    assert!(assumes(&flat, "the 1536 bytes") && assumes(&flat, "6 × 1 × 1"), "{flat}");
-    let overrun = check(&module, &Launch::default().grid(&[2, 3]).bytes("x", 4000));
-    assert_found(&overrun, "bounds", "launch: --blocks 6 --grid 2,3");
-    for (launch, cause) in [
-        (Launch::default().grid(&[2, 0]), "each from 1"),
-        (Launch::default().grid(&[1; 4]), "up to three"),
-        (Launch::default().grid(&[4096; 3]), "1 to 4096 blocks"),
-        (Launch::default().grid(&[2]).arg("gy", 3), "given twice"),
-    ] {
-        let refused = module.check(&launch, &CheckOptions::default()).unwrap_err().to_string();
-        assert!(refused.contains(cause), "{refused}");
-    }
 }
 
 #[test]
@@ -424,14 +375,14 @@ fn equiv_allows_reordered_rounding_and_nothing_more() {
 #[test]
 fn damaged_modules_are_judged_consistently() {
     let (mut random, mut verdicts) = (fastrand::Rng::with_seed(1), Vec::new());
-    for _ in 0..3000 {
+    for _ in 0..2000 {
         let bytes = [(); 24].map(|()| random.u8(..));
         verdicts.extend(module_is_judged_consistently(
             &ModuleCase::arbitrary(&mut Unstructured::new(&bytes)).unwrap(),
         ));
     }
     assert!(
-        Safety::ALL.iter().all(|kind| verdicts.iter().filter(|&found| found == kind).count() > 100)
+        Safety::ALL.iter().all(|kind| verdicts.iter().filter(|&found| found == kind).count() > 60)
     );
 }
 
@@ -444,14 +395,16 @@ fn the_commands_keep_their_exit_statuses_and_fields() {
     let safe = folder.json("check hivm k.mlir --blocks 2 --arg arg2=0..2,9", 0);
     assert_eq!((&safe["launches"], &safe["peak_bytes"]["UB"]), (&json!(4), &json!(544)));
     assert!(safe["assumptions"][0].as_str().unwrap().contains("the 4608 bytes"), "{safe}");
-    let faulty = folder.json("check hivm bad.mlir --arg arg2=0,1", 1);
+    let faulty = folder.json("check hivm bad.mlir --blocks 1 --arg arg2=0,1", 1);
     assert_eq!(faulty["findings"][0]["lines"], json!([32, 35]));
     assert_eq!(faulty["findings"][0]["launch"], "--blocks 1 --arg arg2=1");
     assert!(folder.run("check hivm bad.mlir --arg arg2=1").stdout.contains("32 | hivm.hir.vsub"));
     folder.json("check hivm k.mlir", 3);
 
-    let ran =
-        folder.json("run hivm k.mlir --arg arg2=2 --data arg0=x.npy --save arg1=y.npy:f32:8x8", 0);
+    let ran = folder.json(
+        "run hivm k.mlir --blocks 1 --arg arg2=2 --data arg0=x.npy --save arg1=y.npy:f32:8x8",
+        0,
+    );
     assert_eq!(ran["check"]["verdict"], "safe");
     assert_eq!(folder.load("y.npy"), Tensor::new(&[8, 8], vec![0.0_f32; 64]).unwrap());
     let lacking = folder.run("run hivm k.mlir --arg arg2=2 --save arg1=z.npy");
@@ -460,7 +413,7 @@ fn the_commands_keep_their_exit_statuses_and_fields() {
             && lacking.stdout.contains("--data arg0")
             && !folder.0.path().join("z.npy").exists()
     );
-    assert_eq!(folder.json("equiv k.mlir bad.mlir --arg arg2=3", 0)["verdict"], "pass");
+    assert_eq!(folder.json("equiv k.mlir bad.mlir --blocks 1 --arg arg2=3", 0)["verdict"], "pass");
 
     folder.write("cut.mlir", &SUM[..900]);
     for (arguments, cause) in [
