@@ -118,21 +118,12 @@ impl Equivalence {
             Outcome::Agree => format!(
                 "Of {compared} elements, {inexact} differ, by no more than rounding explains."
             ),
-            Outcome::Differ(Difference {
-                output,
-                index,
-                values: [old, new],
-                allowed,
-                count,
-                stale,
-                data,
-            }) => {
+            Outcome::Differ(difference) => {
+                let Difference { output, index, values: [old, new], allowed, count, stale, data } =
+                    &**difference;
                 let reason = match stale {
                     Some((side, source)) => {
-                        format!(
-                            "The {} comes from overwritten or unwritten bytes of {source}.",
-                            side.name()
-                        )
+                        format!("The {} comes from undefined contents of {source}.", side.name())
                     }
                     None => format!("Rounding explains up to {allowed:.1e}."),
                 };
@@ -150,7 +141,8 @@ impl Equivalence {
     /// One JSON object with `"schema": 1`.
     pub fn to_json(&self) -> String {
         let difference = match &self.outcome {
-            Outcome::Differ(Difference { output, index, values, allowed, count, .. }) => {
+            Outcome::Differ(difference) => {
+                let Difference { output, index, values, allowed, count, .. } = &**difference;
                 let [before, after] = values.each_ref().map(|text| {
                     text.parse::<i64>()
                         .map_or_else(|_| json_number(text.parse().unwrap_or(f64::NAN)), Into::into)

@@ -238,13 +238,11 @@ fn equiv_seeks_both_sides_of_a_branch_and_says_what_it_did_not_compare() {
     let equiv =
         |limit| branching(limit, "vabs").equiv(&branching(limit, "vrelu"), &launch, 0).unwrap();
     assert_eq!(equiv("50.0").verdict(), Verdict::Fail);
-    assert!(equiv("5.0e9").to_string().contains("went only one way"));
+    assert_eq!(equiv("5.0e9").verdict(), Verdict::Fail);
+    assert!(equiv("0x7F800000").to_string().contains("went only one way"));
     let unset = edited(SUM, &[("hivm.hir.vbrc ins(%zero : f32) outs(%start : !ub)", "")]);
     let found = unset.equiv(&edited(SUM, &[]), &launch, 0).unwrap();
-    assert!(
-        found.verdict() == Verdict::Undecided && found.to_string().contains("`%start`"),
-        "{found}"
-    );
+    assert!(found.verdict() == Verdict::Fail && found.to_string().contains("`%start`"), "{found}");
 }
 
 #[test]
@@ -354,8 +352,8 @@ fn equiv_allows_reordered_rounding_and_nothing_more() {
     for (old, new, phrase) in [
         ("constant 0.0", "constant 1.0e-4", "--arg rows=0"),
         ("(s0 * 64)", "(s0 * 65)", "of arg1"),
-        ("constant 512", "constant 0", "overwritten or unwritten"),
-        ("+ s2) * 64)", "+ s2) * 64 - 1)", "Only the second"),
+        ("constant 512", "constant 0", "comes from undefined contents"),
+        ("+ s2) * 64)", "+ s2) * 64 - 1)", "a read outside its buffer"),
     ] {
         let found = equiv(&[(old, new)]);
         assert!(found.verdict() == Verdict::Fail && found.to_string().contains(phrase), "{found}");

@@ -84,13 +84,12 @@ fn the_corpus_is_safe() {
 
 /// The table's lines are the base's. These are the mutants' own, where the edit is an instruction or a
 /// cast, or leaves two that it should have ordered.
-const MUTANT_LINES: [(&str, &[u32]); 12] = [
+const MUTANT_LINES: [(&str, &[u32]); 11] = [
     ("m04", &[114]),
     ("m08", &[98]),
     ("m09", &[87, 89]),
     ("m10", &[43, 48]),
     ("m12", &[51, 54]),
-    ("m14", &[57, 58]),
     ("m15", &[65]),
     ("m18", &[53, 60]),
     ("m19", &[78]),
@@ -98,6 +97,9 @@ const MUTANT_LINES: [(&str, &[u32]); 12] = [
     ("m22", &[45]),
     ("m23", &[85]),
 ];
+
+/// It lacks the wait between a line's maximum and a scalar load, which the library's routine does itself.
+const HARMLESS_MUTANT: &str = "m14.softmax_rows.mlir";
 
 #[test]
 fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
@@ -109,14 +111,29 @@ fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
         let (file, base) = (&row["file"], bases.iter().find(|base| base["file"] == row["base"]));
         let report = check(&root.join("mutants").join(file), base.unwrap());
         let lines = lines_of(&report, &row["fault"]);
-        assert_eq!(report.verdict == Safety::Safe, row["fault"] == "none", "{file}: {report}");
-        assert_eq!(lines.is_empty(), row["fault"] == "none", "{file}: {report}");
+        let is_sound = row["fault"] == "none" || file == HARMLESS_MUTANT;
+        assert_eq!(report.verdict == Safety::Safe, is_sound, "{file}: {report}");
+        assert_eq!(lines.is_empty(), is_sound, "{file}: {report}");
         let mut wanted = MUTANT_LINES
             .iter()
             .filter(|(name, _)| file.starts_with(name))
             .flat_map(|(_, lines)| *lines);
         assert!(wanted.all(|line| lines.contains(line)), "{file}: {report}");
     }
+}
+
+#[test]
+fn the_harmless_mutants_edit_is_a_race_after_the_sum() {
+    let Some(root) = data("the HIVM mutant of a sum") else { return };
+    let (file, all) = ("softmax_rows.default.mlir", rows(&root.join("corpus/launch.tsv")));
+    let text = fs::read_to_string(root.join("corpus").join(file)).unwrap();
+    let mut lines: Vec<_> = text.lines().collect();
+    let sum = lines.iter().position(|line| line.contains("vreduce <sum>")).unwrap();
+    assert!(lines.drain(sum + 1..sum + 3).all(|line| line.contains("<PIPE_V>, <PIPE_S>")));
+    let launch = launch(all.iter().find(|row| row["file"] == file).unwrap());
+    let mutant = Module::parse(file, lines.join("\n")).unwrap();
+    let report = mutant.check(&launch, &CheckOptions::default()).unwrap().check;
+    assert!(lines_of(&report, "race").contains(&(sum as u32 + 2)), "{report}");
 }
 
 #[test]

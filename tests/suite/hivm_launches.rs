@@ -110,7 +110,7 @@ fn two_arguments_can_be_one_buffer() {
     let (module, launch) = (edited(SUM, &[]), two_blocks().alias("y", "x"));
     // With one row each block keeps to its own, and with two the second block stores into the first's.
     assert_eq!(check(&module, &launch.clone().arg("rows", 1)).check.verdict, Safety::Safe);
-    assert_found(&check(&module, &launch.clone().arg("rows", 2)), "race", "--alias arg1=arg0");
+    assert_found(&check(&module, &launch.clone().arg("rows", 2)), "race", "--alias y=x");
     let in_place = launch.arg("rows", 1).data("x", vec![3.0_f32; 130].into());
     let ran = module.run(&in_place, &["x"], &CheckOptions::default()).unwrap();
     assert_eq!([127, 128].map(|at| ran.buffers[0].get(at)), [0.0, 3.0]);

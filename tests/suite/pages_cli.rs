@@ -87,7 +87,7 @@ fn a_sweep_draws_each_finding_on_the_launch_that_has_it() {
     );
 
     folder.write("k.mlir", SUM);
-    let safe = self::page(&folder, "check hivm k.mlir --arg rows=1,5,2", 0);
+    let safe = self::page(&folder, "check hivm k.mlir --blocks 1 --arg rows=1,5,2", 0);
     assert!(safe.contains("the longest is drawn here: <code>--blocks 1 --arg rows=5<"));
     assert!(section(&self::page(&folder, "check hivm k.mlir", 3), "obstacles").contains("--arg"));
 }
@@ -107,7 +107,7 @@ fn the_page_of_a_module_that_is_run_has_the_verdict_of_the_run() {
     let folder = Folder::new();
     folder.write("k.mlir", SUM);
     folder.save("x.npy", &Tensor::from(vec![1.0_f32; 128]));
-    let ran = page(&folder, "run hivm k.mlir --arg rows=2 --data x=x.npy", 0);
+    let ran = page(&folder, "run hivm k.mlir --blocks 1 --arg rows=2 --data x=x.npy", 0);
     assert!(ran.contains("id=\"plan\"") && section(&ran, "provenance").contains("<td>x.npy</td>"));
     // Its check is safe, but it has no data.
     let stopped = page(&folder, "run hivm k.mlir --arg rows=2", 3);

@@ -325,6 +325,11 @@ impl Typed {
     pub fn apply(self, [a, b, c]: [Lane; 3], undefined: Mark, noise: &mut Noise) -> Lane {
         let mark = a.mark.max(b.mark).max(c.mark);
         match self.formula {
+            Formula::Copy
+                if noise.doubts == Doubts::Lowering && self.exposes_loose_bits(a.bits) =>
+            {
+                Lane { mark: a.mark.max(DOUBT), ..a }
+            }
             Formula::Copy => a,
             Formula::Select => select(a, b, c),
             Formula::Bitwise(_, Some(bit)) if mark.state != State::Known => {
@@ -352,6 +357,13 @@ impl Typed {
                 None => Lane { bits: 0, mark: undefined },
             },
         }
+    }
+
+    /// Whether it makes an integer of a NaN or a negative zero, whose bits a lowering need not keep.
+    fn exposes_loose_bits(self, bits: u64) -> bool {
+        let value = self.from.value(bits);
+        let is_loose = value.is_nan() || value == 0.0 && value.is_sign_negative();
+        self.from.format().is_some() && self.to.format().is_none() && is_loose
     }
 
     /// Whether another lowering, or another order of work, could well give quite another result.

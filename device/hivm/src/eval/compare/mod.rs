@@ -70,7 +70,7 @@ pub enum Outcome {
     /// So does every output that can be compared. The sentences name one that cannot.
     AgreeWhereDefined(String),
     /// The first that does not agree.
-    Differ(Difference),
+    Differ(Box<Difference>),
     /// One module goes wrong where the other does not, as a sentence.
     Breaks(Side, String),
     /// Why there is no answer, as sentences.

@@ -217,7 +217,7 @@ impl<'m> Pair<'m> {
             let output = &outputs[found.output];
             let cause =
                 |side: Side| worlds[side as usize].causes.of(found.lanes[side as usize].mark);
-            return Err(Outcome::Differ(Difference {
+            return Err(Outcome::Differ(Box::new(Difference {
                 output: output.name.clone(),
                 index: found.index,
                 values: found.lanes.map(|lane| output.elem.spell(lane.bits)),
@@ -225,7 +225,7 @@ impl<'m> Pair<'m> {
                 count: unexplained.len(),
                 stale: found.stale.map(|side| (side, cause(side).name().to_owned())),
                 data: describe(draw, tried.drawn),
-            }));
+            })));
         }
         for (side, world) in Side::BOTH.into_iter().zip(worlds) {
             tried.branches.extend(world.branches.iter().map(|(&line, &ways)| ((side, line), ways)));

@@ -177,7 +177,7 @@ impl Step<'_, '_> {
         }
         let elem = inputs[0].elem;
         self.carry_out(Work::new(Pipe::Vector, reads, results.clone()), |lanes, noise| {
-            let doubts_nan = noise.doubts == Doubts::Lowering;
+            let has_doubts = noise.doubts == Doubts::Lowering;
             let state = std::cell::RefCell::new((body, noise));
             let combine = |sofar: [Lane; MAX_REDUCED], next: [Lane; MAX_REDUCED]| {
                 let (body, noise) = &mut *state.borrow_mut();
@@ -195,11 +195,15 @@ impl Step<'_, '_> {
                 let tuples: Vec<_> =
                     (row * run..(row + 1) * run).map(|at| tuple(inputs, at)).collect();
                 let mut result = fold_in_pairs(&tuples, &combine);
+                // The sign of this zero depends on whether a lowering adds the start.
+                let folded = results[0].elem.value(result[0].bits);
+                let is_negative_zero = folded == 0.0 && folded.is_sign_negative();
                 if has_start {
                     result = combine(tuple(starts, row), result);
                 }
                 // Where a NaN lands among comparisons depends on their order.
-                if doubts_nan && tuples.iter().any(|tuple| elem.value(tuple[0].bits).is_nan()) {
+                let has_nan = || tuples.iter().any(|tuple| elem.value(tuple[0].bits).is_nan());
+                if has_doubts && (is_negative_zero || has_nan()) {
                     result.iter_mut().for_each(|lane| lane.mark = lane.mark.max(DOUBT));
                 }
                 columns.iter_mut().zip(result).for_each(|(column, lane)| column.push(lane));
