@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::packed_scale::{is_packed, unpack_scales};
 use crate::{
     Activation, DType, Element, Format, Group, GroupListType, Shape, Tensor, WeightFormat,
     WeightLayout,
@@ -15,7 +16,7 @@ use crate::{
 /// | `x` | i8 | M × K |
 /// | `weight` | i8 | G × K × N, or the NZ storage shape |
 /// | `group_list` | i64 | G, or pairs if sparse |
-/// | `scale` | f32 | G × N |
+/// | `scale` | f32, or its bits in an i64 | G × N |
 /// | `pertoken_scale` | f32 | M |
 /// | `bias` | i32 | G × N |
 ///
@@ -163,7 +164,7 @@ impl<'a> CheckedMatmul<'a> {
             groups: groups(given, layout.groups, m)?,
             x: typed(Operand::X, given.x)?,
             weight: typed(Operand::Weight, given.weight)?,
-            scale: typed(Operand::Scale, given.scale)?,
+            scale: scale(given.scale)?,
             pertoken_scale: pertoken_scale.transpose()?,
             bias: given.bias.map(|bias| typed(Operand::Bias, bias)).transpose()?,
             activation: given.activation,
@@ -288,6 +289,16 @@ fn fits(tensor: &Tensor, shape: &[usize]) -> bool {
 fn wrong_shape(operand: Operand, tensor: &Tensor, wanted: &str) -> InputError {
     let cause = format!("its shape is {}, but it must be {wanted}", Shape(tensor.shape()));
     InputError::new(operand, cause)
+}
+
+fn scale(tensor: &Tensor) -> Result<Cow<'_, [f32]>, InputError> {
+    match tensor.values::<i64>() {
+        Some(words) if is_packed(words) => {
+            let scales = unpack_scales(words);
+            scales.map(Cow::Owned).map_err(|error| InputError::new(Operand::Scale, error))
+        }
+        _ => typed(Operand::Scale, tensor),
+    }
 }
 
 fn typed<T: Element>(operand: Operand, tensor: &Tensor) -> Result<Cow<'_, [T]>, InputError> {
