@@ -11,10 +11,27 @@ use crate::{Measures, Tensor};
 const CHUNK: usize = 1 << 16;
 
 const CAMBRICON_LIMIT: f64 = 3e-3;
+/// Cambricon's evaluator adds this to each divisor.
+const CAMBRICON_EPSILON: f64 = 1e-9;
 const THOUSANDTH: f64 = 1e-3;
 
 /// Each lane has sums of its own, so that they vectorise.
 const LANES: usize = 128;
+
+/// Below this size, diff3 takes an error as it is. Cambricon's evaluator has none for bf16 or f64.
+#[inline(always)]
+fn diff3_cutoff(format: Format) -> f64 {
+    match format {
+        Format::F16 => 1e-4,
+        Format::F32 => 1e-6,
+        _ => 0.0,
+    }
+}
+
+#[inline(always)]
+fn diff3_divisor(size: f64, cutoff: f64) -> f64 {
+    if size < cutoff { 1.0 } else { size + CAMBRICON_EPSILON }
+}
 
 /// Over the elements that are finite on both sides.
 #[derive(Clone, Copy, Default)]
@@ -72,7 +89,7 @@ impl Sums<[f64; LANES]> {
         actual: &[T; LANES],
         counts: &mut Counts,
     ) {
-        let cutoff = if size_of::<T>() == 2 { 1e-4 } else { 1e-6 };
+        let cutoff = diff3_cutoff(T::FORMAT);
         let (mut over, mut not_close, mut rare) = (0_u64, 0_u64, 0_u64);
         let (mut max_relative, diff3) = (counts.max_relative.to_bits(), counts.diff3);
         for lane in 0..LANES {
@@ -88,7 +105,7 @@ impl Sums<[f64; LANES]> {
             self.relative[lane] += relative;
             // Numbers that are not negative have the order of their bits.
             max_relative = max_relative.max(relative.to_bits());
-            let may_raise_diff3 = error > diff3 * if NEAR || size > cutoff { size } else { 1.0 };
+            let may_raise_diff3 = error > diff3 * diff3_divisor(size, cutoff);
             over += u64::from(!NEAR & (relative > THOUSANDTH));
             not_close += u64::from(!NEAR & (error > 1e-8 + 1e-5 * size));
             rare += u64::from(!is_finite | may_raise_diff3);
@@ -127,7 +144,7 @@ impl Counts {
     fn add_rare(&mut self, expected: f64, actual: f64, diff3_cutoff: f64) {
         if expected.is_finite() && actual.is_finite() {
             let (error, size) = ((actual - expected).abs(), expected.abs());
-            self.diff3 = self.diff3.max(if size > diff3_cutoff { error / size } else { error });
+            self.diff3 = self.diff3.max(error / diff3_divisor(size, diff3_cutoff));
         } else {
             self.non_finite += 1;
             self.non_finite_mismatches += u64::from(!is_same(expected, actual));
@@ -192,8 +209,8 @@ pub fn measure(
     let unmatched = if counts.non_finite_mismatches > 0 { f64::INFINITY } else { 0.0 };
     // Once any element is infinite or NaN, Cambricon's evaluator compares only those.
     let cambricon = |diff: f64| if counts.non_finite > 0 { unmatched } else { diff };
-    let diff1 = cambricon(sums.error / (sums.size + 1e-9));
-    let diff2 = cambricon((sums.error_squared / (sums.size_squared + 1e-9)).sqrt());
+    let diff1 = cambricon(sums.error / (sums.size + CAMBRICON_EPSILON));
+    let diff2 = cambricon((sums.error_squared / (sums.size_squared + CAMBRICON_EPSILON)).sqrt());
 
     let (mere, mare) = (sums.relative / count + unmatched, counts.max_relative + unmatched);
     let ascend_limit = match format {
@@ -252,6 +269,24 @@ mod tests {
     }
 
     #[test]
+    fn diff3_has_a_cut_off_only_in_f16_and_f32() {
+        let small = 2.0_f64.powi(-22);
+        for (format, expected, by_hand) in [
+            (Format::F16, small, small),
+            (Format::F32, small, small),
+            (Format::BF16, small, small / (small + 1e-9)),
+            (Format::F64, small, small / (small + 1e-9)),
+            (Format::BF16, 0.0, small / 1e-9),
+            (Format::F32, 8.0 * small, small / (8.0 * small + 1e-9)),
+        ] {
+            let typed = |value: f64| Tensor::from(vec![value]).to_dtype(format.dtype()).unwrap();
+            let measures =
+                measure(&typed(expected), &typed(expected + small), 1, format, Simd::default());
+            assert_eq!(measures.diff3, by_hand, "{format} at {expected}");
+        }
+    }
+
+    #[test]
     fn one_stray_element_counts_wherever_it_lies() {
         for at in [0, LANES - 1, LANES, 3 * LANES + 5] {
             let with = |stray: f32| {
@@ -260,7 +295,8 @@ mod tests {
                 of(&expected, &actual)
             };
             let near = with(2.0 + 1.0 / 65_536.0);
-            assert!(near.allclose && near.diff3 == 1.0 / 131_072.0 && near.mare > 0.0);
+            assert!(near.allclose && near.mare > 0.0);
+            assert_eq!(near.diff3, 1.0 / 65_536.0 / (2.0 + 1e-9));
             assert!(!with(2.000_021).allclose);
             assert!(with(2.003).over_a_thousandth > 0.0);
             assert!(!with(f32::INFINITY).cambricon_passes && !with(f32::NAN).cambricon_passes);
