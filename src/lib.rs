@@ -46,7 +46,7 @@ pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
 pub use launch::{RunOptions, Tuned, Tuning};
 pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
 pub use report::{
-    Bucket, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report,
+    Bucket, Doubt, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report,
     RunReport, Verdict,
 };
 pub use tileproof_reference::gmm::{MatmulReference, Overflow};

@@ -14,6 +14,7 @@ use super::interval::{excess, is_same};
 use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
+use super::trivial::is_no_better_than_zeros;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::report::{Place, Sheet};
 use crate::{Activation, AuditOptions, Grade, GroupedMatmul, InputError, Report, Tensor, Verdict};
@@ -84,16 +85,21 @@ pub fn audit_matmul(
     let (tally, violations) = judge.finish();
 
     let expected = &reference.output;
+    let judged = checked.grouped_rows() * n;
+    let largest_error = tally.max_abs_error;
     let subject = Subject {
         operator: "grouped-matmul",
         actual,
         expected,
-        judged: checked.grouped_rows() * n,
+        judged,
         format,
         arithmetic,
         simd: options.reference.0.simd,
         grades: &GRADES,
         demand,
+        tolerance: options.tolerance,
+        trivial_output: "an output of zeros",
+        is_trivial: &|_| is_no_better_than_zeros(expected, judged, largest_error),
     };
     let particular = own_assumptions.unwrap_or_else(|| assumptions(&checked, arithmetic, options));
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
@@ -117,7 +123,6 @@ pub fn audit_matmul(
             report.compute
         ));
     } else if report.verdict == Verdict::Fail && options.diagnoses {
-        let violations = &violations;
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         let overflows = reference.overflow.is_some();
         report.diagnosis = diagnosis::matmul::explain(&evidence, matmul, &checked, overflows);

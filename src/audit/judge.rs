@@ -12,7 +12,7 @@ use super::violations::Violations;
 use crate::report::{Observation, Place, Sheet, Survey};
 
 /// A bound above this share of `max(1, |y|)` is too wide for a pass to mean much.
-const WIDEST_USEFUL_BOUND: f64 = 0.01;
+pub const WIDEST_USEFUL_BOUND: f64 = 0.01;
 
 /// Whether `bound` is too wide for the exact value `y`.
 #[inline]
@@ -23,6 +23,12 @@ pub fn is_too_wide(bound: f64, y: f64) -> bool {
 #[inline]
 pub fn widest_useful(y: f64) -> f64 {
     WIDEST_USEFUL_BOUND * y.abs().max(1.0)
+}
+
+/// An error as a share of `max(1, |y|)`.
+#[inline]
+pub fn share_of(error: f64, y: f64) -> f64 {
+    error / y.abs().max(1.0)
 }
 
 pub struct Judge {
@@ -145,9 +151,12 @@ impl Judge {
         seen.load = seen.ulp / limit.max(0.5);
     }
 
-    pub fn finish(self) -> (Tally, Violations) {
-        let unlock = |slot: Mutex<_>| slot.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let tally = self.tallies.into_iter().filter_map(unlock).reduce(Tally::merge);
-        (tally.unwrap_or_else(|| Tally::new(Survey::new(self.sheet))), self.violations)
+    /// Takes the sum of the tallies, once every element is judged.
+    pub fn finish(&self) -> (Tally, &Violations) {
+        let take = |slot: &Mutex<Option<Tally>>| {
+            slot.lock().unwrap_or_else(PoisonError::into_inner).take()
+        };
+        let tally = self.tallies.iter().filter_map(take).reduce(Tally::merge);
+        (tally.unwrap_or_else(|| Tally::new(Survey::new(self.sheet))), &self.violations)
     }
 }

@@ -12,6 +12,7 @@ use super::judge::{Judge, is_too_wide};
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
 use super::tree_bounds::TreeBounds;
+use super::trivial::ScanOutput;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::report::{Place, Sheet};
 use crate::{AuditOptions, Grade, InputError, Report, Scan, Tensor, Verdict};
@@ -80,7 +81,10 @@ fn audit_with(
         Demand::MaxUlp(limit) => Some(limit),
         Demand::Bounded(_) | Demand::Own => None,
     };
-    let simd = simd.filter(|_| step_limit.is_some() || demand == Demand::Bounded(0));
+    // Where the bound is too wide, the size of each error decides, and bulk does not record that.
+    let widest = ScanBound::new(&arithmetic, ScanOrder::Tree, lines.len);
+    let is_useful_tree = demand == Demand::Bounded(0) && !is_too_wide(widest.at(1.0), 1.0);
+    let simd = simd.filter(|_| step_limit.is_some() || is_useful_tree);
     let audit = ScanAudit {
         judge: &judge,
         lines,
@@ -97,6 +101,8 @@ fn audit_with(
         observe: &|run| judge.with_tally(|tally| audit.judge_run(run, tally)),
     };
     let expected = lcse::logcumsumexp(input, scan, &options.reference.0, Some(observer))?;
+    let output = ScanOutput { input, expected: &expected, actual, lines, format };
+    let is_trivial = |grade| output.is_trivial(|step, y| audit.bound(grade, step).at(y));
     let (tally, violations) = judge.finish();
 
     let subject = Subject {
@@ -109,13 +115,16 @@ fn audit_with(
         simd: options.reference.0.simd,
         grades: &GRADES,
         demand,
+        tolerance: options.scan_tolerance(format, arithmetic.format()),
+        trivial_output: "the running maximum",
+        is_trivial: &is_trivial,
     };
     let particular =
         own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
     let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
     let mut report = report(&subject, tally, assumptions.collect());
     if report.verdict == Verdict::Fail && options.diagnoses {
-        let (expected, violations) = (&expected, &violations);
+        let expected = &expected;
         let evidence = Evidence { report: &report, expected, actual, violations, format, options };
         report.diagnosis = diagnosis::scan::explain(&evidence, input, lines);
     }

@@ -13,6 +13,7 @@ mod measures;
 mod options;
 mod tally;
 mod tree_bounds;
+mod trivial;
 mod verdict;
 mod violations;
 

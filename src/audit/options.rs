@@ -3,7 +3,13 @@
 use tileproof_proofs::Arithmetic;
 use tileproof_tensor::{Format, Shape};
 
+use super::judge::WIDEST_USEFUL_BOUND;
 use crate::{DType, Grade, InputError, Operand, ReferenceOptions, Tensor};
+
+/// No kernel that errs by more than this share of `max(1, |y|)` can be called right.
+pub(super) const WIDEST_TOLERANCE: f64 = 0.25;
+/// The default tolerance of a scan in 16 bits, in unit roundoffs: four steps at a power of two.
+const ROUNDOFFS_TOLERATED: f64 = 8.0;
 
 /// The settings of an audit. Start from the default and assign to the fields.
 #[derive(Clone, Debug)]
@@ -14,6 +20,10 @@ pub struct AuditOptions {
     /// Replaces the required grade: no element may be more steps of its type than this from the
     /// correctly rounded result.
     pub max_ulp: Option<f64>,
+    /// Where the required bound is too wide to pass an output, the error that passes it, as a share
+    /// of `max(1, |y|)`. It never excuses a violation of the bound. By default there is none, but
+    /// for a 16-bit scan that computes in 16 bits: 1/256 in f16, and 1/100 in bf16.
+    pub tolerance: Option<f64>,
     /// The type that the kernel computes in. By default f32, or f64 for f64 data.
     pub compute: Option<DType>,
     /// The largest error of the kernel's exp, in ULP of the compute type. By default 2.
@@ -31,6 +41,7 @@ impl Default for AuditOptions {
         Self {
             require: None,
             max_ulp: None,
+            tolerance: None,
             compute: None,
             exp_ulp: 2.0,
             log_ulp: 2.0,
@@ -66,6 +77,13 @@ impl AuditOptions {
                 })?)
             }
         };
+        if let Some(share) = self.tolerance
+            && !(share > 0.0 && share <= WIDEST_TOLERANCE)
+        {
+            return Err(bad_setting(format!(
+                "the tolerance must be above 0 and at most {WIDEST_TOLERANCE}, not {share}"
+            )));
+        }
         match self.max_ulp {
             None => Ok(by_grade),
             Some(limit) if limit >= 0.0 && limit.is_finite() => Ok(Demand::MaxUlp(limit)),
@@ -73,6 +91,14 @@ impl AuditOptions {
                 Err(bad_setting(format!("the ULP limit must be 0 or more, not {limit}")))
             }
         }
+    }
+
+    /// The proved bounds of a scan in 16 bits are too wide from a few terms on. The default is never
+    /// wider than a bound that is useful.
+    pub(super) fn scan_tolerance(&self, data: Format, compute: Format) -> Option<f64> {
+        let is_16_bit = [data, compute].iter().all(|format| format.dtype().size() == 2);
+        let usual = (ROUNDOFFS_TOLERATED * compute.unit_roundoff()).min(WIDEST_USEFUL_BOUND);
+        self.tolerance.or(is_16_bit.then_some(usual))
     }
 
     pub(crate) fn arithmetic(&self, data: Format) -> Result<Arithmetic, InputError> {

@@ -2,7 +2,7 @@
 //! the same however the elements were shared out.
 
 use super::bulk::Bulk;
-use super::judge::{is_too_wide, widest_useful};
+use super::judge::{is_too_wide, share_of, widest_useful};
 use crate::report::{Bucket, Observation, Survey};
 
 /// How many of the worst elements a report lists.
@@ -21,6 +21,9 @@ pub struct Tally {
     pub histogram: [u64; Bucket::COUNT],
     pub max_ulp: f64,
     pub max_abs_error: f64,
+    /// The largest [`Observation::error`] as a share of `max(1, |y|)`. Runs that are taken in bulk
+    /// are left out, so none is if the demanded bound may be too wide.
+    pub max_share: f64,
     pub grades: [GradeTally; 2],
     /// The largest of a kernel's own bounds, and whether any is too wide.
     pub own: (f64, bool),
@@ -41,6 +44,7 @@ impl Tally {
             histogram: [0; Bucket::COUNT],
             max_ulp: 0.0,
             max_abs_error: 0.0,
+            max_share: 0.0,
             grades: Default::default(),
             own: (0.0, false),
             violations: 0,
@@ -69,6 +73,7 @@ impl Tally {
             self.histogram[Bucket::index(seen.ulp)] += 1;
             self.max_ulp = self.max_ulp.max(seen.ulp);
             self.max_abs_error = self.max_abs_error.max(seen.abs_error());
+            self.max_share = self.max_share.max(share_of(seen.error, seen.expected));
         }
         if seen.violates {
             self.violations += 1;
@@ -100,6 +105,7 @@ impl Tally {
         }
         self.max_ulp = self.max_ulp.max(other.max_ulp);
         self.max_abs_error = self.max_abs_error.max(other.max_abs_error);
+        self.max_share = self.max_share.max(other.max_share);
         self.own = (self.own.0.max(other.own.0), self.own.1 | other.own.1);
         self.violations += other.violations;
         other.span.iter().flatten().for_each(|seen| self.widen_span(seen));

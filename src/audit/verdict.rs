@@ -5,10 +5,10 @@ use tileproof_reference::Simd;
 use tileproof_tensor::Format;
 
 use super::measures::measure;
-use super::options::Demand;
+use super::options::{Demand, WIDEST_TOLERANCE};
 use super::tally::Tally;
 use crate::report::{Bucket, JudgedElement};
-use crate::{Grade, GradeOutcome, Report, Tensor, Verdict};
+use crate::{Doubt, Grade, GradeOutcome, Report, Tensor, Verdict};
 
 /// What was audited, and against what.
 pub struct Subject<'a> {
@@ -23,17 +23,20 @@ pub struct Subject<'a> {
     /// The operator's bounded grades, tightest first.
     pub grades: &'a [Grade],
     pub demand: Demand,
+    /// The share of `max(1, |y|)` that stands in for the demanded bound if that is too wide.
+    pub tolerance: Option<f64>,
+    /// The operator's [trivial](super::trivial) output, as a noun phrase.
+    pub trivial_output: &'static str,
+    /// Whether the output is no better than that one, under a bounded grade that it meets.
+    pub is_trivial: &'a dyn Fn(usize) -> bool,
 }
 
 /// The report, with no diagnosis yet.
 pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> Report {
-    let exact = GradeOutcome { grade: Grade::Exact, violations: tally.inexact(), too_wide: false };
-    let bounded = subject.grades.iter().zip(tally.grades).map(|(&grade, tally)| GradeOutcome {
-        grade,
-        violations: tally.violations,
-        too_wide: tally.is_too_wide,
-    });
-    let grades: Vec<_> = [exact].into_iter().chain(bounded).collect();
+    let is_too_wide =
+        matches!(subject.demand, Demand::Bounded(index) if tally.grades[index].is_too_wide);
+    let tolerance = subject.tolerance.filter(|_| is_too_wide);
+    let grades = outcomes(subject, &tally, tolerance);
     // An output with elements, none of them judged, has shown nothing.
     let is_vacuous = subject.judged == 0 && !subject.actual.is_empty();
     let best_met = grades.iter().position(GradeOutcome::is_met).filter(|_| !is_vacuous);
@@ -42,19 +45,25 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         None if grades.iter().all(|outcome| outcome.violations > 0) => Grade::None,
         None => Grade::Undecided,
     };
-    let (required, ulp_limit, is_met) = match subject.demand {
-        Demand::Exact => (Some(Grade::Exact), None, best_met == Some(0)),
-        Demand::Bounded(index) => {
-            (Some(subject.grades[index]), None, best_met.is_some_and(|best| best <= index + 1))
-        }
-        Demand::MaxUlp(limit) => (None, Some(limit), !is_vacuous),
-        Demand::Own => (None, None, !is_vacuous && (best_met == Some(0) || !tally.own.1)),
+    let doubt = match () {
+        () if tally.violations > 0 => None,
+        () if is_vacuous => Some(Doubt::NothingJudged),
+        () => doubt(subject, &tally, &grades),
     };
-    let verdict = match () {
-        () if tally.violations > 0 => Verdict::Fail,
-        () if is_met => Verdict::Pass,
-        () => Verdict::Undecided,
+    let verdict = match doubt {
+        Some(_) => Verdict::Undecided,
+        None if tally.violations > 0 => Verdict::Fail,
+        None => Verdict::Pass,
     };
+    let (required, ulp_limit) = match subject.demand {
+        Demand::Exact => (Some(Grade::Exact), None),
+        Demand::Bounded(index) => (Some(subject.grades[index]), None),
+        Demand::MaxUlp(limit) => (None, Some(limit)),
+        Demand::Own => (None, None),
+    };
+    let sufficient_tolerance = (is_too_wide && doubt == Some(Doubt::TooWide))
+        .then(|| two_digits_above(tally.max_share))
+        .filter(|&share| share <= WIDEST_TOLERANCE);
 
     tally.histogram[0] = subject.judged as u64 - tally.inexact();
     let describe = |seen| JudgedElement::new(seen, subject.actual.shape(), subject.format);
@@ -65,6 +74,10 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         grade,
         required,
         ulp_limit,
+        doubt,
+        tolerance,
+        sufficient_tolerance,
+        trivial_output: subject.trivial_output,
         dtype: subject.format.dtype(),
         compute: subject.arithmetic.format().dtype(),
         shape: subject.actual.shape().to_vec(),
@@ -95,6 +108,51 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         assumptions,
         survey: tally.survey.clone(),
     }
+}
+
+/// `exact`, and then each bounded grade.
+fn outcomes(subject: &Subject, tally: &Tally, tolerance: Option<f64>) -> Vec<GradeOutcome> {
+    let inexact = tally.inexact();
+    let exact =
+        GradeOutcome { grade: Grade::Exact, violations: inexact, too_wide: false, trivial: false };
+    let is_tolerated = tolerance.is_some_and(|share| tally.max_share <= share);
+    // The steps of our own kernels are known, so their outputs need not show that they do the work.
+    let may_be_trivial = inexact > 0 && subject.demand != Demand::Own;
+    let bounded = subject.grades.iter().enumerate().map(|(index, &grade)| {
+        let violations = tally.grades[index].violations;
+        GradeOutcome {
+            grade,
+            violations,
+            too_wide: tally.grades[index].is_too_wide && !is_tolerated,
+            trivial: may_be_trivial && violations == 0 && (subject.is_trivial)(index),
+        }
+    });
+    [exact].into_iter().chain(bounded).collect()
+}
+
+/// Why an output with judged elements, none of which breaks the demand, does not pass.
+fn doubt(subject: &Subject, tally: &Tally, grades: &[GradeOutcome]) -> Option<Doubt> {
+    match subject.demand {
+        Demand::Exact | Demand::MaxUlp(_) => None,
+        Demand::Bounded(index) => {
+            let enough = &grades[..=index + 1];
+            if enough.iter().any(GradeOutcome::is_met) {
+                None
+            } else if enough.iter().any(|outcome| outcome.trivial && !outcome.too_wide) {
+                Some(Doubt::Trivial)
+            } else {
+                Some(Doubt::TooWide)
+            }
+        }
+        Demand::Own => (tally.inexact() > 0 && tally.own.1).then_some(Doubt::TooWide),
+    }
+}
+
+/// A number of two digits that is above `share`, and at least a millionth.
+fn two_digits_above(share: f64) -> f64 {
+    let share = share.max(1e-6);
+    let per_unit = libm::exp10(1.0 - libm::log10(share).floor()).round();
+    ((share * per_unit).floor() + 1.0) / per_unit
 }
 
 const CUT_OFF: &str = "The kernel's own bound exceeds 1% of max(1, |y|) for some elements. They are held \

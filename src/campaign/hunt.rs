@@ -6,7 +6,7 @@ use rayon::ThreadPool;
 
 use super::shrink::{Draft, shrink};
 use super::{Campaign, Inputs};
-use crate::{AuditOptions, Grade, Report, Tensor, Verdict};
+use crate::{AuditOptions, Doubt, Grade, Report, Tensor, Verdict};
 
 /// What a kernel did with one case.
 #[derive(Clone, Debug)]
@@ -42,6 +42,9 @@ pub enum Fault {
 pub enum Trial {
     /// Its output met this grade.
     Passed(Grade),
+    /// Its output is inside the bound of this grade, but no better than a [trivial](Doubt::Trivial)
+    /// one. Sound kernels give such outputs on some cases, so it is left to the others to tell.
+    Trivial(Grade, Box<Report>),
     /// The kernel does not support it.
     Declined,
     /// Its bound is too wide to show much.
@@ -84,7 +87,7 @@ impl<'a, E> Hunt<'a, E> {
     pub fn run(&mut self, cases: Range<usize>) -> Result<Vec<Trial>, E> {
         let mut trials = Vec::new();
         for case in cases {
-            trials.push(self.investigate(self.campaign.draft(case))?);
+            trials.push(self.try_case(case)?);
             if let Some(Trial::Failed(_)) = trials.last() {
                 break;
             }
@@ -92,7 +95,9 @@ impl<'a, E> Hunt<'a, E> {
         Ok(trials)
     }
 
-    fn investigate(&mut self, mut draft: Box<dyn Draft>) -> Result<Trial, E> {
+    /// Tries one case, and shrinks it if it fails.
+    pub fn try_case(&mut self, case: usize) -> Result<Trial, E> {
+        let mut draft = self.campaign.draft(case);
         let mut trial = self.attempt(&*draft)?;
         // An error that a wide bound hides may be gross when that one element is all that matters.
         if let Trial::Undecided(report) = &trial
@@ -132,7 +137,12 @@ impl<'a, E> Hunt<'a, E> {
         let fault = match self.pool.map_or_else(audit, |pool| pool.install(audit)) {
             Ok(report) if report.verdict == Verdict::Pass => return Trial::Passed(report.grade),
             Ok(report) if report.verdict == Verdict::Fail => Fault::Wrong(report.into()),
-            Ok(report) => return Trial::Undecided(report.into()),
+            Ok(report) => {
+                return match trivially_met(&report) {
+                    Some(grade) => Trial::Trivial(grade, report.into()),
+                    None => Trial::Undecided(report.into()),
+                };
+            }
             // The settings were checked and the operands are ours, so the output is at fault.
             Err(error) => Fault::Error {
                 kind: "output".to_owned(),
@@ -141,6 +151,12 @@ impl<'a, E> Hunt<'a, E> {
         };
         failed(inputs, Some(output), fault)
     }
+}
+
+/// The grade that an output would meet, if all that keeps it from passing is that it is trivial.
+pub(super) fn trivially_met(report: &Report) -> Option<Grade> {
+    let outcome = report.grades.iter().find(|outcome| outcome.trivial && !outcome.too_wide)?;
+    (report.doubt == Some(Doubt::Trivial)).then_some(outcome.grade)
 }
 
 fn failed(inputs: Inputs, output: Option<Tensor>, fault: Fault) -> Trial {

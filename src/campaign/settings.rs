@@ -34,6 +34,13 @@ impl Settings {
     pub(super) const LEAST_ELEMENTS: usize = 64;
     const MOST_RANDOM_CASES: usize = 100_000;
 
+    /// If a scan's bound is so wide that a lost input shows only within this many positions of a line,
+    /// and the cases have longer lines. Such a campaign cannot pass.
+    pub fn reach(&self) -> Option<usize> {
+        let Operator::Scan(kernel) = self.operator else { return None };
+        super::scan::reach(self, kernel).ok().flatten()
+    }
+
     pub(super) fn check(&self) -> Result<(), InputError> {
         let Self { random_cases, max_elements, .. } = *self;
         let (least, most) = (Self::LEAST_ELEMENTS, Self::MOST_RANDOM_CASES);
@@ -45,6 +52,12 @@ impl Settings {
         if max_elements < least {
             let cause =
                 format!("the limit on elements must be {least} or more, not {max_elements}");
+            return Err(refuse(cause));
+        }
+        if let Operator::Matmul(MatmulSettings { scale_dtype, .. }) = self.operator
+            && ![DType::F32, DType::BF16, DType::I64].contains(&scale_dtype)
+        {
+            let cause = format!("a scale's type is f32, bf16 or a packed i64, not {scale_dtype}");
             return Err(refuse(cause));
         }
         self.demand.check(self.operator)
@@ -105,6 +118,9 @@ pub struct MatmulSettings {
     pub weight_format: WeightFormat,
     #[serde(with = "by_name")]
     pub out_dtype: DType,
+    /// f32, bf16, or i64 for Ascend's packed form.
+    #[serde(default = "usual_scale_dtype", with = "by_name")]
+    pub scale_dtype: DType,
     /// Whether every case has this operand, or none has. By default some have.
     pub pertoken_scale: Option<bool>,
     /// The same for the bias.
@@ -114,6 +130,10 @@ pub struct MatmulSettings {
     pub spare_rows: bool,
 }
 
+fn usual_scale_dtype() -> DType {
+    DType::F32
+}
+
 /// The fields of [`AuditOptions`] that decide a verdict. Each has its default there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -121,6 +141,7 @@ pub struct Demand {
     #[serde(default, with = "by_optional_name")]
     pub require: Option<Grade>,
     pub max_ulp: Option<f64>,
+    pub tolerance: Option<f64>,
     #[serde(default, with = "by_optional_name")]
     pub compute: Option<DType>,
     pub exp_ulp: Option<f64>,
@@ -130,10 +151,16 @@ pub struct Demand {
 impl Demand {
     /// The options of an audit that makes this demand.
     pub fn options(&self) -> AuditOptions {
-        let (Self { require, max_ulp, compute, .. }, usual) = (*self, AuditOptions::default());
+        let Self { require, max_ulp, tolerance, compute, .. } = *self;
+        let usual = AuditOptions::default();
         let exp_ulp = self.exp_ulp.unwrap_or(usual.exp_ulp);
         let log_ulp = self.log_ulp.unwrap_or(usual.log_ulp);
-        AuditOptions { require, max_ulp, compute, exp_ulp, log_ulp, ..usual }
+        AuditOptions { require, max_ulp, tolerance, compute, exp_ulp, log_ulp, ..usual }
+    }
+
+    /// Whether a proved bound decides, and not a distance from the correctly rounded result.
+    pub(super) fn has_bound(&self) -> bool {
+        self.max_ulp.is_none() && self.require != Some(Grade::Exact)
     }
 
     /// Audits a case of one element, so that a bad setting is never blamed on a kernel.

@@ -275,6 +275,9 @@ pub struct DemandArgs {
     /// Replace the required grade: allow at most N steps from the correctly rounded result
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_ulp: Option<f64>,
+    /// Where the required bound is too wide, pass errors up to this share of max(1, |y|)
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
     /// The type that the kernel computes in [default: f32, or f64 for f64 data]
     #[arg(long, value_name = "DTYPE")]
     compute: Option<DType>,
@@ -288,7 +291,7 @@ pub struct DemandArgs {
 
 impl DemandArgs {
     pub fn requiring(&self, require: Option<Grade>) -> Demand {
-        let Self { max_ulp, compute, exp_ulp, log_ulp } = *self;
-        Demand { require, max_ulp, compute, exp_ulp, log_ulp }
+        let Self { max_ulp, tolerance, compute, exp_ulp, log_ulp } = *self;
+        Demand { require, max_ulp, tolerance, compute, exp_ulp, log_ulp }
     }
 }

@@ -44,6 +44,9 @@ pub enum Cases {
     GroupedMatmul {
         #[command(flatten)]
         form: FormArgs,
+        /// The type of the scale: f32, bf16, or i64 for Ascend's packed form
+        #[arg(long, value_name = "DTYPE", default_value_t = DType::F32)]
+        scale_dtype: DType,
         /// true if every case has a per-token scale, false if none has [default: some have]
         #[arg(long, value_name = "BOOL")]
         pertoken_scale: Option<bool>,
@@ -88,7 +91,14 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
         Cases::Logcumsumexp { dtype, reverse, exclusive, finite, ref shared } => {
             (Operator::Scan(ScanSettings { dtype, reverse, exclusive, finite }), shared)
         }
-        Cases::GroupedMatmul { ref form, pertoken_scale, bias, spare_rows, ref shared } => {
+        Cases::GroupedMatmul {
+            ref form,
+            scale_dtype,
+            pertoken_scale,
+            bias,
+            spare_rows,
+            ref shared,
+        } => {
             let FormArgs { act, group_list_type, weight_format, .. } = *form;
             let out_dtype = form.output_type(None);
             let matmul = MatmulSettings {
@@ -96,6 +106,7 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
                 group_list_type,
                 weight_format,
                 out_dtype,
+                scale_dtype,
                 pertoken_scale,
                 bias,
                 spare_rows,

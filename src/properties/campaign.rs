@@ -42,6 +42,7 @@ impl<'a> Arbitrary<'a> for CampaignCase {
                 pertoken_scale: source.arbitrary()?,
                 bias: source.arbitrary()?,
                 spare_rows: source.arbitrary()?,
+                scale_dtype: *source.choose(&[DType::F32, DType::BF16, DType::I64])?,
             })
         };
         let max_elements = source.int_in_range(64..=3000)?;
@@ -88,7 +89,11 @@ pub fn campaign_is_fair(CampaignCase { settings, choice }: &CampaignCase) {
         trials.remove(0)
     };
     let trial = run(&|inputs| sound(settings, inputs));
-    assert!(matches!(trial, Trial::Passed(_)), "{}: {trial:?}", campaign.describe(case));
+    assert!(
+        matches!(trial, Trial::Passed(_) | Trial::Trivial(..)),
+        "{}: {trial:?}",
+        campaign.describe(case)
+    );
 
     let (inputs, options) = (campaign.inputs(case), settings.demand.options());
     let judged = inputs.audit(&sound(settings, &inputs), &options).unwrap().judged as usize;

@@ -88,6 +88,7 @@ fn assert_same_bits(left: &Tensor, right: &Tensor, what: &str) {
 fn assert_coherent(report: &Report) {
     assert_eq!(report.histogram.iter().map(|bucket| bucket.count).sum::<u64>(), report.judged);
     assert_eq!(report.first_violation.is_some(), report.violations > 0);
+    assert_eq!(report.doubt.is_some(), report.verdict == Verdict::Undecided);
     assert!(report.to_string().contains(report.operator));
     let json: Result<serde_json::Value, _> = report.to_json().parse();
     assert!(json.is_ok_and(|json| json["verdict"] == report.verdict.name()));

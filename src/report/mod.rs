@@ -35,11 +35,30 @@ pub enum Verdict {
     Pass,
     /// Some element breaks the demand.
     Fail,
-    /// No element breaks the demand, but its bound is too wide to show much, or none was judged.
+    /// No element breaks the demand, but that shows too little. A [`Doubt`] says why.
     Undecided,
 }
 
 named_choices!(Verdict, "verdict", { Pass => "pass", Fail => "fail", Undecided => "undecided" });
+
+/// Why an audit is undecided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Doubt {
+    /// No row belongs to a group.
+    NothingJudged,
+    /// The bound would let wrong kernels through.
+    TooWide,
+    /// On this data the bound admits an output that takes no work, and the output is no better:
+    /// the running maximum for a scan, or zeros for a matmul.
+    Trivial,
+}
+
+named_choices!(Doubt, "doubt", {
+    NothingJudged => "nothing-judged",
+    TooWide => "too-wide",
+    Trivial => "trivial",
+});
 
 /// The class of algorithm whose error bound an output meets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +105,16 @@ pub struct Report {
     pub required: Option<Grade>,
     /// The limit in ULP, if one was demanded.
     pub ulp_limit: Option<f64>,
+    /// Why the verdict is undecided, if it is.
+    #[serde(serialize_with = "json::optional_name")]
+    pub doubt: Option<Doubt>,
+    /// The share of `max(1, |y|)` that errors were held to, because the required bound is too wide.
+    pub tolerance: Option<f64>,
+    /// If that bound leaves the verdict undecided, a tolerance that covers every error.
+    pub sufficient_tolerance: Option<f64>,
+    /// What [`Doubt::Trivial`] compares with, as a noun phrase.
+    #[serde(skip)]
+    pub(crate) trivial_output: &'static str,
     /// The output's type.
     #[serde(serialize_with = "json::name")]
     pub dtype: DType,
@@ -187,14 +216,16 @@ pub struct GradeOutcome {
     pub grade: Grade,
     /// How many elements are outside its bound.
     pub violations: u64,
-    /// Some element's bound is above `max(1, |y|)/100`, so the grade cannot be met.
+    /// Some element's bound is above `max(1, |y|)/100`, and no tolerance makes up for that.
     pub too_wide: bool,
+    /// The output is inside the bound, but [no better](Doubt::Trivial) than a trivial one.
+    pub trivial: bool,
 }
 
 impl GradeOutcome {
     /// Whether the output meets this grade.
     pub fn is_met(&self) -> bool {
-        self.violations == 0 && !self.too_wide
+        self.violations == 0 && !self.too_wide && !self.trivial
     }
 }
 
@@ -260,7 +291,7 @@ pub struct Measures {
     /// Cambricon: `√(Σ error² / Σ expected²)`.
     #[serde(serialize_with = "json::number")]
     pub diff2: f64,
-    /// Cambricon: the largest error, relative above a small cut-off and absolute below it.
+    /// Cambricon: the largest error, relative, but absolute for small results in f16 and f32.
     #[serde(serialize_with = "json::number")]
     pub diff3: f64,
     /// diff1 and diff2 are at most 3e-3.

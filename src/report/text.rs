@@ -4,7 +4,7 @@ use std::fmt;
 
 use tileproof_tensor::{Format, Shape};
 
-use super::{Bucket, GradeOutcome, JudgedElement, Report, Verdict};
+use super::{Bucket, Doubt, GradeOutcome, JudgedElement, Report, Verdict};
 
 const WIDTH: usize = 100;
 const WORST_SHOWN: usize = 5;
@@ -109,21 +109,53 @@ impl Report {
             Verdict::Pass if self.max_ulp == 0.0 => {
                 format!("Every element ({judged}) is correctly rounded.")
             }
-            Verdict::Pass => format!("Every element ({judged}) is within {demand}."),
+            Verdict::Pass => match self.tolerance {
+                None => format!("Every element ({judged}) is within {demand}."),
+                Some(share) => format!(
+                    "Every element ({judged}) is within {demand}, and within {}% of max(1, |y|).",
+                    brief(100.0 * share)
+                ),
+            },
             Verdict::Fail => {
                 let verb = if self.violations == 1 { "is" } else { "are" };
                 format!("{} of {judged} elements {verb} outside {demand}.", count(self.violations))
             }
+            Verdict::Undecided if self.is_trivial() => format!(
+                "No element is outside {demand}, but on this data {} is inside it too, and the \
+                 output is no better. Audit data on which the two differ more, such as values of \
+                 about 1, or run a campaign.",
+                self.trivial_output
+            ),
             Verdict::Undecided if self.required.is_none() => format!(
                 "No element is outside {demand}, but that bound exceeds 1% of max(1, |y|) for some \
                  of them, so it shows little. The kernel's sums are too long for their type."
             ),
             Verdict::Undecided => format!(
                 "No element is outside {demand}, but in {} that bound exceeds 1% of max(1, |y|) \
-                 for some of them, so it would let a wrong kernel through. Demand a tighter \
-                 grade, a wider --compute or --max-ulp, or audit a shorter or milder input.",
-                self.compute
+                 for some of them, so it would let a wrong kernel through. {}",
+                self.compute,
+                self.step_past_wide_bound()
             ),
+        }
+    }
+
+    /// No tolerance would pass such an output, so this is what to say even if its bound is too wide.
+    fn is_trivial(&self) -> bool {
+        let is_required = |outcome: &&GradeOutcome| Some(outcome.grade) == self.required;
+        self.doubt == Some(Doubt::Trivial)
+            || self.grades.iter().filter(is_required).any(|outcome| outcome.trivial)
+    }
+
+    fn step_past_wide_bound(&self) -> String {
+        match self.sufficient_tolerance {
+            Some(share) => format!(
+                "Its errors are under {}% of max(1, |y|). If your use can bear that, \
+                 `--tolerance {share}` passes it.",
+                brief(100.0 * share)
+            ),
+            None => "Its errors are too large to vouch for: compute in a wider type, or audit a \
+                     shorter or milder input."
+                .to_owned(),
         }
     }
 
@@ -197,6 +229,7 @@ impl GradeOutcome {
     fn describe(&self) -> String {
         match self.violations {
             0 if self.too_wide => format!("{}: bound too wide", self.grade),
+            0 if self.trivial => format!("{}: a trivial output meets it", self.grade),
             0 => format!("{}: met", self.grade),
             violations => format!("{}: {} outside", self.grade, count(violations)),
         }

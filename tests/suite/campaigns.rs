@@ -1,11 +1,12 @@
 //! Campaigns against kernels that are closures. The Python tests run them at full size.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use arbitrary::{Arbitrary, Unstructured};
 use tileproof::campaign::{
-    Answer, Campaign, Demand, Fault, Finding, Hunt, Inputs, MatmulSettings, Operator, ScanSettings,
-    Settings, Trial,
+    Answer, Campaign, Demand, Family, Fault, Finding, Hunt, Inputs, MatmulSettings, Operator,
+    ScanSettings, Settings, Trial,
 };
 use tileproof::properties::{CampaignCase, campaign_is_fair};
 use tileproof::{Activation, DType, Grade, Operand, ReferenceOptions, Tensor, Verdict};
@@ -30,6 +31,7 @@ fn matmul(act: Activation, out_dtype: DType) -> Operator {
         group_list_type,
         weight_format,
         out_dtype,
+        scale_dtype: DType::F32,
         pertoken_scale,
         bias,
         spare_rows,
@@ -140,7 +142,7 @@ fn serial_in_f32(inputs: &Inputs) -> Answer {
 }
 
 #[test]
-fn a_serial_kernel_fails_tree_as_a_matter_of_accuracy_and_passes_serial() {
+fn a_serial_kernel_fails_tree_as_a_matter_of_accuracy_and_passes_serial_on_short_lines() {
     let Fault::Wrong(report) =
         finding(&campaign(scan(DType::F32), None, 300_000), serial_in_f32).fault
     else {
@@ -148,10 +150,18 @@ fn a_serial_kernel_fails_tree_as_a_matter_of_accuracy_and_passes_serial() {
     };
     assert!(report.diagnosis.iter().any(|line| line.contains("accuracy")), "{report}");
 
-    let lenient = campaign(scan(DType::F32), Some(Grade::Serial), 1_200_000);
+    let lenient = campaign(scan(DType::F32), Some(Grade::Serial), 9000);
     let trials = run(&lenient, serial_in_f32);
-    assert!(trials.iter().all(|trial| matches!(trial, Trial::Passed(_) | Trial::Declined)));
-    assert!(trials.iter().filter(|trial| matches!(trial, Trial::Passed(_))).count() > 200);
+    assert!(!trials.iter().any(|trial| matches!(trial, Trial::Undecided(_) | Trial::Failed(_))));
+    assert!(trials.iter().filter(|trial| matches!(trial, Trial::Passed(_))).count() > 150);
+}
+
+#[test]
+fn a_serial_campaign_shows_drift_and_lost_inputs_on_long_lines() {
+    let lenient = campaign(scan(DType::F32), Some(Grade::Serial), 300_000);
+    let trials = run(&lenient, serial_in_f32);
+    assert!(trials.iter().any(|trial| matches!(trial, Trial::Undecided(_))));
+    assert!(!trials.iter().any(|trial| matches!(trial, Trial::Failed(_))));
     for position in [5_000, 50_000] {
         let found =
             finding(&lenient, |inputs| match inputs.tensor(Operand::Input).unwrap().shape() {
@@ -165,7 +175,10 @@ fn a_serial_kernel_fails_tree_as_a_matter_of_accuracy_and_passes_serial() {
 #[test]
 fn every_weight_and_every_x_of_a_matmul_matters() {
     for (act, dtype) in [(Activation::Relu, DType::F16), (Activation::Gelu, DType::BF16)] {
-        let inputs = case_named(&campaign(matmul(act, dtype), None, 20_000), "5 × 129 × 19");
+        let inputs = case_named(
+            &campaign(matmul(act, dtype), None, 20_000),
+            "5 × 129 × 19 in groups of [3, 0",
+        );
         // The second of the three groups is empty.
         let weights = (0..3 * 129 * 19).filter(|at| at / (129 * 19) != 1).step_by(5);
         let positions = weights.map(|at| (Operand::Weight, at));
@@ -174,6 +187,65 @@ fn every_weight_and_every_x_of_a_matmul_matters() {
                 inputs.audit(&misreading(&inputs, role, position, 0.0), &Default::default());
             assert_eq!(report.unwrap().verdict, Verdict::Fail, "{act} {role} {position}");
         }
+    }
+}
+
+/// The families that are left with no case when a kernel takes only some inputs.
+fn untested(campaign: &Campaign, takes: impl Fn(&Inputs) -> bool) -> Vec<Family> {
+    let mut left: BTreeSet<_> = campaign.cases().flat_map(|case| campaign.families(case)).collect();
+    for case in campaign.cases() {
+        let families = campaign.families(case);
+        if families.iter().any(|family| left.contains(family)) && takes(&campaign.inputs(case)) {
+            left.retain(|family| !families.contains(family));
+        }
+    }
+    left.into_iter().collect()
+}
+
+#[test]
+fn every_family_has_a_case_of_each_usual_alignment() {
+    let campaign = campaign(matmul(Activation::Gelu, DType::F16), None, 2 << 20);
+    for [rows, k, n] in [[1, 16, 32], [1, 64, 64], [1, 256, 256], [128, 128, 128]] {
+        let takes = |inputs: &Inputs| {
+            let shape = inputs.tensor(Operand::Weight).unwrap().shape();
+            let counts = inputs.tensor(Operand::GroupList).unwrap().values::<i64>().unwrap();
+            shape[1].is_multiple_of(k)
+                && shape[2].is_multiple_of(n)
+                && counts.iter().all(|&count| (count as usize).is_multiple_of(rows))
+        };
+        assert_eq!(untested(&campaign, takes), [], "{rows} × {k} × {n}");
+    }
+}
+
+#[test]
+fn every_family_has_a_case_of_each_usual_rank_along_the_last_dim() {
+    let campaign = campaign(scan(DType::F32), None, 200_000);
+    for rank in 1..=3 {
+        let takes = |inputs: &Inputs| {
+            let shape = inputs.tensor(Operand::Input).unwrap().shape();
+            let is_last = [-1, rank as isize - 1].contains(&inputs.dim);
+            shape.len() == rank && is_last && shape[rank - 1].is_multiple_of(1024)
+        };
+        assert_eq!(untested(&campaign, takes), [], "rank {rank}");
+    }
+}
+
+#[test]
+fn only_a_bound_in_16_bits_leaves_positions_out_of_reach() {
+    let reach = |dtype, require, compute, max_elements| {
+        let demand = Demand { require, compute, ..Demand::default() };
+        Settings { operator: scan(dtype), demand, seed: 0, random_cases: 0, max_elements }.reach()
+    };
+    for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64] {
+        for require in [None, Some(Grade::Serial)] {
+            for max_elements in [64, 10_000, Settings::MAX_ELEMENTS] {
+                assert_eq!(reach(dtype, require, None, max_elements), None, "{dtype} {require:?}");
+            }
+        }
+    }
+    for dtype in [DType::F16, DType::BF16] {
+        let covered = reach(dtype, None, Some(dtype), Settings::MAX_ELEMENTS).unwrap();
+        assert_eq!(reach(dtype, None, Some(dtype), covered), None, "{dtype} to {covered}");
     }
 }
 

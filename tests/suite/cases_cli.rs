@@ -62,12 +62,13 @@ fn right_outputs_pass_and_wrong_ones_fail() {
 #[test]
 fn a_matmul_gets_its_operands_in_the_form_that_was_asked_for() {
     let folder = Folder::new();
-    let form =
-        "--act silu --group-list-type sparse --weight-format nz --out-dtype bf16 --bias true";
+    let form = "--act silu --group-list-type sparse --weight-format nz --out-dtype bf16 --bias true \
+         --scale-dtype bf16";
     folder.json(&format!("cases gmm --out c --max-elements 3000 --random-cases 5 {form}"), 0);
     for case in manifest(&folder)["cases"].as_array().unwrap() {
         let [x, weight, list, scale, bias] = ["x", "weight", "group_list", "scale", "bias"]
             .map(|role| load(&folder, &case["inputs"][role]));
+        assert_eq!(scale.dtype(), DType::BF16);
         let token = case["inputs"].get("pertoken_scale").map(|entry| load(&folder, entry));
         let mut matmul = GroupedMatmul::new(&x, &weight, &list, &scale);
         (matmul.bias, matmul.pertoken_scale) = (Some(&bias), token.as_ref());
@@ -77,6 +78,48 @@ fn a_matmul_gets_its_operands_in_the_form_that_was_asked_for() {
         folder.save(&format!("c/{}", case["output"]["file"].as_str().unwrap()), &output);
     }
     assert_eq!(folder.json("audit cases c --require exact", 0)["verdict"], "pass");
+}
+
+#[test]
+fn a_sound_kernel_that_loses_small_results_passes_a_whole_folder() {
+    let folder = finished_scans();
+    let is_faint = |case: &&Value| case["description"].as_str().unwrap().contains("[0.0, -20.0]");
+    let manifest = manifest(&folder);
+    let faint = manifest["cases"].as_array().unwrap().iter().find(is_faint).unwrap();
+    let [input, output] = [&faint["inputs"]["input"], &faint["output"]]
+        .map(|entry| format!("c/{}", entry["file"].as_str().unwrap()));
+    folder.save(&output, &vec![0.0_f32; 2].into());
+    let alone = folder.json(&format!("audit lcse --input {input} --actual {output}"), 3);
+    assert_eq!(alone["doubt"], "trivial");
+    assert_eq!(folder.json("audit cases c", 0)["counts"]["pass"], manifest["count"]);
+}
+
+#[test]
+fn cases_that_were_built_for_a_finer_compute_type_cannot_pass() {
+    let folder = finished_scans();
+    let report = folder.json("audit cases c --compute f16", 3);
+    assert!(report["warnings"][0].as_str().unwrap().contains("Write them again"));
+    folder.json("audit cases c --compute f64", 0);
+}
+
+#[test]
+fn a_folder_whose_long_lines_hide_drift_cannot_pass_a_kernel_that_drifts() {
+    let folder = Folder::new();
+    folder.json("cases lcse --require serial --max-elements 33000 --random-cases 0 --out c", 0);
+    run_scans(&folder, |scan| scan);
+    let mut stored = manifest(&folder);
+    let cases = stored["cases"].as_array().unwrap();
+    let is_short = |case: &&Value| case["description"] == "[2048] along dim 0, normal values";
+    let output = &cases.iter().find(is_short).unwrap()["output"];
+    let mut y = load(&folder, output).into_values::<f32>().unwrap();
+    y[2047] += 3e-4;
+    folder.save(&format!("c/{}", output["file"].as_str().unwrap()), &y.into());
+    folder.json("audit cases c", 0);
+    stored.as_object_mut().unwrap().remove("shows_drift");
+    folder.write("c/manifest.json", stored.to_string());
+    assert!(folder.json("audit cases c", 3)["warnings"][0].as_str().unwrap().contains("drifts"));
+    run_scans(&folder, |scan| scan);
+    folder.json("audit cases c", 0);
 }
 
 #[test]

@@ -176,7 +176,7 @@ fn both_mlu_variants_lose_small_results_which_only_a_limit_in_ulp_rejects() {
             options.max_ulp = max_ulp;
             audit_logcumsumexp(&input, &output, Scan::default(), &options).unwrap().verdict
         });
-        assert_eq!(verdicts, [Verdict::Pass, Verdict::Fail]);
+        assert_eq!(verdicts, [Verdict::Undecided, Verdict::Fail]);
     }
 }
 

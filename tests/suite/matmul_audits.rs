@@ -1,8 +1,8 @@
 //! Verdicts and diagnoses for good and faulty grouped matmuls.
 
 use tileproof::{
-    Activation, AuditOptions, DType, Grade, GroupListType, GroupedMatmul, Report, Tensor, Verdict,
-    WeightFormat, audit_grouped_matmul, bf16, f16, grouped_matmul,
+    Activation, AuditOptions, DType, Doubt, Grade, GroupListType, GroupedMatmul, Report, Tensor,
+    Verdict, WeightFormat, audit_grouped_matmul, bf16, f16, grouped_matmul,
 };
 use tileproof_tensor::{Real, WeightLayout};
 
@@ -180,6 +180,32 @@ fn overflow_of_the_sum_or_of_the_output_is_named() {
     assert!(right.warnings[0].contains("leaves int32"));
     assert_diagnosed(&audit_sums(&[i32::MAX], scale, Activation::None, &[-1.0]), &["wraps"]);
     assert_diagnosed(&audit_sums(&[70_000], 1.0, Activation::None, &[65504.0]), &["saturating"]);
+}
+
+#[test]
+fn zeros_are_undecided_where_every_result_is_within_its_bound_of_zero() {
+    // gelu(-5.25) is -4e-7, and cancellation in 1 + erf could cost a sound kernel 2.5e-6.
+    let zeros = audit_sums(&[-22, -23], 0.25, Activation::Gelu, &[0.0; 2]);
+    assert_eq!((zeros.verdict, zeros.doubt), (Verdict::Undecided, Some(Doubt::Trivial)));
+    let beside_another = audit_sums(&[-22, 39], 0.25, Activation::Gelu, &[0.0, 10.0]);
+    assert_eq!((beside_another.verdict, beside_another.grade), (Verdict::Pass, Grade::Bounded));
+}
+
+#[test]
+fn a_packed_scale_is_read_by_its_bits() {
+    let mut layer = Layer::new();
+    let y = layer.gelu();
+    let scales = layer.scale.values::<f32>().unwrap().to_vec();
+    let packings: [fn(u32) -> i64; 3] =
+        [i64::from, |bits| i64::from(bits as i32), |bits| i64::from(bits) | 1 << 46];
+    for pack in packings {
+        let words = scales.iter().map(|scale| pack(scale.to_bits())).collect();
+        layer.scale = Tensor::new(&[3, Layer::N], words).unwrap();
+        assert_eq!(audit_f16(&layer, &y).verdict, Verdict::Pass);
+    }
+    layer.scale = Tensor::new(&[3, Layer::N], vec![3_i64 << 37; scales.len()]).unwrap();
+    let error = grouped_matmul(&layer.matmul(), &Default::default()).unwrap_err();
+    assert!(error.to_string().contains("offset"), "{error}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Verdicts, grades and diagnoses for good and faulty scans.
 
 use tileproof::{
-    AuditOptions, DType, Grade, Report, Scan, Verdict, audit_logcumsumexp, bf16, f16, logcumsumexp,
+    AuditOptions, DType, Doubt, Grade, Report, Scan, Verdict, audit_logcumsumexp, bf16, f16,
+    logcumsumexp,
 };
 use tileproof_tensor::Real;
 
@@ -86,10 +87,140 @@ fn a_bound_too_wide_to_mean_much_is_undecided() {
     assert_eq!(good.verdict, Verdict::Pass);
 }
 
+fn running_maximum(x: &[f64]) -> Vec<f64> {
+    let step = |largest: &mut f64, &x: &f64| {
+        *largest = largest.max(x);
+        Some(*largest)
+    };
+    x.iter().scan(f64::NEG_INFINITY, step).collect()
+}
+
+fn faint() -> Vec<f64> {
+    [&[0.0][..], &[-21.0; 4095]].concat()
+}
+
+#[track_caller]
+fn assert_trivial(report: &Report) {
+    assert_eq!(
+        (report.verdict, report.doubt),
+        (Verdict::Undecided, Some(Doubt::Trivial)),
+        "{report}"
+    );
+    assert_eq!(report.grade, Grade::Undecided);
+}
+
+#[test]
+fn an_output_that_is_no_better_than_the_running_maximum_is_undecided() {
+    let huge = held_by::<f32>(normal(4096, 0).iter().map(|x| 1e7 + x).collect());
+    for x in [faint(), huge.clone(), vec![-1e7; 4096]] {
+        let maximum = running_maximum(&x);
+        assert_trivial(&audit::<f32>(&x, &maximum));
+        assert_trivial(&audit_with::<f32>(&x, &maximum, |o| o.require = Some(Grade::Serial)));
+        assert_eq!(audit::<f32>(&x, &scan(&x)).verdict, Verdict::Pass);
+    }
+    assert_trivial(&audit::<f32>(&[1e7; 4096], &[1e7; 4096]));
+    let far = held_by::<f32>(normal(4096, 0).iter().map(|x| 1e9 + 30.0 * x).collect());
+    assert_trivial(&audit::<f32>(&far, &far));
+    assert_trivial(&audit::<f64>(&[1e16; 99], &[1e16; 99]));
+    assert_trivial(&audit::<bf16>(&faint(), &[0.0; 4096]));
+    assert!(audit::<f32>(&faint(), &[0.0; 4096]).to_string().contains("running maximum"));
+}
+
+#[test]
+fn a_little_of_the_sum_is_no_better_but_most_of_it_is() {
+    let x = faint();
+    let y = scan(&x);
+    let share = |share: f64| y.iter().map(|y| share * y).collect::<Vec<_>>();
+    assert_trivial(&audit::<f32>(&x, &share(0.2)));
+    assert_trivial(&audit::<f32>(&x, &share(-1.0)));
+    assert_trivial(&audit::<f32>(&x, &[&y[..100], &[0.0; 3996]].concat()));
+    // A sum that is rounded to f32 before its log is taken.
+    let rounded: Vec<_> = y.iter().map(|y| f32::FORMAT.round(y.exp()).ln()).collect();
+    assert_eq!(audit::<f32>(&x, &rounded).verdict, Verdict::Pass);
+    let huge = [1e7; 4096];
+    assert_eq!(audit::<f32>(&huge, &tree_in::<f32>(&huge)).verdict, Verdict::Pass);
+}
+
+#[test]
+fn the_running_maximum_follows_the_dim_and_the_direction() {
+    let x = [-21.0, -22.0, -21.0, -22.0, 0.0, 0.0];
+    let backward = Scan::along(0).reverse(true);
+    assert_trivial(&audit_table(&[3, 2], &x, &[0.0; 6], backward));
+    let delayed = [0.0, 0.0, 0.0, 0.0, f64::NEG_INFINITY, f64::NEG_INFINITY];
+    assert_trivial(&audit_table(&[3, 2], &x, &delayed, backward.exclusive(true)));
+}
+
+#[test]
+fn an_output_passes_where_the_trivial_one_is_right_too() {
+    let x = [-1000.0, 50.0, 1000.0];
+    let report = audit::<f32>(&x, &[-1000.0, 50.0, 1000.0_f32.next_up().into()]);
+    assert_eq!((report.verdict, report.grade), (Verdict::Pass, Grade::Tree));
+}
+
+#[test]
+fn one_line_that_shows_the_sum_speaks_for_the_others() {
+    let x = [0.0, -20.0, 0.0, 0.0];
+    let y = [0.0, 0.0, 0.0, std::f64::consts::LN_2];
+    assert_eq!(audit_table(&[2, 2], &x, &y, Scan::default()).verdict, Verdict::Pass);
+}
+
+/// A doubling scan that rounds each merge to `T`.
+fn tree_in<T: Real>(x: &[f64]) -> Vec<f64> {
+    let mut y = x.to_vec();
+    for reach in (0..x.len().next_power_of_two().ilog2()).map(|level| 1 << level) {
+        for i in (reach..x.len()).rev() {
+            y[i] = T::FORMAT.round(log_add_exp(y[i - reach], y[i]));
+        }
+    }
+    y
+}
+
+fn assert_16_bit_scans_are_decided<T: Real>() {
+    let audit = |x: &[f64], y: &[f64]| audit_with::<T>(x, y, |o| o.compute = Some(T::DTYPE));
+    for len in [3, 100, 4096] {
+        let x = held_by::<T>(normal(len, 0));
+        let sound = audit(&x, &tree_in::<T>(&x));
+        assert_eq!(sound.verdict, Verdict::Pass, "{sound}");
+    }
+    let x = held_by::<T>(normal(4096, 0));
+    let high: Vec<_> = scan(&x).iter().map(|y| 1.02 * y).collect();
+    let stalled = scan_keeping(&x, |total| T::FORMAT.round(total));
+    for wrong in [running_maximum(&x), in_tiles(&x, 2048), high, stalled] {
+        let report = audit(&x, &wrong);
+        assert_ne!(report.verdict, Verdict::Pass, "{report}");
+    }
+}
+
+#[test]
+fn a_sound_scan_that_computes_in_16_bits_passes_and_a_wrong_one_does_not() {
+    assert_16_bit_scans_are_decided::<f16>();
+    assert_16_bit_scans_are_decided::<bf16>();
+}
+
+#[test]
+fn the_tolerance_that_a_report_names_passes_it_but_excuses_no_violation() {
+    let x = held_by::<bf16>((0..20_000).map(|step| f64::from(step) / 800.0 - 20.0).collect());
+    let audit = |y: &[f64], tolerance| {
+        audit_with::<bf16>(&x, y, |options| {
+            options.compute = Some(DType::BF16);
+            options.tolerance = tolerance;
+        })
+    };
+    let mut y = tree_in::<bf16>(&x);
+    let report = audit(&y, None);
+    assert_eq!(report.doubt, Some(Doubt::TooWide), "{report}");
+    let share = report.sufficient_tolerance.unwrap();
+    assert!(report.to_string().contains(&format!("`--tolerance {share}`")));
+    assert_eq!(audit(&y, Some(share)).verdict, Verdict::Pass);
+    assert_eq!(audit(&y, Some(0.85 * share)).verdict, Verdict::Undecided);
+    y[0] += 1.0;
+    assert_eq!(audit(&y, Some(0.25)).verdict, Verdict::Fail);
+}
+
 #[test]
 fn a_limit_in_ulp_replaces_the_grade() {
     let (x, lost) = ([0.0, -20.0], [0.0, 0.0]);
-    assert_eq!(audit::<f32>(&x, &lost).verdict, Verdict::Pass);
+    assert_eq!(audit::<f32>(&x, &lost).verdict, Verdict::Undecided);
     let strict = audit_with::<f32>(&x, &lost, |options| options.max_ulp = Some(1000.0));
     assert_diagnosed(&strict, &["absolute near zero"]);
 
@@ -225,7 +356,7 @@ fn an_infinity_never_stands_for_the_largest_finite_mask() {
 fn a_sound_stall_is_not_called_an_unwritten_tail() {
     let x = [&[10.0][..], &[-5.0; 7999]].concat();
     let report = audit::<f32>(&x, &scan_keeping(&x, |total| f32::FORMAT.round(total)));
-    assert_diagnosed(&report, &["Serial accumulation", "accuracy, not logic"]);
+    assert_diagnosed(&report, &["Serial accumulation", "may be sound"]);
 }
 
 #[test]
@@ -273,13 +404,7 @@ fn accumulation_in_a_16_bit_type_is_named() {
     assert_eq!(audit::<f16>(&x, &scan(&x)).verdict, Verdict::Pass);
     let stalled = scan_keeping(&x, |total| f16::FORMAT.round(total));
     assert_diagnosed(&audit::<f16>(&x, &stalled), &["storage type"]);
-    let mut doubling = x.clone();
-    for reach in (0..15).map(|level| 1 << level) {
-        for i in (reach..x.len()).rev() {
-            doubling[i] = f16::FORMAT.round(log_add_exp(doubling[i - reach], doubling[i]));
-        }
-    }
-    assert_diagnosed(&audit::<f16>(&x, &doubling), &["tree scan in f16"]);
+    assert_diagnosed(&audit::<f16>(&x, &tree_in::<f16>(&x)), &["tree scan in f16"]);
     let zeros = vec![0.0; 4096];
     assert_diagnosed(&audit::<f16>(&zeros, &plain_sum::<f16>(&zeros, 0.0)), &["storage type"]);
 }

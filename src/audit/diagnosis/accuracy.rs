@@ -108,7 +108,8 @@ impl Trial<'_> {
             }
             Grade::Undecided => {
                 "No element is outside the `serial` bound, so the kernel may be sound with a long \
-                 serial carry. At this length that bound is too wide to tell; audit a shorter line."
+                 serial carry. On this data that bound is too wide to tell; audit a shorter line, or \
+                 inputs that add more to their maximum."
             }
             _ => return None,
         };

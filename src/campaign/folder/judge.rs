@@ -6,7 +6,8 @@ use tileproof_tensor::named_choices;
 
 use super::manifest::{Entry, StoredTensor};
 use super::{Error, FolderReport, Manifest};
-use crate::campaign::{Demand, Inputs, Operator, digest};
+use crate::campaign::hunt::trivially_met;
+use crate::campaign::{Demand, Inputs, Operator, Settings, digest};
 use crate::file::Source;
 use crate::{AuditOptions, Grade, InputError, Operand, Report, Tensor, Verdict};
 
@@ -58,18 +59,16 @@ pub fn audit(
     let demand = Demand {
         require: demand.require.or(planned.require),
         max_ulp: demand.max_ulp.or(planned.max_ulp.filter(|_| demand.require.is_none())),
+        tolerance: demand.tolerance.or(planned.tolerance),
         compute: demand.compute.or(planned.compute),
         exp_ulp: demand.exp_ulp.or(planned.exp_ulp),
         log_ulp: demand.log_ulp.or(planned.log_ulp),
     };
     demand.check(operator)?;
     let mut report = FolderReport::new(folder, operator);
-    let is_serial = |demand: Demand| demand.require == Some(Grade::Serial);
-    if matches!(operator, Operator::Scan(_))
-        && (is_serial(demand) && !is_serial(planned) || demand.compute != planned.compute)
-    {
-        report.warnings.push(OTHER_BOUND.to_owned());
-    }
+    report.warnings.extend(blind_spot(&manifest.settings, demand)?);
+    let mut trivial = Vec::new();
+    let mut has_long_lines = false;
     for entry in &manifest.cases {
         let (name, description) = (entry.name.clone(), entry.description.clone());
         // Only the first failure is shown in full.
@@ -86,14 +85,53 @@ pub fn audit(
             Err(error) => (Status::Unusable, None, Some(error.to_string())),
         };
         let grade = audit.as_ref().map(|audit| audit.grade);
+        has_long_lines |= audit.iter().flat_map(|audit| &audit.grades).any(|grade| grade.too_wide);
+        if let Some(grade) = audit.as_ref().and_then(trivially_met) {
+            trivial.push((report.cases.len(), grade));
+        }
         report.add(Judged { name, description, status, grade, cause }, audit);
         advance();
+    }
+    let hides_drift = planned.require == Some(Grade::Serial) && !manifest.shows_drift;
+    let drifts = report.with_status(Status::Pass).any(|case| case.grade == Some(Grade::Serial));
+    if hides_drift && has_long_lines && drifts {
+        report.warnings.push(HIDDEN_DRIFT.to_owned());
+    }
+    // As in one tensor, data that cannot tell leaves it to the data that can.
+    let has_passed = report.first(Verdict::Pass).is_some();
+    if has_passed && report.first(Verdict::Fail).is_none() {
+        for (case, grade) in trivial {
+            let judged = &mut report.cases[case];
+            judged.status = Status::Pass;
+            judged.grade = Some(grade);
+            judged.cause = None;
+        }
     }
     Ok(report)
 }
 
-const OTHER_BOUND: &str = "The cases were built for another bound, so a single lost input may not \
-    show. Write them again with the same --require and --compute.";
+const HIDDEN_DRIFT: &str = "The kernel drifts on short lines, and the long lines of this folder have \
+    no data that shows how far. Write the cases again.";
+
+/// Why cases that were planned with `settings` could hide a lost input from `demand`.
+fn blind_spot(settings: &Settings, demand: Demand) -> Result<Option<String>, InputError> {
+    let Operator::Scan(scan) = settings.operator else { return Ok(None) };
+    let Some(format) = scan.dtype.format().filter(|_| demand.has_bound()) else { return Ok(None) };
+    let roundoff = |demand: Demand| -> Result<f64, InputError> {
+        Ok(demand.options().arithmetic(format)?.format().unit_roundoff())
+    };
+    if roundoff(demand)? > roundoff(settings.demand)? {
+        let cause = "The cases were built for a finer compute type, so a lost input may not show. \
+                     Write them again with this --compute.";
+        return Ok(Some(cause.to_owned()));
+    }
+    Ok(Settings { demand, ..*settings }.reach().map(|reach| {
+        format!(
+            "Under so wide a bound, a lost input shows only in the first {reach} positions of a \
+             line. Write the cases again with --max-elements {reach}."
+        )
+    }))
+}
 
 fn judge(
     folder: &Path,

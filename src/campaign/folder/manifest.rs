@@ -24,6 +24,9 @@ pub struct Manifest {
     tileproof: String,
     #[serde(flatten)]
     pub(super) settings: Settings,
+    /// Long lines have data on which a serial sum drifts, even if the `serial` grade is required.
+    #[serde(default)]
+    pub(super) shows_drift: bool,
     /// How many cases were written, so that losing some cannot pass unseen.
     count: usize,
     pub(super) cases: Vec<Entry>,
@@ -58,7 +61,7 @@ pub type ManifestError = String;
 impl Manifest {
     pub(super) fn new(settings: Settings, cases: Vec<Entry>) -> Self {
         let tileproof = env!("CARGO_PKG_VERSION").to_owned();
-        Self { schema: SCHEMA, tileproof, settings, count: cases.len(), cases }
+        Self { schema: SCHEMA, tileproof, settings, shows_drift: true, count: cases.len(), cases }
     }
 
     /// How many cases it lists.

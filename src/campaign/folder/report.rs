@@ -20,6 +20,7 @@ pub struct FolderReport {
     operator: Operator,
     /// In the manifest's order, which is by size.
     pub cases: Vec<Judged>,
+    /// Each keeps the folder from passing.
     pub(super) warnings: Vec<String>,
     /// The first audit with each verdict, after the number of its case.
     audits: Vec<(usize, Report)>,
@@ -48,11 +49,13 @@ impl FolderReport {
         self.cases.iter().filter(move |case| case.status == status)
     }
 
-    /// It passes only if every case does.
+    /// It passes only if every case does, and the cases are fit for the demand.
     pub fn verdict(&self) -> Verdict {
         if self.first(Verdict::Fail).is_some() {
             Verdict::Fail
-        } else if self.cases.iter().all(|case| case.status == Status::Pass) {
+        } else if self.warnings.is_empty()
+            && self.cases.iter().all(|case| case.status == Status::Pass)
+        {
             Verdict::Pass
         } else {
             Verdict::Undecided

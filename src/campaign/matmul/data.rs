@@ -7,7 +7,7 @@ use std::fmt;
 use fastrand::Rng;
 
 use super::MatmulDraft;
-use crate::campaign::pick;
+use crate::campaign::{Family, pick};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Data {
@@ -34,6 +34,17 @@ impl Data {
         Self::Wide,
         Self::Overflowing,
     ];
+
+    pub fn family(self) -> Family {
+        match self {
+            Self::EveryProduct => Family::EveryProduct,
+            Self::Ordinary => Family::Ordinary,
+            Self::Extreme => Family::Extremes,
+            Self::Cancelling => Family::Cancelling,
+            Self::Wide => Family::WideRange,
+            Self::Overflowing => Family::Overflowing,
+        }
+    }
 
     pub fn fill(self, draft: &mut MatmulDraft, random: &mut Rng) {
         let k = draft.k as f32;

@@ -7,13 +7,19 @@ use std::fmt;
 use std::ops::Range;
 
 use fastrand::Rng;
-use tileproof_tensor::{Element, WeightLayout};
+use tileproof_tensor::{Element, WeightLayout, pack_scale};
 
 use self::data::Data;
 pub(super) use self::plan::plan;
+use super::family::{Family, those_with};
 use super::shrink::{Draft, gather};
 use super::{Inputs, MatmulSettings, Operator};
-use crate::{GroupListType, Operand, Tensor, WeightFormat};
+use crate::{DType, GroupListType, Operand, Tensor, WeightFormat, bf16};
+
+/// An extent above this takes more than one tile in the usual kernels.
+const ONE_TILE: usize = 128;
+/// More groups than this are many.
+const FEW_GROUPS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(super) struct Recipe {
@@ -35,10 +41,39 @@ impl Recipe {
         self.counts.iter().sum::<usize>() + self.spare
     }
 
+    pub fn weight_shape(&self) -> Vec<usize> {
+        let Self { k, n, .. } = *self;
+        let format = self.kernel.weight_format;
+        WeightLayout { groups: self.counts.len(), k, n, format }.storage_shape()
+    }
+
     pub fn elements(&self) -> usize {
-        let (&Self { k, n, .. }, format) = (self, self.kernel.weight_format);
-        let weight = WeightLayout { groups: self.counts.len(), k, n, format }.storage_shape();
-        if self.m() == 0 { 0 } else { (self.m() * k.max(n)).max(weight.iter().product()) }
+        let weight = self.weight_shape().iter().product();
+        if self.m() == 0 { 0 } else { (self.m() * self.k.max(self.n)).max(weight) }
+    }
+
+    /// A case with no rows shows nothing, and is in none.
+    pub fn families(&self) -> Vec<Family> {
+        let counts = &self.counts;
+        let has_rows = |count: &usize| *count > 0;
+        let Some(first) = counts.iter().position(has_rows) else { return Vec::new() };
+        let last = counts.iter().rposition(has_rows).unwrap_or(first);
+        those_with(&[
+            (self.data.family(), true),
+            (Family::SeveralGroups, first < last),
+            (Family::ManyGroups, last >= FEW_GROUPS),
+            (Family::EmptyFirstGroup, first > 0),
+            (Family::EmptyMiddleGroup, counts[first..last].contains(&0)),
+            (Family::EmptyLastGroup, last + 1 < counts.len()),
+            (Family::SpareRows, self.spare > 0),
+            (Family::Bias, self.has_bias),
+            (Family::NoBias, !self.has_bias),
+            (Family::PertokenScale, self.has_pertoken_scale),
+            (Family::NoPertokenScale, !self.has_pertoken_scale),
+            (Family::TallGroups, counts.iter().any(|&count| count > ONE_TILE)),
+            (Family::LongK, self.k > ONE_TILE),
+            (Family::WideN, self.n > ONE_TILE),
+        ])
     }
 
     pub fn build(&self, random: &mut Rng) -> MatmulDraft {
@@ -109,6 +144,17 @@ impl MatmulDraft {
         }
     }
 
+    /// The audit reads this tensor too, so what its type drops is no error of the kernel.
+    fn stored_scale(&self) -> Tensor {
+        let shape = [self.counts.len(), self.n];
+        let scales = self.scale.iter().copied();
+        match self.kernel.scale_dtype {
+            DType::BF16 => tensor(&shape, scales.map(bf16::from_f32).collect()),
+            DType::I64 => tensor(&shape, scales.map(pack_scale).collect()),
+            _ => tensor(&shape, scales.collect()),
+        }
+    }
+
     fn keep_rows(&mut self, kept: &[Range<usize>]) {
         let shared = |rows: Range<usize>| {
             kept.iter().map(|k| (k.start.max(rows.start)..k.end.min(rows.end)).len()).sum()
@@ -139,7 +185,7 @@ impl Draft for MatmulDraft {
             (Operand::X, tensor(&[m, k], self.x.clone())),
             (Operand::Weight, tensor(&stored, nd.convert(&self.weight, format))),
             (Operand::GroupList, self.group_list()),
-            (Operand::Scale, tensor(&[groups, n], self.scale.clone())),
+            (Operand::Scale, self.stored_scale()),
         ];
         tensors.extend(self.pertoken_scale.clone().map(|t| (Operand::PertokenScale, t.into())));
         tensors.extend(self.bias.clone().map(|bias| (Operand::Bias, tensor(&[groups, n], bias))));

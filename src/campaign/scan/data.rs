@@ -6,7 +6,7 @@ use fastrand::Rng;
 use tileproof_tensor::Format;
 
 use super::ramp::Ramp;
-use crate::campaign::{extent_near, pick};
+use crate::campaign::{Family, extent_near, pick};
 
 const INF: f64 = f64::INFINITY;
 /// Where kernels cut a line.
@@ -36,6 +36,24 @@ pub(super) enum Data {
 }
 
 impl Data {
+    /// The listed values are too few to be a family.
+    pub fn family(self) -> Option<Family> {
+        Some(match self {
+            Self::Listed(_) => return None,
+            Self::Normal => Family::Normal,
+            Self::Constant(_) => Family::Constant,
+            Self::Gentle(_) | Self::Steep(_) | Self::Noisy(_) => Family::Ramps,
+            Self::Spikes => Family::Spikes,
+            Self::Falling => Family::Falling,
+            Self::Wide => Family::WideRange,
+            Self::LogSoftmax => Family::LogSoftmax,
+            Self::Faint => Family::Faint,
+            Self::Masked => Family::Masks,
+            Self::Extreme => Family::Extremes,
+            Self::NotFinite => Family::NotFinite,
+        })
+    }
+
     /// Fills a line that is not empty, in scan order. The caller rounds.
     pub fn fill(self, line: &mut [f64], format: Format, random: &mut Rng) {
         let len = line.len();
@@ -97,9 +115,11 @@ impl Data {
             }
             Self::NotFinite => {
                 line.fill_with(|| normal(random));
-                for _ in 0..random.u8(..4) {
+                for _ in 0..random.u8(..3) {
                     line[seam(random)] = pick(random, &[INF, INF, f64::NAN, -INF]);
                 }
+                // No case of this family may be without one.
+                line[seam(random)] = pick(random, &[INF, INF, f64::NAN]);
             }
         }
     }

@@ -11,13 +11,17 @@ use fastrand::Rng;
 use tileproof_tensor::{Format, Lines, Real, Shape, with_real};
 
 use self::data::Data;
-pub(super) use self::plan::plan;
+pub(super) use self::plan::{plan, reach};
 use super::shrink::{Draft, gather};
-use super::{Inputs, Operator, ScanSettings};
+use super::{Family, Inputs, Operator, ScanSettings};
 use crate::{Operand, Scan, Tensor};
 
 /// Among zeros, this outweighs any line that fits in memory.
 const SPIKE: f64 = 30.0;
+/// A shorter line shows too little of its data to count for a family.
+const SHORTEST_TELLING: usize = 16;
+/// A longer line takes more than one tile in the usual kernels.
+const ONE_TILE: usize = 1024;
 
 #[derive(Clone, Debug)]
 pub(super) struct Recipe {
@@ -32,6 +36,22 @@ pub(super) struct Recipe {
 impl Recipe {
     pub fn elements(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn families(&self) -> Vec<Family> {
+        let len = line_len(&self.shape, self.dim);
+        if len < SHORTEST_TELLING || self.elements() == 0 {
+            return Vec::new();
+        }
+        self.data
+            .family()
+            .into_iter()
+            .chain((len > ONE_TILE).then_some(Family::LongLines))
+            .collect()
     }
 
     pub fn build(&self, random: &mut Rng) -> ScanDraft {
@@ -51,6 +71,10 @@ impl Recipe {
         }
         ScanDraft { kernel, format, shape: self.shape.clone(), dim, values }
     }
+}
+
+fn line_len(shape: &[usize], dim: isize) -> usize {
+    shape[dim.rem_euclid(shape.len() as isize) as usize]
 }
 
 impl fmt::Display for Recipe {

@@ -4,9 +4,9 @@ use fastrand::Rng;
 use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_tensor::Format;
 
-use super::Recipe;
 use super::data::Data;
 use super::ramp::Ramp;
+use super::{Recipe, line_len};
 use crate::audit::is_too_wide;
 use crate::campaign::{ScanSettings, Settings, extent_near, pick};
 use crate::{Grade, InputError};
@@ -70,29 +70,35 @@ const SHAPES: [(&[usize], isize); 28] = [
     (&[1, 2_539_551], 0),
 ];
 
+/// Each gets every kind of data, so that a kernel meets all kinds even if it takes only one rank, only
+/// the last dim, or only aligned lines.
+const CROSSED: [(&[usize], isize); 10] = [
+    (&[131], 0),
+    (&[5, 1300], 1),
+    (&[300, 7], 0),
+    (&[150_000], -1),
+    (&[64], 0),
+    (&[2048], 0),
+    (&[4, 16], -1),
+    (&[2, 2048], 1),
+    (&[2, 32, 8], 1),
+    (&[2, 3, 2048], -1),
+];
+
 const EMPTY: [(&[usize], isize); 3] = [(&[0], 0), (&[3, 0], 1), (&[0, 5], 1)];
 
 /// Above this many elements a shape gets fewer cases.
 const LARGE: usize = 1 << 18;
 /// Windows cover all of a line of this length.
 const COVERED: usize = (1 << 20) + 1;
-const MAX_WINDOWS: usize = 48;
+const MAX_WINDOWS: usize = 128;
 
 pub(in crate::campaign) fn plan(
     settings: &Settings,
     kernel: ScanSettings,
     random: &mut Rng,
 ) -> Result<Vec<Recipe>, InputError> {
-    let format = kernel.dtype.format().unwrap_or(Format::F32);
-    let is_serial =
-        settings.demand.require == Some(Grade::Serial) && settings.demand.max_ulp.is_none();
-    let mut plan = Plan {
-        kernel,
-        format,
-        arithmetic: settings.demand.options().arithmetic(format)?,
-        order: if is_serial { ScanOrder::Serial } else { ScanOrder::Tree },
-        recipes: Vec::new(),
-    };
+    let mut plan = Plan::new(settings, kernel)?;
     for values in LISTED.iter().filter(|xs| !kernel.finite || xs.iter().all(|x| x.is_finite())) {
         plan.add(&[values.len()], 0, Data::Listed(values));
     }
@@ -101,22 +107,32 @@ pub(in crate::campaign) fn plan(
         lens.for_each(|len| plan.add_shape(&[len], 0));
     }
     SHAPES.iter().for_each(|&(shape, dim)| plan.add_shape(shape, dim));
+    // A serial sum in f32 stalls on it.
+    plan.add(&[1 << 22], 0, Data::Constant(0.0));
     plan.add_windows(COVERED.min(settings.max_elements));
-    for (shape, dim) in [(&[131][..], 0), (&[5, 1300], 1), (&[300, 7], 0), (&[150_000], -1)] {
-        let kinds = plan.every_kind(line(shape, dim));
+    for (shape, dim) in CROSSED {
+        let kinds = plan.every_kind(line_len(shape, dim));
         kinds.into_iter().for_each(|data| plan.add(shape, dim, data));
     }
     for _ in 0..settings.random_cases {
         let room = pick(random, &[64, 2000, 2000, 40_000, 40_000, LARGE]);
         let (shape, dim) = random_shape(random, room.min(settings.max_elements));
-        plan.add(&shape, dim, pick(random, &plan.every_kind(line(&shape, dim))));
+        plan.add(&shape, dim, pick(random, &plan.every_kind(line_len(&shape, dim))));
     }
     EMPTY.iter().for_each(|&(shape, dim)| plan.add(shape, dim, Data::Normal));
     Ok(plan.recipes)
 }
 
-fn line(shape: &[usize], dim: isize) -> usize {
-    shape[dim.rem_euclid(shape.len() as isize) as usize]
+/// How many positions of a line the windows cover, if that is fewer than they should. It happens with
+/// a bound so wide that a ramp soon runs out of values.
+pub(in crate::campaign) fn reach(
+    settings: &Settings,
+    kernel: ScanSettings,
+) -> Result<Option<usize>, InputError> {
+    let wanted = COVERED.min(settings.max_elements);
+    let (last, _) = Plan::new(settings, kernel)?.longest_ramp(wanted);
+    let left_out = last.earlier_windows().nth(MAX_WINDOWS);
+    Ok(left_out.filter(|_| settings.demand.has_bound()).map(|window| window.start))
 }
 
 fn random_shape(random: &mut Rng, mut room: usize) -> (Vec<usize>, isize) {
@@ -141,17 +157,32 @@ struct Plan {
 }
 
 impl Plan {
-    /// The serial bound decides nothing on so long a line. A sound serial kernel still meets the
-    /// tree bound there, if the data lets no error build up.
-    fn is_beyond_serial(&self, len: usize) -> bool {
-        let bound = ScanBound::new(&self.arithmetic, ScanOrder::Serial, len);
-        self.order == ScanOrder::Serial && is_too_wide(bound.at(1.0), 1.0)
+    fn new(settings: &Settings, kernel: ScanSettings) -> Result<Self, InputError> {
+        let demand = settings.demand;
+        let format = kernel.dtype.format().unwrap_or(Format::F32);
+        let is_serial = demand.require == Some(Grade::Serial) && demand.max_ulp.is_none();
+        Ok(Self {
+            kernel,
+            format,
+            arithmetic: demand.options().arithmetic(format)?,
+            order: if is_serial { ScanOrder::Serial } else { ScanOrder::Tree },
+            recipes: Vec::new(),
+        })
     }
 
+    /// Where the serial bound is too wide, only the tree bound can pass a case, so ramps are built
+    /// for that.
     fn ramps(&self, len: usize) -> [Ramp; 2] {
-        let order = if self.is_beyond_serial(len) { ScanOrder::Tree } else { self.order };
-        let bound = ScanBound::new(&self.arithmetic, order, len);
+        let demanded = ScanBound::new(&self.arithmetic, self.order, len);
+        let tree = ScanBound::new(&self.arithmetic, ScanOrder::Tree, len);
+        let bound = if is_too_wide(demanded.at(1.0), 1.0) { tree } else { demanded };
         [Ramp::gentle(len, bound, self.format), Ramp::steep(len, bound, self.format)]
+    }
+
+    /// The ramp that covers a line in the fewest windows, and its kind.
+    fn longest_ramp(&self, len: usize) -> (Ramp, fn(Ramp) -> Data) {
+        let [gentle, steep] = self.ramps(len);
+        if steep.len > gentle.len { (steep, Data::Steep) } else { (gentle, Data::Gentle) }
     }
 
     fn add(&mut self, shape: &[usize], dim: isize, data: Data) {
@@ -161,25 +192,22 @@ impl Plan {
 
     /// With data in which every input matters, and data in which every carry does.
     fn add_shape(&mut self, shape: &[usize], dim: isize) {
-        let len = line(shape, dim);
+        let len = line_len(shape, dim);
         let [gentle, steep] = self.ramps(len);
-        let kinds = if self.is_beyond_serial(len) {
-            vec![Data::Steep(steep), Data::Spikes]
-        } else if shape.iter().product::<usize>() < LARGE {
+        let kinds = if shape.iter().product::<usize>() < LARGE {
             vec![Data::Normal, Data::Gentle(gentle), Data::Steep(steep)]
         } else if self.format.dtype().size() == 2 {
-            vec![Data::Normal, Data::Steep(steep)]
+            // A ramp covers only the end of so long a line.
+            vec![Data::Normal, Data::Steep(steep), Data::Spikes]
         } else {
             vec![Data::Normal, Data::Gentle(gentle)]
         };
         kinds.into_iter().for_each(|data| self.add(shape, dim, data));
     }
 
-    /// Covers a line with the ramp that needs the fewest windows. Each case ends with its window.
+    /// Covers a line with windows. Each case ends with its window.
     fn add_windows(&mut self, len: usize) {
-        let [gentle, steep] = self.ramps(len);
-        let (last, data): (_, fn(Ramp) -> Data) =
-            if self.is_beyond_serial(len) { (steep, Data::Steep) } else { (gentle, Data::Gentle) };
+        let (last, data) = self.longest_ramp(len);
         for window in last.earlier_windows().take(MAX_WINDOWS).chain([last]) {
             self.add(&[window.start + window.len], 0, data(window));
         }
@@ -188,12 +216,10 @@ impl Plan {
     fn every_kind(&self, len: usize) -> Vec<Data> {
         let [gentle, steep] = self.ramps(len);
         let mut kinds = vec![Data::Steep(steep), Data::Spikes];
-        if !self.is_beyond_serial(len) {
-            kinds.extend([Data::Gentle(gentle), Data::Noisy(gentle), Data::Normal, Data::Falling]);
-            kinds.extend([Data::Wide, Data::LogSoftmax, Data::Faint, Data::Masked, Data::Extreme]);
-            kinds.extend([Data::Constant(1.0), Data::Constant(-1000.0)]);
-            kinds.extend((!self.kernel.finite).then_some(Data::NotFinite));
-        }
+        kinds.extend([Data::Gentle(gentle), Data::Noisy(gentle), Data::Normal, Data::Falling]);
+        kinds.extend([Data::Wide, Data::LogSoftmax, Data::Faint, Data::Masked, Data::Extreme]);
+        kinds.extend([Data::Constant(1.0), Data::Constant(-1000.0)]);
+        kinds.extend((!self.kernel.finite).then_some(Data::NotFinite));
         kinds
     }
 }
