@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tileproof::campaign::{self, Answer, Fault, Finding, Hunt, Inputs, Trial};
+use tileproof::campaign::{self, Answer, Family, Fault, Finding, Hunt, Inputs, Trial, View};
 
 use crate::tensors::{Packed, pack, unpack};
 use crate::{bad_value, from_json, pool, rendered};
@@ -21,9 +21,20 @@ enum Reply<'py> {
 #[pymethods]
 impl Campaign {
     #[new]
-    fn new(py: Python, settings: &str) -> PyResult<Self> {
+    fn new(py: Python, settings: &str, strided: bool) -> PyResult<Self> {
         let settings = from_json(settings)?;
-        pool::detached(py, || campaign::Campaign::new(settings))?.map(Self).map_err(bad_value)
+        let dense = pool::detached(py, || campaign::Campaign::new(settings))?.map_err(bad_value)?;
+        Ok(Self(if strided { dense.with_views() } else { dense }))
+    }
+
+    /// The names of the families that each case is in.
+    fn families(&self) -> Vec<Vec<&'static str>> {
+        let names = |case| self.0.families(case).into_iter().map(Family::name).collect();
+        self.0.cases().map(names).collect()
+    }
+
+    fn reach(&self) -> Option<usize> {
+        self.0.reach()
     }
 
     fn batches(&self) -> Vec<(usize, usize)> {
@@ -42,17 +53,24 @@ impl Campaign {
             return Err(PyIndexError::new_err("the campaign has no such case"));
         }
         let pool = pool::current(py)?;
-        let trials = py.detach(|| {
-            let mut kernel = |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs));
-            Hunt::new(&self.0, &mut kernel, Some(pool)).run(start..end)
-        })?;
-        let describe = |(case, trial)| {
+        let mut trials = Vec::new();
+        for case in start..end {
+            let view = self.0.view(case);
+            let trial = py.detach(|| {
+                let mut kernel =
+                    |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
+                Hunt::new(&self.0, &mut kernel, Some(pool)).try_case(case)
+            })?;
             let fields = fields(py, &trial)?;
             fields.set_item("case", case)?;
             fields.set_item("description", self.0.describe(case))?;
-            Ok(fields)
-        };
-        (start..).zip(trials).map(describe).collect()
+            fields.set_item("view", view.name())?;
+            trials.push(fields);
+            if let Trial::Failed(_) = trial {
+                break;
+            }
+        }
+        Ok(trials)
     }
 }
 
@@ -61,8 +79,9 @@ fn operands<'py>(py: Python<'py>, inputs: &Inputs) -> Vec<(String, Packed<'py>)>
     named.map(|(role, tensor)| (role, pack(py, tensor))).collect()
 }
 
-fn call(kernel: &Bound<PyAny>, inputs: &Inputs) -> PyResult<Answer> {
-    Ok(match kernel.call1((operands(kernel.py(), inputs), inputs.dim))?.extract()? {
+fn call(kernel: &Bound<PyAny>, inputs: &Inputs, view: View) -> PyResult<Answer> {
+    let arguments = (operands(kernel.py(), inputs), inputs.dim, view.name());
+    Ok(match kernel.call1(arguments)?.extract()? {
         None => Answer::Declined,
         Some(Reply::Output(output)) => Answer::Output(unpack(output)?),
         Some(Reply::Error((kind, message))) => Answer::Error { kind, message },
@@ -74,6 +93,11 @@ fn fields<'py>(py: Python<'py>, trial: &Trial) -> PyResult<Bound<'py, PyDict>> {
     let status = match trial {
         Trial::Declined => "declined",
         Trial::Passed(grade) => fields.set_item("grade", grade.name()).map(|()| "pass")?,
+        Trial::Trivial(grade, report) => {
+            fields.set_item("grade", grade.name())?;
+            fields.set_item("report", rendered(report))?;
+            "trivial"
+        }
         Trial::Undecided(report) => {
             fields.set_item("report", rendered(report)).map(|()| "undecided")?
         }

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
-use tileproof::campaign::Inputs;
+use tileproof::campaign::{Family, Inputs};
 use tileproof::{Operand, Provenance, ReferenceOptions, Report, Scan};
 use tileproof_reference::{Simd, gmm, lcse};
 use tileproof_tensor::file::write_atomically;
@@ -115,6 +115,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_ELEMENTS", tileproof::campaign::Settings::MAX_ELEMENTS)?;
     module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
+    module.add("FAMILIES", Family::ALL.iter().map(|family| family.name()).collect::<Vec<_>>())?;
     module.add("SIMD", Simd::default().to_string())?;
     module.add_function(wrap_pyfunction!(logcumsumexp, module)?)?;
     module.add_function(wrap_pyfunction!(peak_int8_rate, module)?)?;

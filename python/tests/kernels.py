@@ -3,11 +3,17 @@
 import numpy as np
 import torch
 
+import tileproof
+
 TILE = 36_864
 
 
 def torch_scan(x, dim):
     return torch.logcumsumexp(torch.from_numpy(x), dim)
+
+
+def scan_through_f32(x, dim):
+    return torch_scan(x.astype(np.float32), dim).numpy().astype(x.dtype)
 
 
 def _sound(lines):
@@ -84,6 +90,50 @@ def loses_small_results(x):
     return np.where(np.abs(y) < 1e-8, 0, y)
 
 
+def _doubling(parts, merge):
+    """Merges each prefix with the one before it, at twice the distance each time."""
+    reach = 1
+    while reach < parts[0].shape[-1]:
+        merged = merge([p[..., :-reach] for p in parts], [p[..., reach:] for p in parts])
+        for part, new in zip(parts, merged, strict=True):
+            part[..., reach:] = new
+        reach *= 2
+    return parts
+
+
+@_along_last
+def tree_in_the_storage_type(x):
+    return _doubling([x.copy()], lambda a, b: [np.logaddexp(a[0], b[0])])[0]
+
+
+@_along_last
+def tree_of_rescaled_sums(x):
+    """It is sound, and gives the running maximum where the other terms are small."""
+
+    def merge(a, b):
+        top = np.maximum(a[0], b[0])
+        return top, sum(s * np.where(m == top, 1, np.exp(m - top)) for m, s in (a, b))
+
+    top, total = _doubling([x.copy(), np.ones_like(x)], merge)
+    return top + np.log(total)
+
+
+@_along_last
+def serial_in_f32(x):
+    return np.logaddexp.accumulate(x, -1)
+
+
+def ignores_the_row_pitch(x, dim):
+    if x.ndim == 2 and x.size and x.strides[1] == x.itemsize and x.strides[0] >= x[0].nbytes:
+        x = np.lib.stride_tricks.as_strided(x, strides=(x[0].nbytes, x.itemsize))
+    return torch_scan(x, dim)
+
+
+def skips_a_padded_axis_of_one(x, dim):
+    is_padded = x.ndim == 2 and len(x) == 1 and x.strides[0] > x.nbytes
+    return np.zeros_like(x) if is_padded and dim == 0 else torch_scan(x, dim)
+
+
 #: Outputs of each pass Cambricon's check. Those that need a size are wrong only from that size on.
 WRONG_SCANS = [
     no_shift,
@@ -122,6 +172,15 @@ def torch_matmul(
 
 def skips_empty_groups(x, weight, group_list, *rest):
     return torch_matmul(x, weight, group_list[group_list > 0], *rest)
+
+
+def aligned_only(kernel):
+    def wrapped(x, weight, *rest):
+        if weight.shape[1] % 16 or weight.shape[2] % 32:
+            raise tileproof.Unsupported
+        return kernel(x, weight, *rest)
+
+    return wrapped
 
 
 def drops_the_tail_of_a_long_k(x, weight, *rest):

@@ -103,6 +103,35 @@ def test_a_matmul_is_audited_in_the_type_of_its_output(out_dtype):
         tileproof.assert_grouped_matmul(**operands, actual=actual)
 
 
+def test_lists_of_tensors_are_read_in_any_type():
+    rows = torch.tensor(X, requires_grad=True).bfloat16()
+    for listed in (list(rows), [list(row) for row in rows]):
+        assert bits(tileproof.logcumsumexp(listed)) == bits(tileproof.logcumsumexp(rows))
+    with pytest.raises(TypeError, match="x: its items do not form one array"):
+        tileproof.logcumsumexp([rows[0], rows[1, :7]])
+
+
+def test_a_matmul_takes_the_lists_of_the_vendors_call():
+    operands = {name: torch.from_numpy(value) for name, value in layer().items()}
+    operands["scale"] = operands["scale"].bfloat16()
+    actual = tileproof.grouped_matmul(**operands, out_dtype="bfloat16")
+    for_each_group = {name: list(operands[name]) for name in ("weight", "scale", "bias")}
+    of_one = {name: [value] for name, value in operands.items()}
+    for listed, output in ((for_each_group, actual.split([4, 0, 5])), (of_one, [actual])):
+        report = tileproof.audit_grouped_matmul(**operands | listed, actual=output)
+        assert report.grade == "exact"
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_a_64_bit_scale_holds_the_bits_of_an_f32_or_a_small_integer(dtype):
+    operands = layer()
+    ones = np.ones_like(operands["scale"])
+    for plain, words in ((operands["scale"], operands["scale"].view(np.uint32)), (ones, ones)):
+        expected = tileproof.grouped_matmul(**operands | {"scale": plain})
+        packed = operands | {"scale": words.astype(dtype)}
+        assert tileproof.audit_grouped_matmul(**packed, actual=expected).grade == "exact"
+
+
 def test_a_sum_beyond_int32_warns():
     ones = np.ones((1, 1, 1), np.int8)
     with pytest.warns(RuntimeWarning, match="int32"):
@@ -121,6 +150,8 @@ def test_a_sum_beyond_int32_warns():
         (lambda: tileproof.audit_logcumsumexp(X, X.T), ValueError, "actual: its shape"),
         (lambda: tileproof.audit_logcumsumexp(X, X.astype("f")), ValueError, "it holds f32"),
         (lambda: tileproof.audit_logcumsumexp(X, X, require="best"), ValueError, "unknown grade"),
+        (lambda: tileproof.audit_logcumsumexp(X, X, tolerance=2), ValueError, "at most 0.25"),
+        (lambda: tileproof.as_view(X, "flipped"), ValueError, "unknown view"),
         (lambda: tileproof.audit_logcumsumexp(X, X, max_ulps=1), TypeError, "max_ulps"),
         (lambda: tileproof.audit_logcumsumexp(X, X, max_ulp=np.nan), ValueError, "finite"),
         (lambda: tileproof.grouped_matmul(**layer(), act="tanh"), ValueError, "unknown activation"),

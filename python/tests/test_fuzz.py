@@ -1,8 +1,10 @@
 """Campaigns against kernels, at their default size unless a test is about something else."""
 
 import functools
+import re
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
@@ -104,6 +106,133 @@ def test_declined_cases_are_counted_and_alone_are_no_pass():
     assert result and 0 < result.declined < result.cases
     never = functools.partial(picky, rank=9)
     assert tileproof.fuzz_logcumsumexp(never, **SMALL).verdict == "undecided"
+
+
+@pytest.mark.parametrize("most", [0, 1, 3, 1000])
+def test_a_kernel_that_takes_only_tiny_cases_is_undecided(most):
+    def tiny_only(x, dim):
+        if x.size > most:
+            raise tileproof.Unsupported
+        return kernels.torch_scan(x, dim)
+
+    result = tileproof.fuzz_logcumsumexp(tiny_only, max_elements=50_000)
+    assert result.verdict == "undecided" and "long-lines" in result.untested
+    waived = tileproof.fuzz_logcumsumexp(tiny_only, may_decline=result.untested, **SMALL)
+    assert bool(waived) == (most == 1000)
+
+
+def test_a_declined_family_is_named_and_can_be_waived():
+    def needs_rows_in_each_group(x, weight, group_list, *rest):
+        if not group_list.all():
+            raise tileproof.Unsupported
+        return kernels.torch_matmul(x, weight, group_list, *rest)
+
+    campaign = functools.partial(
+        tileproof.fuzz_grouped_matmul, needs_rows_in_each_group, max_elements=5000, random_cases=0
+    )
+    result = campaign()
+    empty = ("empty-first-group", "empty-middle-group", "empty-last-group")
+    assert (result.verdict, result.untested) == ("undecided", empty)
+    assert "may_decline=" in str(result)
+    assert campaign(may_decline=empty)
+    with pytest.raises(ValueError, match="unknown family"):
+        campaign(may_decline=["empty"])
+
+
+def test_a_matmul_that_takes_only_aligned_shapes_is_judged_on_every_list():
+    sound = kernels.aligned_only(kernels.torch_matmul)
+    assert tileproof.fuzz_grouped_matmul(sound)
+    for fault in (kernels.skips_empty_groups, kernels.wraps_after_16_groups):
+        wrong = kernels.aligned_only(fault)
+        result = tileproof.fuzz_grouped_matmul(wrong, random_cases=0)
+        assert result.verdict == "fail"
+        assert_reproduces(result, wrong, sound)
+
+
+def test_a_case_that_cannot_tell_the_running_maximum_leaves_it_to_the_others():
+    assert tileproof.fuzz_logcumsumexp(kernels.tree_of_rescaled_sums, **SMALL)
+    faint = tileproof.fuzz_logcumsumexp(kernels.tree_of_rescaled_sums, only=1, **SMALL)
+    assert (faint.verdict, faint.report.doubt) == ("undecided", "trivial")
+    maximum = tileproof.fuzz_logcumsumexp(lambda x, dim: np.maximum.accumulate(x, dim), **SMALL)
+    assert maximum.verdict == "fail"
+
+
+def test_a_serial_scan_passes_serial_only_on_lines_where_the_bound_is_useful():
+    campaign = functools.partial(tileproof.fuzz_logcumsumexp, require="serial", random_cases=0)
+    assert campaign(kernels.serial_in_f32, max_elements=150_000).verdict == "undecided"
+    assert campaign(kernels.serial_in_f32, max_elements=9000)
+    assert campaign(kernels.torch_scan, max_elements=150_000)
+
+
+def test_a_scan_that_computes_in_16_bits_has_steps_that_pass_it():
+    campaign = functools.partial(tileproof.fuzz_logcumsumexp, kernels.tree_in_the_storage_type)
+    assert campaign("float16", compute="float16", **SMALL)
+    in_bf16 = {"dtype": "bfloat16", "compute": "bfloat16", **SMALL}
+    result = campaign(**in_bf16)
+    assert result.verdict == "undecided"
+    tolerance = float(re.search(r"tolerance=([0-9.]+)", str(result))[1])
+    assert campaign(**in_bf16, tolerance=tolerance)
+
+
+def test_lines_that_no_ramp_covers_are_undecided():
+    options = {"compute": "float16", "max_elements": 60_000, "random_cases": 0}
+    result = tileproof.fuzz_logcumsumexp(tileproof.logcumsumexp, "float16", **options)
+    assert result.verdict == "undecided" and "max_elements=" in str(result)
+
+
+@pytest.mark.parametrize(
+    "kernel", [kernels.ignores_the_row_pitch, kernels.skips_a_padded_axis_of_one]
+)
+def test_a_scan_that_mistakes_strides_fails_on_views(kernel):
+    assert tileproof.fuzz_logcumsumexp(kernel, **SMALL)
+    result = tileproof.fuzz_logcumsumexp(kernel, strided=True, **SMALL)
+    assert result.verdict == "fail" and "view" in result.description
+    assert not tileproof.audit_logcumsumexp(
+        result.input, kernel(result.input, result.dim), result.dim
+    )
+    assert_reproduces(result, kernel, kernels.torch_scan)
+
+
+def test_views_pass_a_sound_kernel_and_may_not_all_be_declined():
+    def dense_only(x, dim):
+        if not x.flags.c_contiguous:
+            raise tileproof.Unsupported
+        return kernels.torch_scan(x, dim)
+
+    assert tileproof.fuzz_logcumsumexp(kernels.torch_scan, strided=True, **SMALL)
+    assert tileproof.fuzz_logcumsumexp(kernels.scan_through_f32, "bf16", strided=True, **SMALL)
+    assert tileproof.fuzz_logcumsumexp(dense_only, strided=True, **SMALL).untested == ("strided",)
+
+
+def test_a_matmul_is_given_a_transposed_weight():
+    def reads_storage_order(x, weight, *rest):
+        stored = weight.ravel(order="K").reshape(weight.shape)
+        return kernels.torch_matmul(x, stored if x.flags.c_contiguous else weight, *rest)
+
+    assert tileproof.fuzz_grouped_matmul(kernels.torch_matmul, strided=True, **SMALL)
+    result = tileproof.fuzz_grouped_matmul(reads_storage_order, strided=True, **SMALL)
+    assert result.verdict == "fail"
+    assert_reproduces(result, reads_storage_order, kernels.torch_matmul)
+
+
+@pytest.mark.parametrize(
+    ("scale_dtype", "widen"),
+    [
+        ("bfloat16", lambda scale: scale.astype(ml_dtypes.bfloat16).astype(np.float32)),
+        (torch.int64, lambda scale: scale.astype(np.uint32).view(np.float32)),
+    ],
+)
+def test_scales_come_in_the_type_that_the_kernel_takes(scale_dtype, widen):
+    def taking(kernel):
+        return lambda x, w, groups, scale, *rest: kernel(x, w, groups, widen(scale), *rest)
+
+    sound = taking(kernels.torch_matmul)
+    wrong = taking(kernels.skips_empty_groups)
+    assert tileproof.fuzz_grouped_matmul(sound, scale_dtype=scale_dtype, **SMALL)
+    result = tileproof.fuzz_grouped_matmul(wrong, scale_dtype=scale_dtype, **SMALL)
+    assert_reproduces(result, wrong, sound)
+    with pytest.raises(ValueError, match="a scale's type"):
+        tileproof.fuzz_grouped_matmul(sound, scale_dtype="int8")
 
 
 def test_a_bound_that_is_too_wide_is_undecided():

@@ -20,6 +20,7 @@ from ._native import __version__
 from ._references import grouped_matmul, logcumsumexp
 from ._report import AuditError, Report
 from ._result import FuzzResult
+from ._views import as_view
 
 __all__ = [
     "AuditError",
@@ -28,6 +29,7 @@ __all__ = [
     "Report",
     "Unsupported",
     "__version__",
+    "as_view",
     "assert_grouped_matmul",
     "assert_logcumsumexp",
     "audit_grouped_matmul",

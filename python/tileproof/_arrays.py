@@ -4,6 +4,7 @@ Neither torch nor JAX is imported here: an array of theirs can exist only if the
 """
 
 import sys
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -40,6 +41,8 @@ def _to_numpy(value: Any, role: str) -> Array:
         return value
     if np.ma.is_masked(value):
         raise TypeError(f"{role}: it has masked elements; pass the values that the kernel saw")
+    if _holds_arrays(value):
+        return _combined(np.stack, value, role)
     try:
         if not _is_from("torch", "Tensor", value):
             return np.asarray(value)
@@ -49,6 +52,31 @@ def _to_numpy(value: Any, role: str) -> Array:
         return np.asarray(on_host.numpy())
     except (TypeError, ValueError, RuntimeError) as error:
         raise TypeError(f"{role}: it cannot be read as a dense array: {error}") from error
+
+
+def _holds_arrays(value: object) -> bool:
+    """Whether it is a list with an array in it, at any depth. NumPy cannot read every such list."""
+    if not isinstance(value, list | tuple):
+        return False
+    if all(issubclass(kind, float | int | np.generic) for kind in set(map(type, value))):
+        return False
+    return any(hasattr(item, "ndim") or _holds_arrays(item) for item in value)
+
+
+def _combined(combine: Callable[[list[Array]], Array], items: Any, role: str) -> Array:
+    arrays = [_to_numpy(item, role) for item in items]
+    try:
+        return combine(arrays)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{role}: its items do not form one array: {error}") from error
+
+
+def joined_rows(value: Any, role: str) -> Any:
+    """Ascend's operator takes and returns a matrix as a list of blocks of rows, often of one."""
+    is_list = isinstance(value, list | tuple) and len(value) > 0
+    if is_list and all(getattr(item, "ndim", None) == 2 for item in value):
+        return _combined(np.concatenate, value, role)
+    return value
 
 
 def pack(value: object, role: str) -> Packed:
@@ -76,11 +104,21 @@ def _converted_name(array: Array, value: object, role: str) -> str:
 
 def pack_matmul(*operands: object) -> Operands:
     """Takes them in the order of `MATMUL_OPERANDS`. Leaves out optional ones that are None."""
+    given: dict[str, Any] = dict(zip(MATMUL_OPERANDS, operands, strict=True))
+    given["x"] = joined_rows(given["x"], "x")
+    for role in ("weight", "scale", "bias"):
+        given[role] = _unwrapped(given[role])
     return [
         (role, pack(value, role))
-        for role, value in zip(MATMUL_OPERANDS, operands, strict=True)
+        for role, value in given.items()
         if value is not None or role not in ("pertoken_scale", "bias")
     ]
+
+
+def _unwrapped(value: Any) -> Any:
+    """A list has an array for each group, or else one array for all."""
+    is_single = isinstance(value, list | tuple) and len(value) == 1
+    return value[0] if is_single and getattr(value[0], "ndim", 0) >= 2 else value
 
 
 def unpack(packed: Given) -> Array:

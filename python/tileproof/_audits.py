@@ -6,7 +6,7 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _native, _settings
-from ._arrays import pack, pack_matmul
+from ._arrays import joined_rows, pack, pack_matmul
 from ._report import AuditError, Report
 
 
@@ -55,7 +55,7 @@ def audit_grouped_matmul(
     """
     _settings.refuse_unknown(options, _settings.MatmulOptions)
     operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)
-    output = pack(actual, "actual")
+    output = pack(joined_rows(actual, "actual"), "actual")
     options.setdefault("out_dtype", "bf16" if output[0] == "bf16" else "f16")
     settings = _settings.encode(_settings.matmul(act, options), _settings.demand(require, options))
     return Report(*_native.audit(settings, operands, 0, output, html))

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from . import _native
 from ._arrays import unpack
+from ._gaps import find_gaps
 from ._kernels import Adapter, values_of
 from ._report import Report
 from ._reproducer import spell_call, spell_values
@@ -24,10 +25,20 @@ _WEAKEST_FIRST = ("serial", "tree", "bounded", "exact", "undecided", "none")
 
 
 @dataclass(frozen=True)
-class Campaign:
-    adapter: Adapter
+class Plan:
+    """All that decides the cases. A worker builds them from it."""
+
     #: As the native module reads them.
     settings: str
+    strided: bool
+
+
+@dataclass(frozen=True)
+class Campaign:
+    adapter: Adapter
+    plan: Plan
+    #: The families of cases that need not run.
+    may_decline: frozenset[str]
     seed: int
     #: `logcumsumexp` or `grouped_matmul`.
     function: str
@@ -36,24 +47,25 @@ class Campaign:
     keywords: Mapping[str, Any]
 
     def run(self, executor: Any, only: int | None) -> FuzzResult:
-        batches = _planned(self.settings).batches()
+        batches = _planned(self.plan).batches()
         total = batches[-1][1]
         if only is not None and only >= total:
             raise ValueError(f"the campaign has cases 0 to {total - 1}, not {only}")
         if only is not None:
             batches = [(only, only + 1)]
-        tasks = [functools.partial(_run, self.settings, self.adapter, *b) for b in batches]
+        tasks = [functools.partial(_run, self.plan, self.adapter, *b) for b in batches]
         trials: list[Trial] = []
         with closing(_results(tasks, executor)) as results:
             for batch in results:
                 trials += batch
                 if trials[-1]["status"] == "fail":
                     break
-        return self._sum_up(trials, total)
+        return self._sum_up(trials, total, is_whole=only is None)
 
-    def _sum_up(self, trials: list[Trial], total: int) -> FuzzResult:
+    def _sum_up(self, trials: list[Trial], total: int, is_whole: bool) -> FuzzResult:
+        trials = _settle_trivial(trials)
         counts = Counter(trial["status"] for trial in trials)
-        grades = {trial.get("grade") for trial in trials}
+        grades = {trial["grade"] for trial in trials if trial["status"] == "pass"}
         result = FuzzResult(
             verdict="pass" if counts["pass"] else "undecided",
             cases=len(trials),
@@ -62,17 +74,23 @@ class Campaign:
             grade=next((grade for grade in _WEAKEST_FIRST if grade in grades), None),
             seed=self.seed,
         )
-        declined = f" It declined {counts['declined']}." if counts["declined"] else ""
-        summary = f"The kernel passed {counts['pass']} of {len(trials)} cases.{declined}"
+        sentences = [f"The kernel passed {counts['pass']} of {len(trials)} cases."]
+        if counts["declined"]:
+            sentences.append(f"It declined {counts['declined']}.")
         shown = next((t for s in ("fail", "undecided") for t in trials if t["status"] == s), None)
         if shown is not None:
             result = self._with_case(result, shown)
             where = f"case {result.case} of {total} ({result.description})"
-            summary += f" The first undecided one is {where}."
+            sentences.append(f"The first undecided one is {where}.")
             if result.verdict == "fail":
-                summary = f"The kernel fails {where}. Shrinking took {shown['calls']} calls."
-        headline = f"{result.verdict.upper()}: {self.function}, seed {self.seed}. {summary}"
-        return dataclasses.replace(result, _headline=headline)
+                sentences = [f"The kernel fails {where}. Shrinking took {shown['calls']} calls."]
+        if is_whole and result.verdict != "fail":
+            gaps = find_gaps(_planned(self.plan), trials, self.may_decline)
+            if gaps:
+                result = dataclasses.replace(result, verdict="undecided", untested=gaps.untested)
+                sentences += gaps.sentences()
+        headline = f"{result.verdict.upper()}: {self.function}, seed {self.seed}."
+        return dataclasses.replace(result, _headline=" ".join([headline, *sentences]))
 
     def _with_case(self, result: FuzzResult, trial: Trial) -> FuzzResult:
         result = dataclasses.replace(
@@ -85,15 +103,15 @@ class Campaign:
         )
         if result.verdict != "fail":
             return result
-        inputs = values_of(trial["operands"], trial["dim"])
+        inputs = values_of(trial["operands"], trial["dim"], trial["view"])
         return dataclasses.replace(
             result,
             inputs=inputs,
             output=None if trial["output"] is None else unpack(trial["output"]),
-            reproducer=self._reproducer(inputs, trial["case"]),
+            reproducer=self._reproducer(inputs, trial["case"], trial["view"]),
         )
 
-    def _reproducer(self, inputs: dict[str, Any], case: int) -> str:
+    def _reproducer(self, inputs: dict[str, Any], case: int, view: str) -> str:
         lines = spell_values(inputs)
         if lines is None:
             call = spell_call(f"fuzz_{self.function}", ["kernel"], {**self.keywords, "only": case})
@@ -101,20 +119,26 @@ class Campaign:
         arguments = list(inputs)
         arguments.insert(1 if "dim" in inputs else 4, "actual")
         lines += [
-            f"actual = {self.adapter.convention.spell(inputs)}",
+            f"actual = {self.adapter.convention.spell(inputs, view)}",
             spell_call(f"assert_{self.function}", arguments, self.audit_keywords),
         ]
         return "\n".join(lines) + "\n"
 
 
+def _settle_trivial(trials: list[Trial]) -> list[Trial]:
+    """A case whose data cannot tell a trivial output from a right one leaves it to the others."""
+    status = "pass" if any(trial["status"] == "pass" for trial in trials) else "undecided"
+    return [{**t, "status": status} if t["status"] == "trivial" else t for t in trials]
+
+
 @functools.lru_cache(maxsize=2)
-def _planned(settings: str) -> _native.Campaign:
-    return _native.Campaign(settings)
+def _planned(plan: Plan) -> _native.Campaign:
+    return _native.Campaign(plan.settings, plan.strided)
 
 
-def _run(settings: str, adapter: Adapter, start: int, end: int) -> list[Trial]:
+def _run(plan: Plan, adapter: Adapter, start: int, end: int) -> list[Trial]:
     """A failure is shrunk where it is found, since only a worker may have the device."""
-    return _planned(settings).run(start, end, adapter)
+    return _planned(plan).run(start, end, adapter)
 
 
 def _results(

@@ -1,14 +1,15 @@
 """Campaigns against a user's own kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from typing_extensions import Unpack
 
 from . import _settings
-from ._campaign import Campaign
+from ._arrays import dtype_name
+from ._campaign import Campaign, Plan
 from ._kernels import Adapter, matmul_convention, scan_convention
-from ._native import MAX_ELEMENTS, RANDOM_CASES
+from ._native import FAMILIES, MAX_ELEMENTS, RANDOM_CASES
 from ._result import FuzzResult
 
 #: A reproducer leaves out the keywords that have these values.
@@ -17,9 +18,18 @@ _DEFAULTS = {
     "max_elements": MAX_ELEMENTS,
     "group_list_type": "counts",
     "weight_format": "nd",
-    **dict.fromkeys(["reverse", "exclusive", "finite", "spare_rows"], False),
+    "scale_dtype": "float32",
+    **dict.fromkeys(["reverse", "exclusive", "finite", "spare_rows", "strided"], False),
 }
-_NOT_FOR_AUDITS = {"dtype", "finite", "pertoken_scale", "bias", "spare_rows"}
+_NOT_FOR_AUDITS = {
+    "dtype",
+    "finite",
+    "pertoken_scale",
+    "bias",
+    "spare_rows",
+    "scale_dtype",
+    "strided",
+}
 
 
 def fuzz_logcumsumexp(
@@ -32,6 +42,8 @@ def fuzz_logcumsumexp(
     reverse: bool = False,
     exclusive: bool = False,
     finite: bool = False,
+    strided: bool = False,
+    may_decline: Iterable[str] = (),
     random_cases: int = RANDOM_CASES,
     max_elements: int = MAX_ELEMENTS,
     only: int | None = None,
@@ -46,13 +58,16 @@ def fuzz_logcumsumexp(
 
     `executor` is a Dask client or a `concurrent.futures` executor; the result does not depend on
     it. `reverse` and `exclusive` say what the kernel computes, `finite` keeps infinities and NaN
-    out of the inputs, and `only` runs the one case with that number.
+    out of the inputs, and `only` runs the one case with that number. `strided` adds cases whose
+    arrays are views that are not contiguous. `may_decline` names families of cases that the kernel
+    may decline altogether and still pass.
     """
     _settings.refuse_unknown(demand, _settings.Demand)
     operator = {**_settings.scan(dtype, reverse, exclusive), "finite": bool(finite)}
     adapter = Adapter(kernel, scan_convention(kernel))
     plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
-    return _fuzz(adapter, operator | _settings.demand(require, demand), plan, executor, only, quiet)
+    operator |= _settings.demand(require, demand)
+    return _fuzz(_campaign(adapter, operator, plan, strided, may_decline), executor, only, quiet)
 
 
 def fuzz_grouped_matmul(
@@ -65,6 +80,9 @@ def fuzz_grouped_matmul(
     pertoken_scale: bool | None = None,
     bias: bool | None = None,
     spare_rows: bool = False,
+    scale_dtype: Any = "float32",
+    strided: bool = False,
+    may_decline: Iterable[str] = (),
     random_cases: int = RANDOM_CASES,
     max_elements: int = MAX_ELEMENTS,
     only: int | None = None,
@@ -76,7 +94,8 @@ def fuzz_grouped_matmul(
     The last two are None in some cases, unless `pertoken_scale` or `bias` is True (always there)
     or False (never). With `spare_rows`, some cases have rows past the last group. A kernel that has
     a parameter `act`, `group_list_type`, `weight_format` or `out_dtype` is passed that setting.
-    See `fuzz_logcumsumexp` for the rest.
+    `scale_dtype` is float32, bfloat16, or int64 for Ascend's packed form. See `fuzz_logcumsumexp`
+    for the rest.
     """
     _settings.refuse_unknown(options, _settings.MatmulOptions)
     operator = _settings.matmul(act, options)
@@ -88,32 +107,45 @@ def fuzz_grouped_matmul(
     form = {name: value for name, value in operator.items() if name != "operator"}
     adapter = Adapter(kernel, matmul_convention(kernel, absent, form))
     operator |= {**presence, "spare_rows": bool(spare_rows), **_settings.demand(require, options)}
+    operator["scale_dtype"] = dtype_name(scale_dtype)
     plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
-    return _fuzz(adapter, operator, plan, executor, only, quiet)
+    return _fuzz(_campaign(adapter, operator, plan, strided, may_decline), executor, only, quiet)
 
 
-def _fuzz(
+def _campaign(
     adapter: Adapter,
     operator: _settings.Settings,
     plan: dict[str, int],
-    executor: Any,
-    only: int | None,
-    quiet: bool,
-) -> FuzzResult:
+    strided: bool,
+    may_decline: Iterable[str],
+) -> Campaign:
     plan = {name: _settings.count(name, value) for name, value in plan.items()}
     keywords = {
         name: value
-        for name, value in (operator | plan).items()
+        for name, value in (operator | plan | {"strided": bool(strided)}).items()
         if name != "operator" and value != _DEFAULTS.get(name)
     }
-    campaign = Campaign(
+    return Campaign(
         adapter,
-        _settings.encode(operator, plan),
+        Plan(_settings.encode(operator, plan), bool(strided)),
+        _families(may_decline),
         plan["seed"],
         function=operator["operator"].replace("-", "_"),
         audit_keywords={n: v for n, v in keywords.items() if n not in {*_NOT_FOR_AUDITS, *plan}},
         keywords=keywords,
     )
+
+
+def _families(names: Iterable[str]) -> frozenset[str]:
+    listed = [names] if isinstance(names, str) else list(names)
+    for name in listed:
+        if name not in FAMILIES:
+            choices = ", ".join(FAMILIES)
+            raise ValueError(f"may_decline: unknown family {name!r}; choose from {choices}")
+    return frozenset(listed)
+
+
+def _fuzz(campaign: Campaign, executor: Any, only: int | None, quiet: bool) -> FuzzResult:
     result = campaign.run(executor, None if only is None else _settings.count("only", only))
     if not result and not quiet:
         print(result)

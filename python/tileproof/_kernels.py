@@ -6,13 +6,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._arrays import MATMUL_OPERANDS, Operands, Packed, pack, unpack
+from ._arrays import MATMUL_OPERANDS, Operands, Packed, joined_rows, pack, unpack
+from ._views import as_view
 
 
 class Unsupported(Exception):
     """A kernel raises this to decline a case that it does not claim to handle.
 
-    A declined case is counted, and is no finding. Any other exception is one.
+    A declined case is counted, and is no finding. Any other exception is one. A campaign is
+    undecided if a whole family of its cases is declined.
     """
 
 
@@ -25,11 +27,15 @@ class Convention:
     #: Settings that every call passes.
     constants: Mapping[str, Any] = field(default_factory=dict)
 
-    def spell(self, values: Mapping[str, Any]) -> str:
+    def spell(self, values: Mapping[str, Any], view: str = "contiguous") -> str:
         """The call, as source. It passes copies of the arrays among `values`."""
 
         def passed(name: str) -> str:
-            return f"{name}.copy()" if hasattr(values.get(name), "copy") else name
+            if not hasattr(values.get(name), "copy"):
+                return name
+            if view == "contiguous":
+                return f"{name}.copy()"
+            return f"tileproof.as_view({name}, {view!r})"
 
         keywords = [f"{name}={passed(name)}" for name in self.by_keyword]
         constants = [f"{name}={value!r}" for name, value in self.constants.items()]
@@ -86,9 +92,11 @@ def _first_that_fits(kernel: Callable[..., Any], conventions: list[Convention]) 
     raise TypeError(f"the kernel takes {signature}, but is called as {conventions[0].spell({})}")
 
 
-def values_of(operands: Operands, dim: int) -> dict[str, Any]:
+def values_of(operands: Operands, dim: int, view: str) -> dict[str, Any]:
     """A case's values, by the names of the arguments."""
     arrays = {role: unpack(packed) for role, packed in operands}
+    if view != "contiguous":
+        arrays = {role: as_view(array, view) for role, array in arrays.items()}
     if "input" in arrays:
         return {"x": arrays["input"], "dim": dim}
     return {name: arrays.get(name) for name in MATMUL_OPERANDS}
@@ -101,8 +109,9 @@ class Adapter:
     kernel: Callable[..., Any]
     convention: Convention
 
-    def __call__(self, operands: Operands, dim: int) -> Packed | tuple[str, str] | None:
-        values, convention = values_of(operands, dim), self.convention
+    def __call__(self, operands: Operands, dim: int, view: str) -> Packed | tuple[str, str] | None:
+        values = values_of(operands, dim, view)
+        convention = self.convention
         positional = [values[name] for name in convention.positional]
         keywords = {name: values[name] for name in convention.by_keyword}
         try:
@@ -114,7 +123,8 @@ class Adapter:
             text = "".join(traceback.format_exception(type(error), error, own_frames))
             return type(error).__qualname__, _printable(text)
         try:
-            return pack(result, "The kernel's result")
+            role = "The kernel's result"
+            return pack(result if "dim" in values else joined_rows(result, role), role)
         except Exception as error:
             return "result", _printable(str(error))
 

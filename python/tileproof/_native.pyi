@@ -10,6 +10,7 @@ _Given: TypeAlias = tuple[str, list[int], NDArray[Any]]
 _Operands: TypeAlias = list[tuple[str, _Packed]]
 
 __all__ = [
+    "FAMILIES",
     "MAX_ELEMENTS",
     "RANDOM_CASES",
     "SIMD",
@@ -22,6 +23,7 @@ __all__ = [
     "reference",
 ]
 __version__: str
+FAMILIES: list[str]
 MAX_ELEMENTS: int
 RANDOM_CASES: int
 SIMD: str
@@ -54,11 +56,13 @@ def check_hivm(
 
 @final
 class Campaign:
-    def __new__(cls, settings: str) -> Campaign: ...
+    def __new__(cls, settings: str, strided: bool) -> Campaign: ...
+    def families(self) -> list[list[str]]: ...
+    def reach(self) -> int | None: ...
     def batches(self) -> list[tuple[int, int]]: ...
     def run(
         self,
         start: int,
         end: int,
-        kernel: Callable[[_Operands, int], _Packed | tuple[str, str] | None],
+        kernel: Callable[[_Operands, int, str], _Packed | tuple[str, str] | None],
     ) -> list[dict[str, Any]]: ...

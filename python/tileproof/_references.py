@@ -29,9 +29,9 @@ def grouped_matmul(
 ) -> Any:
     """`act((x·w + bias) · scale · pertoken_scale)`, correctly rounded to `out_dtype`.
 
-    `x` is int8 M×K and `weight` int8 G×K×N. `scale` (float32) and `bias` (int32) are G×N, and
-    `pertoken_scale` is float32 M. Rows past the last group are zero. The result is from the same
-    library as `x`. There is a RuntimeWarning if a sum does not fit int32.
+    `x` is int8 M×K and `weight` int8 G×K×N. `scale` (float32, or its bits in an int64) and `bias`
+    (int32) are G×N, and `pertoken_scale` is float32 M. Rows past the last group are zero. The
+    result is from the same library as `x`. There is a RuntimeWarning if a sum does not fit int32.
     """
     _settings.refuse_unknown(form, _settings.Form)
     operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)

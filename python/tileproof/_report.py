@@ -69,6 +69,8 @@ class Report(Rendered):
     """An audit, with every field of `tileproof audit --json`. Infinities and NaN are floats."""
 
     grade: str
+    doubt: str | None
+    sufficient_tolerance: float | None
     violations: int
     max_ulp: float
     max_abs_error: float

@@ -19,6 +19,8 @@ class FuzzResult:
     #: How many of them the kernel declined, and how many were undecided.
     declined: int
     undecided: int
+    #: The families of cases of which it declined every one, but for those in `may_decline`.
+    untested: tuple[str, ...] = ()
     #: The weakest grade of a case that passed.
     grade: str | None
     seed: int
@@ -29,7 +31,7 @@ class FuzzResult:
     report: Report | None = None
     #: The traceback, or why the kernel's result cannot be an output.
     error: str | None = None
-    #: The shrunk case, by the names of the reference's arguments.
+    #: The shrunk case, by the names of the reference's arguments, laid out as the kernel got it.
     inputs: dict[str, Any] = field(default_factory=dict)
     #: What the kernel returned for it.
     output: Array | None = None
@@ -59,7 +61,11 @@ class FuzzResult:
         return self._headline, self.grade, self.report, self.reproducer, contents
 
     def __str__(self) -> str:
-        parts = [textwrap.fill(self._headline, 100), self.error, self.report]
+        parts = [
+            textwrap.fill(self._headline, 100, break_on_hyphens=False),
+            self.error,
+            self.report,
+        ]
         if self.reproducer is not None:
             parts.append("To reproduce it:\n\n" + textwrap.indent(self.reproducer, "    "))
         return "\n\n".join(str(part).rstrip() for part in parts if part is not None)

@@ -14,6 +14,7 @@ class Demand(TypedDict, total=False):
     """What an audit demands and assumes, beside `require`. Each is a flag of `tileproof audit`."""
 
     max_ulp: float | None
+    tolerance: float | None
     compute: Any
     exp_ulp: float
     log_ulp: float
