@@ -191,7 +191,7 @@ pub struct MatmulArgs {
     /// Integers that give each group its rows
     #[arg(long, value_name = "T")]
     pub group_list: OsString,
-    /// f32, G×N
+    /// f32, or its bits packed in int64; G×N
     #[arg(long, value_name = "T")]
     pub scale: OsString,
     /// f32, M

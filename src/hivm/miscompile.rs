@@ -62,6 +62,7 @@ fn describe(difference: &Difference) -> String {
     };
     format!(
         "element {index} of `{output}` is {expected} in the source, and {actual} once compiled\n  \
-         = {reason}\n  = elements that differ: {count}, on {data}"
+         = {reason}\n  = elements that differ: {count}, on {data}\n  \
+         = if the kernel never gets such values, give it real ones with --data"
     )
 }

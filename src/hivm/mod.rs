@@ -86,13 +86,9 @@ impl Module {
             Ok(ir) => return Ok(Self::new(name, source, ir)),
             Err(error) => error,
         };
-        let mut modules = log::last_of_each_kernel(source.text()).map_err(|refusal| match refusal {
-            log::Refusal::Unreadable(error) => located(error),
-            log::Refusal::Repeated(kernel) => refuse(format!(
-                "{name}: it has several compilations or parts of {kernel:?}; give each compilation a log of \
-                 its own, and dump it with --mlir-print-ir-module-scope"
-            )),
-        })?.into_iter();
+        let modules = log::last_of_each_kernel(source.text());
+        let refused = |refusal: log::Refusal| refuse(format!("{name}:{}", refusal.describe()));
+        let mut modules = modules.map_err(refused)?.into_iter();
         let last = modules.next().ok_or_else(|| located(error))?;
         Ok(Self { others: modules.collect(), ..Self::new(name, source, last) })
     }

@@ -41,7 +41,8 @@ fn a_grid_gives_the_blocks_and_the_last_three_arguments() {
 fn part_of_a_launch_passes_no_command() {
     let whole = edited(SUM, &[WITH_GRID]);
     for (launch, phrase) in [
-        (Launch::default(), "only one was run"),
+        (Launch::default(), "their number was not given"),
+        (Launch::default().arg("gz", 1), "their number was not given"),
         (Launch::default().grid(&[2, 3]).blocks(5), "Only 5 of the grid's 6"),
     ] {
         let launch = launch.data("x", vec![1.0_f32; 2048].into());
@@ -54,6 +55,17 @@ fn part_of_a_launch_passes_no_command() {
     assert_found(&check(&faulty, &Launch::default().grid(&[2, 3]).blocks(1)), "race", "");
     let placeless = edited(SUM, &[("hivm.hir.get_block_idx -> i64", "arith.constant 0 : i64")]);
     assert_eq!(check(&placeless, &Launch::default().arg("rows", 1)).check.verdict, Safety::Safe);
+}
+
+#[test]
+fn a_kernel_that_reads_its_place_along_y_needs_the_shape_of_its_grid() {
+    let along_y =
+        "%flat = arith.trunci %id : i64 to i32\n%py = arith.remsi %flat, %gy : i32\n%start =";
+    let module = edited(SUM, &[WITH_GRID, ("%start =", along_y)]);
+    assert_undecided(&check(&module, &Launch::default().blocks(4)), "Give the shape with --grid");
+    for launch in [Launch::default().blocks(1), Launch::default().grid(&[4])] {
+        assert_eq!(check(&module, &launch).check.verdict, Safety::Safe);
+    }
 }
 
 #[test]
@@ -146,6 +158,24 @@ fn no_kernel_of_a_log_is_dropped() {
     assert!(refused.to_string().contains(r#"("hangs", "leaks"); choose one"#), "{refused}");
     assert_found(&check(&log, &Launch::default().kernel("hangs")), "deadlock", "");
     assert_found(&check(&log, &Launch::default().kernel("leaks")), "flag-leak", "");
-    let twice = Module::parse("log", last("copy", "wait") + &last("copy", "set")).unwrap_err();
-    assert!(twice.to_string().contains("several compilations"), "{twice}");
+    let (hangs, sound) = (last("hangs", "wait"), last("copy", "set"));
+    let headless = hangs.split_once('\n').unwrap().1;
+    let cut_short = dump("early", "hangs", "wait").replace("return", "retu");
+    for (text, cause) in [
+        (last("copy", "wait") + &sound, "several compilations"),
+        (dump("late", "copy", "wait") + &dump("late", "copy", "set"), "several compilations"),
+        (format!("{headless}{sound}"), "log:1: this module is no dump"),
+        (format!("{sound}{headless}"), "log:11: this module is no dump"),
+        (cut_short + &sound, "log:7:"),
+        (format!("error: Failed to run BiShengHIR pipeline\n{sound}"), "a compilation failed"),
+    ] {
+        let refused = Module::parse("log", text).unwrap_err().to_string();
+        assert!(refused.contains(cause), "{refused}");
+    }
+    let unknown = dump("early", "copy", "wait").replace("return", "retu");
+    assert_found(
+        &check(&Module::parse("log", unknown + &sound).unwrap(), &Launch::default()),
+        "flag-leak",
+        "",
+    );
 }

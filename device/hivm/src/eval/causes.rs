@@ -7,7 +7,9 @@ use super::number::{Mark, State};
 /// Why a value is not known, or has no meaning.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// A comparison does not hold a module to it: see [`Doubts`](super::number::Doubts).
+    /// A sum or a product overflowed. A comparison lets that pass only if the other module's did too.
+    Overflow,
+    /// A comparison does not hold a module to it: see [`Doubts`](super::doubts::Doubts).
     Doubt,
     StrayRead,
     /// The columns of a product past its real n, as far as the end of their strip.
@@ -27,7 +29,8 @@ pub enum Cause {
 }
 
 /// Of two causes, a value keeps the later. So one that is no fault never hides one that is.
-const RANKED: [Cause; 7] = [
+const RANKED: [Cause; 8] = [
+    Cause::Overflow,
     Cause::Doubt,
     Cause::StrayRead,
     Cause::ProductPadding,
@@ -37,13 +40,16 @@ const RANKED: [Cause; 7] = [
     Cause::Temporary,
 ];
 
+/// The mark of [`Cause::Overflow`].
+pub const OVERFLOW: Mark = Mark { state: State::Poison, source: 0 };
 /// The mark of [`Cause::Doubt`].
-pub const DOUBT: Mark = Mark { state: State::Poison, source: 0 };
+pub const DOUBT: Mark = Mark { state: State::Poison, source: 1 };
 
 impl Cause {
     /// A noun phrase.
     pub fn name(&self) -> &str {
         match self {
+            Self::Overflow => "an overflow",
             Self::Doubt => "an operation that may be lowered in several ways",
             Self::StrayRead => "a read outside its buffer",
             Self::ProductPadding => "the padding of a product",
@@ -57,7 +63,9 @@ impl Cause {
 
     pub fn kind(&self) -> PoisonKind {
         match self {
-            Self::Doubt | Self::ProductPadding | Self::L1Fill => PoisonKind::Unstated,
+            Self::Overflow | Self::Doubt | Self::ProductPadding | Self::L1Fill => {
+                PoisonKind::Unstated
+            }
             Self::StrayRead => PoisonKind::Stray,
             Self::Padding(_) => PoisonKind::Overwritten,
             Self::RacingRead

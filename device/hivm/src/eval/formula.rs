@@ -6,8 +6,8 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use tileproof_tensor::Format;
 
-use super::causes::DOUBT;
-use super::number::{Doubts, Elem, Lane, Mark, Noise, State};
+use super::causes::{DOUBT, OVERFLOW};
+use super::number::{Elem, Lane, Mark, Noise, State};
 use crate::ir::Op;
 
 type Real2 = fn(f64, f64) -> f64;
@@ -61,12 +61,10 @@ pub enum Expansion {
 
 /// How many unit roundoffs of f32 an expansion may err by, in that proportion.
 const EXPANSION_ERROR: f64 = 64.0;
-/// Those that reduce an argument are held to nothing above this.
-const MODERATE: f64 = 1024.0;
 
 impl Expansion {
     /// Its steps may also be rounded to `format`.
-    fn error(self, argument: f64, result: f64, format: Format) -> f64 {
+    pub fn error(self, argument: f64, result: f64, format: Format) -> f64 {
         let size = result.abs();
         let scale = match self {
             Self::Relative => size / 16.0,
@@ -124,13 +122,6 @@ fn power(base: i128, exponent: i128) -> Option<i128> {
         });
     }
     Some(base.wrapping_pow(exponent.try_into().ok()?))
-}
-
-/// Whether a rounded quotient could fall on the other side of an integer than the exact one.
-fn is_near_wrap(dividend: f64, divisor: f64) -> bool {
-    let rest = libm::fmod(dividend, divisor).abs();
-    let error = Expansion::Remainder.error(dividend, rest, Format::F32);
-    rest > 0.0 && rest.min(divisor.abs() - rest) < error
 }
 
 fn floor_div(a: i128, b: i128) -> Option<i128> {
@@ -298,7 +289,7 @@ fn rounding(mode: &str) -> Rounding {
 }
 
 impl Rounding {
-    fn to_integer(self, x: f64) -> f64 {
+    pub fn to_integer(self, x: f64) -> f64 {
         match self {
             Self::Even => libm::rint(x),
             Self::Away => libm::round(x),
@@ -325,9 +316,7 @@ impl Typed {
     pub fn apply(self, [a, b, c]: [Lane; 3], undefined: Mark, noise: &mut Noise) -> Lane {
         let mark = a.mark.max(b.mark).max(c.mark);
         match self.formula {
-            Formula::Copy
-                if noise.doubts == Doubts::Lowering && self.exposes_loose_bits(a.bits) =>
-            {
+            Formula::Copy if noise.doubts.of_lowering && self.exposes_loose_bits(a.bits) => {
                 Lane { mark: a.mark.max(DOUBT), ..a }
             }
             Formula::Copy => a,
@@ -345,54 +334,17 @@ impl Typed {
             {
                 Lane::known(0)
             }
-            _ if mark.state != State::Known => self.marked(a, b, c, mark, noise),
+            _ if mark.state != State::Known && mark != OVERFLOW => {
+                self.marked(a, b, c, mark, noise)
+            }
             _ => match self.bits(a.bits, b.bits, c.bits, noise) {
-                Some(bits)
-                    if noise.doubts != Doubts::None
-                        && self.is_doubted([a.bits, b.bits], bits, noise.doubts) =>
-                {
-                    Lane { bits, mark: DOUBT }
+                Some(bits) if noise.doubts.are_raised() => {
+                    let doubt = self.doubt([a.bits, b.bits], bits, noise.doubts);
+                    Lane { bits, mark: mark.max(doubt.unwrap_or(mark)) }
                 }
                 Some(bits) => Lane::known(bits),
                 None => Lane { bits: 0, mark: undefined },
             },
-        }
-    }
-
-    /// Whether it makes an integer of a NaN or a negative zero, whose bits a lowering need not keep.
-    fn exposes_loose_bits(self, bits: u64) -> bool {
-        let value = self.from.value(bits);
-        let is_loose = value.is_nan() || value == 0.0 && value.is_sign_negative();
-        self.from.format().is_some() && self.to.format().is_none() && is_loose
-    }
-
-    /// Whether another lowering, or another order of work, could well give quite another result.
-    fn is_doubted(self, operands: [u64; 2], result: u64, doubts: Doubts) -> bool {
-        let [a, b] = operands.map(|bits| self.from.value(bits));
-        let is_float = self.from.format().is_some();
-        let leaves_range = a.is_finite() && b.is_finite() && !self.to.value(result).is_finite();
-        match self.formula {
-            Formula::Accumulate(..) | Formula::Multiply => leaves_range,
-            _ if doubts < Doubts::Lowering => false,
-            // No source says what the device's maximum makes of a NaN.
-            Formula::Extreme(..) => a.is_nan() || b.is_nan(),
-            Formula::Arithmetic(..) | Formula::Fma | Formula::Expanded(.., Expansion::Relative) => {
-                leaves_range
-            }
-            Formula::Expanded(.., Expansion::Absolute | Expansion::Exponential) => {
-                leaves_range || a.is_nan()
-            }
-            Formula::Expanded(.., Expansion::Remainder) if is_float && is_near_wrap(a, b) => true,
-            Formula::Expanded(..) => {
-                is_float
-                    && (leaves_range || [a, b].iter().any(|x| x.is_nan() || x.abs() > MODERATE))
-            }
-            // MLIR leaves both of these undefined.
-            Formula::Shift(_) => b >= self.from.width().into(),
-            Formula::Convert(rounding, _) if is_float && self.to.format().is_none() => {
-                self.to.width() > 1 && self.to.value(result) != rounding.to_integer(a)
-            }
-            _ => false,
         }
     }
 

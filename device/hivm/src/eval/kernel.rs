@@ -34,6 +34,8 @@ pub struct Kernel<'m> {
     pub(super) most_blocks: Option<usize>,
     /// What one block does may depend on which it is, or on how many there are.
     pub reads_its_place: bool,
+    /// It reads its place along y or z.
+    pub(super) has_several_axes: bool,
     /// The inserts that may change their destination after the first trip, since nothing else can see it.
     pub(super) accumulators: HashSet<OpId>,
     /// The ops whose results a select chooses between, as it does the slots of a multi-buffer.
@@ -147,6 +149,18 @@ fn reads_its_place(
     functions.iter().any(uses_grid)
 }
 
+/// Triton's output ends in the block's place along each axis. The compiler makes those from its index,
+/// as remainders by the extents, which are then the last arguments.
+fn has_several_axes(function: Op, parameters: &[Parameter]) -> bool {
+    let takes_grid = parameters.iter().any(|parameter| parameter.kind == ParameterKind::Grid);
+    let Some(body) = function.body("body").filter(|_| takes_grid) else { return false };
+    let arguments: Vec<_> = body.arguments().map(|value| value.id()).collect();
+    let of_y_and_z = &arguments[arguments.len().saturating_sub(2)..];
+    let is_source = is_triton_source(function);
+    let mut readers = function.walk().filter(|op| is_source || op.name() == "arith.remsi");
+    readers.any(|op| op.operands().any(|value| of_y_and_z.contains(&value.id())))
+}
+
 /// Whether an insert alone uses a tensor that its loop carries, and only passes its result on in that place.
 fn is_accumulator(op: Op, uses: &HashMap<ValueId, usize>) -> bool {
     let found = || {
@@ -236,6 +250,9 @@ impl<'m> Kernel<'m> {
             module,
             name: name.to_owned(),
             reads_its_place: reads_its_place(functions, &parameters, &uses),
+            has_several_axes: functions
+                .iter()
+                .any(|&function| has_several_axes(function, &parameters)),
             parameters,
             cube: cubes.first().copied(),
             vector: vectors.first().copied(),

@@ -104,8 +104,13 @@ impl Bound<'_> {
         if self.has_default_blocks && self.kernel.reads_its_place {
             let flags = if self.kernel.takes_grid() { "--grid or --blocks" } else { "--blocks" };
             return Some(format!(
-                "The kernel reads its place among the blocks, and only one was run. Say how many there are with {flags}."
+                "The kernel reads its place among the blocks, and their number was not given. Say how many there are with {flags}."
             ));
+        } else if self.has_default_grid && self.kernel.has_several_axes {
+            return Some(
+                "The kernel reads its place along y or z, and all blocks were laid along one axis. Give the shape with --grid."
+                    .to_owned(),
+            );
         }
         let whole = self.whole_blocks().filter(|&whole| self.blocks < whole)?;
         Some(format!(
@@ -183,13 +188,14 @@ impl Launch {
         }
         self.join_aliases(kernel, &mut given)?;
         self.give_grid(kernel, &mut given)?;
-        let has_grid = |(p, given): (&Parameter, &Given)| {
-            p.kind == ParameterKind::Grid && given.bits.is_some()
+        let left_out = |(parameter, given): &(&Parameter, &Given)| {
+            parameter.kind == ParameterKind::Grid && given.bits.is_none()
         };
-        let lacks_grid = !kernel.parameters.iter().zip(&given).any(has_grid);
-        let has_default_blocks = self.blocks.is_none() && lacks_grid;
-        let blocks = self.settle_grid(kernel, &mut given)?;
-        let has_default_grid = lacks_grid && blocks > 1 && kernel.takes_grid();
+        let open_extents = kernel.parameters.iter().zip(&given).filter(left_out).count();
+        let has_default_blocks =
+            self.blocks.is_none() && (open_extents > 0 || !kernel.takes_grid());
+        let (blocks, spread) = self.settle_grid(kernel, &mut given)?;
+        let has_default_grid = open_extents > 1 && spread > 1;
         let is_extent =
             |(parameter, _): &(&Parameter, &Given)| parameter.kind == ParameterKind::Grid;
         let extents = kernel
@@ -297,8 +303,9 @@ impl Launch {
         })
     }
 
-    /// The first extent that is not given takes the blocks that the others leave.
-    fn settle_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<usize, String> {
+    /// The first extent that is not given takes the blocks that the others leave. Returns the blocks, and
+    /// that extent.
+    fn settle_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<(usize, usize), String> {
         let grid =
             kernel.parameters.iter().zip(given).filter(|(p, _)| p.kind == ParameterKind::Grid);
         let mut grid: Vec<_> = grid.collect();
@@ -318,11 +325,12 @@ impl Launch {
                 "a launch has 1 to {MAX_BLOCKS} blocks here, not {blocks}; set --blocks"
             ));
         }
-        let mut left = blocks.div_ceil(product);
+        let spread = blocks.div_ceil(product);
+        let mut left = spread;
         for (_, given) in grid.iter_mut().filter(|(_, given)| given.bits.is_none()) {
             given.bits = Some(std::mem::replace(&mut left, 1) as u64);
         }
-        Ok(blocks)
+        Ok((blocks, spread))
     }
 }
 

@@ -14,6 +14,7 @@ mod assumptions;
 mod causes;
 mod compare;
 mod core;
+mod doubts;
 mod formula;
 mod kernel;
 mod launch;

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use tileproof_tensor::{DType, Format, Real, Tensor, with_real};
 
+use super::doubts::Doubts;
 use crate::ir::{Float, FloatType, Signedness, Type};
 
 /// The type of an element. Its bits are kept zero-extended.
@@ -161,17 +162,6 @@ impl Lane {
     pub fn is_known(self) -> bool {
         self.mark.state == State::Known
     }
-}
-
-/// The results that a comparison holds no module to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubts {
-    #[default]
-    None,
-    /// Sums and products that overflow, since they need not in another order.
-    Overflow,
-    /// Those, and the results that a compiler is free to change, such as a maximum of NaN.
-    Lowering,
 }
 
 /// How arithmetic departs from the plain model, to show how far another order of work could move a result.

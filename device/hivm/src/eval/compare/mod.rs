@@ -136,8 +136,15 @@ pub fn compare(
                 .to_owned(),
         );
     }
+    let shortfalls = [first, second].map(Bound::shortfall);
+    // One that loops over the grid does all of the work in fewer blocks than the other.
+    if let [Some(cause), None] | [None, Some(cause)] = &shortfalls
+        && first.whole_blocks() != second.whole_blocks()
+    {
+        return Ok(Comparison::of(Outcome::Open(cause.clone())));
+    }
     let mut comparison = run_trials(&Pair::new([first, second], question), seed);
-    if let Some(cause) = first.shortfall().or(second.shortfall())
+    if let Some(cause) = shortfalls.into_iter().flatten().next()
         && comparison.outcome == Outcome::Agree
     {
         comparison.outcome = Outcome::Open(cause);

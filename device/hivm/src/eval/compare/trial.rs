@@ -8,10 +8,11 @@ use tileproof_device::program::FlawKind;
 
 use super::difference::{Output, Suspect};
 use super::{Difference, Outcome, Question, Side};
-use crate::eval::causes::Cause;
+use crate::eval::causes::{Cause, OVERFLOW};
+use crate::eval::doubts::Doubts;
 use crate::eval::launch::Bound;
 use crate::eval::memory::Unsupplied;
-use crate::eval::number::{Doubts, Lane, Noise, State};
+use crate::eval::number::{Lane, Noise, State};
 use crate::eval::seeded::{Draw, Spread};
 use crate::eval::world::{MAX_STEPS, Mode, World};
 use crate::eval::{Assumptions, Failure};
@@ -105,10 +106,10 @@ impl<'m> Pair<'m> {
     ) -> World<'m> {
         let mode = Mode { unsupplied: Some(Unsupplied::Seeded(draw.clone())), ..Mode::default() };
         let mut world = World::new(self.launches[side as usize], mode);
-        let doubts = match () {
-            () if self.is_against_source && self.trusted == Some(side) => Doubts::Lowering,
-            () if !self.is_against_source && tame_work.is_some() => Doubts::Overflow,
-            () => Doubts::None,
+        let is_source = self.is_against_source && self.trusted == Some(side);
+        let doubts = Doubts {
+            of_order: tame_work.is_some() && (is_source || !self.is_against_source),
+            of_lowering: is_source,
         };
         world.noise = Noise { random: noise.map(Rng::with_seed), doubts };
         world.ignores_hf32 = self.is_against_source;
@@ -246,6 +247,11 @@ impl<'m> Pair<'m> {
             for index in output.indices.iter().flat_map(Clone::clone) {
                 let lanes =
                     worlds.each_ref().map(|world| output.lane(world, index).unwrap_or_default());
+                if lanes.iter().all(|lane| lane.mark == OVERFLOW) {
+                    continue;
+                }
+                let lanes = lanes
+                    .map(|lane| if lane.mark == OVERFLOW { Lane::known(lane.bits) } else { lane });
                 let mut suspect = Suspect::new(position, index, output.elem, lanes);
                 if lanes.iter().all(|lane| lane.is_known()) {
                     sorted.compared += usize::from(!output.elem.value(lanes[0].bits).is_nan());

@@ -10,7 +10,7 @@ use super::library::round_up;
 use super::transfer::{Matrix, is_product};
 use super::{Flow, Step, Stop, Val, Work};
 use crate::eval::causes::{Cause, DOUBT};
-use crate::eval::number::{Doubts, Elem, Lane, Mark, Noise, State};
+use crate::eval::number::{Elem, Lane, Mark, Noise, State};
 use crate::eval::record::Act;
 use crate::eval::view::View;
 
@@ -334,7 +334,7 @@ impl Product {
                 })),
             };
             // It may have overflowed on the way, or have met an infinity with padding that need not be there.
-            let is_doubted = noise.doubts != Doubts::None && !to.value(bits).is_finite();
+            let is_doubted = noise.doubts.are_raised() && !to.value(bits).is_finite();
             Lane { bits, mark: if is_doubted { mark.max(DOUBT) } else { mark } }
         };
         pairs.zip(self.start.iter().cycle()).map(sum).collect()

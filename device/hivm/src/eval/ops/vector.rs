@@ -6,7 +6,7 @@ use tileproof_device::machine::cells::fold_in_pairs;
 use tileproof_device::target::{Memory, Pipe};
 
 use super::scalar::wide_product;
-use super::{Flow, Step, Val, Work};
+use super::{Flow, Step, Stop, Val, Work};
 use crate::eval::formula::{Formula, Typed, select};
 use crate::eval::number::{Lane, Mark, State};
 use crate::eval::view::View;
@@ -256,9 +256,12 @@ impl Step<'_, '_> {
         let rows_agree = from.len().saturating_mul(taken) == indices.len().saturating_mul(run);
         self.fitting((run > 0 && rows_agree && indices.sizes() == to[0].sizes()).then_some(()))?;
         let undefined = Lane { bits: 0, mark: self.undefined() };
+        let mut has_poisoned_index = false;
         self.carry_out(
             Work::new(Pipe::Vector, vec![Val::View(from), Val::View(indices)], to),
             |lanes, _| {
+                has_poisoned_index =
+                    lanes[1].iter().any(|index| index.mark.state >= State::Doubtful);
                 let pick = |row: &[Lane], index: &Lane| match usize::try_from(
                     elem.int(index.bits & elem.ones()),
                 ) {
@@ -275,7 +278,14 @@ impl Step<'_, '_> {
                         .collect(),
                 ]
             },
-        )
+        )?;
+        // An index is an address, even if what it picks is thrown away.
+        match self.world.causes.focus.as_ref().filter(|_| has_poisoned_index) {
+            Some(focus) => {
+                Err(Stop::Open(format!("It gathers by what came from {}.", focus.name())))
+            }
+            None => Ok(()),
+        }
     }
 
     pub(super) fn sort(&mut self) -> Flow {

@@ -10,7 +10,7 @@ use self::body::Body;
 use super::atomic::{Atomic, Combine};
 use super::{Flow, Step, Val, Work};
 use crate::eval::causes::DOUBT;
-use crate::eval::number::{Doubts, Lane};
+use crate::eval::number::Lane;
 use crate::eval::view::View;
 use crate::ir::{AffineExpr, AffineMap, Attribute, Op};
 
@@ -177,7 +177,7 @@ impl Step<'_, '_> {
         }
         let elem = inputs[0].elem;
         self.carry_out(Work::new(Pipe::Vector, reads, results.clone()), |lanes, noise| {
-            let has_doubts = noise.doubts == Doubts::Lowering;
+            let has_doubts = noise.doubts.of_lowering;
             let state = std::cell::RefCell::new((body, noise));
             let combine = |sofar: [Lane; MAX_REDUCED], next: [Lane; MAX_REDUCED]| {
                 let (body, noise) = &mut *state.borrow_mut();
