@@ -13,7 +13,7 @@ use crate::cli::{Folder, LAYER};
 use crate::hivm::SUM;
 use crate::support::Layer;
 
-const HIVM: &str = "hivm k.mlir --arg rows=2 --data x=x.npy";
+const HIVM: &str = "hivm k.mlir --blocks 1 --arg rows=2 --data x=x.npy";
 const GMM: &str = "gmm --k 64 --n 96 --groups 20 --act relu";
 const SIGNALS: [(&str, i32); 3] = [("INT", 2), ("TERM", 15), ("HUP", 1)];
 

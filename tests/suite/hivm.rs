@@ -352,7 +352,7 @@ fn equiv_allows_reordered_rounding_and_nothing_more() {
     for (old, new, phrase) in [
         ("constant 0.0", "constant 1.0e-4", "--arg rows=0"),
         ("(s0 * 64)", "(s0 * 65)", "of arg1"),
-        ("constant 512", "constant 0", "comes from undefined contents"),
+        ("constant 512", "constant 0", "undefined contents of `%new`"),
         ("+ s2) * 64)", "+ s2) * 64 - 1)", "a read outside its buffer"),
     ] {
         let found = equiv(&[(old, new)]);

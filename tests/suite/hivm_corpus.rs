@@ -84,13 +84,12 @@ fn the_corpus_is_safe() {
 
 /// The table's lines are the base's. These are the mutants' own, where the edit is an instruction or a
 /// cast, or leaves two that it should have ordered.
-const MUTANT_LINES: [(&str, &[u32]); 11] = [
+const MUTANT_LINES: [(&str, &[u32]); 10] = [
     ("m04", &[114]),
     ("m08", &[98]),
     ("m09", &[87, 89]),
     ("m10", &[43, 48]),
     ("m12", &[51, 54]),
-    ("m15", &[65]),
     ("m18", &[53, 60]),
     ("m19", &[78]),
     ("m21", &[52]),
@@ -98,8 +97,9 @@ const MUTANT_LINES: [(&str, &[u32]); 11] = [
     ("m23", &[85]),
 ];
 
-/// It lacks the wait between a line's maximum and a scalar load, which the library's routine does itself.
-const HARMLESS_MUTANT: &str = "m14.softmax_rows.mlir";
+/// Each lacks a sync that the library's routine does itself: the wait after a line's maximum
+/// (`ReduceR.cpp`), and the one before a sum of rows (`ReduceARImpl.h`).
+const HARMLESS_MUTANTS: [&str; 2] = ["m14.softmax_rows.mlir", "m15.layer_norm.mlir"];
 
 #[test]
 fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
@@ -111,7 +111,7 @@ fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
         let (file, base) = (&row["file"], bases.iter().find(|base| base["file"] == row["base"]));
         let report = check(&root.join("mutants").join(file), base.unwrap());
         let lines = lines_of(&report, &row["fault"]);
-        let is_sound = row["fault"] == "none" || file == HARMLESS_MUTANT;
+        let is_sound = row["fault"] == "none" || HARMLESS_MUTANTS.contains(&file.as_str());
         assert_eq!(report.verdict == Safety::Safe, is_sound, "{file}: {report}");
         assert_eq!(lines.is_empty(), is_sound, "{file}: {report}");
         let mut wanted = MUTANT_LINES
@@ -123,17 +123,23 @@ fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
 }
 
 #[test]
-fn the_harmless_mutants_edit_is_a_race_after_the_sum() {
-    let Some(root) = data("the HIVM mutant of a sum") else { return };
-    let (file, all) = ("softmax_rows.default.mlir", rows(&root.join("corpus/launch.tsv")));
-    let text = fs::read_to_string(root.join("corpus").join(file)).unwrap();
-    let mut lines: Vec<_> = text.lines().collect();
-    let sum = lines.iter().position(|line| line.contains("vreduce <sum>")).unwrap();
-    assert!(lines.drain(sum + 1..sum + 3).all(|line| line.contains("<PIPE_V>, <PIPE_S>")));
-    let launch = launch(all.iter().find(|row| row["file"] == file).unwrap());
-    let mutant = Module::parse(file, lines.join("\n")).unwrap();
-    let report = mutant.check(&launch, &CheckOptions::default()).unwrap().check;
-    assert!(lines_of(&report, "race").contains(&(sum as u32 + 2)), "{report}");
+fn the_edits_of_the_harmless_mutants_are_races_beside_other_ops() {
+    let Some(root) = data("the HIVM mutants of other ops") else { return };
+    let all = rows(&root.join("corpus/launch.tsv"));
+    for (file, dropped, sync) in [
+        ("softmax_rows.default.mlir", 74..=75, "<PIPE_V>, <PIPE_S>"),
+        ("layer_norm.default.mlir", 80..=80, "pipe_barrier[<PIPE_V>]"),
+    ] {
+        let text = fs::read_to_string(root.join("corpus").join(file)).unwrap();
+        let mut lines: Vec<_> = text.lines().collect();
+        let mut syncs = lines.drain(dropped.start() - 1..*dropped.end());
+        assert!(syncs.all(|line| line.contains(sync)), "{file}");
+        drop(syncs);
+        let launch = launch(all.iter().find(|row| row["file"] == file).unwrap());
+        let mutant = Module::parse(file, lines.join("\n")).unwrap();
+        let report = mutant.check(&launch, &CheckOptions::default()).unwrap().check;
+        assert!(lines_of(&report, "race").contains(&(*dropped.start() as u32)), "{report}");
+    }
 }
 
 #[test]

@@ -165,7 +165,7 @@ fn no_kernel_of_a_log_is_dropped() {
         (last("copy", "wait") + &sound, "several compilations"),
         (dump("late", "copy", "wait") + &dump("late", "copy", "set"), "several compilations"),
         (format!("{headless}{sound}"), "log:1: this module is no dump"),
-        (format!("{sound}{headless}"), "log:11: this module is no dump"),
+        (format!("{sound}done\n{headless}"), "log:12: this module is no dump"),
         (cut_short + &sound, "log:7:"),
         (format!("error: Failed to run BiShengHIR pipeline\n{sound}"), "a compilation failed"),
     ] {

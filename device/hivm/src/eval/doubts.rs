@@ -38,7 +38,7 @@ fn averts_overflow([a, b]: [f64; 2], sum: f64, format: Format) -> bool {
 fn is_near_wrap(dividend: f64, divisor: f64) -> bool {
     let rest = libm::fmod(dividend, divisor).abs();
     let error = Expansion::Remainder.error(dividend, rest, Format::F32);
-    rest > 0.0 && rest.min(divisor.abs() - rest) < error
+    divisor.abs() < error || rest > 0.0 && rest.min(divisor.abs() - rest) < error
 }
 
 impl Typed {
@@ -52,8 +52,8 @@ impl Typed {
         }
         let format = self.to.format().filter(|_| doubts.of_order)?;
         match self.formula {
-            Formula::Accumulate(..) if averts_overflow(operands, result, format) => Some(DOUBT),
-            Formula::Accumulate(..) | Formula::Multiply => leaves_range.then_some(OVERFLOW),
+            Formula::Add if averts_overflow(operands, result, format) => Some(DOUBT),
+            Formula::Add | Formula::Multiply => leaves_range.then_some(OVERFLOW),
             _ => None,
         }
     }
@@ -63,14 +63,15 @@ impl Typed {
         match self.formula {
             // No source says what the device's maximum makes of a NaN.
             Formula::Extreme(..) => a.is_nan() || b.is_nan(),
-            Formula::Accumulate(..)
+            Formula::Add
             | Formula::Multiply
             | Formula::Arithmetic(..)
             | Formula::Fma
             | Formula::Expanded(.., Expansion::Relative) => leaves_range,
-            Formula::Expanded(.., Expansion::Absolute | Expansion::Exponential) => {
-                leaves_range || a.is_nan()
-            }
+            Formula::Expanded(
+                ..,
+                Expansion::Absolute | Expansion::Arctangent | Expansion::Exponential,
+            ) => leaves_range || a.is_nan(),
             Formula::Expanded(.., Expansion::Remainder) if is_float && is_near_wrap(a, b) => true,
             Formula::Expanded(..) => {
                 let is_immoderate = |x: &f64| x.is_nan() || x.abs() > MODERATE;

@@ -3,6 +3,7 @@
 //! Functions are correctly rounded or nearly so, through `libm`. A device's are less accurate.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::f64::consts::FRAC_PI_2;
 
 use tileproof_tensor::Format;
 
@@ -20,11 +21,11 @@ pub enum Formula {
     Copy,
     /// By the operands' type: a formula for floats, and one for integers.
     Arithmetic(Real2, Int2),
-    /// The same, where a fold of it may be reordered.
-    Accumulate(Real2, Int2),
-    /// The same, for a product. An integer zero decides the result.
+    /// A fold of it may be reordered.
+    Add,
+    /// So may a fold of this. An integer zero decides the result.
     Multiply,
-    /// The same, for a maximum or a minimum.
+    /// As `Arithmetic`, for a maximum or a minimum.
     Extreme(Real2, Int2),
     /// The same, for a function that the compiler builds from others.
     Expanded(Real2, Int2, Expansion),
@@ -49,6 +50,8 @@ pub enum Expansion {
     Relative,
     /// Its result or 1, whichever is larger.
     Absolute,
+    /// The same, but its argument is clamped, so it stops short of a right angle.
+    Arctangent,
     /// Its result, times the logarithm of that: it goes through an exponential.
     Exponential,
     /// The same, and through a logarithm of its base.
@@ -61,6 +64,8 @@ pub enum Expansion {
 
 /// How many unit roundoffs of f32 an expansion may err by, in that proportion.
 const EXPANSION_ERROR: f64 = 64.0;
+/// The compiler clamps the argument of an arctangent to the reciprocal of this.
+const ARCTANGENT_GAP: f64 = 1e-4;
 
 impl Expansion {
     /// Its steps may also be rounded to `format`.
@@ -68,7 +73,7 @@ impl Expansion {
         let size = result.abs();
         let scale = match self {
             Self::Relative => size / 16.0,
-            Self::Absolute => size.max(1.0),
+            Self::Absolute | Self::Arctangent => size.max(1.0),
             Self::Exponential | Self::Power => {
                 size * (1.0 + libm::log(size.max(f64::MIN_POSITIVE)).abs())
             }
@@ -76,10 +81,12 @@ impl Expansion {
             Self::Remainder => argument.abs() / 16.0,
         };
         let narrow_steps = match self {
-            Self::Absolute => format.unit_roundoff(),
+            Self::Absolute | Self::Arctangent => format.unit_roundoff(),
             _ => 0.0,
         };
-        (EXPANSION_ERROR * Format::F32.unit_roundoff() + narrow_steps) * scale
+        let is_clamped = self == Self::Arctangent && (size - FRAC_PI_2).abs() < ARCTANGENT_GAP;
+        let gap = if is_clamped { ARCTANGENT_GAP } else { 0.0 };
+        (EXPANSION_ERROR * Format::F32.unit_roundoff() + narrow_steps) * scale + gap
     }
 }
 
@@ -129,8 +136,6 @@ fn floor_div(a: i128, b: i128) -> Option<i128> {
 }
 
 impl Formula {
-    pub const ADD: Self = Self::Accumulate(|a, b| a + b, |a, b| Some(a + b));
-    pub const MUL: Self = Self::Multiply;
     pub const MAX: Self = Self::Extreme(larger, |a, b| Some(a.max(b)));
     pub const MIN: Self = Self::Extreme(|a, b| -larger(-a, -b), |a, b| Some(a.min(b)));
     pub const AND: Self = Self::Bitwise(|a, b| a & b, Some(false));
@@ -196,15 +201,15 @@ impl Formula {
 
     /// Of an op that needs no attribute.
     fn named(name: &str) -> Option<Self> {
-        use Expansion::{Absolute, Exponential, Periodic, Relative};
+        use Expansion::{Absolute, Arctangent, Exponential, Periodic, Relative};
         use Formula::{Arithmetic, Bitwise, Expanded, Extreme};
         let real = |function: Real2| Arithmetic(function, NO_INT);
         let int = |function: Int2| Arithmetic(NO_REAL, function);
         let expanded = |function: Real2, expansion| Expanded(function, NO_INT, expansion);
         Some(match name {
             "vbrc" | "bitcast" => Self::Copy,
-            "addi" | "addf" | "vadd" => Self::ADD,
-            "muli" | "mulf" | "vmul" => Self::MUL,
+            "addi" | "addf" | "vadd" => Self::Add,
+            "muli" | "mulf" | "vmul" => Self::Multiply,
             "subi" | "subf" | "vsub" => Arithmetic(|a, b| a - b, |a, b| Some(a - b)),
             "divsi" | "divui" | "vdiv" => Arithmetic(|a, b| a / b, i128::checked_div),
             "divf" => expanded(|a, b| a / b, Relative),
@@ -241,8 +246,8 @@ impl Formula {
             "log2" => expanded(|a, _| libm::log2(a), Relative),
             "log10" => expanded(|a, _| libm::log10(a), Relative),
             "log1p" => expanded(|a, _| libm::log1p(a), Absolute),
-            "atan" => expanded(|a, _| libm::atan(a), Absolute),
-            "atan2" => expanded(libm::atan2, Absolute),
+            "atan" => expanded(|a, _| libm::atan(a), Arctangent),
+            "atan2" => expanded(libm::atan2, Arctangent),
             "copysign" => real(libm::copysign),
             "floor" => real(|a, _| libm::floor(a)),
             "ceil" => real(|a, _| libm::ceil(a)),
@@ -361,11 +366,6 @@ impl Typed {
         let round = |noise: &mut Noise, format, exact, reordered| {
             to.nearest(noise.round(format, exact, reordered))
         };
-        let accumulate = |noise: &mut Noise, format, real: Real2| {
-            let (a, b) = (from.value(a), from.value(b));
-            let exact = real(a, b);
-            round(noise, format, exact, exact != a && exact != b)
-        };
         Some(match (formula, from.format()) {
             (Formula::Arithmetic(real, _) | Formula::Extreme(real, _), Some(format)) => {
                 round(noise, format, real(from.value(a), from.value(b)), false)
@@ -376,12 +376,17 @@ impl Typed {
                 let near = noise.approximate(exact, error);
                 round(noise, format, near, false)
             }
-            (Formula::Accumulate(real, _), Some(format)) => accumulate(noise, format, real),
-            (Formula::Multiply, Some(format)) => accumulate(noise, format, |a, b| a * b),
+            (Formula::Add, Some(format)) => {
+                to.nearest(noise.add(format, from.value(a), from.value(b)))
+            }
+            (Formula::Add, None) => to.wrapped(from.int(a) + from.int(b)),
+            (Formula::Multiply, Some(format)) => {
+                let (a, b) = (from.value(a), from.value(b));
+                round(noise, format, a * b, a * b != a && a * b != b)
+            }
             (Formula::Multiply, None) => to.wrapped(from.int(a).wrapping_mul(from.int(b))),
             (
                 Formula::Arithmetic(_, int)
-                | Formula::Accumulate(_, int)
                 | Formula::Extreme(_, int)
                 | Formula::Expanded(_, int, _),
                 None,

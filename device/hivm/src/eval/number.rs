@@ -174,13 +174,27 @@ pub struct Noise {
 
 impl Noise {
     /// `exact` as a float of this format. Only a result that had to be rounded moves, unless it is
-    /// part of a sum that could have been `reordered`.
+    /// part of a product that could have been `reordered`.
     #[inline]
     pub fn round(&mut self, format: Format, exact: f64, reordered: bool) -> f64 {
         let rounded = format.round(exact);
         match &mut self.random {
             Some(random) if rounded.is_finite() && (reordered || rounded != exact) => {
                 format.round(rounded + f64::from(random.i8(-1..=1)) * format.ulp(rounded))
+            }
+            _ => rounded,
+        }
+    }
+
+    /// A step of a sum. In another order its terms would be rounded against each other, so it moves by
+    /// a step of the largest, even where they cancel.
+    #[inline]
+    pub fn add(&mut self, format: Format, a: f64, b: f64) -> f64 {
+        let rounded = format.round(a + b);
+        match &mut self.random {
+            Some(random) if rounded.is_finite() && a != 0.0 && b != 0.0 => {
+                let step = format.ulp(rounded.abs().max(a.abs()).max(b.abs()));
+                format.round(rounded + f64::from(random.i8(-1..=1)) * step)
             }
             _ => rounded,
         }

@@ -49,7 +49,7 @@ impl Atomic {
 
     pub fn formula(self) -> Formula {
         match self.combine {
-            Combine::Add => Formula::ADD,
+            Combine::Add => Formula::Add,
             Combine::Max => Formula::MAX,
             Combine::Min => Formula::MIN,
             Combine::Locked => Formula::Copy,

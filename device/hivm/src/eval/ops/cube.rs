@@ -330,7 +330,7 @@ impl Product {
                     products.fold(to.int(start.bits), |sum, p| sum.wrapping_add(p as i128)),
                 ),
                 Some(format) => to.nearest(products.fold(to.value(start.bits), |sum, product| {
-                    noise.round(format, sum + format.round(product), product != 0.0)
+                    noise.add(format, sum, format.round(product))
                 })),
             };
             // It may have overflowed on the way, or have met an infinity with padding that need not be there.

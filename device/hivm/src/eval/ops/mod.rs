@@ -135,8 +135,8 @@ impl<'m> Step<'_, 'm> {
             ("hivm.hir", "free_lock_var") => self.free_lock(),
 
             ("hivm.hir", "vreduce") => self.reduce(),
-            ("hivm.hir", "vcumsum") => self.scan(Formula::ADD),
-            ("hivm.hir", "vcumprod") => self.scan(Formula::MUL),
+            ("hivm.hir", "vcumsum") => self.scan(Formula::Add),
+            ("hivm.hir", "vcumprod") => self.scan(Formula::Multiply),
             ("hivm.hir", "varange") => self.arange(),
             ("hivm.hir", "vgather") => self.gather(),
             ("hivm.hir", "vsort") => self.sort(),

@@ -131,8 +131,8 @@ impl Step<'_, '_> {
             (fits && to.len() == 1 + usize::from(wants_index) && to[0].elem == elem).then_some(()),
         )?;
         let formula = match kind {
-            "sum" => Formula::ADD,
-            "prod" => Formula::MUL,
+            "sum" => Formula::Add,
+            "prod" => Formula::Multiply,
             "any" | "ori" => Formula::OR,
             "all" | "andi" => Formula::AND,
             "xori" => Formula::XOR,

@@ -9,8 +9,8 @@ use crate::eval::ops::{Flow, Step, Val, Work};
 
 /// The compiler goes by the start of the callee's name.
 const CALLS: [(&str, Builtin); 7] = [
-    ("triton_cumsum", Builtin::Scan(Formula::ADD)),
-    ("triton_cumprod", Builtin::Scan(Formula::MUL)),
+    ("triton_cumsum", Builtin::Scan(Formula::Add)),
+    ("triton_cumprod", Builtin::Scan(Formula::Multiply)),
     ("triton_sort", Builtin::Sort),
     ("triton_flip", Builtin::Flip),
     ("triton_gather", Builtin::Gather),
