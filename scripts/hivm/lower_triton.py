@@ -1,8 +1,9 @@
 """Lower a Triton kernel to the .ttadapter.mlir text that the Ascend compiler takes.
 
 Example: python scripts/hivm/lower_triton.py add.py add 'x=*fp32' 'y=*fp32' n=i32 BLOCK=256
-Give each parameter a Triton type, or a value if it is a tl.constexpr. The file is imported, so its
-top level runs. No NPU is needed, only a Python environment with no other Triton in it:
+Give each parameter a Triton type, or a value if it is a tl.constexpr. Give 1 for an integer that is
+1 in your launch, since Triton then compiles it in. The file is imported, so its top level runs.
+No NPU is needed, only a Python environment with no other Triton in it:
 
     pip install --no-deps triton-ascend==3.2.0 && pip install numpy pybind11 setuptools
 """
@@ -68,6 +69,8 @@ def split_parameters(
                 constants[name] = ast.literal_eval(text)
             except (SyntaxError, ValueError):
                 constants[name] = text
+        elif text == "1":  # a launch makes a constant of an integer that equals 1
+            constants[name] = 1
         elif re.fullmatch(r"\*?(i|u|fp|bf)\d+", text):
             types[name] = text
         else:

@@ -160,7 +160,7 @@ fn no_kernel_of_a_log_is_dropped() {
     assert_found(&check(&log, &Launch::default().kernel("leaks")), "flag-leak", "");
     let (hangs, sound) = (last("hangs", "wait"), last("copy", "set"));
     let headless = hangs.split_once('\n').unwrap().1;
-    let cut_short = dump("early", "hangs", "wait").replace("return", "retu");
+    let cut_short = dump("early", "hangs", "wait").replace("return", "%%");
     for (text, cause) in [
         (last("copy", "wait") + &sound, "several compilations"),
         (dump("late", "copy", "wait") + &dump("late", "copy", "set"), "several compilations"),
@@ -172,7 +172,7 @@ fn no_kernel_of_a_log_is_dropped() {
         let refused = Module::parse("log", text).unwrap_err().to_string();
         assert!(refused.contains(cause), "{refused}");
     }
-    let unknown = dump("early", "copy", "wait").replace("return", "retu");
+    let unknown = dump("early", "copy", "wait").replace("return", "%%");
     assert_found(
         &check(&Module::parse("log", unknown + &sound).unwrap(), &Launch::default()),
         "flag-leak",
