@@ -47,6 +47,8 @@ pub struct World<'m> {
     pub racing: Option<(&'m RacingReads, &'m Layout)>,
     /// HF32 is taken as f32, as the source that asked for it is.
     pub ignores_hf32: bool,
+    /// Ops do only what they say, though memory is planned.
+    pub ignores_library: bool,
     /// For each argument that is a buffer.
     pub arguments: Vec<Option<Rc<Buffer>>>,
     /// What each block's function returned.
@@ -98,6 +100,7 @@ impl<'m> World<'m> {
             causes: Causes::new(focus),
             racing,
             ignores_hf32: false,
+            ignores_library: false,
             arguments: Vec::new(),
             results: Vec::new(),
             channels: HashMap::new(),

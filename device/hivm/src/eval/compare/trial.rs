@@ -113,6 +113,9 @@ impl<'m> Pair<'m> {
         };
         world.noise = Noise { random: noise.map(Rng::with_seed), doubts };
         world.ignores_hf32 = self.is_against_source;
+        // A pass that plans memory is not to blame for strides that the library cannot take.
+        world.ignores_library =
+            self.question == Question::Refinement && !self.launches[0].kernel.is_planned();
         if let Some(work) = tame_work {
             world.most_steps =
                 (work / OP_COST).saturating_add(1 << 10).saturating_mul(WILD_GROWTH).min(MAX_STEPS);

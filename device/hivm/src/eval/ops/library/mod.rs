@@ -192,7 +192,7 @@ impl View {
 
 impl Step<'_, '_> {
     pub(super) fn follows_library(&self) -> bool {
-        self.world.launch.kernel.is_planned()
+        self.world.launch.kernel.is_planned() && !self.world.ignores_library
     }
 
     fn views(&self, group: &str) -> Flow<Vec<View>> {
