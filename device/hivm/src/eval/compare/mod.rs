@@ -240,7 +240,11 @@ impl Tally {
             self.tame_work = self.tame_work.max(tried.work);
             self.has_written |= tried.has_written;
         }
-        if tried.outcome.is_failure() || is_tame && total.outcome == Outcome::Agree {
+        let is_less_sure = matches!(
+            (&total.outcome, &tried.outcome),
+            (Outcome::Agree, _) | (Outcome::AgreeWhereDefined(_), Outcome::Open(_))
+        );
+        if tried.outcome.is_failure() || is_tame && is_less_sure {
             total.outcome = tried.outcome;
         }
     }

@@ -235,11 +235,19 @@ impl<'m> Pair<'m> {
             tried.branches.extend(world.branches.iter().map(|(&line, &ways)| ((side, line), ways)));
         }
         if let Some(found) = gross.first() {
-            return Err(Outcome::AgreeWhereDefined(format!(
-                "Element {} of {} differs by {:e}. Rounding alone can move it that far, so this data shows \
-                 nothing; try another --seed, or supply --data.",
+            let difference = format!(
+                "Element {} of {} differs by {:e}. Rounding alone can move it that far, so this data shows nothing",
                 found.index, outputs[found.output].name, found.gap
-            )));
+            );
+            // The other elements must not carry a compiled kernel to a pass.
+            return Err(match self.question {
+                Question::Compilation => {
+                    Outcome::Open(format!("{difference}; supply other --data."))
+                }
+                _ => Outcome::AgreeWhereDefined(format!(
+                    "{difference}; try another --seed, or supply --data."
+                )),
+            });
         }
         undefined.map_or(Ok(()), |sentences| Err(Outcome::AgreeWhereDefined(sentences)))
     }
