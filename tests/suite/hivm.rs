@@ -373,14 +373,14 @@ fn equiv_allows_reordered_rounding_and_nothing_more() {
 #[test]
 fn damaged_modules_are_judged_consistently() {
     let (mut random, mut verdicts) = (fastrand::Rng::with_seed(1), Vec::new());
-    for _ in 0..2000 {
+    for _ in 0..3000 {
         let bytes = [(); 24].map(|()| random.u8(..));
         verdicts.extend(module_is_judged_consistently(
             &ModuleCase::arbitrary(&mut Unstructured::new(&bytes)).unwrap(),
         ));
     }
     assert!(
-        Safety::ALL.iter().all(|kind| verdicts.iter().filter(|&found| found == kind).count() > 60)
+        Safety::ALL.iter().all(|kind| verdicts.iter().filter(|&found| found == kind).count() > 100)
     );
 }
 

@@ -49,6 +49,21 @@ fn compile_takes_a_triton_kernel_to_a_verdict() {
 }
 
 #[test]
+fn a_blockified_kernel_does_its_whole_grid_in_fewer_blocks() {
+    if !has_compiler("a blockified kernel") {
+        return;
+    }
+    let (folder, source) = (holding("verdicts"), "one_tile_each.ttadapter.mlir");
+    let compile = "--compile --compile-option=--enable-auto-blockify-loop --dump final.mlir";
+    folder.json(&format!("run hivm {source} {compile} --grid 50 --save arg3=y.npy"), 0);
+    assert_eq!(folder.load("y.npy"), vec![1.0_f32; 400].into());
+    folder.json(&format!("equiv {source} final.mlir --grid 50"), 0);
+    // That is the whole launch of the dump, but a part of the source's.
+    folder.json("check hivm final.mlir --grid 50 --blocks 48", 0);
+    folder.json(&format!("equiv {source} final.mlir --grid 50 --blocks 48"), 3);
+}
+
+#[test]
 fn each_listed_miscompile_is_found_from_its_reproducer() {
     if !has_compiler("the listed miscompiles") {
         return;
