@@ -5,11 +5,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use tileproof::plan::Problem;
-use tileproof_plan::testing::{
+use tileproof_check::plan::validate;
+use tileproof_pack::testing::{
     Rules, greedy_by_size, pack_with, perfect_packing, reversed, shuffled,
 };
-use tileproof_plan::{Budget, Buffer, Packing};
-use tileproof_proofs::plan::validate;
+use tileproof_pack::{Budget, Buffer, Packing};
 
 const CAPACITY: u64 = 1 << 20;
 const SEEDS: u64 = 20;

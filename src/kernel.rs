@@ -67,13 +67,13 @@
 //! `examples/own_kernel.rs` has a double-buffered kernel on four cores, and replays its race.
 
 pub use crate::report::check_to_html;
+pub use tileproof_check::{CheckOptions, CheckReport, Finding, FindingKind, Safety, check};
 pub use tileproof_device::machine::{
     ExecuteError, ExecuteOptions, Execution, Perturbation, Primitives, Schedule, Witness, execute,
 };
+pub use tileproof_device::program::target::{Memory, Pipe, Target};
 pub use tileproof_device::program::{
     Barrier, Builder, Core, CrossCore, CrossCoreMode, Flag, FlagDepth, Function, Launch,
     LaunchError, Program, Region, Register, Stream, Value,
 };
-pub use tileproof_device::target::{Memory, Pipe, Target};
 pub use tileproof_device::timing::{PipeUse, Timing, TimingError, time, trace};
-pub use tileproof_proofs::check::{CheckOptions, CheckReport, Finding, FindingKind, Safety, check};

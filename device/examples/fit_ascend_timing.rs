@@ -155,7 +155,7 @@ fn print_pipes(rates: &Rates) {
 }
 
 fn main() {
-    let shipped = STAGES[0].program().target().spec().rates;
+    let shipped = Rates::of(STAGES[0].program().target());
     // The pipe times depend a little on the bandwidth of a miss, so the two steps are made twice.
     let unfitted = FITTED.iter().fold(shipped, |rates, constant| constant.place(rates, 0.5));
     let found = (0..2).fold(unfitted, |rates, _| fit(derive(rates)));

@@ -8,7 +8,7 @@ use std::array::from_fn;
 
 use slsqp::{Func, StopTols};
 use table2::{Case, TABLE_2};
-use tileproof_device::mlu::Accumulation::{Blelloch, BrentKung, Direct};
+use tileproof_device::kernels::mlu::Accumulation::{Blelloch, BrentKung, Direct};
 use tileproof_device::program::Program;
 use tileproof_device::timing::{self, Rates};
 

@@ -2,11 +2,7 @@
 //!
 //! Nothing here knows the right answer of an operator, and nothing here has run on a device.
 
-pub mod ascend;
-#[doc(hidden)]
-pub mod faults;
+pub mod kernels;
 pub mod machine;
-pub mod mlu;
 pub mod program;
-pub mod target;
 pub mod timing;

@@ -16,9 +16,9 @@
 mod run;
 mod tune;
 
-pub use tileproof_device::ascend::{Device, Problem, Profile, Ratio, Settings, profile};
-use tileproof_device::ascend::{Kernel, advice, grouped_matmul_with};
-use tileproof_device::faults::Switch;
+pub use tileproof_device::kernels::ascend::{Device, Problem, Profile, Ratio, Settings, profile};
+use tileproof_device::kernels::ascend::{Kernel, advice, grouped_matmul_with};
+use tileproof_device::kernels::faults::Switch;
 
 use crate::kernel::{CheckOptions, Program};
 use crate::launch::{self, Tunable};

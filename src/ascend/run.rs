@@ -1,6 +1,6 @@
 //! Executes a launch, and audits its output against the bound of its own epilogue.
 
-use tileproof_proofs::EpilogueBound;
+use tileproof_bounds::EpilogueBound;
 use tileproof_tensor::{CheckedMatmul, Element, Real, with_real};
 
 use super::{GroupedMatmul, Problem};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
+use tileproof_bounds::{Arithmetic, EpilogueBound, Scaled};
 use tileproof_reference::Simd;
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
 use tileproof_tensor::{CheckedMatmul, Format, Group, Real, with_real};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
+use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::Simd;
 use tileproof_reference::lcse::{self, Observer, Run};
 use tileproof_tensor::{Format, Lines, Real, with_real};

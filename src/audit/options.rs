@@ -1,6 +1,6 @@
 //! What an audit demands, and what it assumes.
 
-use tileproof_proofs::Arithmetic;
+use tileproof_bounds::Arithmetic;
 use tileproof_tensor::{Format, Shape};
 
 use super::judge::WIDEST_USEFUL_BOUND;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
+use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::lcse::Run;
 use tileproof_tensor::Lines;
 

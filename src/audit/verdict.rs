@@ -1,6 +1,6 @@
 //! From a tally to a grade, a verdict and a report.
 
-use tileproof_proofs::Arithmetic;
+use tileproof_bounds::Arithmetic;
 use tileproof_reference::Simd;
 use tileproof_tensor::Format;
 

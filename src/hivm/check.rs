@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use tileproof_device::ascend::Device;
+use tileproof_check::{Tracer, check_with};
+use tileproof_device::kernels::ascend::Device;
 use tileproof_device::machine::Poisoned;
 use tileproof_device::program::{Layout, RacingReads};
 use tileproof_hivm::eval::{self, Assumptions, Bound, Effort, Lowered, Note};
-use tileproof_proofs::check::{Tracer, check_with};
 
 use super::report::Tried;
 use super::{Launch, Module, ModuleReport};

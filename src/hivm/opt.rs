@@ -129,7 +129,7 @@ impl Pipeline {
 }
 
 fn invalid(plan: &Plan) -> Option<String> {
-    let violation = tileproof_proofs::plan::validate(
+    let violation = tileproof_check::plan::validate(
         &plan.buffers,
         &plan.offsets,
         plan.capacity.unwrap_or(plan.peak),

@@ -2,8 +2,8 @@
 
 mod search;
 
+use tileproof_bounds::Arithmetic;
 use tileproof_device::program::{Owner, Role};
-use tileproof_proofs::Arithmetic;
 use tileproof_tensor::Format;
 
 pub(crate) use self::search::{Search, Tunable};

@@ -17,9 +17,9 @@ mod page;
 mod run;
 mod tune;
 
-use tileproof_device::faults::Switch;
-pub use tileproof_device::mlu::{Accumulation, Device, Settings, Tiling, Variant};
-use tileproof_device::mlu::{Kernel, logcumsumexp_into};
+use tileproof_device::kernels::faults::Switch;
+pub use tileproof_device::kernels::mlu::{Accumulation, Device, Settings, Tiling, Variant};
+use tileproof_device::kernels::mlu::{Kernel, logcumsumexp_into};
 use tileproof_tensor::Shape;
 
 use crate::kernel::{CheckOptions, Program};

@@ -1,6 +1,6 @@
 //! Executes a launch, and audits its output against the bound of that very program.
 
-use tileproof_proofs::{Depth, LaunchBound, measure_depths};
+use tileproof_bounds::{Depth, LaunchBound, measure_depths};
 use tileproof_tensor::{Format, Lines};
 
 use super::{Logcumsumexp, Variant};

@@ -23,7 +23,7 @@ mod write;
 
 use std::time::Duration;
 
-pub use tileproof_plan::Buffer;
+pub use tileproof_pack::Buffer;
 
 pub use self::report::{Fit, PlanReport};
 

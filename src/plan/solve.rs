@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use tileproof_plan::{Budget, Packing, conflict, lower_bound, minimise, pack};
-use tileproof_proofs::plan::{Violation, validate};
+use tileproof_check::plan::{Violation, validate};
+use tileproof_pack::{Budget, Packing, conflict, lower_bound, minimise, pack};
 
 use super::report::MAX_ROWS_SHOWN;
 use super::{Fit, PlanOptions, PlanReport, Problem};

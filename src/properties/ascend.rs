@@ -1,7 +1,7 @@
 //! What holds for every launch of the grouped matmul on Ascend.
 
 use fastrand::Rng;
-use tileproof_device::target::Pipe;
+use tileproof_device::program::target::Pipe;
 
 use super::ascend_case::{LargeAscend, SmallAscend};
 use super::matmul_case::tensor;

@@ -1,7 +1,7 @@
 //! Sound kernels that are as inaccurate as the bounds' hypotheses allow.
 
 use fastrand::Rng;
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 use tileproof_tensor::Format;
 
 use crate::Activation;

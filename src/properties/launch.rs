@@ -1,7 +1,7 @@
 //! What holds for every launch of logcumsumexp on the MLU.
 
 use fastrand::Rng;
-use tileproof_proofs::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
+use tileproof_bounds::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
 use tileproof_tensor::{Format, Lines};
 
 use super::launch_case::{LaunchCase, MOST_CHECKED, SmallLaunch};

@@ -1,6 +1,6 @@
 //! Properties of the grouped matmul reference and audit.
 
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 use tileproof_tensor::{CheckedMatmul, Format, WeightLayout};
 
 use super::kernels::Machine;

@@ -49,9 +49,9 @@ pub use self::scan_case::ScanCase;
 pub use self::subject::Kernels;
 use crate::kernel::{CheckOptions, CheckReport, Safety};
 use crate::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
-pub use tileproof_device::faults::{Fault, Switch};
+pub use tileproof_device::kernels::faults::{Fault, Switch};
 pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
-pub use tileproof_proofs::oracle::ProgramCase;
+pub use tileproof_kit::oracle::ProgramCase;
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {

@@ -1,7 +1,7 @@
 //! What holds for the page of any check.
 
 use tileproof_device::program::Program;
-use tileproof_proofs::oracle::{self, Agreement, ProgramCase};
+use tileproof_kit::oracle::{self, Agreement, ProgramCase};
 
 use crate::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
 use crate::report::LaunchPage;

@@ -1,7 +1,7 @@
 //! What holds for the Cube-Vector passes, on any kernel that the generator writes.
 
+use tileproof_check::plan::validate;
 use tileproof_passes::plan::{Plan, planning_keeps_meaning};
-use tileproof_proofs::plan::validate;
 
 use super::mixed_kernel::MixedKernel;
 use crate::Verdict;

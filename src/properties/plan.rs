@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
-use tileproof_plan::testing::{Rules, fits_by_enumeration, pack_with, reversed, shuffled};
-use tileproof_plan::{Budget, Buffer, Packing, conflict, minimise};
-use tileproof_proofs::plan::validate;
+use tileproof_check::plan::validate;
+use tileproof_pack::testing::{Rules, fits_by_enumeration, pack_with, reversed, shuffled};
+use tileproof_pack::{Budget, Buffer, Packing, conflict, minimise};
 
 use crate::plan::{Fit, PlanOptions, Problem};
 

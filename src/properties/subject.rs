@@ -1,6 +1,6 @@
 //! The kernels that the properties are tried on. Only this file can see whether one has a fault.
 
-use tileproof_device::faults::{Fault, Switch};
+use tileproof_device::kernels::faults::{Fault, Switch};
 
 use super::launch_case::LaunchCase;
 use crate::InputError;

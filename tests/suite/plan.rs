@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use serde_json::json;
 use tileproof::plan::{Buffer, PlanOptions, Problem};
 use tileproof::properties::problems_are_read_or_refused;
-use tileproof_plan::testing::{perfect_packing, reversed, shuffled};
-use tileproof_plan::{Budget, Packing, pack};
-use tileproof_proofs::plan::validate;
+use tileproof_check::plan::validate;
+use tileproof_pack::testing::{perfect_packing, reversed, shuffled};
+use tileproof_pack::{Budget, Packing, pack};
 
 use crate::cli::Folder;
 use crate::support::announce_skip;

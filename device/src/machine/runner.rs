@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::ExecuteError;
 use super::schedule::{Move, Schedule, Turns, Witness};
+use crate::program::target::{PIPES, Pipe};
 use crate::program::{Cursor, Flag, Instruction, Layout, Op, Position, Program, Role, Value};
-use crate::target::{PIPES, Pipe};
 
 /// Dispatch runs further ahead than this only when nothing else can move.
 const LOOKAHEAD: usize = 4096;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::program::Position;
-use crate::target::{Pipe, Spec};
+use crate::program::target::{Pipe, Spec};
 
 /// A rule that picks one legal timing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

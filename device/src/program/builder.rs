@@ -10,7 +10,7 @@ use super::stream::Context;
 use super::{
     Barrier, Buffer, Core, Flag, FlagDepth, FlagSpec, Layout, Owner, Program, Region, Role, Stream,
 };
-use crate::target::{CoreKind, Family, Memory, Scope, Target};
+use crate::program::target::{CoreKind, Family, Memory, Scope, Target};
 
 /// In a memory with no alignment of its own, buffers start on a multiple of this, for speed.
 const PLACEMENT: usize = 128;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use tileproof_tensor::DType;
 
 use super::{Builder, Flag, FlagSpec, Layout, Op, Position, Region};
-use crate::target::Memory;
+use crate::program::target::Memory;
 
 /// A routine of the device's library, known by the bytes that it touches.
 #[derive(Clone, Debug)]

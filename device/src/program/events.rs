@@ -1,7 +1,7 @@
 //! Ascend's flags, which are named by pipes and ids and not declared one by one.
 
 use super::{Builder, Core, Flag, FlagDepth};
-use crate::target::{Family, Pipe};
+use crate::program::target::{Family, Pipe};
 
 /// Ids of an event, and of a cross-core flag. The latter also counts to one less than this.
 const EVENT_IDS: u8 = 8;

@@ -26,6 +26,7 @@ mod events;
 mod op;
 mod region;
 mod stream;
+pub mod target;
 
 use std::fmt;
 
@@ -40,7 +41,7 @@ pub use self::events::{CrossCore, CrossCoreMode};
 pub use self::op::{Function, Instruction, Op, Origin, PipeSet, Register, Site, Sizes, Value};
 pub use self::region::{Axes, Axis, MAX_RANK, Region};
 pub use self::stream::{Barrier, Stream, is_interlocked};
-use crate::target::{CoreKind, Memory, Pipe, Target};
+use crate::program::target::{CoreKind, Memory, Pipe, Target};
 
 /// The longest launch that our kernels build, and that is timed.
 pub const MAX_INSTRUCTIONS: u64 = 400_000_000;
@@ -149,6 +150,23 @@ impl Layout {
             (memory, buffers.map(Buffer::end).max().unwrap_or(0))
         };
         self.target.spec().memories.iter().map(|spec| peak(spec.memory)).collect()
+    }
+
+    /// Whether an instruction is a set, a wait, a drain or a join that this core may make on that pipe.
+    pub fn is_legal_sync(&self, core: usize, Instruction { pipe, op, .. }: &Instruction) -> bool {
+        let may_use = |flag: usize, side: usize| {
+            self.flags.get(flag).is_some_and(|spec| {
+                [&spec.setters, &spec.waiters][side].binary_search(&core).is_ok()
+                    && (spec.pipes[side].is_empty() || spec.pipes[side].contains(pipe))
+            })
+        };
+        let is_allowed = match op {
+            Op::Set(flag) => may_use(flag.index(), 0),
+            Op::Wait(flag) => may_use(flag.index(), 1),
+            Op::Join(_) => *pipe == Pipe::Scalar,
+            op => matches!(op, Op::Drain),
+        };
+        is_allowed && (*pipe == Pipe::Scalar || self.kind(core).pipe(*pipe).is_some())
     }
 
     /// The first kind of memory that its buffers do not fit.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tileproof_tensor::{DType, named_choices};
 
 use super::{Call, Flag, Halt, Region};
-use crate::target::Pipe;
+use crate::program::target::Pipe;
 
 /// One step of one core.
 #[derive(Clone, Debug)]

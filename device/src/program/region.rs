@@ -4,7 +4,7 @@ use std::ops::{Deref, Range};
 
 use tileproof_tensor::DType;
 
-use crate::target::Memory;
+use crate::program::target::Memory;
 
 /// The most axes that a region can have.
 pub const MAX_RANK: usize = 4;

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::{Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Sizes, Value};
-use crate::target::{CoreKind, Pipe};
+use crate::program::target::{CoreKind, Pipe};
 
 /// The parties to a barrier. Barriers match by kind and count, wherever in the kernel they stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

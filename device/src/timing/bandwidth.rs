@@ -1,7 +1,7 @@
 //! What the schedule asks of a model of device memory.
 
 use super::cost::Job;
-use crate::target::Pipe;
+use crate::program::target::Pipe;
 
 /// Decides when the copies that share device memory end.
 pub(super) trait Bandwidth {

@@ -6,8 +6,8 @@ use super::Rates;
 use super::ascend::Cache;
 use super::error::Refusal;
 use super::footprint::{Footprint, steps, transpose_steps};
+use crate::program::target::{Pipe, Scope};
 use crate::program::{Flag, Function, Instruction, Layout, Op, Origin, PipeSet, Region, Value};
-use crate::target::{Pipe, Scope};
 
 /// An instruction, reduced to what the schedule and the trace need.
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@
 use super::Rates;
 use super::bandwidth::Bandwidth;
 use super::cost::{Job, Work};
-use crate::target::Pipe;
+use crate::program::target::Pipe;
 
 pub(super) struct Dram<'r> {
     rates: &'r Rates,

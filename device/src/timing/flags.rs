@@ -1,7 +1,7 @@
 //! Counts the sets and waits of one flag.
 
+use crate::program::target::Scope;
 use crate::program::{FlagSpec, Layout};
-use crate::target::Scope;
 
 /// Every core named here is a party to the flag: [`Costs`](super::cost::Costs) has seen to that.
 pub(super) struct Counter<'p> {

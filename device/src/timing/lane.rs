@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::cost::{Job, Span};
-use crate::target::{CoreKind, Pipe};
+use crate::program::target::{CoreKind, Pipe};
 
 /// The depth of a queue that the target does not limit. It bounds the model's memory.
 pub const ASSUMED_QUEUE: usize = 4096;

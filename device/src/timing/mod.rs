@@ -32,9 +32,9 @@ pub use self::rates::{Latencies, Rates};
 pub use self::replay::{Ending, Held, Pace, replay};
 #[doc(hidden)]
 pub use self::steps::WORK_STEPS;
-pub use self::trace::trace;
+pub use self::trace::{trace, trace_with};
+use crate::program::target::{Family, Pipe};
 use crate::program::{Layout, Program};
-use crate::target::{Family, Pipe};
 
 /// What the model says of one launch.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +73,7 @@ pub struct PipeUse {
 /// If the program deadlocks, is too long, or has a step that is illegal or unmodelled. A time is no
 /// sign that a program is safe: only the checker looks for races and overruns.
 pub fn time(program: &Program) -> Result<Timing, TimingError> {
-    time_with(program, &program.target().spec().rates)
+    time_with(program, &Rates::of(program.target()))
 }
 
 /// Like [`time`], with other constants than the target's.

@@ -1,8 +1,8 @@
 //! What a schedule tells while it is played.
 
 use super::cost::Job;
+use crate::program::target::Pipe;
 use crate::program::{Instruction, Position};
-use crate::target::Pipe;
 
 pub(super) trait Observer {
     /// Is told of each instruction just before its dispatch. A refusal stops that core for good.

@@ -4,7 +4,7 @@ use tileproof_tensor::DType;
 
 use super::AscendRates;
 use crate::program::Function;
-use crate::target::Scope;
+use crate::program::target::{Family, Scope, Target};
 
 /// The constants of one device. Each is documented by its vendor, assumed, or fitted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +57,15 @@ pub struct Latencies {
 }
 
 impl Rates {
+    /// Those of a device.
+    pub fn of(target: &Target) -> Self {
+        let spec = target.spec();
+        match spec.family {
+            Family::Mlu => Self { cycles_per_us: spec.megahertz, ..Self::mlu() },
+            Family::Ascend => Self::ascend(spec.megahertz, spec.l2_bytes),
+        }
+    }
+
     /// The MLU370-X4's. The MLU590 has no published rates, and so reuses them.
     pub fn mlu() -> Self {
         Self {

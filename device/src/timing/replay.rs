@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::cost::Job;
 use super::observer::Observer;
 use super::steps::Steps;
-use super::{TimingError, schedule};
+use super::{Rates, TimingError, schedule};
+use crate::program::target::{PIPES, Pipe};
 use crate::program::{Instruction, MAX_INSTRUCTIONS, Op, Position, Program};
-use crate::target::{PIPES, Pipe};
 
 /// What decides how long an instruction takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub fn replay(
     watched: impl IntoIterator<Item = usize>,
     visit: impl FnMut(Held),
 ) -> Result<Ending, TimingError> {
-    let (layout, rates) = (program.layout(), &program.target().spec().rates);
+    let (layout, rates) = (program.layout(), &Rates::of(program.target()));
     let unit = if pace == Pace::Modelled { rates.cycles_per_us } else { 1.0 };
     let mut cores = vec![Followed::default(); layout.cores.len()];
     watched.into_iter().for_each(|core| cores[core].lanes = Some(Box::default()));

@@ -14,8 +14,8 @@ use super::flags::Counter;
 use super::lane::{ASSUMED_QUEUE, Lane};
 use super::observer::Observer;
 use super::{Rates, TimingError};
+use crate::program::target::{PIPES, Pipe};
 use crate::program::{Cursor, Layout, MAX_INSTRUCTIONS, Position, Program};
-use crate::target::{PIPES, Pipe};
 
 /// After this many sets a core lets the others catch up, so that few sets are ever on their way.
 const SETS_AHEAD: u32 = 64;

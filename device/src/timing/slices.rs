@@ -3,7 +3,7 @@
 use super::cost::{Job, Work};
 use super::observer::Observer;
 use crate::program::Origin;
-use crate::target::{PIPES, Pipe};
+use crate::program::target::{PIPES, Pipe};
 
 /// The most slices that are kept.
 const BUDGET: usize = 120_000;

@@ -4,8 +4,8 @@ use super::bandwidth::Bandwidth;
 use super::cost::{Job, Pricing, Work};
 use super::error::Refusal;
 use super::{Latencies, Rates};
+use crate::program::target::Pipe;
 use crate::program::{Instruction, Layout, Op};
-use crate::target::Pipe;
 
 /// The steps of a copy or a computation. Any other instruction takes one.
 pub const WORK_STEPS: f64 = 3.0;
@@ -33,25 +33,6 @@ impl Pricing for Steps<'_> {
         };
         let (name, origin) = (op.name(), *origin);
         Ok(Job { work, cycles, latency: 0.0, name, origin, bytes: 0, dtype: None })
-    }
-}
-
-impl Layout {
-    /// Whether an instruction is a set, a wait, a drain or a join that this core may make on that pipe.
-    pub fn is_legal_sync(&self, core: usize, Instruction { pipe, op, .. }: &Instruction) -> bool {
-        let may_use = |flag: usize, side: usize| {
-            self.flags.get(flag).is_some_and(|spec| {
-                [&spec.setters, &spec.waiters][side].binary_search(&core).is_ok()
-                    && (spec.pipes[side].is_empty() || spec.pipes[side].contains(pipe))
-            })
-        };
-        let is_allowed = match op {
-            Op::Set(flag) => may_use(flag.index(), 0),
-            Op::Wait(flag) => may_use(flag.index(), 1),
-            Op::Join(_) => *pipe == Pipe::Scalar,
-            op => matches!(op, Op::Drain),
-        };
-        is_allowed && (*pipe == Pipe::Scalar || self.kind(core).pipe(*pipe).is_some())
     }
 }
 

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::slices::{Detail, Signal, Slice, Slices};
 use super::{Rates, TimingError, schedule};
+use crate::program::target::{Family, Pipe};
 use crate::program::{Layout, Program};
-use crate::target::{Family, Pipe};
 
 const MOST_BYTES: usize = 48_000_000;
 /// Names are cut to this many characters.
@@ -23,7 +23,13 @@ const MOST_ARROWS: usize = 2;
 /// # Errors
 /// As for [`time`](super::time).
 pub fn trace(program: &Program) -> Result<String, TimingError> {
-    let (layout, rates) = (program.layout(), &program.target().spec().rates);
+    trace_with(program, &Rates::of(program.target()))
+}
+
+/// Like [`trace`], with other constants than the target's.
+#[doc(hidden)]
+pub fn trace_with(program: &Program, rates: &Rates) -> Result<String, TimingError> {
+    let layout = program.layout();
     let mut slices = Slices::new(layout.cores.len());
     let cycles = schedule::play(program, rates, &mut slices)?.cycles;
     loop {

@@ -1,8 +1,8 @@
 //! Advice on a grouped matmul.
 
-use tileproof_device::ascend::{self, Problem, Ratio, Settings, advice};
+use tileproof_device::kernels::ascend::{self, Problem, Ratio, Settings, advice};
 use tileproof_device::program::Op;
-use tileproof_device::target::Pipe;
+use tileproof_device::program::target::Pipe;
 use tileproof_tensor::{Activation, DType};
 
 use crate::case_study::STAGES;

@@ -1,30 +1,21 @@
 //! Small programs on an Ascend with round constants, whose times are worked out on paper.
 
-use tileproof_device::ascend::Device;
+use tileproof_device::kernels::ascend::Device;
+use tileproof_device::program::target::Memory::{self, L0A, L0B, L0C, L1, Ub};
+use tileproof_device::program::target::{Pipe, Target};
 use tileproof_device::program::{Builder, Core, Function, Launch, Program, Region};
-use tileproof_device::target::Memory::{self, L0A, L0B, L0C, L1, Ub};
-use tileproof_device::target::{Pipe, Target};
 use tileproof_device::timing::{self, AscendRates, Rates};
 use tileproof_tensor::DType::{self, F16, F32, I8, I32};
 
-use crate::support::cycles;
+use crate::support::{cycles, rates, time};
 
 const L2_BYTES: usize = 1 << 20;
 
 /// One cycle is one microsecond, and a launch costs nothing. A dispatch takes 4, and a latency 8.
 fn target() -> Target {
     let mut spec = Device::Ascend910B1.target().spec().clone();
-    let ascend = spec.rates.ascend.map(|own| AscendRates {
-        l2_bytes: L2_BYTES,
-        cube_load_bandwidth: 128.0,
-        cube_start: 10.0,
-        vector_start: 80.0,
-        mte1_start: 70.0,
-        mte2_start: 200.0,
-        ..own
-    });
-    spec.rates =
-        Rates { cycles_per_us: 1.0, launch: 0.0, copy_bandwidth: 32.0, ascend, ..spec.rates };
+    spec.megahertz = 1.0;
+    spec.l2_bytes = L2_BYTES;
     Target::from_spec(spec)
 }
 
@@ -38,7 +29,7 @@ fn launch(blocks: usize, mut write: impl FnMut(&mut Builder, Core, Core)) -> Pro
 }
 
 fn busy(program: &Program, pipe: Pipe) -> f64 {
-    let pipes = timing::time(program).unwrap().pipes;
+    let pipes = time(program).unwrap().pipes;
     pipes.iter().filter(|used| used.pipe == pipe).map(|used| used.busy_us).sum()
 }
 
@@ -135,7 +126,7 @@ fn a_narrow_copy_pays_for_whole_units() {
 
 #[test]
 fn the_chips_bandwidths_bound_many_cores() {
-    let rates = target().spec().rates;
+    let rates = rates(&target());
     let bytes = (24 * 64 * CHUNK) as f64;
     let hits = loads(24, |input| vec![input.at(0).slice(0..CHUNK / 2); 128]);
     let slow_l2 = rates.ascend.map(|own| AscendRates { l2_bandwidth: 500.0, ..own });

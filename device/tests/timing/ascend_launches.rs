@@ -1,6 +1,6 @@
 //! The modelled times of whole grouped matmuls.
 
-use tileproof_device::ascend::{self, Device, Problem, Settings};
+use tileproof_device::kernels::ascend::{self, Device, Problem, Settings};
 use tileproof_device::timing;
 use tileproof_tensor::Activation::FastGelu;
 

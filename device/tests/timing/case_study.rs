@@ -1,8 +1,8 @@
 //! Huawei's published times for the per-token quantised grouped matmul, taken to be of a 910B1.
 
-use tileproof_device::ascend::{self, Problem, Ratio, Settings};
+use tileproof_device::kernels::ascend::{self, Problem, Ratio, Settings};
 use tileproof_device::program::Program;
-use tileproof_device::target::Pipe;
+use tileproof_device::program::target::Pipe;
 use tileproof_device::timing::Timing;
 use tileproof_tensor::Activation;
 

@@ -1,9 +1,8 @@
 //! What instructions cost. Sums read: dispatch, work, latency.
 
 use tileproof_device::program::Function::{Add, Div, Exp2, Max};
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Builder, Launch, Register};
-use tileproof_device::target::Pipe;
-use tileproof_device::timing;
 use tileproof_tensor::DType;
 
 use crate::support::{add, buffers, cycles, cycles_of, single, target};
@@ -71,7 +70,7 @@ fn an_async_copy_runs_beside_compute() {
         s.copy_async(m.a, m.dram);
         add(s, m.b, m.b);
     });
-    let timing = timing::time(&program).unwrap();
+    let timing = crate::support::time(&program).unwrap();
     assert_eq!(timing.modelled_time_us, 2.0 + 2048.0 + 300.0);
     assert_eq!((timing.busy_cores, timing.cores), (1, 32));
     let vector = timing.pipes.iter().find(|used| used.pipe == Pipe::Vector).unwrap();

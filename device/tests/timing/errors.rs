@@ -1,7 +1,7 @@
 //! Programs that have no time.
 
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Barrier, Builder, FlagDepth, Launch, Program, Stream};
-use tileproof_device::target::Pipe;
 use tileproof_device::timing;
 
 use crate::support::{Buffers, add, buffers, cycles_of, single, target};

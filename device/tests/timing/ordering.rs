@@ -1,9 +1,8 @@
 //! Barriers, flags, queues and pipes that are not serial.
 
 use tileproof_device::program::Function::Add;
+use tileproof_device::program::target::{Pipe, Spec};
 use tileproof_device::program::{Barrier, Builder, FlagDepth, Launch, Op, Register};
-use tileproof_device::target::{Pipe, Spec};
-use tileproof_device::timing;
 use tileproof_tensor::DType;
 
 use crate::support::{add, buffers, cycles, on_one_core, target};
@@ -19,7 +18,7 @@ fn a_barrier_waits_for_the_last_core_and_for_its_signal() {
             }
             builder.stream(core).repeat(200, move |stream, _| stream.barrier(barrier));
         }
-        let timing = timing::time(&builder.build()).unwrap();
+        let timing = crate::support::time(&builder.build()).unwrap();
         // A barrier is a sync, a set and a wait.
         assert_eq!(timing.modelled_time_us, 1046.0 + 200.0 * (3.0 * 2.0 + latency));
         assert_eq!(timing.busy_cores, 1);
@@ -95,7 +94,7 @@ fn a_full_queue_holds_dispatch() {
 fn a_full_queue_can_deadlock() {
     let outcome = |queue, adds| {
         let target = target(|spec| set_pipes(spec, true, queue));
-        timing::time(&on_one_core(&target, |builder, core, m| {
+        crate::support::time(&on_one_core(&target, |builder, core, m| {
             let flag = builder.flag("late", &[core], &[core], FlagDepth::Bit);
             let stream = builder.stream(core);
             stream.wait(Pipe::Vector, flag);

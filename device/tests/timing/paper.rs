@@ -1,6 +1,6 @@
 //! The shipped constants against the paper's measurements.
 
-use tileproof_device::mlu::Accumulation::{Blelloch, BrentKung, Direct};
+use tileproof_device::kernels::mlu::Accumulation::{Blelloch, BrentKung, Direct};
 use tileproof_device::timing;
 
 use crate::support::cycles;

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use tileproof_device::ascend;
-use tileproof_device::target::Pipe;
-use tileproof_device::timing;
+use tileproof_device::kernels::ascend;
+use tileproof_device::program::target::Pipe;
+use tileproof_device::timing::{self, Rates};
 
 use crate::case_study::STAGES;
 use crate::support::single;
@@ -53,7 +53,7 @@ fn pipe_times_agree_with_the_timing() {
     let program = STAGES[3].program();
     let (profile, timing) = (ascend::profile(&program).unwrap(), timing::time(&program).unwrap());
     let rows = rows(&profile.pipe_utilization);
-    let (cube, rates) = (&rows[0], program.target().spec().rates);
+    let (cube, rates) = (&rows[0], &Rates::of(program.target()));
     let products = 256.0 * (512.0 + rates.ascend.unwrap().cube_start);
     assert!((number(cube, "aic_cube_time(us)") - products / 1850.0).abs() < 1e-5);
     assert!(

@@ -1,6 +1,6 @@
 //! Table 2 of Xu and Zhu, "Optimizing Logcumsumexp on Cambricon MLU" (2025).
 
-use tileproof_device::mlu::{self, Accumulation, Settings, Variant};
+use tileproof_device::kernels::mlu::{self, Accumulation, Settings, Variant};
 use tileproof_device::program::Program;
 use tileproof_tensor::{DType, Scan};
 

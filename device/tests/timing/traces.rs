@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use tileproof_device::mlu::Accumulation::Direct;
+use tileproof_device::kernels::mlu::Accumulation::Direct;
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{FlagDepth, Program};
-use tileproof_device::target::Pipe;
 use tileproof_device::timing;
 
 use crate::case_study::{PROFILED, STAGES};
@@ -19,7 +19,7 @@ struct Trace {
 
 /// Checks what every trace must have: named lanes, and slices in turn up to the modelled time.
 fn valid_trace(program: &Program) -> Trace {
-    let text = timing::trace(program).unwrap();
+    let text = timing::trace_with(program, &crate::support::rates(program.target())).unwrap();
     assert!(text.len() < 50_000_000);
     let mut json: Value = serde_json::from_str(&text).unwrap();
     assert_eq!(json["displayTimeUnit"], "ns");

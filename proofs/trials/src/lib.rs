@@ -8,9 +8,9 @@ pub mod sweep;
 
 use std::process::ExitCode;
 
+use tileproof_bounds::{Arithmetic, EpilogueBound};
 use tileproof_device::machine::{ExecuteOptions, Perturbation, Primitives, Schedule, execute};
 use tileproof_device::program::Program;
-use tileproof_proofs::{Arithmetic, EpilogueBound};
 use tileproof_tensor::{Activation, Format, Tensor};
 
 /// A trial could not be set up.

@@ -5,12 +5,12 @@ use std::fmt;
 use std::sync::Mutex;
 
 use rug::Float;
-use tileproof_device::ascend::activation_probe;
+use tileproof_bounds::Scaled;
+use tileproof_device::kernels::ascend::activation_probe;
+use tileproof_device::kernels::mlu::Device;
 use tileproof_device::machine::{Perturbation, Schedule};
-use tileproof_device::mlu::Device;
+use tileproof_device::program::target::Memory;
 use tileproof_device::program::{Builder, Function, Launch, Program};
-use tileproof_device::target::Memory;
-use tileproof_proofs::Scaled;
 use tileproof_reference::gmm;
 use tileproof_tensor::{Activation, CheckedMatmul, DType, Format, GroupedMatmul, Tensor};
 

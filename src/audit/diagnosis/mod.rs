@@ -15,7 +15,7 @@ mod restart;
 pub mod scan;
 mod special;
 
-use tileproof_proofs::Arithmetic;
+use tileproof_bounds::Arithmetic;
 use tileproof_tensor::{Format, Shape};
 
 use crate::audit::violations::Violations;

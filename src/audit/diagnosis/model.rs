@@ -1,7 +1,7 @@
 //! Plain `f64` models of a scan, and the test of whether an output follows one.
 
 use rayon::prelude::*;
-use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
+use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_tensor::Lines;
 
 use super::Evidence;

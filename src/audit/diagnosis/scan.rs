@@ -1,6 +1,6 @@
 //! Why a scan failed: the order of the hypotheses, and those about misplaced results.
 
-use tileproof_proofs::ScanOrder;
+use tileproof_bounds::ScanOrder;
 use tileproof_tensor::Lines;
 
 use super::Evidence;

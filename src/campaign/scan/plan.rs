@@ -1,7 +1,7 @@
 //! Which shapes a campaign tries, and with what data.
 
 use fastrand::Rng;
-use tileproof_proofs::{Arithmetic, ScanBound, ScanOrder};
+use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_tensor::Format;
 
 use super::data::Data;

@@ -8,7 +8,7 @@
 //! are negligible.
 
 use fastrand::Rng;
-use tileproof_proofs::ScanBound;
+use tileproof_bounds::ScanBound;
 use tileproof_tensor::Format;
 
 /// Steps are this many bounds: one to leave the bound, one for the kernel's own error, and the rest

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Serialize;
+use tileproof_check::{Absence, Awaited, Mark, Scene};
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Layout, Origin, Owner, Position, Program, Site};
-use tileproof_device::target::Pipe;
-use tileproof_proofs::check::{Absence, Awaited, Mark, Scene};
 
 use crate::report::text::{count, shortened};
 

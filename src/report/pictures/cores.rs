@@ -1,7 +1,7 @@
 //! All cores of a launch at a glance: one thin row for each, or for each few.
 
 use tileproof_device::program::Layout;
-use tileproof_device::target::PIPES;
+use tileproof_device::program::target::PIPES;
 use tileproof_device::timing::Held;
 
 use super::drawing::{Drawing, WIDTH};

@@ -21,9 +21,9 @@ mod view;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use tileproof_check::Scene;
 use tileproof_device::program::Program;
 use tileproof_device::timing::replay;
-use tileproof_proofs::check::Scene;
 
 use self::cast::{Cast, Row};
 use self::cores::Cores;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Position, Program};
-use tileproof_device::target::Pipe;
-use tileproof_device::timing::{Ending, Held, Pace, TimingError, WORK_STEPS, replay};
+use tileproof_device::timing::{Ending, Held, Pace, Rates, TimingError, WORK_STEPS, replay};
 
 use super::cast::Cast;
 use super::scale::Scale;
@@ -75,7 +75,7 @@ impl Outline {
     }
 
     fn empty(program: &Program, pace: Pace) -> Self {
-        let (layout, rates) = (program.layout(), &program.target().spec().rates);
+        let (layout, rates) = (program.layout(), &Rates::of(program.target()));
         Self {
             pace,
             refusal: None,

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use tileproof_device::program::target::Memory;
 use tileproof_device::program::{Buffer, Layout, Op, Owner};
-use tileproof_device::target::Memory;
 
 use super::addresses;
 use super::drawing::{Drawing, WIDTH, middle, widened, width_of};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use tileproof_device::program::Layout;
-use tileproof_device::target::Pipe;
+use tileproof_device::program::target::Pipe;
 use tileproof_device::timing::Pace;
 
 use super::cast::brief_site;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
+use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Flag, Layout, Op, Origin};
-use tileproof_device::target::Pipe;
 use tileproof_device::timing::Held;
 
 use super::plan::Plan;

@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::program::target::Memory;
 use crate::program::{MAX_INSTRUCTIONS, Op, Program, Region};
-use crate::target::Memory;
 use crate::timing::TimingError;
 
 /// The most places that are remembered for each buffer and direction.

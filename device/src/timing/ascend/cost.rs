@@ -1,8 +1,8 @@
 //! What one Ascend instruction costs: a start-up, and its padded size at the peak rate of its pipe.
 
 use super::AscendRates;
+use crate::program::target::{Memory, Pipe};
 use crate::program::{Function, Region, Sizes, Value};
-use crate::target::{Memory, Pipe};
 use crate::timing::cost::{Cost, Costs, Span, Work};
 use crate::timing::error::Refusal;
 use crate::timing::footprint::Footprint;

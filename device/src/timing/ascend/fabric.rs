@@ -8,7 +8,7 @@
 //! Bandwidth that went unused a moment ago can therefore be spent on a burst.
 
 use super::AscendRates;
-use crate::target::Pipe;
+use crate::program::target::Pipe;
 use crate::timing::Rates;
 use crate::timing::bandwidth::Bandwidth;
 use crate::timing::cost::{Job, Work};

@@ -3,11 +3,11 @@
 use tileproof_tensor::DType;
 
 use crate::program::Program;
-use crate::target::{PIPES, Pipe};
+use crate::program::target::{PIPES, Pipe};
 use crate::timing::cost::{Job, Work};
 use crate::timing::observer::Observer;
 use crate::timing::schedule;
-use crate::timing::{Timing, TimingError, summary};
+use crate::timing::{Rates, Timing, TimingError, summary};
 
 /// Times are in cycles.
 #[derive(Clone, Default)]
@@ -41,7 +41,7 @@ impl CoreTally {
 
 /// Like [`time`](crate::timing::time), with a tally for each core of the layout.
 pub(crate) fn tally(program: &Program) -> Result<(Timing, Vec<CoreTally>), TimingError> {
-    let rates = &program.target().spec().rates;
+    let rates = &Rates::of(program.target());
     let mut cores = vec![CoreTally::default(); program.layout().cores.len()];
     let outcome = schedule::play(program, rates, &mut cores)?;
     for (core, work) in cores.iter_mut().zip(&outcome.cores) {

@@ -1,10 +1,10 @@
 //! The bounds of the grouped matmul, on the value that enters the final cast: the Ascend kernel's
 //! own activations, and simulated kernels for the `bounded` grade.
 
-use tileproof_device::ascend::activation_probe;
+use tileproof_bounds::{Arithmetic, EpilogueBound, Scaled};
+use tileproof_device::kernels::ascend::activation_probe;
 use tileproof_device::machine::{Perturbation, Schedule};
 use tileproof_device::program::Program;
-use tileproof_proofs::{Arithmetic, EpilogueBound, Scaled};
 use tileproof_reference::gmm::exact_value;
 use tileproof_tensor::{Activation, Format, Tensor};
 

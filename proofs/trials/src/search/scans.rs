@@ -1,9 +1,9 @@
 //! The bounds of logcumsumexp: the MLU launches themselves, and simulated kernels for the grades.
 
+use tileproof_bounds::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
+use tileproof_device::kernels::mlu::{self, Settings, Variant};
 use tileproof_device::machine::{Perturbation, Schedule};
-use tileproof_device::mlu::{self, Settings, Variant};
 use tileproof_device::program::Program;
-use tileproof_proofs::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
 use tileproof_reference::lcse;
 use tileproof_tensor::{Format, Scan, Tensor};
 

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LOG2_E};
 
 use fastrand::Rng;
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 use tileproof_tensor::{Activation, Format};
 
 /// Arithmetic in f32 or a narrower type.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 use tileproof_tensor::{Format, Group, WeightLayout};
 
 use super::model::{Cell, Model};

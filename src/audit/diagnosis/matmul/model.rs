@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-use tileproof_proofs::{EpilogueBound, Scaled};
+use tileproof_bounds::{EpilogueBound, Scaled};
 use tileproof_tensor::{CheckedMatmul, Format};
 
 use crate::Activation;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 
 use super::causes::{Cause, Fit, Surplus};
 use super::mistake::{Mistake, Narrowing, Operands, Rounding, RowRule, Scales, Transposition};

@@ -3,7 +3,7 @@
 //! Such a sigmoid takes only the values that the steps of tanh near -1 allow. Far in the tail those
 //! are so coarse that an accurate result, or one that is merely cut off, does not lie on them.
 
-use tileproof_proofs::Scaled;
+use tileproof_bounds::Scaled;
 use tileproof_tensor::Format;
 
 use super::model::{Cell, logistic_argument, z};

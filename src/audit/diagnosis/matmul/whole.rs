@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use tileproof_proofs::{EpilogueBound, Scaled};
+use tileproof_bounds::{EpilogueBound, Scaled};
 use tileproof_reference::gmm::{self, Run};
 use tileproof_reference::{Options, Value};
 use tileproof_tensor::{CheckedMatmul, Format, Group, Lines};

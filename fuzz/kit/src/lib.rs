@@ -1,0 +1,3 @@
+//! What the tests and the fuzz targets share. None of it is shipped.
+
+pub mod oracle;
