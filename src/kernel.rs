@@ -66,7 +66,7 @@
 //!
 //! `examples/own_kernel.rs` has a double-buffered kernel on four cores, and replays its race.
 
-pub use crate::report::check_to_html;
+pub use crate::launch::check_to_html;
 pub use tileproof_check::{CheckOptions, CheckReport, Finding, FindingKind, Safety, check};
 pub use tileproof_device::machine::{
     ExecuteError, ExecuteOptions, Execution, Perturbation, Primitives, Schedule, Witness, execute,

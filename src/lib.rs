@@ -28,9 +28,6 @@
 //! other crates in the interface are `half` 2, for [`struct@f16`] and [`bf16`], and `serde` 1.
 
 pub mod ascend;
-mod audit;
-#[doc(hidden)]
-pub mod campaign;
 pub mod hivm;
 pub mod kernel;
 mod launch;
@@ -38,18 +35,20 @@ pub mod mlu;
 pub mod plan;
 #[doc(hidden)]
 pub mod properties;
-mod reference;
 mod refusal;
-mod report;
 
-pub use audit::{AuditOptions, audit_grouped_matmul, audit_logcumsumexp};
 pub use launch::{RunOptions, Tuned, Tuning};
-pub use reference::{ReferenceOptions, grouped_matmul, logcumsumexp};
-pub use report::{
+#[doc(hidden)]
+pub use tileproof_audit::campaign;
+pub use tileproof_audit::{
+    AuditOptions, ReferenceOptions, audit_grouped_matmul, audit_logcumsumexp, grouped_matmul,
+    logcumsumexp,
+};
+pub use tileproof_reference::gmm::{MatmulReference, Overflow};
+pub use tileproof_report::{
     Bucket, Doubt, Grade, GradeOutcome, JudgedElement, LaunchReport, Measures, Provenance, Report,
     RunReport, Verdict,
 };
-pub use tileproof_reference::gmm::{MatmulReference, Overflow};
 pub use tileproof_tensor::{
     Activation, DType, Element, GroupListType, GroupedMatmul, InputError, Operand, Scan, Tensor,
     TensorError, UnknownName, WeightFormat, bf16, f16,

@@ -1,4 +1,4 @@
-"""Lays an array out in the views that `src/campaign/view.rs` names."""
+"""Lays an array out in the views that `audit/src/campaign/view.rs` names."""
 
 import numpy as np
 

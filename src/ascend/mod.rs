@@ -61,9 +61,10 @@ impl GroupedMatmul {
     /// Checks every timing of the launch, models its time, and says what would shorten that. It needs
     /// no data.
     pub fn check(&self, options: &CheckOptions) -> LaunchReport {
-        let (report, advice) =
+        let (mut report, advice) =
             rayon::join(|| launch::report(self, options), || advice(&self.problem, &self.settings));
-        LaunchReport { advice, ..report }
+        report.advice = advice;
+        report
     }
 }
 

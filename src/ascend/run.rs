@@ -1,13 +1,13 @@
 //! Executes a launch, and audits its output against the bound of its own epilogue.
 
+use tileproof_audit::{UNPUBLISHED, audit_matmul};
 use tileproof_bounds::EpilogueBound;
+use tileproof_report::{Borders, Grid};
 use tileproof_tensor::{CheckedMatmul, Element, Real, with_real};
 
 use super::{GroupedMatmul, Problem};
-use crate::audit::{UNPUBLISHED, audit_matmul};
 use crate::kernel::Primitives;
 use crate::refusal::refuse;
-use crate::report::{Borders, Grid};
 use crate::{Activation, InputError, Provenance, RunOptions, RunReport, Tensor, WeightFormat};
 
 impl GroupedMatmul {
@@ -44,7 +44,7 @@ impl GroupedMatmul {
         let output = output?;
         let own = (bound, assumptions(activation, options.primitives));
         let (audit, max_bound) = audit_matmul(operands, &output, &options.auditing(), Some(own))?;
-        Ok(RunReport { output, launch, audit, max_bound, input_range: None })
+        Ok(RunReport::new(output, launch, audit, max_bound))
     }
 
     /// The page of a run of this launch, with its tiles on the heat map.

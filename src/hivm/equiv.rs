@@ -5,12 +5,12 @@ use std::fmt;
 use rayon::prelude::*;
 use serde_json::json;
 use tileproof_hivm::eval::{self, Assumptions, Comparison, Difference, Outcome, Question};
+use tileproof_report::{count, json_number, list, wrapped};
 
 use super::launch::Point;
 use super::run::ORDER;
 use super::{Launch, Module};
 use crate::refusal::refuse;
-use crate::report::{count, json_number, list, wrapped};
 use crate::{InputError, Verdict};
 
 const SCOPE: &str =

@@ -5,11 +5,11 @@ use std::fmt;
 use serde_json::{Value, json};
 use tileproof_hivm::{Source, ir};
 use tileproof_passes::{Pass, Refusal, RefusalKind, parse_flags, plan::Plan};
+use tileproof_report::count;
 
 use super::verify::{Verification, Verifier};
 use super::{Launch, Module};
 use crate::refusal::refuse;
-use crate::report::count;
 use crate::{InputError, Verdict};
 
 /// Passes, in the order in which they run.

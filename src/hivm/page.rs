@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use tileproof_hivm::eval;
+use tileproof_report::{Head, LaunchPage, count, page_of};
 
 use super::check::excerpt;
 use super::report::Tried;
 use super::{Launch, Module, ModuleReport, ModuleRun};
 use crate::kernel::Safety;
-use crate::report::{Head, LaunchPage, count, page_of};
 use crate::{InputError, Provenance};
 
 const UNPLANNED: &str = "Its memory is not yet planned, so only accesses to GM and the flags between \

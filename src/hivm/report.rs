@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde_json::{Map, Value, json};
+use tileproof_report::{check_summary, count, list, table, wrapped};
 
 use crate::Verdict;
 use crate::kernel::{CheckReport, FindingKind, Safety, Target};
-use crate::report::{check_summary, count, list, table, wrapped};
 
 /// A check of a module, over one launch or a sweep. `{}` displays it as text.
 #[derive(Clone, Debug)]

@@ -6,11 +6,11 @@ use serde_json::json;
 use tileproof_device::machine::{PoisonKind, Poisoned};
 use tileproof_device::program::FlawKind;
 use tileproof_hivm::eval::{self, Failure, Run};
+use tileproof_report::list;
 
 use super::{Launch, Module, ModuleReport};
 use crate::kernel::{CheckOptions, FindingKind};
 use crate::refusal::refuse;
-use crate::report::list;
 use crate::{InputError, Tensor, Verdict};
 
 pub(super) const ORDER: &str = "Each core runs in program order, and functions round correctly or nearly. A \

@@ -3,14 +3,14 @@
 mod search;
 
 use tileproof_bounds::Arithmetic;
-use tileproof_device::program::{Owner, Role};
+use tileproof_check::{CheckOptions, check};
+use tileproof_device::machine::{ExecuteOptions, Primitives, Schedule, execute};
+use tileproof_device::program::{Owner, Program, Role};
+use tileproof_device::timing::time;
 use tileproof_tensor::Format;
 
 pub(crate) use self::search::{Search, Tunable};
 pub use self::search::{Tuned, Tuning};
-use crate::kernel::{
-    CheckOptions, ExecuteOptions, Primitives, Program, Schedule, check, execute, time,
-};
 use crate::refusal::refuse;
 use crate::{AuditOptions, InputError, LaunchReport, ReferenceOptions, Tensor};
 
@@ -36,9 +36,11 @@ impl RunOptions {
     }
 
     pub(crate) fn auditing(&self) -> AuditOptions {
-        let (Primitives { exp_ulp, log_ulp, .. }, reference) =
-            (self.primitives, self.reference.clone());
-        AuditOptions { exp_ulp, log_ulp, reference, ..AuditOptions::default() }
+        let mut options = AuditOptions::default();
+        options.exp_ulp = self.primitives.exp_ulp;
+        options.log_ulp = self.primitives.log_ulp;
+        options.reference = self.reference.clone();
+        options
     }
 
     /// The one output of a program.
@@ -48,7 +50,8 @@ impl RunOptions {
         inputs: &[&Tensor],
     ) -> Result<Tensor, InputError> {
         let mut options = ExecuteOptions::default();
-        (options.schedule, options.primitives) = (Schedule::Seed(self.seed), self.primitives);
+        options.schedule = Schedule::Seed(self.seed);
+        options.primitives = self.primitives;
         Ok(execute(program, inputs, &options).map_err(refuse)?.outputs.swap_remove(0))
     }
 }
@@ -62,8 +65,10 @@ pub(crate) fn workspace_bytes(program: &Program) -> usize {
 
 /// Checks and times a launch. The report has no advice yet.
 pub(crate) fn report(launch: &impl Tunable, options: &CheckOptions) -> LaunchReport {
-    let (flags, strategy) = (launch.flags(), launch.strategy().to_owned());
-    LaunchReport { flags, strategy, ..report_program(launch.subject(), launch.program(), options) }
+    let mut report = report_program(launch.subject(), launch.program(), options);
+    report.flags = launch.flags();
+    report.strategy = launch.strategy().to_owned();
+    report
 }
 
 /// The same for any program, which has no settings and no strategy.
@@ -73,14 +78,36 @@ pub(crate) fn report_program(
     options: &CheckOptions,
 ) -> LaunchReport {
     let (check, timing) = rayon::join(|| check(program, options), || time(program).ok());
-    LaunchReport {
-        subject,
-        flags: Vec::new(),
-        strategy: String::new(),
-        workspace_bytes: workspace_bytes(program),
-        check,
-        timing,
-        advice: Vec::new(),
-        target: program.target().clone(),
-    }
+    let mut report = LaunchReport::new(subject, program.target().clone(), check, timing);
+    report.workspace_bytes = workspace_bytes(program);
+    report
+}
+
+/// [Checks](crate::kernel::check) a program, and returns the report as one HTML page that is headed
+/// by `name`.
+///
+/// The page has the verdict, the pipe timeline and the memory plan, with each finding drawn on them.
+/// It has no scripts and loads nothing. Any program gets one, and its size does not grow with the
+/// program's.
+///
+/// ```
+/// use tileproof::DType;
+/// use tileproof::kernel::{Builder, CheckOptions, Launch, Memory, check_to_html};
+/// use tileproof::mlu::Device;
+///
+/// let mut builder = Builder::new(&Device::Mlu370X4.target(), Launch::block(1))?;
+/// let x = builder.input("x", DType::F32, &[256]);
+/// let core = builder.cores()[0];
+/// let tile = builder.alloc(core, Memory::Nram, "tile", DType::F32, &[256]);
+/// builder.stream(core).copy_async(tile, x);
+/// builder.stream(core).fill(tile, 0.0);
+///
+/// let page = check_to_html("my kernel", &builder.build(), &CheckOptions::default());
+/// assert!(page.contains("FAULTY") && page.contains("missing order"));
+/// # Ok::<(), tileproof::kernel::LaunchError>(())
+/// ```
+#[must_use]
+pub fn check_to_html(name: &str, program: &Program, options: &CheckOptions) -> String {
+    let subject = format!("{name}, on {}", program.target().name());
+    report_program(subject, program, options).part(program).alone(None)
 }

@@ -5,11 +5,11 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde_json::json;
+use tileproof_report::{MODELLED, count, list, microseconds, table};
 
 use crate::InputError;
 use crate::kernel::{CheckOptions, Program, Safety, check, time};
 use crate::refusal::refuse;
-use crate::report::{MODELLED, count, list, microseconds, table};
 
 /// The most instructions that a search times, over all its candidates.
 const BUDGET: u64 = 100_000_000;

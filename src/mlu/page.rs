@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use tileproof_device::program::Role;
+use tileproof_report::Grid;
 use tileproof_tensor::Lines;
 
 use super::Logcumsumexp;
-use crate::report::Grid;
 use crate::{Provenance, RunReport};
 
 impl Logcumsumexp {

@@ -1,13 +1,13 @@
 //! Executes a launch, and audits its output against the bound of that very program.
 
+use tileproof_audit::{OwnBound, UNPUBLISHED, audit_scan};
 use tileproof_bounds::{Depth, LaunchBound, measure_depths};
+use tileproof_report::count;
 use tileproof_tensor::{Format, Lines};
 
 use super::{Logcumsumexp, Variant};
-use crate::audit::{OwnBound, UNPUBLISHED, audit_scan};
 use crate::kernel::Primitives;
 use crate::refusal::refuse;
-use crate::report::count;
 use crate::{InputError, RunOptions, RunReport, Tensor};
 
 impl Logcumsumexp {
@@ -43,7 +43,9 @@ impl Logcumsumexp {
             let [low, high] = range.unwrap_or([f64::INFINITY, f64::NEG_INFINITY]);
             input_range = Some(low..=high);
         }
-        Ok(RunReport { output, launch: self.check(&options.check), audit, max_bound, input_range })
+        let mut report = RunReport::new(output, self.check(&options.check), audit, max_bound);
+        report.input_range = input_range;
+        Ok(report)
     }
 
     fn assumptions(

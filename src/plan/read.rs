@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use csv::{ByteRecord, ReaderBuilder};
+use tileproof_report::count;
 use tileproof_tensor::file::decode_text;
 
 use super::Problem;
@@ -11,7 +12,6 @@ use super::columns::{Columns, EXPECTED, bare, quote};
 use super::row::{Row, whole_number};
 use crate::InputError;
 use crate::refusal::refuse;
-use crate::report::count;
 
 const MAX_BUFFERS: usize = 1_000_000;
 const MAX_LINE_BYTES: usize = 1 << 16;

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use serde_json::json;
+use tileproof_report::{count, table, wrapped};
 
 use super::Buffer;
 use crate::Verdict;
-use crate::report::{count, table, wrapped};
 
 /// The text lists no more buffers than this.
 pub const MAX_ROWS_SHOWN: usize = 50;

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use tileproof_check::plan::{Violation, validate};
 use tileproof_pack::{Budget, Packing, conflict, lower_bound, minimise, pack};
+use tileproof_report::count;
 
 use super::report::MAX_ROWS_SHOWN;
 use super::{Fit, PlanOptions, PlanReport, Problem};
-use crate::report::count;
 
 /// A few seconds' search. The verdict is already known, so a shorter list is not worth a long wait.
 const NODES_FOR_A_CONFLICT: u64 = 500_000;

@@ -75,7 +75,8 @@ pub fn matmul_audit_is_fair(case: &MatmulCase) {
             *slot = machine.epilogue(scaled, matmul.activation).unwrap_or(*slot);
         }
     }
-    let options = AuditOptions { compute: Some(compute.dtype()), ..AuditOptions::default() };
+    let mut options = AuditOptions::default();
+    options.compute = Some(compute.dtype());
     let audit = |output: &[f64]| {
         let actual = rounded_tensor(matmul.out, exact.shape(), output.iter().copied());
         let report = audit_grouped_matmul(&given, &actual, &options);

@@ -55,7 +55,7 @@ pub use tileproof_kit::oracle::ProgramCase;
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {
-    let options = |simd| ReferenceOptions(Options { simd, ..Options::default() });
+    let options = |simd| ReferenceOptions::forcing(Options { simd, ..Options::default() });
     Simd::available().map(move |simd| (simd.to_string(), options(simd)))
 }
 

@@ -2,9 +2,9 @@
 
 use tileproof_device::program::Program;
 use tileproof_kit::oracle::{self, Agreement, ProgramCase};
+use tileproof_report::LaunchPage;
 
 use crate::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
-use crate::report::LaunchPage;
 
 /// The checker agrees with the exhaustive explorer, and its page shows what it found.
 pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {

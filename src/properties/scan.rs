@@ -70,11 +70,9 @@ pub fn scan_audit_is_fair(case: &ScanCase) {
             output[lines.position(line, step)] = y;
         }
     }
-    let options = AuditOptions {
-        require: Some(if is_tree { Grade::Tree } else { Grade::Serial }),
-        compute: Some(compute.dtype()),
-        ..AuditOptions::default()
-    };
+    let mut options = AuditOptions::default();
+    options.require = Some(if is_tree { Grade::Tree } else { Grade::Serial });
+    options.compute = Some(compute.dtype());
     let audit = |output: &[f64]| {
         let actual = rounded_tensor(*format, input.shape(), output.iter().copied());
         let report = audit_logcumsumexp(input, &actual, *scan, &options);
@@ -111,7 +109,8 @@ pub fn scan_keeps_small_results(case: &ScanCase, kernels: Kernels) {
         }
     }
     let actual = rounded_tensor(format, raised.input.shape(), values.into_iter());
-    let options = AuditOptions { max_ulp: Some(1024.0), ..AuditOptions::default() };
+    let mut options = AuditOptions::default();
+    options.max_ulp = Some(1024.0);
     let report = audit_logcumsumexp(&raised.input, &actual, *scan, &options).unwrap();
     assert_eq!(report.verdict, Verdict::Pass, "error[max-ulp]: {report}");
 }

@@ -1,0 +1,186 @@
+//! Runs cases through a kernel until one fails.
+
+use std::ops::Range;
+
+use rayon::ThreadPool;
+use tileproof_report::{Doubt, Grade, Report, Verdict};
+use tileproof_tensor::Tensor;
+
+use super::shrink::{Draft, shrink};
+use super::{Campaign, Inputs};
+use crate::AuditOptions;
+
+/// What a kernel did with one case.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// It returned this.
+    Output(Tensor),
+    /// It raised an error, or returned something that is no tensor.
+    Error {
+        /// Errors of one kind count as one fault while an input is shrunk.
+        kind: String,
+        /// What to show the user.
+        message: String,
+    },
+    /// It does not claim to support the case.
+    Declined,
+}
+
+/// A kernel under test. An `Err` is no finding: it abandons the campaign.
+pub type Kernel<'a, E> = dyn FnMut(&Inputs) -> Result<Answer, E> + 'a;
+
+/// Why a case failed.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// The audit of the output.
+    Wrong(Box<Report>),
+    /// As in [`Answer::Error`]. An output of the wrong shape or type is of the kind `output`.
+    #[allow(missing_docs)]
+    Error { kind: String, message: String },
+}
+
+/// How one case went.
+#[derive(Clone, Debug)]
+pub enum Trial {
+    /// Its output met this grade.
+    Passed(Grade),
+    /// Its output is inside the bound of this grade, but no better than a [trivial](Doubt::Trivial)
+    /// one. Sound kernels give such outputs on some cases, so it is left to the others to tell.
+    Trivial(Grade, Box<Report>),
+    /// The kernel does not support it.
+    Declined,
+    /// Its bound is too wide to show much.
+    Undecided(Box<Report>),
+    /// It failed, and was shrunk.
+    Failed(Finding),
+}
+
+/// The smallest failing input that was reached from a case.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Finding {
+    pub inputs: Inputs,
+    /// What the kernel returned for them, if anything.
+    pub output: Option<Tensor>,
+    pub fault: Fault,
+    /// The calls of the kernel that shrinking took.
+    pub calls: usize,
+}
+
+/// A kernel, and the means to judge it.
+pub struct Hunt<'a, E> {
+    campaign: &'a Campaign,
+    kernel: &'a mut Kernel<'a, E>,
+    /// Audits run here. The kernel runs on the caller's thread, which may hold a device's context.
+    pool: Option<&'a ThreadPool>,
+}
+
+impl<'a, E> Hunt<'a, E> {
+    /// With no `pool`, audits use the current one.
+    pub fn new(
+        campaign: &'a Campaign,
+        kernel: &'a mut Kernel<'a, E>,
+        pool: Option<&'a ThreadPool>,
+    ) -> Self {
+        Self { campaign, kernel, pool }
+    }
+
+    /// Tries the cases in order, up to the first that fails.
+    pub fn run(&mut self, cases: Range<usize>) -> Result<Vec<Trial>, E> {
+        let mut trials = Vec::new();
+        for case in cases {
+            trials.push(self.try_case(case)?);
+            if let Some(Trial::Failed(_)) = trials.last() {
+                break;
+            }
+        }
+        Ok(trials)
+    }
+
+    /// Tries one case, and shrinks it if it fails.
+    pub fn try_case(&mut self, case: usize) -> Result<Trial, E> {
+        let mut draft = self.campaign.draft(case);
+        let mut trial = self.attempt(&*draft)?;
+        // An error that a wide bound hides may be gross when that one element is all that matters.
+        if let Trial::Undecided(report) = &trial
+            && let Some(stark) = report.worst.as_ref().and_then(|worst| draft.stark(&worst.index))
+            && let failed @ Trial::Failed(_) = self.attempt(&*stark)?
+        {
+            (draft, trial) = (stark, failed);
+        }
+        let Trial::Failed(first) = trial else { return Ok(trial) };
+        let mut finding = shrink(draft, first, &mut |draft| {
+            Ok(if let Trial::Failed(finding) = self.attempt(draft)? { Some(finding) } else { None })
+        })?;
+        // The kernel is not called again, since a race need not show twice.
+        if let Some(output) = finding.output.take() {
+            let options = self.campaign.settings.demand.options();
+            if let Trial::Failed(explained) = self.judge(finding.inputs.clone(), output, &options) {
+                finding = Finding { calls: finding.calls, ..explained };
+            }
+        }
+        Ok(Trial::Failed(finding))
+    }
+
+    fn attempt(&mut self, draft: &dyn Draft) -> Result<Trial, E> {
+        let inputs = draft.inputs();
+        Ok(match (self.kernel)(&inputs)? {
+            Answer::Declined => Trial::Declined,
+            Answer::Error { kind, message } => failed(inputs, None, Fault::Error { kind, message }),
+            Answer::Output(output) => {
+                let options = self.campaign.settings.demand.options();
+                self.judge(inputs, output, &AuditOptions { diagnoses: false, ..options })
+            }
+        })
+    }
+
+    fn judge(&self, inputs: Inputs, output: Tensor, options: &AuditOptions) -> Trial {
+        let audit = || inputs.audit(&output, options);
+        let fault = match self.pool.map_or_else(audit, |pool| pool.install(audit)) {
+            Ok(report) if report.verdict == Verdict::Pass => return Trial::Passed(report.grade),
+            Ok(report) if report.verdict == Verdict::Fail => Fault::Wrong(report.into()),
+            Ok(report) => {
+                return match trivially_met(&report) {
+                    Some(grade) => Trial::Trivial(grade, report.into()),
+                    None => Trial::Undecided(report.into()),
+                };
+            }
+            // The settings were checked and the operands are ours, so the output is at fault.
+            Err(error) => Fault::Error {
+                kind: "output".to_owned(),
+                message: format!("The kernel's result cannot be the output: {}.", error.cause()),
+            },
+        };
+        failed(inputs, Some(output), fault)
+    }
+}
+
+/// The grade that an output would meet, if all that keeps it from passing is that it is trivial.
+pub(super) fn trivially_met(report: &Report) -> Option<Grade> {
+    let outcome = report.grades.iter().find(|outcome| outcome.trivial && !outcome.too_wide)?;
+    (report.doubt == Some(Doubt::Trivial)).then_some(outcome.grade)
+}
+
+fn failed(inputs: Inputs, output: Option<Tensor>, fault: Fault) -> Trial {
+    Trial::Failed(Finding { inputs, output, fault, calls: 0 })
+}
+
+impl Fault {
+    /// Whether a smaller input with this fault can stand for one with `original`. An error of logic
+    /// must not shrink into a mere loss of accuracy.
+    pub(super) fn stands_for(&self, original: &Self) -> bool {
+        match (self, original) {
+            (Self::Wrong(new), Self::Wrong(old)) => {
+                new.grade == Grade::None || old.grade != Grade::None
+            }
+            (Self::Error { kind: new, .. }, Self::Error { kind: old, .. }) => new == old,
+            _ => false,
+        }
+    }
+
+    /// The index of the first wrong output.
+    pub(super) fn place(&self) -> Option<&[usize]> {
+        let Self::Wrong(report) = self else { return None };
+        report.first_violation.as_ref().map(|element| &element.index[..])
+    }
+}
