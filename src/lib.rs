@@ -33,8 +33,6 @@ pub mod kernel;
 mod launch;
 pub mod mlu;
 pub mod plan;
-#[doc(hidden)]
-pub mod properties;
 mod refusal;
 
 pub use launch::{RunOptions, Tuned, Tuning};

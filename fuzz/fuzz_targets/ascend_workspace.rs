@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{LargeAscend, matmul_slots_never_overlap};
 use tileproof_fuzz::kernels;
+use tileproof_kit::properties::{LargeAscend, matmul_slots_never_overlap};
 
 fuzz_target!(|case: LargeAscend| matmul_slots_never_overlap(&case, kernels()));

@@ -1,6 +1,6 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{CampaignCase, campaign_is_fair};
+use tileproof_kit::properties::{CampaignCase, campaign_is_fair};
 
 fuzz_target!(|case: CampaignCase| campaign_is_fair(&case));

@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{ProgramCase, checker_agrees_with_explorer};
+use tileproof_kit::properties::{ProgramCase, checker_agrees_with_explorer};
 
 fuzz_target!(|case: ProgramCase| {
     checker_agrees_with_explorer(&case);

@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{MatmulCase, matmul_layouts_agree, matmul_paths_agree};
+use tileproof_kit::properties::{MatmulCase, matmul_layouts_agree, matmul_paths_agree};
 
 fuzz_target!(|case: MatmulCase| {
     matmul_paths_agree(&case);

@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{ModuleCase, module_is_judged_consistently};
+use tileproof_kit::properties::{ModuleCase, module_is_judged_consistently};
 
 fuzz_target!(|case: ModuleCase| {
     module_is_judged_consistently(&case);

@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{ScanCase, scan_obeys_its_laws, scan_paths_agree};
+use tileproof_kit::properties::{ScanCase, scan_obeys_its_laws, scan_paths_agree};
 
 fuzz_target!(|case: ScanCase| {
     scan_paths_agree(&case);

@@ -1,6 +1,6 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::manifests_are_read_or_refused;
+use tileproof_kit::properties::manifests_are_read_or_refused;
 
 fuzz_target!(|bytes: &[u8]| manifests_are_read_or_refused(bytes));

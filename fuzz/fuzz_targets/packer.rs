@@ -1,6 +1,6 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{PlanCase, packer_agrees_with_enumeration};
+use tileproof_kit::properties::{PlanCase, packer_agrees_with_enumeration};
 
 fuzz_target!(|case: PlanCase| packer_agrees_with_enumeration(&case));

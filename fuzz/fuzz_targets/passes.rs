@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use tileproof::properties::{MixedKernel, passes_keep_meaning};
+use tileproof_kit::properties::{MixedKernel, passes_keep_meaning};
 
 fuzz_target!(|kernel: MixedKernel| {
     passes_keep_meaning(&kernel);

@@ -3,7 +3,7 @@
 use std::process::exit;
 use std::sync::LazyLock;
 
-use tileproof::properties::{Fault, Kernels};
+use tileproof_kit::properties::{Fault, Kernels};
 
 /// The sound kernels, unless `TILEPROOF_FAULT` names a fault. If it is `list`, the process prints
 /// each fault's name and source, and exits.

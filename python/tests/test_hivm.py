@@ -7,7 +7,7 @@ import pytest
 import tileproof
 
 ROOT = Path(__file__).parents[2]
-RUNNING_SUM = ROOT / "src/properties/hivm/running_sum.mlir"
+RUNNING_SUM = ROOT / "fuzz/kit/src/properties/hivm/running_sum.mlir"
 
 
 def test_a_sweep_is_safe_until_it_leaves_its_buffer():

@@ -53,6 +53,13 @@ impl GroupedMatmul {
         Ok(Self { kernel, problem: problem.clone(), settings: *settings })
     }
 
+    /// The size of the workspace that a check reports.
+    #[cfg(feature = "testing")]
+    #[doc(hidden)]
+    pub fn workspace_bytes(&self) -> usize {
+        launch::workspace_bytes(self.program())
+    }
+
     /// The program that is executed, checked and timed.
     pub fn program(&self) -> &Program {
         &self.kernel.program

@@ -27,7 +27,7 @@ const UNPLANNED: &str = "Its memory is not yet planned, so only the order betwee
 const BETWEEN_CORES: &str = "Only GM and the flags between cores are covered. Each core's own accesses are \
     taken to be ordered where they conflict, and its buffers to fit.";
 
-pub(crate) struct Checked {
+pub struct Checked {
     pub report: CheckReport,
     pub(super) assumptions: Assumptions,
     target: Target,
@@ -54,7 +54,8 @@ impl Tracer for Evaluator<'_> {
     }
 }
 
-pub(crate) fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
+/// Lowers one launch, and checks its program.
+pub fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
     let Lowered { program, assumptions, notes, obstacles, efforts } = eval::lower(bound);
     let mut report = check_with(&program, options, &Evaluator { bound, layout: program.layout() });
     for finding in report.findings.iter_mut().filter(|found| found.kind == FindingKind::Deadlock) {

@@ -50,7 +50,9 @@ use std::sync::Arc;
 use tileproof_hivm::eval::Kernel;
 use tileproof_hivm::{Source, ir};
 
-pub(crate) use self::check::check_launch;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub use self::check::check_launch;
 use self::compile::Compilation;
 pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;

@@ -4,11 +4,11 @@ use sha2::{Digest, Sha256};
 use tileproof::ascend::{self, Device, Problem, Ratio, Settings};
 use tileproof::kernel::{Perturbation, Safety};
 use tileproof::mlu::Logcumsumexp;
-use tileproof::properties::strict;
 use tileproof::{
     Activation, Grade, GroupListType, GroupedMatmul, RunOptions, RunReport, Scan, Tensor, Verdict,
     WeightFormat,
 };
+use tileproof_kit::properties::strict;
 use tileproof_tensor::WeightLayout;
 
 use crate::support::{Layer, assert_diagnosed};

@@ -8,8 +8,8 @@ use tileproof::campaign::{
     Answer, Campaign, Demand, Family, Fault, Finding, Hunt, Inputs, MatmulSettings, Operator,
     ScanSettings, Settings, Trial,
 };
-use tileproof::properties::{CampaignCase, campaign_is_fair};
 use tileproof::{Activation, DType, Grade, Operand, ReferenceOptions, Tensor, Verdict};
+use tileproof_kit::properties::{CampaignCase, campaign_is_fair};
 use tileproof_tensor::with_real;
 
 use crate::support::{scan_keeping, tensor};

@@ -5,11 +5,11 @@ use std::panic::catch_unwind;
 
 use tileproof::kernel::{Safety, check};
 use tileproof::mlu::{Device, Logcumsumexp, Settings, Variant};
-use tileproof::properties::Fault::{self, *};
-use tileproof::properties::{Kernels, Switch, strict};
 use tileproof::{
     Activation, AuditOptions, DType, RunOptions, Scan, Tensor, Verdict, ascend, audit_logcumsumexp,
 };
+use tileproof_kit::properties::Fault::{self, *};
+use tileproof_kit::properties::{Kernels, Switch, strict};
 
 use crate::properties::KERNEL_TARGETS;
 

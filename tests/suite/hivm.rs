@@ -4,15 +4,15 @@ use arbitrary::{Arbitrary, Unstructured};
 use serde_json::json;
 use tileproof::hivm::{Launch, Module, ModuleReport};
 use tileproof::kernel::{CheckOptions, Safety};
-use tileproof::properties::{ModuleCase, module_is_judged_consistently};
 use tileproof::{Tensor, Verdict, f16};
+use tileproof_kit::properties::{ModuleCase, module_is_judged_consistently};
 
 use crate::cli::Folder;
 use crate::support::{normal, tensor};
 
-pub const SUM: &str = include_str!("../../src/properties/hivm/running_sum.mlir");
-const MIXED: &str = include_str!("../../src/properties/hivm/matmul_exp.mlir");
-const EVERY_OP: &str = include_str!("../../src/properties/hivm/every_op.mlir");
+pub const SUM: &str = include_str!("../../fuzz/kit/src/properties/hivm/running_sum.mlir");
+const MIXED: &str = include_str!("../../fuzz/kit/src/properties/hivm/matmul_exp.mlir");
+const EVERY_OP: &str = include_str!("../../fuzz/kit/src/properties/hivm/every_op.mlir");
 
 /// Gives `SUM` a buffer that it does not use.
 const SPARE: (&str, &str) = (

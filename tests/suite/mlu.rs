@@ -2,8 +2,8 @@
 
 use tileproof::kernel::{Perturbation, Safety};
 use tileproof::mlu::{Device, Logcumsumexp, Settings, Tiling, Variant};
-use tileproof::properties::strict;
 use tileproof::{DType, Grade, RunOptions, RunReport, Scan, Tensor, Verdict, f16};
+use tileproof_kit::properties::strict;
 
 use crate::support::{normal, tensor};
 

@@ -5,8 +5,8 @@ use tileproof::Tensor;
 use crate::cli::Folder;
 use crate::pictures::{between, section, titles, verdict};
 
-const SUM: &str = include_str!("../../src/properties/hivm/running_sum.mlir");
-pub const MIXED: &str = include_str!("../../src/properties/hivm/matmul_exp.mlir");
+const SUM: &str = include_str!("../../fuzz/kit/src/properties/hivm/running_sum.mlir");
+pub const MIXED: &str = include_str!("../../fuzz/kit/src/properties/hivm/matmul_exp.mlir");
 pub const HOSTILE: &str = "<img src=x onerror=alert(1)>&amp;.mlir";
 
 /// Lines that hold `dropped` are left empty, so the others keep their numbers.

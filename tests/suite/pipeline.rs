@@ -6,8 +6,8 @@ use std::process::Command;
 use arbitrary::{Arbitrary, Unstructured};
 use tileproof::hivm::{Launch, Module, Pipeline};
 use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety};
-use tileproof::properties::{MixedKernel, passes_keep_meaning};
 use tileproof::{Activation, AuditOptions, Verdict, audit_grouped_matmul};
+use tileproof_kit::properties::{MixedKernel, passes_keep_meaning};
 
 use crate::cli::Folder;
 use crate::hivm_corpus::{data, launch, module, rows};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use tileproof::plan::{Buffer, PlanOptions, Problem};
-use tileproof::properties::problems_are_read_or_refused;
 use tileproof_check::plan::validate;
+use tileproof_kit::properties::problems_are_read_or_refused;
 use tileproof_pack::testing::{perfect_packing, reversed, shuffled};
 use tileproof_pack::{Budget, Packing, pack};
 

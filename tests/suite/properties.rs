@@ -3,7 +3,7 @@
 use arbitrary::{Arbitrary, Unstructured};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tileproof::properties::*;
+use tileproof_kit::properties::*;
 
 fn cases<Case: for<'a> Arbitrary<'a> + std::fmt::Debug>() -> impl Strategy<Value = Case> {
     let build = |bytes: Vec<u8>| Case::arbitrary(&mut Unstructured::new(&bytes)).ok();
@@ -156,7 +156,7 @@ fn a_line_break_in_a_manifest_stays_out_of_its_error() {
     let stored = include_str!("../fixtures/cases-1/lcse/manifest.json");
     let damaged = stored.replacen("logcumsumexp", "logcum\\nsumexp", 1);
     assert_ne!(damaged, stored);
-    tileproof::properties::manifests_are_read_or_refused(damaged.as_bytes());
+    tileproof_kit::properties::manifests_are_read_or_refused(damaged.as_bytes());
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use tileproof::properties::fast_paths;
 use tileproof::{
     Activation, DType, GroupListType, GroupedMatmul, Operand, ReferenceOptions, Scan, Tensor,
     WeightFormat, f16, grouped_matmul, logcumsumexp,
 };
+use tileproof_kit::properties::fast_paths;
 
 use crate::support::{Layer, normal, scan, tensor};
 

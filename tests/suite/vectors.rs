@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
-use tileproof::properties::fast_paths;
 use tileproof::{
     Activation, DType, GroupedMatmul, ReferenceOptions, Scan, Tensor, grouped_matmul, logcumsumexp,
 };
+use tileproof_kit::properties::fast_paths;
 
 use crate::support::announce_skip;
 

@@ -28,7 +28,7 @@ mod piece;
 mod portfolio;
 mod rules;
 mod search;
-#[doc(hidden)]
+#[cfg(feature = "testing")]
 pub mod testing;
 
 pub use budget::Budget;

@@ -42,7 +42,7 @@ pub mod limits;
 mod ops;
 mod parse;
 mod print;
-#[doc(hidden)]
+#[cfg(feature = "testing")]
 pub mod properties;
 mod source;
 mod verify;

@@ -14,7 +14,7 @@ const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../theories/bounds/Samp
 const HEADER: &str = "\
 (** What the Rust returns at some points, against the proved formulas. [Agreement.v] says how near.
 
-    Written by [proofs/src/samples.rs], whose test fails if this file is out of date. *)
+    Written by [proofs/bounds/src/samples.rs], whose test fails if this file is out of date. *)
 
 From Tileproof.Bounds Require Import Agreement.
 ";

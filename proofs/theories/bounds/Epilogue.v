@@ -16,7 +16,7 @@ Definition usual_activation f a g z y :=
        g = GeluTanh /\ by_cancelling f a z (tanh (w / 2)) y)
   end.
 
-(** [device/src/ascend/epilogue.rs]. *)
+(** [device/src/kernels/ascend/epilogue.rs]. *)
 Definition ascend_activation a d g z y :=
   match g with
   | Identity | Relu => y = activate g z
@@ -113,7 +113,7 @@ Proof.
   all: eapply Rle_trans; [apply (Logistic w Hx), usual_gated; tauto | lra].
 Qed.
 
-(** The steps of [device/src/ascend/vector.rs]. Without a per-token scale, [token] is 1. *)
+(** The steps of [device/src/kernels/ascend/vector.rs]. Without a per-token scale, [token] is 1. *)
 Definition ascend_scaling (has_token : bool) sum scale token :=
   let z := nearest F32 (nearest F32 (IZR sum) * scale) in
     if has_token then nearest F32 (z * token) else z.

@@ -10,7 +10,7 @@ From Tileproof.Bounds Require Export Scaling Slopes.
 
 Definition times_constant f k x r := exists held, rounds f k held /\ rounds f (x * held) r.
 
-(** The steps of [device/src/ascend/epilogue.rs]. A change of sign is exact, and is left out. *)
+(** The steps of [device/src/kernels/ascend/epilogue.rs]. A change of sign is exact, and is left out. *)
 Definition argument_steps f g z w :=
   match g with
   | GeluTanh => exists square cube cubic sum,

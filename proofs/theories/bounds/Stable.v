@@ -1,4 +1,4 @@
-(** The stable variant of the MLU kernels, step for step as [device/src/mlu/method.rs] emits it.
+(** The stable variant of the MLU kernels, step for step as [device/src/kernels/mlu/method.rs] emits it.
 
     It computes in f32, with the kernel's own constants. [depth.rs] counts two roundings and one
     exp2 for each merge on the longest path, and the theorem takes any counts that are at least

@@ -1,6 +1,6 @@
 (** The paper's variant of the MLU kernels: exp2, a sum in the type of the data, and log2.
 
-    The steps and constants are those of [device/src/mlu/method.rs], and the data is f32 or f16. On
+    The steps and constants are those of [device/src/kernels/mlu/method.rs], and the data is f32 or f16. On
     the range that the reports state, no term is subnormal and no sum overflows. Outside it nothing
     is promised. An input of -inf is [Nothing]. The bound is on the value that enters the final
     rounding. *)

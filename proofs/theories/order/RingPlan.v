@@ -1,6 +1,6 @@
 (** The workspace ring of the Ascend matmul: what each core does, and what it means to follow that.
 
-    Model: device/src/ascend/{cube,vector}.rs, as seen through the two cross-core flags and the
+    Model: device/src/kernels/ascend/{cube,vector}.rs, as seen through the two cross-core flags and the
     workspace. A stream may hold any other instructions between those of its plan.
 
     Promise: the counts of sets and waits at each place in such a stream. Ring.v argues from those.

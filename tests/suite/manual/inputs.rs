@@ -56,7 +56,7 @@ fn supply_text(folder: &Folder, word: &str) {
     let contents = match FILES.iter().find(|file| Path::new(file).ends_with(word)) {
         Some(file) => fs::read(ROOT.join(file)).unwrap(),
         None if is_path(word) => return,
-        None => include_str!("../../../src/properties/hivm/running_sum.mlir")
+        None => include_str!("../../../fuzz/kit/src/properties/hivm/running_sum.mlir")
             .replace("@running_sum(", "@running_sum(%ffts: i64, %locks: !gm, %workspace: !gm, ")
             .into(),
     };

@@ -22,6 +22,7 @@ mod meter;
 mod occupancy;
 mod options;
 mod packing;
+#[cfg(feature = "testing")]
 mod random;
 mod reach;
 mod rewrite;
@@ -42,7 +43,7 @@ use self::meter::Meter;
 use self::occupancy::{Occupancy, occupancy};
 pub use self::options::Options;
 use self::packing::{Grouping, Packed, Packer};
-#[doc(hidden)]
+#[cfg(feature = "testing")]
 pub use self::random::{planning_keeps_meaning, random_module};
 use self::rewrite::Rewriter;
 use self::site::Site;

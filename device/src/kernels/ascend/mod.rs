@@ -7,6 +7,7 @@ mod advice;
 mod cube;
 mod epilogue;
 mod faults;
+#[cfg(feature = "testing")]
 mod probe;
 mod problem;
 mod profile;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use tileproof_tensor::{Activation, DType, InputError, WeightLayout};
 
 pub use self::advice::advice;
-#[doc(hidden)]
+#[cfg(feature = "testing")]
 pub use self::probe::activation_probe;
 pub use self::problem::Problem;
 pub use self::profile::{Profile, profile};

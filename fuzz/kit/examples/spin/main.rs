@@ -1,7 +1,7 @@
 //! Has SPIN and the checker judge the same programs, and times both. It needs Linux, and
 //! `apt-get install spin gcc tcc`.
 //!
-//! `cargo run -p tileproof-proofs --example spin [-- --long]`
+//! `cargo run --example spin [-- --long]`
 
 mod cases;
 mod pan;

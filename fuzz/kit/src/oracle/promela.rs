@@ -213,7 +213,7 @@ impl Model<'_> {
 
     fn variables(&self) -> BTreeSet<String> {
         // Nothing counts past the number of instructions.
-        let number = if self.entries.len() <= u8::MAX.into() { "byte" } else { "int" };
+        let number = if self.entries.len() <= usize::from(u8::MAX) { "byte" } else { "int" };
         let (mut counters, mut variables) = (self.flag_counters(), BTreeSet::new());
         for entry in &self.entries {
             counters.insert(format!("next_{}", entry.core));

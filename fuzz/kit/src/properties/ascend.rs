@@ -1,6 +1,9 @@
 //! What holds for every launch of the grouped matmul on Ascend.
 
 use fastrand::Rng;
+use tileproof::ascend::{GroupedMatmul, Problem, Settings};
+use tileproof::kernel::{Perturbation, check, time};
+use tileproof::{Grade, InputError, RunOptions, Tensor};
 use tileproof_device::program::target::Pipe;
 
 use super::ascend_case::{LargeAscend, SmallAscend};
@@ -8,9 +11,6 @@ use super::matmul_case::tensor;
 use super::{
     Kernels, assert_coherent, assert_inside_own_bound, assert_safe, assert_same_bits, strict,
 };
-use crate::ascend::{GroupedMatmul, Problem, Settings};
-use crate::kernel::{Perturbation, check, time};
-use crate::{Grade, InputError, RunOptions, Tensor};
 
 /// The launch is safe, and its output is inside its own bound and the `bounded` one however exp and
 /// division err. Its bits are those of the default settings under another schedule.
@@ -34,7 +34,7 @@ pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend, kernels: Kernels) {
     let (token_scale, scale) =
         (tensor(&[m], || scale(1.0)), tensor(&[groups, n], || scale(4.0 / typical)));
     let list = Tensor::from(counts.iter().map(|&count| count as i64).collect::<Vec<_>>());
-    let mut operands = crate::GroupedMatmul::new(&x, &weight, &list, &scale);
+    let mut operands = tileproof::GroupedMatmul::new(&x, &weight, &list, &scale);
     (operands.activation, operands.out_dtype) = (problem.activation, problem.out_dtype);
     operands.bias = problem.has_bias.then_some(&bias);
     operands.pertoken_scale = problem.has_pertoken_scale.then_some(&token_scale);
@@ -96,7 +96,7 @@ pub fn matmul_slots_never_overlap(case: &LargeAscend, kernels: Kernels) {
         })
         .collect();
     assert_eq!(stores.is_empty(), !case.has_work());
-    let size = crate::launch::workspace_bytes(launch.program());
+    let size = launch.workspace_bytes();
     for (index, ((core, turn), bytes)) in stores.iter().enumerate() {
         assert!(bytes.end <= size, "error[slot-addresses]: {bytes:?} in {size} bytes");
         for ((other_core, other_turn), other) in &stores[..index] {

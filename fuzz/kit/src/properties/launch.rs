@@ -1,6 +1,9 @@
 //! What holds for every launch of logcumsumexp on the MLU.
 
 use fastrand::Rng;
+use tileproof::kernel::{ExecuteOptions, Memory, Perturbation, Schedule, check, execute, time};
+use tileproof::mlu::Variant;
+use tileproof::{Grade, InputError, RunOptions, Tensor};
 use tileproof_bounds::{Arithmetic, Depth, LaunchBound, ScanBound, ScanOrder, measure_depths};
 use tileproof_tensor::{Format, Lines};
 
@@ -10,9 +13,6 @@ use super::{
     Kernels, assert_coherent, assert_inside_own_bound, assert_safe, assert_same_bits,
     rounded_tensor, strict,
 };
-use crate::kernel::{ExecuteOptions, Memory, Perturbation, Schedule, check, execute, time};
-use crate::mlu::Variant;
-use crate::{Grade, InputError, RunOptions, Tensor};
 
 /// No launch's workspace is as large.
 const WORKSPACE_BYTES: usize = 64 << 20;

@@ -3,18 +3,18 @@
 use std::convert::Infallible;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof::campaign::folder::Manifest;
+use tileproof::campaign::{
+    Answer, Campaign, Demand, Hunt, Inputs, MatmulSettings, Operator, ScanSettings, Settings, Trial,
+};
+use tileproof::{
+    Activation, DType, Grade, GroupListType, Operand, ReferenceOptions, Scan, Tensor, Verdict,
+    WeightFormat,
+};
 use tileproof_tensor::{Format, Lines};
 
 use super::kernels::Machine;
 use super::rounded_tensor;
-use crate::campaign::folder::Manifest;
-use crate::campaign::{
-    Answer, Campaign, Demand, Hunt, Inputs, MatmulSettings, Operator, ScanSettings, Settings, Trial,
-};
-use crate::{
-    Activation, DType, Grade, GroupListType, Operand, ReferenceOptions, Scan, Tensor, Verdict,
-    WeightFormat,
-};
 
 /// One small case of a campaign with any settings.
 #[derive(Clone, Debug)]

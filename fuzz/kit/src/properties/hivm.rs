@@ -1,11 +1,11 @@
 //! What holds for any HIVM module, however it was damaged.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof::hivm::check_launch;
+use tileproof::kernel::{CheckOptions, Safety};
 use tileproof_hivm::eval::{self, Bound, Kernel, Number, Outcome, ParameterKind, Question};
 
 use super::pages::assert_drawn;
-use crate::hivm::check_launch;
-use crate::kernel::{CheckOptions, Safety};
 
 const MODULES: [&str; 5] = [
     include_str!("hivm/running_sum.mlir"),

@@ -1,10 +1,10 @@
 //! What holds for the page of any check.
 
+use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
 use tileproof_device::program::Program;
-use tileproof_kit::oracle::{self, Agreement, ProgramCase};
 use tileproof_report::LaunchPage;
 
-use crate::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
+use crate::oracle::{self, Agreement, ProgramCase};
 
 /// The checker agrees with the exhaustive explorer, and its page shows what it found.
 pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {

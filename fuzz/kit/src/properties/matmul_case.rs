@@ -2,9 +2,8 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 use fastrand::Rng;
+use tileproof::{Activation, DType, GroupListType, GroupedMatmul, Tensor, WeightFormat};
 use tileproof_tensor::{Element, WeightLayout};
-
-use crate::{Activation, DType, GroupListType, GroupedMatmul, Tensor, WeightFormat};
 
 const MAX_OUTPUTS: usize = 600;
 const MAX_WEIGHTS: usize = 1 << 16;

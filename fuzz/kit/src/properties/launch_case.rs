@@ -1,12 +1,12 @@
 //! Launches whose extents sit on the edges of tiles, runs, clusters and dispatch limits.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof::kernel::Perturbation;
+use tileproof::mlu::{Accumulation, Device, Settings, Tiling, Variant};
+use tileproof::{DType, Scan};
 
 use super::Kernels;
 use super::budget::Budget;
-use crate::kernel::Perturbation;
-use crate::mlu::{Accumulation, Device, Settings, Tiling, Variant};
-use crate::{DType, Scan};
 
 /// A request for a launch of logcumsumexp with at most `ELEMENTS` elements.
 #[derive(Clone, Debug)]

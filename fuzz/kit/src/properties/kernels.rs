@@ -1,10 +1,9 @@
 //! Sound kernels that are as inaccurate as the bounds' hypotheses allow.
 
 use fastrand::Rng;
+use tileproof::Activation;
 use tileproof_bounds::Scaled;
 use tileproof_tensor::Format;
-
-use crate::Activation;
 
 /// Arithmetic in one format, whose functions err by up to 2 ULP.
 pub struct Machine {

@@ -1,11 +1,11 @@
 //! What holds for the Cube-Vector passes, on any kernel that the generator writes.
 
+use tileproof::Verdict;
+use tileproof::hivm::{Launch, Module, Pipeline};
 use tileproof_check::plan::validate;
 use tileproof_passes::plan::{Plan, planning_keeps_meaning};
 
 use super::mixed_kernel::MixedKernel;
-use crate::Verdict;
-use crate::hivm::{Launch, Module, Pipeline};
 
 /// No pass refuses the kernel or changes what it computes, and its halves neither race nor hang. Returns
 /// the report if a pass could not be verified: rounding may hide a comparison, or leave nothing to compare.

@@ -1,11 +1,11 @@
 //! The kernels that the properties are tried on. Only this file can see whether one has a fault.
 
+use tileproof::InputError;
+use tileproof::ascend::{GroupedMatmul, Problem, Settings};
+use tileproof::mlu::Logcumsumexp;
 use tileproof_device::kernels::faults::{Fault, Switch};
 
 use super::launch_case::LaunchCase;
-use crate::InputError;
-use crate::ascend::{GroupedMatmul, Problem, Settings};
-use crate::mlu::Logcumsumexp;
 
 /// Our kernels, sound or with one fault of the catalogue.
 #[derive(Clone, Copy, Debug)]

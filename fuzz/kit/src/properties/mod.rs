@@ -1,8 +1,6 @@
 //! Properties that hold for every input, with generators of hostile ones. The fuzz targets and
 //! the seeded tests both run them. Each panics if it is broken, and where a
 //! kernel is to blame its message names the check that objected, as in `error[race]`.
-//!
-//! This module serves the project's own tests, and may change in any release.
 
 mod ascend;
 mod ascend_case;
@@ -23,6 +21,10 @@ mod scan;
 mod scan_case;
 mod subject;
 
+use tileproof::kernel::{CheckOptions, CheckReport, Safety};
+use tileproof::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
+pub use tileproof_device::kernels::faults::{Fault, Switch};
+pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
 use tileproof_reference::{Options, Simd};
 
 pub use self::ascend::{
@@ -47,11 +49,7 @@ pub use self::scan::{
 };
 pub use self::scan_case::ScanCase;
 pub use self::subject::Kernels;
-use crate::kernel::{CheckOptions, CheckReport, Safety};
-use crate::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
-pub use tileproof_device::kernels::faults::{Fault, Switch};
-pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
-pub use tileproof_kit::oracle::ProgramCase;
+pub use crate::oracle::ProgramCase;
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {

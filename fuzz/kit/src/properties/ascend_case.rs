@@ -1,12 +1,12 @@
 //! Ascend launches with tails in m, n and k, ragged and empty groups, and every setting.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof::ascend::{Device, Problem, Ratio, Settings};
+use tileproof::kernel::Perturbation;
+use tileproof::{Activation, DType};
 
 use super::Kernels;
 use super::budget::Budget;
-use crate::ascend::{Device, Problem, Ratio, Settings};
-use crate::kernel::Perturbation;
-use crate::{Activation, DType};
 
 /// A request for a launch whose tiles have up to `SCALE` fractals on a side.
 #[derive(Clone, Debug)]

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
+use tileproof::plan::{Fit, PlanOptions, Problem};
 use tileproof_check::plan::validate;
 use tileproof_pack::testing::{Rules, fits_by_enumeration, pack_with, reversed, shuffled};
 use tileproof_pack::{Budget, Buffer, Packing, conflict, minimise};
-
-use crate::plan::{Fit, PlanOptions, Problem};
 
 /// Far more than a problem of this size needs.
 const AMPLE: Budget = Budget::nodes(1_000_000);
@@ -85,7 +84,9 @@ pub fn problems_are_read_or_refused(bytes: &[u8]) {
             return assert!(message.starts_with("p.csv:") && !message.contains('\n'), "{message}");
         }
     };
-    let options = PlanOptions { capacity: None, timeout: Duration::from_millis(2) };
+    let mut options = PlanOptions::default();
+    options.capacity = None;
+    options.timeout = Duration::from_millis(2);
     let report = problem.plan(&options);
     let json: serde_json::Value =
         report.to_json().parse().unwrap_or_else(|error| panic!("{error}"));

@@ -1,18 +1,18 @@
 //! Properties of the grouped matmul reference and audit.
 
+use tileproof::{
+    AuditOptions, GroupListType, GroupedMatmul, MatmulReference, ReferenceOptions, Tensor, Verdict,
+    WeightFormat, audit_grouped_matmul,
+};
 use tileproof_bounds::Scaled;
 use tileproof_tensor::{CheckedMatmul, Format, WeightLayout};
 
 use super::kernels::Machine;
 use super::scan::spoiled;
 use super::{MatmulCase, assert_coherent, assert_same_bits, fast_paths, rounded_tensor};
-use crate::{
-    AuditOptions, GroupListType, GroupedMatmul, MatmulReference, ReferenceOptions, Tensor, Verdict,
-    WeightFormat, audit_grouped_matmul,
-};
 
 fn reference(matmul: &GroupedMatmul, options: &ReferenceOptions) -> MatmulReference {
-    crate::grouped_matmul(matmul, options).unwrap_or_else(|error| panic!("{error}"))
+    tileproof::grouped_matmul(matmul, options).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Every fast path gives the bits, and the overflows, of the MPFR path.

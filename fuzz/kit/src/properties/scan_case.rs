@@ -2,10 +2,10 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 use fastrand::Rng;
+use tileproof::{Scan, Tensor};
 use tileproof_tensor::{Format, Lines};
 
 use super::rounded_tensor;
-use crate::{Scan, Tensor};
 
 const MAX_ELEMENTS: usize = 700;
 

@@ -1,13 +1,13 @@
 //! Properties of the logcumsumexp reference and audit.
 
+use tileproof::{AuditOptions, Grade, ReferenceOptions, Scan, Tensor, Verdict, audit_logcumsumexp};
 use tileproof_tensor::{Format, Lines};
 
 use super::kernels::Machine;
 use super::{Kernels, ScanCase, assert_coherent, assert_same_bits, fast_paths, rounded_tensor};
-use crate::{AuditOptions, Grade, ReferenceOptions, Scan, Tensor, Verdict, audit_logcumsumexp};
 
 fn reference(input: &Tensor, scan: Scan, options: &ReferenceOptions) -> Tensor {
-    crate::logcumsumexp(input, scan, options).unwrap_or_else(|error| panic!("{error}"))
+    tileproof::logcumsumexp(input, scan, options).unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn line_of(tensor: &Tensor, lines: &Lines, line: usize) -> Vec<f64> {
