@@ -17,8 +17,7 @@ mod run;
 mod tune;
 
 pub use tileproof_device::kernels::ascend::{Device, Problem, Profile, Ratio, Settings, profile};
-use tileproof_device::kernels::ascend::{Kernel, advice, grouped_matmul_with};
-use tileproof_device::kernels::faults::Switch;
+use tileproof_device::kernels::ascend::{Kernel, advice, grouped_matmul};
 
 use crate::kernel::{CheckOptions, Program};
 use crate::launch::{self, Tunable};
@@ -39,18 +38,13 @@ impl GroupedMatmul {
     /// If the activation is erf GELU, a setting or an extent is out of range, or the launch does not
     /// fit a memory. The last names the memory and the bytes missing.
     pub fn new(problem: &Problem, settings: &Settings) -> Result<Self, InputError> {
-        Self::switched(problem, settings, Switch::OFF)
+        Ok(Self::of_kernel(grouped_matmul(problem, settings)?, problem, settings))
     }
 
-    /// The same, with a fault if the switch is on.
+    /// Adopts a kernel that was built from these arguments, perhaps with a planted fault.
     #[doc(hidden)]
-    pub fn switched(
-        problem: &Problem,
-        settings: &Settings,
-        switch: Switch,
-    ) -> Result<Self, InputError> {
-        let kernel = grouped_matmul_with(problem, settings, switch)?;
-        Ok(Self { kernel, problem: problem.clone(), settings: *settings })
+    pub fn of_kernel(kernel: Kernel, problem: &Problem, settings: &Settings) -> Self {
+        Self { kernel, problem: problem.clone(), settings: *settings }
     }
 
     /// The size of the workspace that a check reports.

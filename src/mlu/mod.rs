@@ -17,9 +17,8 @@ mod page;
 mod run;
 mod tune;
 
-use tileproof_device::kernels::faults::Switch;
 pub use tileproof_device::kernels::mlu::{Accumulation, Device, Settings, Tiling, Variant};
-use tileproof_device::kernels::mlu::{Kernel, logcumsumexp_into};
+use tileproof_device::kernels::mlu::{Kernel, logcumsumexp};
 use tileproof_tensor::Shape;
 
 use crate::kernel::{CheckOptions, Program};
@@ -48,21 +47,20 @@ impl Logcumsumexp {
         scan: Scan,
         settings: &Settings,
     ) -> Result<Self, InputError> {
-        Self::switched(shape, shape, dtype, scan, settings, Switch::OFF)
+        let kernel = logcumsumexp(shape, dtype, scan, settings)?;
+        Ok(Self::of_kernel(kernel, shape, dtype, scan, settings))
     }
 
-    /// The same into an output of a given shape, with a fault if the switch is on.
+    /// Adopts a kernel that was built from these arguments, perhaps with a planted fault.
     #[doc(hidden)]
-    pub fn switched(
-        output: &[usize],
+    pub fn of_kernel(
+        kernel: Kernel,
         shape: &[usize],
         dtype: DType,
         scan: Scan,
         settings: &Settings,
-        switch: Switch,
-    ) -> Result<Self, InputError> {
-        let kernel = logcumsumexp_into(output, shape, dtype, scan, settings, switch)?;
-        Ok(Self { kernel, shape: shape.to_vec(), dtype, scan, settings: *settings })
+    ) -> Self {
+        Self { kernel, shape: shape.to_vec(), dtype, scan, settings: *settings }
     }
 
     /// The program that is executed, checked and timed. It has one input and one output.

@@ -9,7 +9,7 @@ use tileproof::{
     Activation, AuditOptions, DType, RunOptions, Scan, Tensor, Verdict, ascend, audit_logcumsumexp,
 };
 use tileproof_kit::properties::Fault::{self, *};
-use tileproof_kit::properties::{Kernels, Switch, strict};
+use tileproof_kit::properties::{Kernels, strict};
 
 use crate::properties::KERNEL_TARGETS;
 
@@ -105,9 +105,14 @@ fn paper(device: Device, clusters: usize) -> Settings {
 }
 
 /// A vector is scanned along its only dimension, and anything else along its second.
-fn scan_launch(switch: Switch, shape: &[usize], dtype: DType, settings: &Settings) -> Logcumsumexp {
+fn scan_launch(
+    kernels: Kernels,
+    shape: &[usize],
+    dtype: DType,
+    settings: &Settings,
+) -> Logcumsumexp {
     let scan = Scan::along(if shape.len() == 1 { 0 } else { 1 });
-    Logcumsumexp::switched(shape, shape, dtype, scan, settings, switch).unwrap()
+    kernels.logcumsumexp_into(shape, shape, dtype, scan, settings).unwrap()
 }
 
 #[test]
@@ -129,13 +134,13 @@ fn the_checker_finds_the_published_triggers_and_passes_their_neighbours() {
         (FixedTile, &[49_153], &[49_152], F32, mlu590),
     ];
     for (fault, trigger, neighbour, dtype, settings) in triggers {
-        let checked = |switch, shape| {
-            check(scan_launch(switch, shape, dtype, &settings).program(), &strict())
+        let checked = |kernels, shape| {
+            check(scan_launch(kernels, shape, dtype, &settings).program(), &strict())
         };
-        let found = checked(Switch::on(fault), trigger);
+        let found = checked(Kernels::with(fault), trigger);
         let (_, kinds) = expected(fault);
         assert!(found.findings.iter().any(|f| kinds.contains(&f.kind.name())), "{fault}: {found}");
-        for clean in [checked(Switch::on(fault), neighbour), checked(Switch::OFF, trigger)] {
+        for clean in [checked(Kernels::with(fault), neighbour), checked(Kernels::SOUND, trigger)] {
             assert_eq!(clean.verdict, Safety::Safe, "{fault}: {clean}");
         }
     }
@@ -151,15 +156,15 @@ fn the_audit_finds_the_published_triggers_and_passes_their_neighbours() {
         (ExpOverflow, vec![88.8], f64::INFINITY, vec![-88.8], Settings::default()),
         (ExpUnderflow, vec![-104.0], f64::NEG_INFINITY, vec![104.0], Settings::default()),
     ] {
-        let run = |switch, values: &[f32]| {
-            let launch = scan_launch(switch, &[values.len()], DType::F32, &settings);
+        let run = |kernels, values: &[f32]| {
+            let launch = scan_launch(kernels, &[values.len()], DType::F32, &settings);
             launch.run(&Tensor::from(values.to_vec()), &RunOptions::default()).unwrap()
         };
-        let found = run(Switch::on(fault), &trigger);
+        let found = run(Kernels::with(fault), &trigger);
         assert_eq!((found.verdict(), found.audit.violations), (Verdict::Fail, 1), "{found}");
         let wrong = found.output.get(trigger.len() - 1);
         assert!(wrong == last || (wrong - last).abs() < 1e-6, "{fault}: {wrong}");
-        for clean in [run(Switch::on(fault), &neighbour), run(Switch::OFF, &trigger)] {
+        for clean in [run(Kernels::with(fault), &neighbour), run(Kernels::SOUND, &trigger)] {
             assert_eq!(clean.verdict(), Verdict::Pass, "{fault}: {clean}");
         }
     }
@@ -169,7 +174,7 @@ fn the_audit_finds_the_published_triggers_and_passes_their_neighbours() {
 fn both_mlu_variants_lose_small_results_which_only_a_limit_in_ulp_rejects() {
     let input = Tensor::from(vec![0.0_f32, -20.0]);
     for settings in [Settings::default(), paper(Device::Mlu370X4, 8)] {
-        let launch = scan_launch(Switch::OFF, &[2], DType::F32, &settings);
+        let launch = scan_launch(Kernels::SOUND, &[2], DType::F32, &settings);
         let output = launch.run(&input, &RunOptions::default()).unwrap().output;
         let verdicts = [None, Some(1024.0)].map(|max_ulp| {
             let mut options = AuditOptions::default();
@@ -208,7 +213,7 @@ fn each_fault_of_the_matmul_spares_a_launch_that_is_nearly_its_trigger() {
 }
 
 fn verdict(fault: Fault, problem: &ascend::Problem, settings: &ascend::Settings) -> Safety {
-    let launch = ascend::GroupedMatmul::switched(problem, settings, Switch::on(fault)).unwrap();
+    let launch = Kernels::with(fault).grouped_matmul(problem, settings).unwrap();
     check(launch.program(), &strict()).verdict
 }
 

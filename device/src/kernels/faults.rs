@@ -1,7 +1,11 @@
 //! Faults that public kernels have had, as switches that put each cause into ours.
 //!
-//! They exist to show that the checks can fail. No setting or flag reaches them, and no checker or
-//! audit reads them. `docs/faults.md` says where a switch differs from its original.
+//! They exist to show that the checks can fail, and only the feature `testing` compiles them. No
+//! checker or audit reads them. `docs/faults.md` says where a switch differs from its original.
+//!
+//! Each `faults.rs` beside a kernel puts a faulty launch together from that kernel's own parts, so
+//! the sound code never asks for a fault. It has three seams, all in the scan: the shape of the
+//! output, the function that addresses rows, and a flaw in the arithmetic of shifted sums.
 
 use std::fmt;
 

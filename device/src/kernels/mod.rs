@@ -1,6 +1,6 @@
 //! Our own kernels: the scan on the MLU, and the grouped matmul on Ascend.
 
 pub mod ascend;
-#[doc(hidden)]
+#[cfg(feature = "testing")]
 pub mod faults;
 pub mod mlu;

@@ -17,7 +17,7 @@ use tileproof_tensor::DType::{I8, I32};
 
 use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
-use super::{Block, Settings, faults};
+use super::{Block, Settings};
 use crate::program::target::Memory::{BiasTable, L0A, L0B, L0C, L1};
 use crate::program::target::Pipe::{Cube, Fixpipe, Mte1, Mte2, Scalar};
 use crate::program::{Region, Stream, is_interlocked};
@@ -32,10 +32,10 @@ pub(super) struct CubeCore {
     left: Queue,
     right: Queue,
     /// In L0A and L0B.
-    factors: Queue<[Region; 2]>,
+    pub factors: Queue<[Region; 2]>,
     results: Queue,
     /// In L1, and in the bias table.
-    bias: Option<[Queue; 2]>,
+    pub bias: Option<[Queue; 2]>,
 }
 
 /// The padded extents of a tile.
@@ -65,7 +65,7 @@ impl CubeCore {
         let chunk = tile_k * k_steps;
         let (buffers, held) =
             if block.settings.keep_x { (1, padded_depth(block.k)) } else { (2, chunk) };
-        let mut core = Self {
+        Self {
             left: staged(pool, "x in L1", buffers, tile_m * held),
             right: staged(pool, "weight in L1", 2, tile_n * chunk),
             factors: pool.queue([Mte1, Cube], 2, |pool| {
@@ -86,10 +86,7 @@ impl CubeCore {
                 ]
             }),
             block,
-        };
-        let table = core.bias.as_mut().map(|[_, table]| table);
-        faults::unprime(core.block.switch, &mut core.factors, table);
-        core
+        }
     }
 
     pub fn emit(self, stream: &mut Stream) {

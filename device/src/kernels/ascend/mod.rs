@@ -6,6 +6,7 @@
 mod advice;
 mod cube;
 mod epilogue;
+#[cfg(feature = "testing")]
 mod faults;
 #[cfg(feature = "testing")]
 mod probe;
@@ -22,15 +23,18 @@ use tileproof_tensor::{Activation, DType, InputError, WeightLayout};
 
 pub use self::advice::advice;
 #[cfg(feature = "testing")]
+pub use self::faults::{grouped_matmul_of_any_size, grouped_matmul_with};
+#[cfg(feature = "testing")]
 pub use self::probe::activation_probe;
 pub use self::problem::Problem;
 pub use self::profile::{Profile, profile};
 pub use self::settings::{Ratio, Settings};
 use self::{cube::CubeCore, queue::Pool, tiles::Tile, tiles::Tiles, vector::VectorCore};
-use crate::kernels::faults::Switch;
 pub use crate::program::target::ascend::Device;
 use crate::program::target::{Memory, Target};
-use crate::program::{Builder, CrossCoreMode, Flag, Launch, MAX_INSTRUCTIONS, Program, Region};
+use crate::program::{
+    Builder, Core, CrossCoreMode, Flag, Launch, MAX_INSTRUCTIONS, Program, Region,
+};
 
 /// The cross-core ids of the vendor's sample.
 const FILLED_ID: u8 = 5;
@@ -50,86 +54,107 @@ pub struct Kernel {
 
 /// Tiles the problem, and builds its launch if that fits the device.
 pub fn grouped_matmul(problem: &Problem, settings: &Settings) -> Result<Kernel, InputError> {
-    grouped_matmul_with(problem, settings, Switch::OFF)
-}
-
-/// The same, with a fault if the switch is on.
-#[doc(hidden)]
-pub fn grouped_matmul_with(
-    problem: &Problem,
-    settings: &Settings,
-    switch: Switch,
-) -> Result<Kernel, InputError> {
-    let kernel = build(problem, settings, switch)?;
-    if let Some(shortfall) = kernel.program.layout().shortfall()
-        && !faults::overlooks(switch, &shortfall)
-    {
-        let advice = match shortfall.memory {
-            Memory::Ub => "; lower --vector-rows, --tile-n or --vector-buffers",
-            Memory::L1 if settings.keep_x => "; drop --keep-x, or lower --k-steps or the tile",
-            Memory::L1 => "; lower --k-steps or the tile",
-            Memory::L0A => "; lower --tile-m or --tile-k",
-            Memory::L0B => "; lower --tile-n or --tile-k",
-            Memory::L0C => "; lower --tile-m or --tile-n",
-            Memory::BiasTable => "; lower --tile-n",
-            _ => "; use a smaller problem",
-        };
-        return Err(refuse(format!("{shortfall}{advice}")));
-    }
+    let kernel = Plan::new(problem, settings)?.kernel()?;
+    check_fit(&kernel.program, settings)?;
     check_length(kernel.program.estimated_instructions())?;
-    Ok(Kernel { program: faults::edit(switch, problem, kernel.program), ..kernel })
+    Ok(kernel)
 }
 
-/// Like [`grouped_matmul`], but leaves it to the checker to find that a memory is too small.
-pub fn grouped_matmul_of_any_size(
-    problem: &Problem,
-    settings: &Settings,
-) -> Result<Kernel, InputError> {
-    build(problem, settings, Switch::OFF)
+/// What the host works out before the launch.
+struct Plan<'p> {
+    problem: &'p Problem,
+    settings: Settings,
+    target: Target,
+    /// How many cube cores are launched.
+    blocks: usize,
+    tiles: Arc<Tiles>,
 }
 
-fn build(problem: &Problem, settings: &Settings, switch: Switch) -> Result<Kernel, InputError> {
-    let target = settings.target();
-    problem.check().map_err(refuse)?;
-    let blocks = faults::as_checked(switch, settings).check(&target).map_err(refuse)?;
-    let tiles = Arc::new(Tiles::new(&faults::as_read(switch, problem), settings, blocks));
-    check_length((tiles.count() as u64).saturating_mul(LEAST_PER_TILE))?;
-    let settings = &faults::as_launched(switch, settings, &tiles);
+impl<'p> Plan<'p> {
+    fn new(problem: &'p Problem, settings: &Settings) -> Result<Self, InputError> {
+        let target = settings.target();
+        problem.check().map_err(refuse)?;
+        let blocks = settings.check(&target).map_err(refuse)?;
+        let tiles = Arc::new(Tiles::new(problem, settings, blocks));
+        check_length((tiles.count() as u64).saturating_mul(LEAST_PER_TILE))?;
+        Ok(Self { problem, settings: *settings, target, blocks, tiles })
+    }
 
-    let launch = Launch::mixed(blocks, settings.ratio.vectors());
-    let mut builder = Builder::new(&target, launch).map_err(refuse)?;
-    let tensors = Tensors::declare(&mut builder, problem, settings, blocks, switch);
-    for core in builder.cores() {
+    fn kernel(&self) -> Result<Kernel, InputError> {
+        let mut builder = self.builder()?;
+        let tensors = Tensors::declare(&mut builder, self.problem);
+        let workspace = builder.workspace("workspace", DType::I32, &self.workspace_shape());
+        for core in builder.cores() {
+            let block = self.block(&mut builder, core, tensors, workspace);
+            let pool = &mut Pool::new(&mut builder, core);
+            match core.sub_block() {
+                None => CubeCore::new(pool, block).emit(builder.stream(core)),
+                Some(sub_block) => {
+                    VectorCore::new(pool, block, sub_block).emit(builder.stream(core))
+                }
+            }
+        }
+        Ok(Kernel { program: builder.build(), strategy: self.strategy() })
+    }
+
+    fn builder(&self) -> Result<Builder, InputError> {
+        let launch = Launch::mixed(self.blocks, self.settings.ratio.vectors());
+        Builder::new(&self.target, launch).map_err(refuse)
+    }
+
+    /// Slots × blocks × the elements of a tile.
+    fn workspace_shape(&self) -> [usize; 3] {
+        [self.settings.slots, self.blocks, self.settings.tile_m * self.settings.tile_n]
+    }
+
+    fn block(
+        &self,
+        builder: &mut Builder,
+        core: Core,
+        tensors: Tensors,
+        workspace: Region,
+    ) -> Block {
         let [filled, freed] = [FILLED_ID, FREED_ID]
             .map(|id| builder.cross_core(core, CrossCoreMode::CubeAndVectors, id));
-        let (slot_filled, slot_freed) = match core.sub_block() {
-            None => (filled.set, freed.wait),
-            Some(_) => (filled.wait, freed.set),
-        };
-        let block = Block {
-            number: core.cluster(),
-            target: target.clone(),
-            settings: *settings,
-            activation: problem.activation,
-            k: problem.weight.k,
-            tiles: tiles.clone(),
+        let is_cube = core.sub_block().is_none();
+        let number = core.cluster();
+        Block {
+            number,
+            target: self.target.clone(),
+            settings: self.settings,
+            activation: self.problem.activation,
+            k: self.problem.weight.k,
+            tiles: self.tiles.clone(),
             tensors,
-            slot_filled,
-            slot_freed,
-            switch,
-        };
-        let pool = &mut Pool::new(&mut builder, core);
-        match core.sub_block() {
-            None => CubeCore::new(pool, block).emit(builder.stream(core)),
-            Some(sub_block) => VectorCore::new(pool, block, sub_block).emit(builder.stream(core)),
+            ring: (0..self.settings.slots).map(|slot| workspace.at(slot).at(number)).collect(),
+            slot_filled: if is_cube { filled.set } else { filled.wait },
+            slot_freed: if is_cube { freed.wait } else { freed.set },
         }
     }
-    let Settings { tile_m, tile_n, .. } = settings;
-    let (count, most) = (tiles.count(), tiles.share(0));
-    let strategy = format!(
-        "tiles of up to {tile_m} × {tile_n}: {count} in all, and at most {most} for a cube core"
-    );
-    Ok(Kernel { program: builder.build(), strategy })
+
+    fn strategy(&self) -> String {
+        let Settings { tile_m, tile_n, .. } = self.settings;
+        format!(
+            "tiles of up to {tile_m} × {tile_n}: {} in all, and at most {} for a cube core",
+            self.tiles.count(),
+            self.tiles.share(0)
+        )
+    }
+}
+
+fn check_fit(program: &Program, settings: &Settings) -> Result<(), InputError> {
+    let Some(shortfall) = program.layout().shortfall() else { return Ok(()) };
+    let advice = match shortfall.memory {
+        Memory::Ub => "lower --vector-rows, --tile-n or --vector-buffers",
+        Memory::L1 if settings.keep_x => "drop --keep-x, or lower --k-steps or the tile",
+        Memory::L1 => "lower --k-steps or the tile",
+        Memory::L0A => "lower --tile-m or --tile-k",
+        Memory::L0B => "lower --tile-n or --tile-k",
+        Memory::L0C => "lower --tile-m or --tile-n",
+        Memory::BiasTable => "lower --tile-n",
+        _ => "use a smaller problem",
+    };
+    Err(refuse(format!("{shortfall}; {advice}")))
 }
 
 fn refuse(cause: impl ToString) -> InputError {
@@ -146,7 +171,7 @@ fn check_length(instructions: u64) -> Result<(), InputError> {
     )))
 }
 
-/// What the cores share in GM.
+/// The operands and the output, in GM.
 #[derive(Clone, Copy)]
 struct Tensors {
     x: Region,
@@ -155,21 +180,13 @@ struct Tensors {
     pertoken_scale: Option<Region>,
     bias: Option<Region>,
     y: Region,
-    /// Slots × blocks × the elements of a tile.
-    workspace: Region,
 }
 
 impl Tensors {
-    fn declare(
-        builder: &mut Builder,
-        problem: &Problem,
-        settings: &Settings,
-        blocks: usize,
-        switch: Switch,
-    ) -> Self {
-        let (WeightLayout { groups, k, n, .. }, m) = (problem.weight, problem.m);
+    fn declare(builder: &mut Builder, problem: &Problem) -> Self {
+        let WeightLayout { groups, k, n, .. } = problem.weight;
+        let m = problem.m;
         let strip = WeightLayout::STRIP;
-        let slots = [settings.slots, blocks, settings.tile_m * settings.tile_n];
         Self {
             x: builder.input("x", DType::I8, &[m, k]),
             weight: builder.input(
@@ -183,8 +200,6 @@ impl Tensors {
                 .then(|| builder.input("pertoken-scale", DType::F32, &[m])),
             bias: problem.has_bias.then(|| builder.input("bias", DType::I32, &[groups, n])),
             y: builder.output("y", problem.out_dtype, &[problem.grouped_rows(), n]),
-            workspace: faults::short_workspace(switch, builder, problem, settings, slots)
-                .unwrap_or_else(|| builder.workspace("workspace", DType::I32, &slots)),
         }
     }
 }
@@ -198,9 +213,10 @@ struct Block {
     k: usize,
     tiles: Arc<Tiles>,
     tensors: Tensors,
+    /// Its slots in the workspace, which its tiles take in turn.
+    ring: Vec<Region>,
     slot_filled: Flag,
     slot_freed: Flag,
-    switch: Switch,
 }
 
 impl Block {
@@ -215,8 +231,7 @@ impl Block {
 
     /// Where a turn's tile lies in the workspace, with its rows packed.
     fn slot(&self, turn: usize, tile: &Tile) -> Region {
-        let slots = faults::slots_in_use(self.switch, &self.settings, &self.tiles);
-        let slot = self.tensors.workspace.at(turn % slots).at(self.number);
+        let slot = self.ring[turn % self.ring.len()];
         slot.strided(0, &[(tile.rows.len(), tile.columns.len()), (tile.columns.len(), 1)])
     }
 }

@@ -11,8 +11,7 @@ use tileproof_tensor::DType::{F32, I32};
 use super::epilogue::{Scratch, activate, then_barrier};
 use super::queue::{Pool, Queue, clear_padded};
 use super::tiles::Tile;
-use super::{Block, Settings, faults};
-use crate::kernels::faults::Fault;
+use super::{Block, Settings};
 use crate::program::Function::{Convert, Mul};
 use crate::program::target::Memory::Ub;
 use crate::program::target::Pipe::{Mte2, Mte3, Scalar, Vector};
@@ -28,9 +27,9 @@ pub(super) struct VectorCore {
     strips_before: Vec<usize>,
     scales: Queue,
     token_scales: Option<Queue>,
-    sums: Queue,
-    outputs: Queue,
-    scratch: Scratch,
+    pub sums: Queue,
+    pub outputs: Queue,
+    pub scratch: Scratch,
 }
 
 /// The scales of a tile, in UB.
@@ -58,8 +57,6 @@ impl VectorCore {
             sub_block,
             block,
         };
-        faults::overprime(core.block.switch, &mut core.sums);
-        faults::overlay(core.block.switch, pool, &mut core.outputs, core.scratch.broadcast);
         for turn in 0..core.block.turns() {
             let taken = core.strips(&core.block.tile(turn)).count();
             core.strips_before.push(core.strips_before[turn] + taken);
@@ -137,8 +134,7 @@ impl VectorCore {
 
         stream.step("dequantise");
         let scratch = self.scratch.map(padded);
-        let is_in_place = self.block.switch.has(Fault::EarlyRelease);
-        let mut z = if is_in_place { padded(sums).reinterpret(F32) } else { scratch.dequantised };
+        let mut z = scratch.dequantised;
         then_barrier(stream, Convert, z, [padded(sums).into()]);
         then_barrier(
             stream,

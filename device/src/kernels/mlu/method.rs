@@ -2,7 +2,6 @@
 
 use tileproof_tensor::DType;
 
-use super::faults::Flaw;
 use crate::program::Function::{Add, Convert, Exp2, Log2, Max, Min, Mul, Sub};
 use crate::program::{Region, Stream};
 
@@ -52,10 +51,20 @@ pub(super) struct Method {
     /// Flat f32. Shifted sums need twice the length of their longest merge. Unshifted f16 sums need
     /// the length of their longest lift or finish, and unshifted f32 sums need none.
     pub scratch: Option<Region>,
-    pub flaw: Option<Flaw>,
+    /// A planted fault, and a buffer for it to work in.
+    #[cfg(feature = "testing")]
+    pub flaw: Option<(super::faults::Flaw, Region)>,
 }
 
 impl Method {
+    pub fn new(scratch: Option<Region>) -> Self {
+        Self {
+            scratch,
+            #[cfg(feature = "testing")]
+            flaw: None,
+        }
+    }
+
     /// Turns inputs into results of one term each. `from` may be `to.total`.
     pub fn lift(self, stream: &mut Stream, to: Sums, from: Region) {
         stream.step("exp");
@@ -74,7 +83,8 @@ impl Method {
         stream.vector(Sub, total, [shift.into(), from.into()]);
         stream.vector(Sub, total, [1.0.into(), total.into()]);
         stream.vector(Max, total, [total.into(), 0.0.into()]);
-        self.flaw.iter().for_each(|flaw| flaw.after_lift(stream, to));
+        #[cfg(feature = "testing")]
+        self.spoil_lift(stream, to);
     }
 
     /// Adds the terms of `from` to those of `into`.
@@ -99,7 +109,8 @@ impl Method {
         stream.vector(Mul, own, [own.into(), into.total.into()]);
         stream.vector(Mul, other, [other.into(), from.total.into()]);
         stream.vector(Add, into.total, [own.into(), other.into()]);
-        self.flaw.iter().for_each(|flaw| flaw.after_merge(stream, into.total));
+        #[cfg(feature = "testing")]
+        self.spoil_merge(stream, into.total);
     }
 
     /// Turns partial results into outputs, and spoils them. `to` may be `from.total`.

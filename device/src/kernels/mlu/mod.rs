@@ -1,6 +1,7 @@
 //! Logcumsumexp on the Cambricon MLU, as programs.
 
 mod balanced;
+#[cfg(feature = "testing")]
 mod faults;
 pub mod method;
 mod paper;
@@ -9,8 +10,9 @@ mod settings;
 
 use tileproof_tensor::{DType, InputError, Lines, Operand, Scan, Shape};
 
+#[cfg(feature = "testing")]
+pub use self::faults::logcumsumexp_into;
 pub use self::settings::{Accumulation, Settings, Tiling, Variant};
-use crate::kernels::faults::{Fault, Switch};
 pub use crate::program::target::mlu::Device;
 use crate::program::target::{Memory, Target};
 use crate::program::{Builder, Launch, MAX_INSTRUCTIONS, Program, Region, Shortfall};
@@ -34,13 +36,15 @@ struct Task {
     /// F32 or F16.
     dtype: DType,
     shape: Vec<usize>,
+    /// The shape that `y` is declared with.
     output: Vec<usize>,
     batches: usize,
     len: usize,
     columns: usize,
     reverse: bool,
     exclusive: bool,
-    switch: Switch,
+    #[cfg(feature = "testing")]
+    flaw: Option<faults::Flaw>,
 }
 
 /// Builds the launch that scans a tensor of this shape and type.
@@ -50,47 +54,28 @@ pub fn logcumsumexp(
     scan: Scan,
     settings: &Settings,
 ) -> Result<Kernel, InputError> {
-    logcumsumexp_into(shape, shape, dtype, scan, settings, Switch::OFF)
+    let kernel = Task::new(shape, dtype, scan, settings)?.kernel()?;
+    check_fit(&kernel.program)?;
+    check_length(&kernel.program)?;
+    Ok(kernel)
 }
 
-/// The same for a caller who brings the output tensor, as the vendor's interface has it.
-#[doc(hidden)]
-pub fn logcumsumexp_into(
-    output: &[usize],
-    shape: &[usize],
-    dtype: DType,
-    scan: Scan,
-    settings: &Settings,
-    switch: Switch,
-) -> Result<Kernel, InputError> {
-    if output != shape && !(switch.has(Fault::UncheckedOutput) && output.len() == shape.len()) {
-        let cause = format!("the output has shape {}, not {}", Shape(output), Shape(shape));
-        return Err(bad_setting(cause));
-    }
-    let task = Task::new(output, shape, dtype, scan, settings, switch)?;
-    let kernel = match settings.tiling() {
-        _ if task.batches == 0 => {
-            let program = task.begin(Launch::block(1))?.0.build();
-            Kernel { program, strategy: "the tensor is empty".to_owned() }
-        }
-        Tiling::Paper => paper::kernel(&task)?,
-        Tiling::Balanced => balanced::kernel(&task)?,
-    };
-    if let Some(shortfall) = kernel.program.layout().shortfall()
-        && !faults::trusts_its_tile(&task)
-    {
-        let advice =
-            if shortfall.memory == Memory::Gdram { "use a smaller shape" } else { "lower --tile" };
-        return Err(bad_setting(format!("{shortfall}; {advice}")));
-    }
-    let instructions = kernel.program.estimated_instructions();
+fn check_fit(program: &Program) -> Result<(), InputError> {
+    let Some(shortfall) = program.layout().shortfall() else { return Ok(()) };
+    let advice =
+        if shortfall.memory == Memory::Gdram { "use a smaller shape" } else { "lower --tile" };
+    Err(bad_setting(format!("{shortfall}; {advice}")))
+}
+
+fn check_length(program: &Program) -> Result<(), InputError> {
+    let instructions = program.estimated_instructions();
     if instructions > MAX_INSTRUCTIONS {
         return Err(bad_setting(format!(
             "the launch would have about {instructions} instructions, and the limit is \
              {MAX_INSTRUCTIONS}; use a smaller shape, a larger --tile or another --tiling"
         )));
     }
-    Ok(kernel)
+    Ok(())
 }
 
 fn bad_setting(cause: impl ToString) -> InputError {
@@ -100,12 +85,10 @@ fn bad_setting(cause: impl ToString) -> InputError {
 impl Task {
     /// For an empty tensor, `batches` is 0.
     fn new(
-        output: &[usize],
         shape: &[usize],
         dtype: DType,
         scan: Scan,
         settings: &Settings,
-        switch: Switch,
     ) -> Result<Self, InputError> {
         let target = settings.device.target();
         let clusters = settings.clusters.unwrap_or(target.clusters());
@@ -131,14 +114,29 @@ impl Task {
             clusters,
             dtype,
             shape: shape.to_vec(),
-            output: output.to_vec(),
+            output: shape.to_vec(),
             batches: lines.count / lines.stride.max(1),
             len: lines.len,
             columns: lines.stride,
             reverse: scan.reverse,
             exclusive: scan.exclusive,
-            switch,
+            #[cfg(feature = "testing")]
+            flaw: None,
         })
+    }
+
+    fn kernel(&self) -> Result<Kernel, InputError> {
+        if self.batches == 0 {
+            let (builder, ..) = self.begin(Launch::block(1))?;
+            return Ok(Kernel {
+                program: builder.build(),
+                strategy: "the tensor is empty".to_owned(),
+            });
+        }
+        match self.settings.tiling() {
+            Tiling::Paper => paper::kernel(self),
+            Tiling::Balanced => balanced::kernel(self),
+        }
     }
 
     /// A builder with the input and the output declared, each as `batches` × `len` × `columns`.

@@ -23,7 +23,7 @@ mod subject;
 
 use tileproof::kernel::{CheckOptions, CheckReport, Safety};
 use tileproof::{Provenance, ReferenceOptions, Report, RunReport, Tensor, Verdict};
-pub use tileproof_device::kernels::faults::{Fault, Switch};
+pub use tileproof_device::kernels::faults::Fault;
 pub use tileproof_hivm::properties::text_is_refused_or_round_trips;
 use tileproof_reference::{Options, Simd};
 

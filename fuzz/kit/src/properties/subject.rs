@@ -1,9 +1,11 @@
 //! The kernels that the properties are tried on. Only this file can see whether one has a fault.
 
-use tileproof::InputError;
 use tileproof::ascend::{GroupedMatmul, Problem, Settings};
-use tileproof::mlu::Logcumsumexp;
+use tileproof::mlu::{self, Logcumsumexp};
+use tileproof::{DType, InputError, Scan};
+use tileproof_device::kernels::ascend::grouped_matmul_with;
 use tileproof_device::kernels::faults::{Fault, Switch};
+use tileproof_device::kernels::mlu::logcumsumexp_into;
 
 use super::launch_case::LaunchCase;
 
@@ -25,15 +27,30 @@ impl Kernels {
         case: &LaunchCase<ELEMENTS>,
     ) -> Result<Logcumsumexp, InputError> {
         let LaunchCase { output, shape, dtype, scan, settings, .. } = case;
-        Logcumsumexp::switched(output, shape, *dtype, *scan, settings, self.0)
+        self.logcumsumexp_into(output, shape, *dtype, *scan, settings)
     }
 
-    pub(super) fn grouped_matmul(
+    /// The scan, for a caller who brings an output of its own shape.
+    pub fn logcumsumexp_into(
+        self,
+        output: &[usize],
+        shape: &[usize],
+        dtype: DType,
+        scan: Scan,
+        settings: &mlu::Settings,
+    ) -> Result<Logcumsumexp, InputError> {
+        let kernel = logcumsumexp_into(output, shape, dtype, scan, settings, self.0)?;
+        Ok(Logcumsumexp::of_kernel(kernel, shape, dtype, scan, settings))
+    }
+
+    /// The grouped matmul.
+    pub fn grouped_matmul(
         self,
         problem: &Problem,
         settings: &Settings,
     ) -> Result<GroupedMatmul, InputError> {
-        GroupedMatmul::switched(problem, settings, self.0)
+        let kernel = grouped_matmul_with(problem, settings, self.0)?;
+        Ok(GroupedMatmul::of_kernel(kernel, problem, settings))
     }
 
     /// A serial log-add-exp scan on the host, in f64. Neither device has a log1p to write it with.

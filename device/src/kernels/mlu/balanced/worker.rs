@@ -8,7 +8,6 @@ use super::Nram;
 use super::carry::Carry;
 use super::split::{Piece, Split};
 use super::tree::{Tree, move_between_vector_work};
-use crate::kernels::mlu::faults::Flaw;
 use crate::kernels::mlu::method::{Method, Sums};
 use crate::kernels::mlu::rows::Rows;
 use crate::kernels::mlu::{Task, Variant};
@@ -60,10 +59,9 @@ impl Worker {
             }
             Variant::Paper => (usize::MAX, (dtype != DType::F32).then_some(len)),
         };
-        let method = Method {
-            scratch: scratch.map(|len| nram.plane("scratch", DType::F32, len)),
-            flaw: Flaw::new(task, |dtype| nram.plane("spare", dtype, len.max(span))),
-        };
+        let method = Method::new(scratch.map(|len| nram.plane("scratch", DType::F32, len)));
+        #[cfg(feature = "testing")]
+        let method = method.flawed(task, |dtype| nram.plane("spare", dtype, len.max(span)));
         let carry = Carry::new(nram, split, rank, method);
         let tree = Tree::new(nram, method, span, (split.rows, width), split.run, carry.is_some());
         let empty_sums = task.exclusive.then(|| nram.plane("empty sums", dtype, width));

@@ -3,23 +3,19 @@
 //! A block has as many rows as a vector step has lanes. Once it is transposed, one add advances all
 //! of them.
 
-use tileproof_tensor::InputError;
-
 use super::sizes::lanes;
 use super::{
-    Deal, accumulator, add_rows, compute_cores, faults, independent_cores, load_and_exp,
-    log_and_store, method,
+    Deal, Grid, accumulator, add_rows, compute_cores, load_and_exp, log_and_store, method,
 };
 use crate::kernels::mlu::{Kernel, Task};
 use crate::program::target::Memory;
 use crate::program::{Region, Stream};
 
 /// `tile` holds at least one block.
-pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
-    let (launch, cores) = independent_cores(task);
-    let (mut builder, x, y) = task.begin(launch)?;
+pub(super) fn kernel(task: &Task, tile: usize, grid: Grid) -> Kernel {
+    let Grid { mut builder, cores, x, y, rows_of } = grid;
     let (len, height, how) = (task.len, lanes(task.dtype), task.settings.scan);
-    let (blocks, switch) = (tile / (height * len), task.switch);
+    let blocks = tile / (height * len);
     let deal = Deal { items: task.batches, load: blocks * height, cores };
     for (number, core) in compute_cores(&builder) {
         let [buffer, transposed] = ["tile", "transposed tile"]
@@ -28,7 +24,7 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
         let by_row = buffer.slice(0..deal.load * len).reshape(&[blocks, height, len]);
         let by_column = transposed.slice(0..deal.load * len).reshape(&[blocks, len, height]);
         deal.each_load(builder.stream(core), number, move |stream, rows| {
-            let [y, x] = [y, x].map(|tensor| faults::slice(switch, tensor, rows.clone()));
+            let [y, x] = [y, x].map(|tensor| rows_of(tensor, rows.clone()));
             let values = load_and_exp(stream, method, buffer, x);
             // As published, blocks that hold no rows are scanned too. Rows never mix.
             stream.step("transpose");
@@ -46,7 +42,7 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
         deal.load,
         deal.busy_cores()
     );
-    Ok(Kernel { program: builder.build(), strategy })
+    Kernel { program: builder.build(), strategy }
 }
 
 fn transpose(stream: &mut Stream, blocks: usize, to: Region, from: Region) {

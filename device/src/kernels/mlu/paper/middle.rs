@@ -2,19 +2,15 @@
 //!
 //! A core takes whole batches, so every copy is contiguous.
 
-use tileproof_tensor::InputError;
-
 use super::{
-    Deal, accumulator, add_rows, compute_cores, independent_cores, load_and_exp, log_and_store,
-    method,
+    Deal, Grid, accumulator, add_rows, compute_cores, load_and_exp, log_and_store, method,
 };
 use crate::kernels::mlu::{Kernel, Task};
 use crate::program::target::Memory;
 
 /// `tile` holds at least one batch, and the spare rows.
-pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
-    let (launch, cores) = independent_cores(task);
-    let (mut builder, x, y) = task.begin(launch)?;
+pub(super) fn kernel(task: &Task, tile: usize, grid: Grid) -> Kernel {
+    let Grid { mut builder, cores, x, y, .. } = grid;
     let (len, columns, how) = (task.len, task.columns, task.settings.scan);
     let room = tile - how.spare_rows(len) * columns;
     let deal = Deal { items: task.batches, load: room / (len * columns), cores };
@@ -40,5 +36,5 @@ pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
         deal.load,
         deal.busy_cores()
     );
-    Ok(Kernel { program: builder.build(), strategy })
+    Kernel { program: builder.build(), strategy }
 }

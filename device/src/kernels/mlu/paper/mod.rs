@@ -4,7 +4,8 @@
 //! and wasted work included, since the timing model is fitted to its measured times. Sums are
 //! unshifted and held in the input's type.
 
-mod faults;
+#[cfg(feature = "testing")]
+pub(super) mod faults;
 mod highest;
 mod lowest;
 mod middle;
@@ -25,25 +26,68 @@ use crate::program::{Builder, Core, Launch, Region, Stream};
 
 pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
     let sizes = Sizes::new(task);
-    let (batch, spare) = (task.len * task.columns, task.settings.scan.spare_rows(task.len));
-    match (task.batches, task.columns) {
-        (2.., 1) if task.len <= sizes.longest_short_row => lowest::kernel(task, sizes.lowest),
-        (_, 1) => one_dimensional::kernel(task, sizes.one_dimensional),
-        (2.., _)
-            if batch <= sizes.largest_small_batch
-                && (spare == 0 || batch + spare * task.columns <= sizes.middle) =>
-        {
-            middle::kernel(task, sizes.middle)
+    let strategy = Strategy::choose(task, &sizes);
+    let grid = strategy.grid(task)?;
+    Ok(strategy.kernel(task, &sizes, grid))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strategy {
+    OneDimensional,
+    Lowest,
+    Middle,
+    Highest,
+}
+
+impl Strategy {
+    fn choose(task: &Task, sizes: &Sizes) -> Self {
+        let batch = task.len * task.columns;
+        let spare = task.settings.scan.spare_rows(task.len);
+        let is_small_batch = batch <= sizes.largest_small_batch
+            && (spare == 0 || batch + spare * task.columns <= sizes.middle);
+        match (task.batches, task.columns) {
+            (2.., 1) if task.len <= sizes.longest_short_row => Self::Lowest,
+            (_, 1) => Self::OneDimensional,
+            (2.., _) if is_small_batch => Self::Middle,
+            _ => Self::Highest,
         }
-        _ => highest::kernel(task, sizes.highest),
+    }
+
+    /// Barriers need a union. A strategy with none can use any number of clusters.
+    fn grid(self, task: &Task) -> Result<Grid, InputError> {
+        match self {
+            Self::OneDimensional => Grid::new(task, task.largest_union(), task.largest_union()),
+            Self::Lowest | Self::Middle | Self::Highest => Grid::new(task, 1, task.clusters),
+        }
+    }
+
+    fn kernel(self, task: &Task, sizes: &Sizes, grid: Grid) -> Kernel {
+        match self {
+            Self::OneDimensional => one_dimensional::kernel(task, sizes.one_dimensional, grid),
+            Self::Lowest => lowest::kernel(task, sizes.lowest, grid),
+            Self::Middle => middle::kernel(task, sizes.middle, grid),
+            Self::Highest => highest::kernel(task, sizes.highest, grid),
+        }
     }
 }
 
-/// The cores of a strategy with no barriers, which can use any number of clusters.
-fn independent_cores(task: &Task) -> (Launch, usize) {
-    let [union, clusters] = faults::union_and_clusters(task, [1, task.clusters]);
-    let cores = clusters * CLUSTER_CORES;
-    (Launch::union(union, cores), cores)
+/// The tasks of a launch, and the tensors that they are given.
+struct Grid {
+    builder: Builder,
+    /// How many compute cores it has.
+    cores: usize,
+    x: Region,
+    y: Region,
+    /// How a core addresses some rows of a tensor.
+    rows_of: fn(Region, Range<usize>) -> Region,
+}
+
+impl Grid {
+    fn new(task: &Task, union: usize, clusters: usize) -> Result<Self, InputError> {
+        let cores = clusters * CLUSTER_CORES;
+        let (builder, x, y) = task.begin(Launch::union(union, cores))?;
+        Ok(Self { builder, cores, x, y, rows_of: Region::slice })
+    }
 }
 
 /// The compute cores of a launch, each after the number of its task.
@@ -55,20 +99,21 @@ fn compute_cores(builder: &Builder) -> Vec<(usize, Core)> {
 fn method(builder: &mut Builder, core: Core, dtype: DType, tile: usize) -> Method {
     let scratch = (dtype != DType::F32)
         .then(|| builder.alloc(core, Memory::Nram, "f32 scratch", DType::F32, &[tile]));
-    Method { scratch, flaw: None }
+    Method::new(scratch)
 }
 
 /// Items that go to the cores in turn, a full load at a time.
 #[derive(Clone, Copy)]
 struct Deal {
     items: usize,
+    /// At least 1.
     load: usize,
     cores: usize,
 }
 
 impl Deal {
     fn busy_cores(self) -> usize {
-        self.items.div_ceil(self.load.max(1)).min(self.cores)
+        self.items.div_ceil(self.load).min(self.cores)
     }
 
     /// A loop over the loads of one core.
@@ -78,9 +123,6 @@ impl Deal {
         core: usize,
         body: impl Fn(&mut Stream, Range<usize>) + Send + Sync + 'static,
     ) {
-        if self.load == 0 {
-            return faults::divide_by_zero(stream);
-        }
         let trips = self.items.div_ceil(self.load).saturating_sub(core).div_ceil(self.cores);
         stream.repeat(trips, move |stream, trip| {
             let start = (trip * self.cores + core) * self.load;

@@ -2,7 +2,6 @@
 
 use tileproof_tensor::DType;
 
-use crate::kernels::faults::Fault;
 use crate::kernels::mlu::Task;
 use crate::program::target::Memory;
 
@@ -42,18 +41,13 @@ impl Sizes {
         let scaled = |limit: usize, default: usize| {
             (limit as u128 * tile(default) as u128 / default as u128) as usize
         };
-        let [longest_row, largest_batch] = if task.switch.has(Fault::FloatLimits) {
-            [paired / lanes(DType::F32), 2 * paired]
-        } else {
-            [paired / lanes(task.dtype), single]
-        };
         Self {
             one_dimensional: tile(units * TILE_PER_UNIT),
             lowest: tile(paired),
             highest: tile(paired),
             middle: tile(single),
-            longest_short_row: scaled(LONGEST_SHORT_ROW.min(longest_row), paired),
-            largest_small_batch: scaled(LARGEST_SMALL_BATCH.min(largest_batch), single),
+            longest_short_row: scaled(LONGEST_SHORT_ROW.min(paired / lanes(task.dtype)), paired),
+            largest_small_batch: scaled(LARGEST_SMALL_BATCH.min(single), single),
         }
     }
 }

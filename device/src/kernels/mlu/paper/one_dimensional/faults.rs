@@ -2,13 +2,13 @@
 
 use super::rounds::Rounds;
 use super::tile::{Buffer, RUNS};
-use super::{Cluster, Exchange, Worker};
+use super::{Cluster, Exchange, Union, Worker};
 use crate::kernels::faults::Fault::{
-    self, LostLastCarry, OffsetsInOutput, SkippedBarrier, StaleCarry, UnclearedCarry,
+    self, FixedTile, LostLastCarry, OffsetsInOutput, SkippedBarrier, StaleCarry, UnclearedCarry,
+    WrongElementSize,
 };
-use crate::kernels::mlu::Task;
-use crate::kernels::mlu::faults::trusts_its_tile;
-use crate::kernels::mlu::paper::method;
+use crate::kernels::mlu::paper::{Grid, method};
+use crate::kernels::mlu::{Kernel, Task};
 use crate::program::Function::Convert;
 use crate::program::target::Memory;
 use crate::program::{Barrier, Builder, Core, Region, Stream};
@@ -17,31 +17,61 @@ use crate::program::{Barrier, Builder, Core, Region, Stream};
 const TILE: usize = 36_864;
 const SECOND_HALF: usize = 8 * TILE;
 
-pub(super) fn fixed_tile(task: &Task) -> Option<usize> {
-    trusts_its_tile(task).then_some(TILE)
+/// The steps of [`super::kernel`], with each part spoiled before it is used.
+pub(in crate::kernels::mlu::paper) fn kernel(
+    fault: Fault,
+    task: &Task,
+    tile: usize,
+    grid: Grid,
+) -> Kernel {
+    let is_fixed = fault == FixedTile && task.settings.tile.is_none();
+    let mut union = Union::new(task, if is_fixed { TILE } else { tile }, grid);
+    if fault == WrongElementSize {
+        let axes = [(task.batches, task.len * 4 / task.dtype.size()), (task.len, 1)];
+        union.x = union.x.strided(0, &axes);
+        union.y = union.y.strided(0, &axes);
+    }
+    for cores in union.builder.cores().chunk_by(|a, b| a.cluster() == b.cluster()) {
+        let cluster = union.cluster(cores[0]);
+        for &core in cores {
+            let Some(number) = core.task() else {
+                union.each_round(core, move |stream, round, y, _| {
+                    cluster.memory_core_round(stream, round, y)
+                });
+                continue;
+            };
+            let buffers = if is_fixed {
+                fixed_buffers(&mut union.builder, core, task, union.rounds)
+            } else {
+                Buffer::pair(&mut union.builder, core, task.dtype, tile)
+            };
+            let worker = Worker::new(task, cluster, number, buffers);
+            union.each_round(core, move |stream, round, y, x| {
+                let values = worker.scan_tile(stream, round, x);
+                worker.add_core_offset(stream, round, values);
+                worker.add_faulty_cluster_offset(fault, stream, round, y, values);
+                worker.store(stream, round, y, values);
+            });
+        }
+    }
+    union.finish()
 }
 
 /// The published kernel declares no buffers, so these are only as long as the launch uses them.
-pub(super) fn fixed_buffers(
-    builder: &mut Builder,
-    core: Core,
-    task: &Task,
-    rounds: Rounds,
-) -> Option<[Buffer; 2]> {
-    fixed_tile(task)?;
+fn fixed_buffers(builder: &mut Builder, core: Core, task: &Task, rounds: Rounds) -> [Buffer; 2] {
     let (dtype, used) = (task.dtype, rounds.of_core(0, 0, 0).len().next_multiple_of(RUNS));
     let offsets = builder.alloc(core, Memory::Nram, "run offsets", dtype, &[RUNS]);
-    Some([0, SECOND_HALF].map(|start| {
+    [0, SECOND_HALF].map(|start| {
         let _ = builder.alloc_at(core, Memory::Nram, start, "start of a half", dtype, &[0]);
         let [tile, transposed] = ["tile", "tile, transposed"]
             .map(|name| builder.alloc(core, Memory::Nram, name, dtype, &[used]));
         Buffer { tile, transposed, offsets, method: method(builder, core, dtype, used) }
-    }))
+    })
 }
 
 impl Worker {
     /// [`add_cluster_offset`](Self::add_cluster_offset), with a fault if it is one of that step.
-    pub(super) fn add_faulty_cluster_offset(
+    fn add_faulty_cluster_offset(
         &self,
         fault: Fault,
         stream: &mut Stream,

@@ -4,79 +4,114 @@
 //! cluster, which comes through SRAM, and that of all earlier clusters and rounds, which comes
 //! through GDRAM. Every core makes every barrier call, whether or not it has a tile.
 
-mod faults;
+#[cfg(feature = "testing")]
+pub(super) mod faults;
 mod rounds;
 mod tile;
 
-use tileproof_tensor::InputError;
-
 use self::rounds::Rounds;
 use self::tile::Buffer;
-use super::faults::{rows_of, union_and_clusters};
-use crate::kernels::faults::Switch;
+use super::Grid;
 use crate::kernels::mlu::method::Sums;
 use crate::kernels::mlu::{Accumulation, Kernel, Task};
 use crate::program::Function::{Add, Convert};
 use crate::program::target::mlu::CLUSTER_CORES;
 use crate::program::target::{Memory, Pipe};
-use crate::program::{Barrier, Launch, Region, Register, Stream, Value};
+use crate::program::{Barrier, Builder, Core, Region, Register, Stream, Value};
 
-pub(super) fn kernel(task: &Task, tile: usize) -> Result<Kernel, InputError> {
-    let (tile, dtype) = (faults::fixed_tile(task).unwrap_or(tile), task.dtype);
-    let [union, clusters] = union_and_clusters(task, [task.largest_union(); 2]);
-    let (mut builder, x, y) = task.begin(Launch::union(union, clusters * CLUSTER_CORES))?;
-    let [x, y] = [x, y].map(|tensor| rows_of(task, tensor.reshape(&[task.batches, task.len])));
-    let rounds = Rounds::new(task.len, tile, clusters);
-    let [totals, offsets] = ["cluster totals", "cluster offsets"]
-        .map(|name| builder.workspace(name, dtype, &[clusters]));
-    let between_clusters = Exchange { totals, offsets };
-    let carry = builder.workspace("round carry", dtype, &[1]);
-    for cores in builder.cores().chunk_by(|a, b| a.cluster() == b.cluster()) {
-        let mut shared = |name, len| builder.alloc(cores[0], Memory::Sram, name, dtype, &[len]);
-        let staging = shared("staged results", tile.saturating_mul(CLUSTER_CORES));
-        let [totals, offsets] = ["core totals", "core offsets"].map(|n| shared(n, CLUSTER_CORES));
-        let cluster = Cluster {
-            number: cores[0].cluster(),
-            rounds,
-            staging,
-            between_cores: Exchange { totals, offsets },
-            between_clusters,
-            carry,
-        };
+pub(super) fn kernel(task: &Task, tile: usize, grid: Grid) -> Kernel {
+    let mut union = Union::new(task, tile, grid);
+    for cores in union.builder.cores().chunk_by(|a, b| a.cluster() == b.cluster()) {
+        let cluster = union.cluster(cores[0]);
         for &core in cores {
-            let worker = core.task().map(|number| Worker {
-                cluster,
-                rank: number % CLUSTER_CORES,
-                buffers: faults::fixed_buffers(&mut builder, core, task, rounds)
-                    .unwrap_or_else(|| Buffer::pair(&mut builder, core, dtype, tile)),
-                how: task.settings.scan,
-                switch: task.switch,
-            });
-            let scan_row = move |stream: &mut Stream, row| {
-                let (y, x) = (y.at(row), x.at(row));
-                stream.repeat(rounds.count(), move |stream, round| match &worker {
-                    Some(worker) => worker.round(stream, round, y, x),
-                    None => cluster.memory_core_round(stream, round, y),
+            let Some(number) = core.task() else {
+                union.each_round(core, move |stream, round, y, _| {
+                    cluster.memory_core_round(stream, round, y)
                 });
+                continue;
             };
-            match task.batches {
-                1 => scan_row(builder.stream(core), 0),
-                rows => builder.stream(core).repeat(rows, scan_row),
-            }
+            let buffers = Buffer::pair(&mut union.builder, core, task.dtype, tile);
+            let worker = Worker::new(task, cluster, number, buffers);
+            union.each_round(core, move |stream, round, y, x| worker.round(stream, round, y, x));
         }
     }
-    let path = match task.batches {
-        1 => "one-dimensional",
-        _ => "lowest dimension, one row at a time",
-    };
-    let plural = if rounds.count() == 1 { "" } else { "s" };
-    let strategy = format!(
-        "{path}, {} round{plural} of {tile} elements a core, on {} of {} cores",
-        rounds.count(),
-        rounds.busy_cores(),
-        clusters * CLUSTER_CORES
-    );
-    Ok(Kernel { program: builder.build(), strategy })
+    union.finish()
+}
+
+/// What all the clusters share.
+struct Union {
+    builder: Builder,
+    cores: usize,
+    tile: usize,
+    rows: usize,
+    /// Rows × their length, as is `y`.
+    x: Region,
+    y: Region,
+    rounds: Rounds,
+    between_clusters: Exchange,
+    carry: Region,
+}
+
+impl Union {
+    fn new(task: &Task, tile: usize, grid: Grid) -> Self {
+        let Grid { mut builder, cores, x, y, .. } = grid;
+        let clusters = cores / CLUSTER_CORES;
+        let [x, y] = [x, y].map(|tensor| tensor.reshape(&[task.batches, task.len]));
+        let [totals, offsets] = ["cluster totals", "cluster offsets"]
+            .map(|name| builder.workspace(name, task.dtype, &[clusters]));
+        let between_clusters = Exchange { totals, offsets };
+        let carry = builder.workspace("round carry", task.dtype, &[1]);
+        let rounds = Rounds::new(task.len, tile, clusters);
+        Self { builder, cores, tile, rows: task.batches, x, y, rounds, between_clusters, carry }
+    }
+
+    /// Allocates the SRAM of the cluster that `core` is in.
+    fn cluster(&mut self, core: Core) -> Cluster {
+        let dtype = self.x.dtype();
+        let mut shared = |name, len| self.builder.alloc(core, Memory::Sram, name, dtype, &[len]);
+        let staging = shared("staged results", self.tile.saturating_mul(CLUSTER_CORES));
+        let [totals, offsets] = ["core totals", "core offsets"].map(|n| shared(n, CLUSTER_CORES));
+        Cluster {
+            number: core.cluster(),
+            rounds: self.rounds,
+            staging,
+            between_cores: Exchange { totals, offsets },
+            between_clusters: self.between_clusters,
+            carry: self.carry,
+        }
+    }
+
+    /// One core's loop over the rounds of each row. `body` gets the round, and the row of `y` and `x`.
+    fn each_round(
+        &mut self,
+        core: Core,
+        body: impl Fn(&mut Stream, usize, Region, Region) + Copy + Send + Sync + 'static,
+    ) {
+        let Self { x, y, rounds, .. } = *self;
+        let scan_row = move |stream: &mut Stream, row| {
+            let [y, x] = [y, x].map(|tensor| tensor.at(row));
+            stream.repeat(rounds.count(), move |stream, round| body(stream, round, y, x));
+        };
+        match self.rows {
+            1 => scan_row(self.builder.stream(core), 0),
+            rows => self.builder.stream(core).repeat(rows, scan_row),
+        }
+    }
+
+    fn finish(self) -> Kernel {
+        let Self { cores, tile, rounds, .. } = self;
+        let path = match self.rows {
+            1 => "one-dimensional",
+            _ => "lowest dimension, one row at a time",
+        };
+        let plural = if rounds.count() == 1 { "" } else { "s" };
+        let strategy = format!(
+            "{path}, {} round{plural} of {tile} elements a core, on {} of {cores} cores",
+            rounds.count(),
+            rounds.busy_cores(),
+        );
+        Kernel { program: self.builder.build(), strategy }
+    }
 }
 
 /// Where some parties leave their totals, and one of them answers with each party's offset.
@@ -139,12 +174,23 @@ struct Worker {
     rank: usize,
     buffers: [Buffer; 2],
     how: Accumulation,
-    switch: Switch,
 }
 
 impl Worker {
+    fn new(task: &Task, cluster: Cluster, number: usize, buffers: [Buffer; 2]) -> Self {
+        Self { cluster, rank: number % CLUSTER_CORES, buffers, how: task.settings.scan }
+    }
+
     fn round(&self, stream: &mut Stream, round: usize, y: Region, x: Region) {
-        let Cluster { number, rounds, staging, .. } = self.cluster;
+        let values = self.scan_tile(stream, round, x);
+        self.add_core_offset(stream, round, values);
+        self.add_cluster_offset(stream, round, values);
+        self.store(stream, round, y, values);
+    }
+
+    /// The running totals of this core's share of a round, if it has one.
+    fn scan_tile(&self, stream: &mut Stream, round: usize, x: Region) -> Option<Region> {
+        let Cluster { number, rounds, .. } = self.cluster;
         let share = rounds.of_core(round, number, self.rank);
         let buffer = self.buffer(round);
         if round == 0 {
@@ -157,15 +203,15 @@ impl Worker {
             stream.step("prefetch");
             self.start_load(stream, round + 1, x);
         }
-        let values = (!share.is_empty()).then(|| buffer.scan(stream, self.how, share.len()));
-        self.add_core_offset(stream, round, values);
-        match self.switch.fault() {
-            None => self.add_cluster_offset(stream, round, values),
-            Some(fault) => self.add_faulty_cluster_offset(fault, stream, round, y, values),
-        }
+        (!share.is_empty()).then(|| buffer.scan(stream, self.how, share.len()))
+    }
+
+    fn store(&self, stream: &mut Stream, round: usize, y: Region, values: Option<Region>) {
         // Only the last round has idle cores, and it has no more barriers.
         let Some(values) = values else { return };
-        buffer.method.finish(stream, values, Sums::unshifted(values));
+        let Cluster { number, rounds, staging, .. } = self.cluster;
+        let share = rounds.of_core(round, number, self.rank);
+        self.buffer(round).method.finish(stream, values, Sums::unshifted(values));
         stream.step("store");
         if rounds.is_last(round) {
             stream.copy(y.slice(share), values);
