@@ -32,7 +32,8 @@ pub struct Bulk {
 
 impl Default for Bulk {
     fn default() -> Self {
-        let (bounds, zeros) = ([0.0; Run::MAX_LEN], [0; Run::MAX_LEN]);
+        let bounds = [0.0; Run::MAX_LEN];
+        let zeros = [0; Run::MAX_LEN];
         Self {
             bounds,
             loads: zeros,
@@ -51,8 +52,11 @@ impl Bulk {
     #[inline(always)]
     pub fn measure<T: Real>(&mut self, run: &Run, actual: &[T]) -> bool {
         let len = actual.len();
-        let (rounded, high, low) = (&run.rounded[..len], &run.high[..len], &run.low[..len]);
-        let (bounds, loads) = (&self.bounds[..len], &mut self.loads[..len]);
+        let rounded = &run.rounded[..len];
+        let high = &run.high[..len];
+        let low = &run.low[..len];
+        let bounds = &self.bounds[..len];
+        let loads = &mut self.loads[..len];
         let mut max_abs_error = 0_u64;
         for i in 0..len {
             let value = Value { rounded: rounded[i], high: high[i], low: low[i] };
@@ -71,8 +75,9 @@ impl Bulk {
             *steps = steps_between(actual.widen(), rounded, T::FORMAT);
             max_steps = max_steps.max(*steps);
         }
-        (self.len, self.max_steps, self.max_abs_error) =
-            (len, max_steps, f64::from_bits(max_abs_error));
+        self.len = len;
+        self.max_steps = max_steps;
+        self.max_abs_error = f64::from_bits(max_abs_error);
         greatest(loads) < 1.0_f32.to_bits()
             && self.max_abs_error.is_finite()
             && max_steps < u32::MAX
@@ -92,7 +97,8 @@ impl Bulk {
     /// Adds the run to the tally's counts and maxima.
     #[inline(always)]
     pub fn count(&self, tally: &mut Tally) {
-        let (steps, most) = (&self.steps[..self.len], self.max_steps);
+        let steps = &self.steps[..self.len];
+        let most = self.max_steps;
         let mut left = count_above(steps, 0);
         for (count, &top) in tally.histogram.iter_mut().zip(&Bucket::TOPS).skip(1) {
             let further = if (top as u32) < most { count_above(steps, top as u32) } else { 0 };
@@ -113,9 +119,13 @@ impl Bulk {
         tally: &mut Tally,
         show: &dyn Fn(&mut Tally, usize),
     ) {
-        let (sheet, loads) = (tally.survey.sheet, &self.loads[..self.len]);
-        let (origin, inner) = ([run.line, run.coordinate], usize::from(!run.is_across));
-        let (outer, width, height) = (1 - inner, run.row_len, loads.len() / run.row_len);
+        let sheet = tally.survey.sheet;
+        let loads = &self.loads[..self.len];
+        let origin = [run.line, run.coordinate];
+        let inner = usize::from(!run.is_across);
+        let outer = 1 - inner;
+        let width = run.row_len;
+        let height = loads.len() / run.row_len;
         let place = |row: usize, at: usize| {
             let [down, along] = if run.is_across { [at, row] } else { [row, at] };
             [run.line + down, run.coordinate + along]
@@ -140,7 +150,8 @@ impl Bulk {
             }
             let shared = shared.min(mildest);
             // This loop has no call, so what it reads of the tally stays in registers.
-            let (mut map, mut notable) = (std::mem::take(&mut tally.survey.map), 0);
+            let mut map = std::mem::take(&mut tally.survey.map);
+            let mut notable = 0;
             for piece in pieces(origin[inner], width, sheet.uniform_len(inner)) {
                 let top = greatest(&tops[piece.clone()]);
                 let cell = &mut map[sheet.cell(place(rows.start, piece.start))];

@@ -61,7 +61,8 @@ pub fn audit_matmul(
 ) -> Result<(Report, f64), InputError> {
     let (own, own_assumptions) = own.unzip();
     let checked = CheckedMatmul::new(matmul)?;
-    let (format, n) = (checked.out, checked.layout.n);
+    let format = checked.out;
+    let n = checked.layout.n;
     check_actual(actual, &[checked.m, n], format)?;
     let demand = if own.is_some() { Demand::Own } else { options.demand(&GRADES)? };
     let arithmetic = options.arithmetic(format)?;
@@ -107,7 +108,8 @@ pub fn audit_matmul(
         is_trivial: &|_| is_no_better_than_zeros(expected, judged, largest_error),
     };
     let particular = own_assumptions.unwrap_or_else(|| assumptions(&checked, arithmetic, options));
-    let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
+    let assumptions = particular.into_iter().chain(common_assumptions());
+    let largest = tally.own.0;
     let mut report = report(&subject, tally, assumptions.collect());
     report.survey.groups = checked.groups.iter().map(|group| group.rows.start).collect();
     let fails = |group: &&Group| violations.count_in(group.rows.start * n..group.rows.end * n) > 0;
@@ -175,8 +177,11 @@ impl MatmulAudit<'_> {
     fn sift<T: Real>(&self, run: &Run, range: Range<usize>, may_be_too_wide: bool) -> [u8; SIFTED] {
         let actual = &self.actual.values::<T>().unwrap_or_default()
             [run.row * self.matmul.layout.n + run.first_column..];
-        let (mut marks, bound, token_scale) = ([0; SIFTED], self.bound, run.token_scale.into());
-        let (actual, scales) = (&actual[range.clone()], &run.scales[range.clone()]);
+        let mut marks = [0; SIFTED];
+        let bound = self.bound;
+        let token_scale = run.token_scale.into();
+        let actual = &actual[range.clone()];
+        let scales = &run.scales[range.clone()];
         let [rounded, estimates, sums] =
             [run.rounded, run.estimates, run.sums].map(|all| &all[range.clone()]);
         self.simd.run(
@@ -202,16 +207,21 @@ impl MatmulAudit<'_> {
     }
 
     fn judge_one(&self, run: &Run, i: usize, tally: &mut Tally) {
-        let (row, column, format) = (run.row, run.first_column + i, self.matmul.out);
+        let row = run.row;
+        let column = run.first_column + i;
+        let format = self.matmul.out;
         let position = row * self.matmul.layout.n + column;
-        let (mut value, actual) = (run.value(i), self.actual.get(position));
-        let (y, factors) = (value.high, factors(run, i));
+        let mut value = run.value(i);
+        let actual = self.actual.get(position);
+        let y = value.high;
+        let factors = factors(run, i);
         let bound = || self.bound.at(factors);
         if self.needs_exact_values
             && !is_same(actual, value.rounded)
             && excess(value, actual, format) <= bound() + y.abs() * ESTIMATE_ERROR
         {
-            let (activation, scale) = (self.matmul.activation, run.scales[i]);
+            let activation = self.matmul.activation;
+            let scale = run.scales[i];
             value = gmm::exact_value(run.sums[i], scale, run.token_scale, activation, format);
         }
         let scaled = factors.sum * factors.scale;
@@ -243,7 +253,8 @@ fn assumptions(
     arithmetic: Arithmetic,
     options: &AuditOptions,
 ) -> Vec<String> {
-    let (compute, exp_ulp) = (arithmetic.format(), options.exp_ulp);
+    let compute = arithmetic.format();
+    let exp_ulp = options.exp_ulp;
     let mut assumptions = vec![format!(
         "The kernel's integer sum is exact. It scales and applies `{}` in {compute} or better, \
          rounding to nearest with no overflow, and rounds once to {}.",

@@ -128,7 +128,8 @@ impl Judge {
             ..Observation::default()
         };
         let mut limit_error = |bound| {
-            (seen.error, seen.bound) = (excess, bound);
+            seen.error = excess;
+            seen.bound = bound;
             seen.violates = !is_inside(excess, bound);
             let is_plain = excess == 0.0 || excess.is_infinite();
             seen.load = if is_plain { excess } else { excess / bound };
@@ -145,7 +146,8 @@ impl Judge {
     #[inline]
     fn limit_steps(&self, seen: &mut Observation, limit: f64) {
         let step = if seen.expected.is_finite() { self.format.ulp(seen.expected) } else { 0.0 };
-        (seen.error, seen.bound) = (seen.abs_error(), limit * step);
+        seen.error = seen.abs_error();
+        seen.bound = limit * step;
         seen.violates = seen.ulp > limit;
         // A limit of 0 acts as half a step, so that the load still ranks the elements.
         seen.load = seen.ulp / limit.max(0.5);

@@ -124,7 +124,8 @@ fn audit_with(
     };
     let particular =
         own.map_or_else(|| assumptions(arithmetic, format, options), |own| own.assumptions.clone());
-    let (assumptions, largest) = (particular.into_iter().chain(common_assumptions()), tally.own.0);
+    let assumptions = particular.into_iter().chain(common_assumptions());
+    let largest = tally.own.0;
     let mut report = report(&subject, tally, assumptions.collect());
     if report.verdict == Verdict::Fail && options.diagnoses {
         let expected = &expected;
@@ -171,7 +172,8 @@ impl ScanAudit<'_> {
         (0..run.high.len()).step_by(run.row_len).flat_map(move |start| {
             let first = self.place(run, start);
             (0..run.row_len).map(move |i| {
-                let (row, column) = (first.row + i * down, first.column + i * along);
+                let row = first.row + i * down;
+                let column = first.column + i * along;
                 let order = [self.lines.coordinate(column), row];
                 Place { position: first.position + i * apart, row, column, order }
             })
@@ -189,7 +191,9 @@ impl ScanAudit<'_> {
 
     fn judge_each(&self, run: &Run, tally: &mut Tally) {
         self.places(run).enumerate().for_each(|(i, place)| {
-            let (value, position, step) = (run.value(i), place.position, place.order[0]);
+            let value = run.value(i);
+            let position = place.position;
+            let step = place.order[0];
             let own = self.own.filter(|_| value.high.is_finite()).map_or(0.0, |own| {
                 tally.allow_own((own.at)(position, self.lines.terms(step), value.high), value.high)
             });
@@ -206,7 +210,8 @@ impl ScanAudit<'_> {
         let Some(simd) = self.simd else { return false };
         let actual = self.gather::<T>(run);
         let show = |tally: &mut Tally, i: usize| {
-            let (place, value) = (self.place(run, i), run.value(i));
+            let place = self.place(run, i);
+            let value = run.value(i);
             let bound = |grade| self.bound(grade, place.order[0]).at(value.high);
             tally.show(&self.judge.observe(place, value, actual[i].widen(), bound).0);
         };
@@ -232,13 +237,15 @@ impl ScanAudit<'_> {
 
     /// The kernel's results where the run lies.
     fn gather<T: Real>(&self, run: &Run) -> Cow<'_, [T]> {
-        let (all, len) = (self.actual.values::<T>().unwrap_or_default(), run.high.len());
-        let ([first, last], stride) =
-            ([0, len - 1].map(|i| self.place(run, i).position), self.lines.stride);
+        let all = self.actual.values::<T>().unwrap_or_default();
+        let len = run.high.len();
+        let [first, last] = [0, len - 1].map(|i| self.place(run, i).position);
+        let stride = self.lines.stride;
         if last - first == len - 1 {
             return Cow::Borrowed(&all[first..=last]);
         }
-        let (rows, mut gathered) = (all[first..=last].chunks(stride), Vec::with_capacity(len));
+        let rows = all[first..=last].chunks(stride);
+        let mut gathered = Vec::with_capacity(len);
         if run.is_across {
             rows.for_each(|row| gathered.extend_from_slice(&row[..run.row_len]));
         } else {

@@ -72,7 +72,8 @@ impl Sums<[f64; LANES]> {
     fn add<T: Real>(&mut self, expected: &[T; LANES], actual: &[T; LANES], counts: &mut Counts) {
         // Such a pair is finite, and is in neither count by a margin above these roundings.
         let is_near = |(expected, actual): (&T, &T)| {
-            let (expected, actual) = (expected.widen() as f32, actual.widen() as f32);
+            let expected = expected.widen() as f32;
+            let actual = actual.widen() as f32;
             (actual - expected).abs() - 9e-6 * expected.abs() <= 0.0
         };
         if expected.iter().zip(actual).fold(true, |all, pair| all & is_near(pair)) {
@@ -90,10 +91,14 @@ impl Sums<[f64; LANES]> {
         counts: &mut Counts,
     ) {
         let cutoff = diff3_cutoff(T::FORMAT);
-        let (mut over, mut not_close, mut rare) = (0_u64, 0_u64, 0_u64);
-        let (mut max_relative, diff3) = (counts.max_relative.to_bits(), counts.diff3);
+        let mut over = 0_u64;
+        let mut not_close = 0_u64;
+        let mut rare = 0_u64;
+        let mut max_relative = counts.max_relative.to_bits();
+        let diff3 = counts.diff3;
         for lane in 0..LANES {
-            let (expected, actual) = (expected[lane].widen(), actual[lane].widen());
+            let expected = expected[lane].widen();
+            let actual = actual[lane].widen();
             let is_finite = NEAR | (expected.abs() <= f64::MAX) & (actual.abs() <= f64::MAX);
             let (error, size) =
                 if is_finite { ((actual - expected).abs(), expected.abs()) } else { (0.0, 0.0) };
@@ -143,7 +148,8 @@ impl Sums {
 impl Counts {
     fn add_rare(&mut self, expected: f64, actual: f64, diff3_cutoff: f64) {
         if expected.is_finite() && actual.is_finite() {
-            let (error, size) = ((actual - expected).abs(), expected.abs());
+            let error = (actual - expected).abs();
+            let size = expected.abs();
             self.diff3 = self.diff3.max(error / diff3_divisor(size, diff3_cutoff));
         } else {
             self.non_finite += 1;
@@ -166,8 +172,8 @@ impl Counts {
 
 fn sums<T: Real>(expected: &[T], actual: &[T], simd: Simd) -> (Sums, Counts) {
     let of_chunk = |(expected, actual): (&[T], &[T])| {
-        let ((expected, expected_rest), (actual, actual_rest)) =
-            (expected.as_chunks(), actual.as_chunks());
+        let (expected, expected_rest) = expected.as_chunks();
+        let (actual, actual_rest) = actual.as_chunks();
         // A pair of zeros adds nothing.
         let last = [expected_rest, actual_rest].map(|rest| {
             std::array::from_fn(|i| rest.get(i).copied().unwrap_or(T::from_rounded(0.0)))
@@ -176,7 +182,8 @@ fn sums<T: Real>(expected: &[T], actual: &[T], simd: Simd) -> (Sums, Counts) {
             #[inline(always)]
             || {
                 // As locals, they cannot overlap the tensors, and so the loop is vectorised.
-                let (mut sums, mut counts) = (Sums::zeros(), Counts::default());
+                let mut sums = Sums::zeros();
+                let mut counts = Counts::default();
                 for (expected, actual) in expected.iter().zip(actual).chain([(&last[0], &last[1])])
                 {
                     sums.add(expected, actual, &mut counts);
@@ -212,7 +219,8 @@ pub fn measure(
     let diff1 = cambricon(sums.error / (sums.size + CAMBRICON_EPSILON));
     let diff2 = cambricon((sums.error_squared / (sums.size_squared + CAMBRICON_EPSILON)).sqrt());
 
-    let (mere, mare) = (sums.relative / count + unmatched, counts.max_relative + unmatched);
+    let mere = sums.relative / count + unmatched;
+    let mare = counts.max_relative + unmatched;
     let ascend_limit = match format {
         Format::F16 => Some(1.0 / 1024.0),
         Format::BF16 => Some(1.0 / 128.0),
@@ -287,11 +295,12 @@ mod tests {
     }
 
     #[test]
-    fn one_stray_element_counts_wherever_it_lies() {
+    fn one_wrong_element_counts_wherever_it_lies() {
         for at in [0, LANES - 1, LANES, 3 * LANES + 5] {
-            let with = |stray: f32| {
-                let (expected, mut actual) = ([2.0; 4 * LANES - 9], [2.0; 4 * LANES - 9]);
-                actual[at] = stray;
+            let with = |wrong: f32| {
+                let expected = [2.0; 4 * LANES - 9];
+                let mut actual = [2.0; 4 * LANES - 9];
+                actual[at] = wrong;
                 of(&expected, &actual)
             };
             let near = with(2.0 + 1.0 / 65_536.0);

@@ -59,7 +59,9 @@ impl Borders {
 
     /// Those inside `1..len` that are `apart` or more from the last one kept, and how many there are in all.
     fn thinned(&self, len: usize, apart: f64) -> (Vec<usize>, usize) {
-        let (mut kept, mut all, apart) = (Vec::<usize>::new(), 0, (apart.ceil() as usize).max(1));
+        let mut kept = Vec::<usize>::new();
+        let mut all = 0;
+        let apart = (apart.ceil() as usize).max(1);
         for Run { within, step } in &self.0 {
             let from = |least: usize| {
                 within.start + least.saturating_sub(within.start).next_multiple_of(*step)
@@ -142,8 +144,10 @@ impl Frame<'_> {
         let (kept, all) = borders.thinned(self.sheet.columns, apart);
         let has_steps = !is_tall || kept.windows(2).all(|pair| pair[1] - pair[0] >= fold);
         for &at in &kept {
-            let (x, top) = ((at % fold) as f64 * width, (at / fold) as f64 * height);
-            let (bottom, right) = (top + height, fold as f64 * width);
+            let x = (at % fold) as f64 * width;
+            let top = (at / fold) as f64 * height;
+            let bottom = top + height;
+            let right = fold as f64 * width;
             let _ = match has_steps {
                 true if at % fold == 0 => write!(path, "M0 {top:.1}H{right:.1}"),
                 true => write!(path, "M0 {bottom:.1}H{x:.1}V{top:.1}H{right:.1}"),

@@ -156,10 +156,12 @@ pub fn heat_map(report: &Report, tiles: Option<&Grid>) -> Option<HeatMap> {
     if report.judged == 0 {
         return None;
     }
-    let (sheet, loads) = (&report.survey.sheet, &report.survey.map);
+    let sheet = &report.survey.sheet;
+    let loads = &report.survey.map;
     let [rows, columns] = sheet.map_size;
     let height = MAP_HEIGHT.min(40.0 * rows as f64);
-    let (cell_width, cell_height) = (WIDTH / columns as f64, height / rows as f64);
+    let cell_width = WIDTH / columns as f64;
+    let cell_height = height / rows as f64;
     let shade = |load: &f32| SHADES.iter().filter(|(top, _)| top < load).count();
 
     // Folding leaves cells past the last element, which stay blank.
@@ -180,13 +182,15 @@ pub fn heat_map(report: &Report, tiles: Option<&Grid>) -> Option<HeatMap> {
     }
 
     let centre = |(cell, _): (usize, &f32)| {
-        let (row, column) = ((cell / columns) as f64, (cell % columns) as f64);
+        let row = (cell / columns) as f64;
+        let column = (cell % columns) as f64;
         [unit((column + 0.5) * cell_width), unit((row + 0.5) * cell_height)]
     };
     let violating = || loads.iter().enumerate().filter(|(_, load)| **load > 1.0);
     let has_rings = violating().count() <= MAX_RINGS;
 
-    let (mut axes, mut extents) = (axis_names(sheet), [sheet.rows, sheet.columns]);
+    let mut axes = axis_names(sheet);
+    let mut extents = [sheet.rows, sheet.columns];
     let mut caption = match cell_rows * cell_columns {
         1 => "Each cell is one element.".to_owned(),
         _ => format!("Each cell shows the worst of {cell_rows} × {cell_columns} elements."),

@@ -134,7 +134,8 @@ impl Sheet {
         last: [usize; 2],
     ) -> impl Iterator<Item = [usize; 2]> + use<> {
         let along = |axis: usize, least: usize| {
-            let (step, end) = (1 << self.bin_shifts[axis], last[axis] + 1);
+            let step = 1 << self.bin_shifts[axis];
+            let end = last[axis] + 1;
             let start = if first[1 - axis] == 0 {
                 first[axis].max(least).next_multiple_of(step)
             } else {
@@ -155,7 +156,8 @@ impl Sheet {
     #[inline(always)]
     pub fn cell(&self, [row, column]: [usize; 2]) -> usize {
         let fold = self.fold_shift.unwrap_or(usize::BITS - 1);
-        let (row, column) = (row + (column >> fold), column & ((1 << fold) - 1));
+        let row = row + (column >> fold);
+        let column = column & ((1 << fold) - 1);
         (row >> self.cell_shifts[0]) * self.map_size[1] + (column >> self.cell_shifts[1])
     }
 }

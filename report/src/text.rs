@@ -103,7 +103,8 @@ impl Report {
     /// The verdict and its reason, in a sentence or two.
     #[doc(hidden)]
     pub fn summary(&self) -> String {
-        let (judged, demand) = (count(self.judged), self.demand());
+        let judged = count(self.judged);
+        let demand = self.demand();
         match self.verdict {
             _ if self.judged + self.unjudged == 0 => "The output is empty.".to_owned(),
             _ if self.judged == 0 => "No row belongs to a group, so nothing was judged.".to_owned(),
@@ -319,11 +320,13 @@ pub fn wrapped(f: &mut fmt::Formatter<'_>, bullet: &str, text: &str) -> fmt::Res
         is_quoted ^= c == '`';
         c == ' ' && !is_quoted
     });
-    let (mut line, mut gap) = (bullet.to_owned(), "");
+    let mut line = bullet.to_owned();
+    let mut gap = "";
     for word in words {
         if !gap.is_empty() && line.chars().count() + word.chars().count() >= WIDTH {
             writeln!(f, "{line}")?;
-            (line, gap) = (" ".repeat(bullet.len()), "");
+            line = " ".repeat(bullet.len());
+            gap = "";
         }
         line = line + gap + word;
         gap = " ";

@@ -30,7 +30,8 @@ impl GroupedMatmul {
                 "the launch is for other groups or operands ({problem}) than these ({posed})"
             )));
         }
-        let (activation, has_token_scale) = (checked.activation, checked.pertoken_scale.is_some());
+        let activation = checked.activation;
+        let has_token_scale = checked.pertoken_scale.is_some();
         let bound = EpilogueBound::on_ascend(
             options.arithmetic()?,
             options.primitives.div_ulp,
@@ -50,7 +51,8 @@ impl GroupedMatmul {
     /// The page of a run of this launch, with its tiles on the heat map.
     #[doc(hidden)]
     pub fn run_to_html(&self, run: &RunReport, provenance: &Provenance) -> String {
-        let (groups, sheet) = (&run.audit.survey.groups, &run.audit.survey.sheet);
+        let groups = &run.audit.survey.groups;
+        let sheet = &run.audit.survey.sheet;
         let tiles = Grid {
             rows: groups.subdivided(self.settings.tile_m, sheet.rows),
             columns: Borders::every(self.settings.tile_n, 0..sheet.columns),

@@ -46,5 +46,7 @@ fn set_tile(settings: &mut Settings, [m, n, k]: [usize; 3]) {
     let Settings { tile_m, tile_n, tile_k, k_steps, vector_rows, .. } = *settings;
     settings.vector_rows = (vector_rows * tile_n / n / 8 * 8).max(8);
     settings.k_steps = (k_steps * tile_k * (tile_m + tile_n) / (k * (m + n))).max(1);
-    (settings.tile_m, settings.tile_n, settings.tile_k) = (m, n, k);
+    settings.tile_m = m;
+    settings.tile_n = n;
+    settings.tile_k = k;
 }

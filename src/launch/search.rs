@@ -5,10 +5,12 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde_json::json;
+use tileproof_check::{CheckOptions, Safety, check};
+use tileproof_device::program::Program;
+use tileproof_device::timing::time;
 use tileproof_report::{MODELLED, count, list, microseconds, table};
 
 use crate::InputError;
-use crate::kernel::{CheckOptions, Program, Safety, check, time};
 use crate::refusal::refuse;
 
 /// The most instructions that a search times, over all its candidates.
@@ -78,7 +80,8 @@ impl<'a, L: Tunable> Search<'a, L> {
         search.budget = BUDGET;
         (0..PASSES).for_each(|_| pass(&mut search));
 
-        let (candidates, mut strict) = (search.timed.len(), CheckOptions::default());
+        let candidates = search.timed.len();
+        let mut strict = CheckOptions::default();
         strict.strict = true;
         search.timed.sort_by(|a, b| a.1.total_cmp(&b.1));
         let is_safe =
@@ -105,7 +108,8 @@ impl<'a, L: Tunable> Search<'a, L> {
     ) {
         let timed = self.timed.iter().filter(|(launch, _)| eligible(&launch.settings()));
         let Some((best, _)) = timed.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
-        let (best, size) = (best.settings(), best.program().estimated_instructions());
+        let size = best.program().estimated_instructions();
+        let best = best.settings();
         let changed = values.iter().map(|&value| {
             let mut settings = best;
             set(&mut settings, value);

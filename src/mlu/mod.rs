@@ -105,7 +105,9 @@ impl Tunable for Logcumsumexp {
         let Self { shape, dtype, scan, settings, .. } = self;
         let reverse = if scan.reverse { "reverse " } else { "" };
         let exclusive = if scan.exclusive { "exclusive " } else { "" };
-        let (shape, dim, device) = (Shape(shape), scan.dim, settings.device);
+        let shape = Shape(shape);
+        let dim = scan.dim;
+        let device = settings.device;
         format!("{reverse}{exclusive}logcumsumexp, {dtype} {shape} along dim {dim}, on {device}")
     }
 }

@@ -20,8 +20,8 @@ impl Logcumsumexp {
     /// Each load of the input is one tile, and every tiling is a grid of lines and indices. So the
     /// places where loads begin are all its borders.
     fn tiles(&self, lines: &Lines) -> Grid {
-        let (program, [mut rows, mut columns]) =
-            (self.program(), [BTreeSet::new(), BTreeSet::new()]);
+        let program = self.program();
+        let [mut rows, mut columns] = [BTreeSet::new(), BTreeSet::new()];
         for core in 0..program.layout().cores.len() {
             let mut cursor = program.cursor(core);
             while let Some(instruction) = cursor.peek() {

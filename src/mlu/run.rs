@@ -24,7 +24,8 @@ impl Logcumsumexp {
             || options.execute(self.program(), &[input]),
             || measure_depths(self.program()),
         );
-        let (output, depths) = (output?, depths.map_err(refuse)?);
+        let output = output?;
+        let depths = depths.map_err(refuse)?;
 
         let deepest = depths.iter().copied().fold(Depth::default(), Depth::join);
         let own = OwnBound {
@@ -54,7 +55,8 @@ impl Logcumsumexp {
         deepest: Depth,
         primitives: Primitives,
     ) -> Vec<String> {
-        let (Depth { roundings, exps, .. }, format) = (deepest, bound.sum_format());
+        let Depth { roundings, exps, .. } = deepest;
+        let format = bound.sum_format();
         vec![
             format!(
                 "Each element is held to the bound for its own depth in this program. At the \
@@ -71,7 +73,8 @@ impl Logcumsumexp {
 
 /// Where the unshifted method is accurate, and a warning if the input lies elsewhere.
 fn range_notes(input: &Tensor, range: Option<[f64; 2]>, len: usize) -> (String, Option<String>) {
-    let (dtype, len) = (input.dtype(), count(len as u64));
+    let dtype = input.dtype();
+    let len = count(len as u64);
     let advice = "The `stable` variant has no such limit.";
     let Some([low, high]) = range else {
         let statement = format!(
@@ -87,7 +90,8 @@ fn range_notes(input: &Tensor, range: Option<[f64; 2]>, len: usize) -> (String, 
     let is_outside = |x: f64| x.is_finite() && !(low..=high).contains(&x);
     let outside = (0..input.len()).filter(|&position| is_outside(input.get(position))).count();
     let warning = (outside > 0).then(|| {
-        let (outside, all) = (count(outside as u64), count(input.len() as u64));
+        let outside = count(outside as u64);
+        let all = count(input.len() as u64);
         format!("Inputs outside the accurate range, {low} to {high}: {outside} of {all}. {advice}")
     });
     (statement, warning)

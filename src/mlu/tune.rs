@@ -18,7 +18,8 @@ impl Logcumsumexp {
     pub fn tune(&self) -> Result<Tuning<Settings>, InputError> {
         let clusters = self.settings.clusters.unwrap_or(self.program().target().clusters());
         let mut balanced = self.settings;
-        (balanced.tiling, balanced.tile) = (Some(Tiling::Balanced), None);
+        balanced.tiling = Some(Tiling::Balanced);
+        balanced.tile = None;
         Search::run(self, |search| {
             search.try_all([balanced], u64::MAX);
             // Each tiling is improved apart, since either may be ahead before its settings suit it.

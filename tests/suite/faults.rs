@@ -52,7 +52,8 @@ fn inputs() -> impl Iterator<Item = Vec<u8>> {
 }
 
 fn hunt(fault: Fault) -> Result<(), String> {
-    let ((target, checks), faulty) = (expected(fault), Kernels::with(fault));
+    let (target, checks) = expected(fault);
+    let faulty = Kernels::with(fault);
     let (_, run) = KERNEL_TARGETS.into_iter().find(|&(name, _)| name == target).unwrap();
     let objection = |input: &[u8], kernels| {
         let panic = catch_unwind(|| run(input, kernels)).err()?;
@@ -99,8 +100,9 @@ fn the_docs_list_every_fault_with_its_source() {
 
 fn paper(device: Device, clusters: usize) -> Settings {
     let mut settings = Settings::default();
-    (settings.variant, settings.device, settings.clusters) =
-        (Variant::Paper, device, Some(clusters));
+    settings.variant = Variant::Paper;
+    settings.device = device;
+    settings.clusters = Some(clusters);
     settings
 }
 
@@ -118,7 +120,8 @@ fn scan_launch(
 #[test]
 fn the_checker_finds_the_published_triggers_and_passes_their_neighbours() {
     use DType::{F16, F32};
-    let (x4, mlu590) = (|clusters| paper(Device::Mlu370X4, clusters), paper(Device::Mlu590, 8));
+    let x4 = |clusters| paper(Device::Mlu370X4, clusters);
+    let mlu590 = paper(Device::Mlu590, 8);
     let triggers = [
         (NoCores, &[1, 1, 31][..], &[1, 1, 32][..], F32, x4(8)),
         (EndlessBatches, &[2, 1, 81_921], &[2, 1, 81_920], F32, x4(8)),
@@ -188,11 +191,16 @@ fn both_mlu_variants_lose_small_results_which_only_a_limit_in_ulp_rejects() {
 #[test]
 fn each_fault_of_the_matmul_spares_a_launch_that_is_nearly_its_trigger() {
     let rows = |counts: &[usize]| ascend::Problem::new(32, 32, counts, Activation::None);
-    let (mut no_tokens, mut no_bias) = (rows(&[8]), rows(&[8]));
-    (no_tokens.has_pertoken_scale, no_bias.has_bias) = (false, false);
+    let mut no_tokens = rows(&[8]);
+    let mut no_bias = rows(&[8]);
+    no_tokens.has_pertoken_scale = false;
+    no_bias.has_bias = false;
     let mut settings = ascend::Settings::default();
-    (settings.cores, settings.slots, settings.vector_rows) = (Some(1), 2, 8);
-    (settings.tile_m, settings.tile_n) = (64, 32);
+    settings.cores = Some(1);
+    settings.slots = 2;
+    settings.vector_rows = 8;
+    settings.tile_m = 64;
+    settings.tile_n = 32;
     for (fault, trigger, neighbour) in [
         (MissingBarrier, rows(&[8]), no_tokens.clone()),
         (BarrierInBranch, no_tokens, rows(&[8])),
@@ -221,7 +229,8 @@ fn verdict(fault: Fault, problem: &ascend::Problem, settings: &ascend::Settings)
 fn a_counter_overflows_only_from_the_sixteenth_tile() {
     for (fault, slots) in [(SixteenSlots, 16), (OneFlagForAll, 4)] {
         let mut settings = ascend::Settings::default();
-        (settings.cores, settings.slots) = (Some(1), slots);
+        settings.cores = Some(1);
+        settings.slots = slots;
         let verdicts = [15, 16].map(|experts| {
             let problem = ascend::Problem::new(64, 64, &vec![8; experts], Activation::None);
             verdict(fault, &problem, &settings)

@@ -103,10 +103,12 @@ impl<'a, E> Hunt<'a, E> {
         let mut trial = self.attempt(&*draft)?;
         // An error that a wide bound hides may be gross when that one element is all that matters.
         if let Trial::Undecided(report) = &trial
-            && let Some(stark) = report.worst.as_ref().and_then(|worst| draft.stark(&worst.index))
-            && let failed @ Trial::Failed(_) = self.attempt(&*stark)?
+            && let Some(spiked) =
+                report.worst.as_ref().and_then(|worst| draft.with_spike(&worst.index))
+            && let failed @ Trial::Failed(_) = self.attempt(&*spiked)?
         {
-            (draft, trial) = (stark, failed);
+            draft = spiked;
+            trial = failed;
         }
         let Trial::Failed(first) = trial else { return Ok(trial) };
         let mut finding = shrink(draft, first, &mut |draft| {

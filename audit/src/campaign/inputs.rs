@@ -81,7 +81,8 @@ impl Inputs {
         );
         matmul.pertoken_scale = self.tensor(Operand::PertokenScale);
         matmul.bias = self.tensor(Operand::Bias);
-        (matmul.activation, matmul.out_dtype) = (settings.act, settings.out_dtype);
+        matmul.activation = settings.act;
+        matmul.out_dtype = settings.out_dtype;
         matmul.group_list_type = settings.group_list_type;
         matmul.weight_format = settings.weight_format;
         Ok(matmul)

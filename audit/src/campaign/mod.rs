@@ -167,12 +167,15 @@ impl Campaign {
 
     /// Consecutive runs of cases, each worth sending to a worker.
     pub fn batches(&self) -> Vec<Range<usize>> {
-        let (mut batches, mut start, mut elements) = (Vec::new(), 0, 0);
+        let mut batches = Vec::new();
+        let mut start = 0;
+        let mut elements = 0;
         for (end, case) in (1..).zip(&self.cases) {
             elements += case.recipe.elements();
             if end - start == BATCH_CASES || elements >= BATCH_ELEMENTS || end == self.cases.len() {
                 batches.push(start..end);
-                (start, elements) = (end, 0);
+                start = end;
+                elements = 0;
             }
         }
         batches

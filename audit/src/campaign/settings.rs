@@ -44,7 +44,8 @@ impl Settings {
 
     pub(super) fn check(&self) -> Result<(), InputError> {
         let Self { random_cases, max_elements, .. } = *self;
-        let (least, most) = (Self::LEAST_ELEMENTS, Self::MOST_RANDOM_CASES);
+        let least = Self::LEAST_ELEMENTS;
+        let most = Self::MOST_RANDOM_CASES;
         if random_cases > most {
             return Err(bad_setting(format!(
                 "a campaign has at most {most} random cases, not {random_cases}; run several seeds"

@@ -29,7 +29,7 @@ pub(super) trait Draft {
     fn plainer(&self, n: usize) -> Option<Option<Box<dyn Draft>>>;
 
     /// The same shape, with data in which one input decides the output at `index`.
-    fn stark(&self, _index: &[usize]) -> Option<Box<dyn Draft>> {
+    fn with_spike(&self, _index: &[usize]) -> Option<Box<dyn Draft>> {
         None
     }
 
@@ -91,12 +91,15 @@ impl<E> Shrinker<'_, '_, E> {
         let Some(candidate) = candidate.filter(|draft| self.can_afford(draft.work())) else {
             return Ok(false);
         };
-        (self.calls, self.work) = (self.calls + 1, self.work + candidate.work());
+        self.calls = self.calls + 1;
+        self.work = self.work + candidate.work();
         let finding = (self.attempt)(&*candidate)?;
         let Some(finding) = finding.filter(|new| new.fault.stands_for(&self.finding.fault)) else {
             return Ok(false);
         };
-        (self.draft, self.finding, self.gains) = (candidate, finding, self.gains + 1);
+        self.draft = candidate;
+        self.finding = finding;
+        self.gains = self.gains + 1;
         Ok(true)
     }
 
@@ -116,7 +119,8 @@ impl<E> Shrinker<'_, '_, E> {
             self.adopt(candidate)?;
             way += 1;
         }
-        self.adopt(self.finding.fault.place().and_then(|index| self.draft.stark(index))).map(drop)
+        self.adopt(self.finding.fault.place().and_then(|index| self.draft.with_spike(index)))
+            .map(drop)
     }
 
     /// Climbs through lengths at and just past the powers of two, since a fault at a boundary need
@@ -153,7 +157,8 @@ impl<E> Shrinker<'_, '_, E> {
     fn thin(&mut self, axis: usize) -> Result<(), E> {
         let mut pieces = 2;
         while pieces <= MAX_PIECES && self.can_afford(4 * pieces * self.draft.work()) {
-            let (size, mut start) = (self.draft.extents()[axis].div_ceil(pieces), 0);
+            let size = self.draft.extents()[axis].div_ceil(pieces);
+            let mut start = 0;
             loop {
                 let extent = self.draft.extents()[axis];
                 if start >= extent || size >= extent {

@@ -12,7 +12,8 @@ use crate::interval::{is_same, is_truncation};
 
 impl Trial<'_> {
     pub(super) fn truncation(&self) -> Option<String> {
-        let (evidence, format) = (self.evidence, self.evidence.format);
+        let evidence = self.evidence;
+        let format = self.evidence.format;
         // In a wide type, a kernel's own error would hide the cast.
         let slack = |step, y: f64| match evidence.is_16_bit() {
             true => self.tolerance(step, y),
@@ -47,8 +48,9 @@ impl Trial<'_> {
 
     /// The errors are widespread, and not much larger than a tree in the storage type makes here.
     pub(super) fn tree_accumulation(&self) -> Option<String> {
-        let (evidence, report, format) =
-            (self.evidence, self.evidence.report, self.evidence.format);
+        let evidence = self.evidence;
+        let report = self.evidence.report;
+        let format = self.evidence.format;
         if !evidence.is_16_bit() || report.violations < ENOUGH_TO_TELL.max(report.judged / 100) {
             return None;
         }
@@ -80,13 +82,15 @@ impl Trial<'_> {
 
     /// Within the serial bound, but the error changes faster than a few merges can explain.
     pub(super) fn jump(&self) -> Option<String> {
-        let (evidence, lines) = (self.evidence, &self.lines);
+        let evidence = self.evidence;
+        let lines = &self.lines;
         if evidence.breaks(Grade::Serial) {
             return None;
         }
         let error = |position| evidence.actual.get(position) - evidence.expected.get(position);
         let position = evidence.violations.positions().find(|&position| {
-            let (step, y) = (lines.locate(position).1, evidence.expected.get(position));
+            let step = lines.locate(position).1;
+            let y = evidence.expected.get(position);
             let allowed = 2.0 * (self.tolerance(step, y) + evidence.format.ulp(y));
             // An inherited error shrinks with the share of the sum that it belongs to.
             let inherited = |before| error(before) * libm::exp(evidence.expected.get(before) - y);
@@ -118,15 +122,18 @@ impl Trial<'_> {
 
     /// Each result follows from the one before it, rounded to the storage type.
     fn keeps_result_in_storage_type(&self) -> bool {
-        let (format, u) = (self.evidence.format, self.evidence.format.unit_roundoff());
+        let format = self.evidence.format;
+        let u = self.evidence.format.unit_roundoff();
         // In f64 the model's own rounding is as large as the kernel's.
         let rounding = if format == Format::F64 { 1.0 } else { 0.5 };
         self.all_lines(|line| {
-            let (mut before, mut pending) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+            let mut before = f64::NEG_INFINITY;
+            let mut pending = f64::NEG_INFINITY;
             self.steps(line).all(|(_, x, actual)| {
                 let term =
                     if self.lines.exclusive { std::mem::replace(&mut pending, x) } else { x };
-                let (y, lead) = (log_add_exp(before, term), before.max(term));
+                let y = log_add_exp(before, term);
+                let lead = before.max(term);
                 let distance = (before - term).abs().min(1e3);
                 let slack =
                     rounding * format.ulp(actual) + u * (1.0 + (y - lead) * (distance + 8.0));
@@ -139,7 +146,8 @@ impl Trial<'_> {
     /// The output follows `ln Σ exp(x - shift)`, summed in `accumulator` and otherwise rounded to
     /// the storage type: within a few steps everywhere, and closely at nine violations in ten.
     fn follows_plain_sum(&self, accumulator: Format) -> bool {
-        let (evidence, format) = (self.evidence, self.evidence.format);
+        let evidence = self.evidence;
+        let format = self.evidence.format;
         let fits = |is_shifted: bool| {
             let reproduced = AtomicU64::new(0);
             let is_near = self.all_lines(|line| {
@@ -151,7 +159,8 @@ impl Trial<'_> {
                     let log =
                         libm::log(format.round(if self.lines.exclusive { before } else { sum }));
                     let y = format.round(shift + format.round(log));
-                    let (position, miss) = (self.lines.position(line, step), (y - actual).abs());
+                    let position = self.lines.position(line, step);
+                    let miss = (y - actual).abs();
                     let error = (evidence.expected.get(position) - actual).abs();
                     if evidence.violations.contains(position) && miss <= error / 4.0 {
                         reproduced.fetch_add(1, Relaxed);

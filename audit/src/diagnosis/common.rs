@@ -82,7 +82,8 @@ impl Evidence<'_> {
             (0..lines.len).position(is_wrong).map_or(0, |start| (lines.len - start) as u64)
         };
         let tails: u64 = (0..self.judged() / lines.len).into_par_iter().map(tail).sum();
-        let (wrong, right) = (self.report.violations, self.report.judged - tails);
+        let wrong = self.report.violations;
+        let right = self.report.judged - tails;
         let fits =
             wrong >= 8 && wrong * 10 >= tails * 9 && right >= self.report.judged.div_ceil(16);
         fits.then(|| self.violations.positions().next())?
@@ -120,7 +121,8 @@ impl Evidence<'_> {
             (0..tensor.len()).all(|i| format.holds(tensor.get(i)))
         };
         let is_rounding = |format: Format, position| {
-            let (y, actual) = (self.expected.get(position), self.actual.get(position));
+            let y = self.expected.get(position);
+            let actual = self.actual.get(position);
             (actual - y).abs() <= 16.0 * format.ulp(y.abs().max(1.0))
         };
         let format = [Format::BF16, Format::F16, Format::F32]

@@ -12,7 +12,8 @@ pub fn log_add_exp(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() {
         return f64::NAN;
     }
-    let (large, small) = (a.max(b), a.min(b));
+    let large = a.max(b);
+    let small = a.min(b);
     if large.is_finite() { large + libm::log1p(libm::exp(small - large)) } else { large }
 }
 
@@ -57,7 +58,8 @@ pub struct Trial<'a> {
 impl Trial<'_> {
     /// Each step of a line, with its input and its output.
     pub fn steps(&self, line: usize) -> impl Iterator<Item = (usize, f64, f64)> {
-        let (start, advance) = (self.lines.position(line, 0), self.lines.advance());
+        let start = self.lines.position(line, 0);
+        let advance = self.lines.advance();
         (0..self.lines.len).map(move |step| {
             let position = start.wrapping_add_signed(step as isize * advance);
             (step, self.input.get(position), self.evidence.actual.get(position))
@@ -104,7 +106,8 @@ impl Trial<'_> {
         let evidence = self.evidence;
         // With y known only as rounded, one step of doubt remains.
         let is_near_by = |doubt: f64, position| {
-            let (y, actual) = (evidence.expected.get(position), evidence.actual.get(position));
+            let y = evidence.expected.get(position);
+            let actual = evidence.actual.get(position);
             let tolerance = self.tolerance(self.lines.locate(position).1, y);
             y.is_finite() && (actual - y).abs() <= tolerance + doubt * evidence.format.ulp(y)
         };

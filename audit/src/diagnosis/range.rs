@@ -83,9 +83,11 @@ impl Trial<'_> {
         (is_low || (!all_finite && total > limits.ceiling - 1.0))
             && self.all_lines(|line| {
                 let shift = shift(line);
-                let (mut running, mut largest) = (Running::new(&self.lines), f64::NEG_INFINITY);
+                let mut running = Running::new(&self.lines);
+                let mut largest = f64::NEG_INFINITY;
                 self.steps(line).all(|(step, x, actual)| {
-                    let (y, before) = (running.next(x), largest);
+                    let y = running.next(x);
+                    let before = largest;
                     largest = largest.max(x);
                     let position = self.lines.position(line, step);
                     let violates = evidence.violations.contains(position);

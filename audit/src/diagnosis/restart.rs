@@ -31,7 +31,8 @@ impl Trial<'_> {
         let lines = (0..self.lines.count).into_par_iter().map(|line| self.restarts_in(line));
         let restarts = lines.try_reduce(Restarts::default, |a, b| Some(a.join(b)))?;
         let (first, last) = restarts.span?;
-        let (dim, index) = (self.lines.dim, self.lines.coordinate(first));
+        let dim = self.lines.dim;
+        let index = self.lines.coordinate(first);
         if first == last {
             return Some(format!(
                 "The scan restarts at index {index} of dim {dim}: the carry from the elements \
@@ -66,7 +67,8 @@ impl Trial<'_> {
     /// The restarts that account for a line, if any do. A restart shows at once or never, since
     /// the carry that it drops only matters less as the line goes on.
     fn restarts_in(&self, line: usize) -> Option<Restarts> {
-        let (mut running, mut restarts) = (Running::new(&self.lines), Restarts::default());
+        let mut running = Running::new(&self.lines);
+        let mut restarts = Restarts::default();
         for (step, x, actual) in self.steps(line) {
             if self.is_near(step, running.next(x), actual) {
                 continue;

@@ -83,7 +83,8 @@ const ONLY_STRICTER: &str = "The output is within the `tree` bound, which is abs
 impl Trial<'_> {
     /// The output is a correct scan, but not the one asked for.
     fn other_scans(&self) -> Vec<String> {
-        let (own, shape) = (self.lines, self.input.shape());
+        let own = self.lines;
+        let shape = self.input.shape();
         let flags = [(false, false), (true, false), (false, true), (true, true)];
         let fit = |shape: &[usize], dim: usize| {
             flags.into_iter().find_map(|(flip_direction, flip_inclusion)| {
@@ -127,7 +128,8 @@ impl Trial<'_> {
         }
         let fits = |is_late: bool| {
             self.all_lines(|line| {
-                let (mut running, mut before) = (Running::new(&self.lines), None);
+                let mut running = Running::new(&self.lines);
+                let mut before = None;
                 self.steps(line).all(|(step, x, actual)| {
                     let y = running.next(x);
                     before.replace((y, actual)).is_none_or(
@@ -213,7 +215,8 @@ impl Trial<'_> {
 
     /// After a right start comes noise: a running sum never falls, but this often does.
     fn stale_tail(&self) -> Option<String> {
-        let (evidence, lines) = (self.evidence, &self.lines);
+        let evidence = self.evidence;
+        let lines = &self.lines;
         let first = evidence.wrong_tails(lines)?;
         let falls = |&position: &usize| {
             let before = || evidence.actual.get(position.wrapping_add_signed(-lines.advance()));

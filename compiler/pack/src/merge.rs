@@ -32,7 +32,7 @@ struct Joint {
 
 /// Which of the possible joints a pass makes.
 #[derive(Clone, Copy)]
-struct Manner {
+struct JointFilter {
     /// It passes over this many at random.
     skipped_percent: u8,
     /// It passes over those with less than this share of the best one's evidence.
@@ -47,7 +47,7 @@ impl Merged {
         let mut merged =
             Self { blocks: items.iter().copied().zip(0..).collect(), joints: Vec::new() };
         let chains = random.u8(..4) > 0;
-        let manner = Manner {
+        let filter = JointFilter {
             skipped_percent: [0, 0, 3, 10][random.usize(..4)],
             caution: [0.0, 0.7][random.usize(..2)],
         };
@@ -56,13 +56,13 @@ impl Merged {
             let before = merged.blocks.len();
             meter.charge_setup(before);
             if chains {
-                merged.chain(Manner { caution: 0.0, ..manner }, convincing, random);
+                merged.chain(JointFilter { caution: 0.0, ..filter }, convincing, random);
             }
             if merged.blocks.len() == before {
-                merged.stack(manner, random);
+                merged.stack(filter, random);
             }
             if chains && merged.blocks.len() == before {
-                merged.chain(manner, 0.0, random);
+                merged.chain(filter, 0.0, random);
             }
             if merged.blocks.len() == before || meter.is_empty() {
                 break;
@@ -100,7 +100,7 @@ impl Merged {
     }
 
     /// The evidence for a pair is the length of its life.
-    fn stack(&mut self, Manner { skipped_percent, caution }: Manner, random: &mut Rng) {
+    fn stack(&mut self, JointFilter { skipped_percent, caution }: JointFilter, random: &mut Rng) {
         let mut loose = std::mem::take(&mut self.blocks);
         loose.sort_by_key(|(block, _)| {
             (block.start, block.end, Reverse(block.alignment), block.ceiling)
@@ -125,7 +125,12 @@ impl Merged {
     }
 
     /// Chains the pairs whose evidence is at least `least`.
-    fn chain(&mut self, Manner { skipped_percent, caution }: Manner, least: f64, random: &mut Rng) {
+    fn chain(
+        &mut self,
+        JointFilter { skipped_percent, caution }: JointFilter,
+        least: f64,
+        random: &mut Rng,
+    ) {
         self.blocks.sort_unstable();
         let evidence = self.evidence(random);
         let least = evidence.iter().fold(least, |least, &found| least.max(caution * found));

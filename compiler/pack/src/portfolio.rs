@@ -29,7 +29,8 @@ enum Approach {
     Window,
 }
 
-struct Lane {
+/// An approach, with its share of the nodes and what it has had so far.
+struct Account {
     approach: Approach,
     share: u64,
     spent: u64,
@@ -41,7 +42,7 @@ struct Portfolio<'a> {
     items: &'a [Item],
     rules: Rules,
     whole: Search<'a>,
-    lanes: Vec<Lane>,
+    accounts: Vec<Account>,
 }
 
 /// Places `items` under their ceilings, or proves that it cannot be done.
@@ -69,23 +70,23 @@ pub fn solve(items: &[Item], rules: Rules, random: &mut Rng, meter: &mut Meter) 
 
 impl<'a> Portfolio<'a> {
     fn new(items: &'a [Item], rules: Rules) -> Self {
-        let lanes = [
+        let accounts = [
             (Approach::Whole, 3, true),
             (Approach::Merged, 4, rules.merging),
             (Approach::Window, 1, rules.windows),
         ];
-        let lanes = (lanes.into_iter().filter(|&(_, _, is_used)| is_used))
-            .map(|(approach, share, _)| Lane { approach, share, spent: 0, turns: 0 })
+        let accounts = (accounts.into_iter().filter(|&(_, _, is_used)| is_used))
+            .map(|(approach, share, _)| Account { approach, share, spent: 0, turns: 0 })
             .collect();
-        Self { items, rules, whole: Search::new(items, rules), lanes }
+        Self { items, rules, whole: Search::new(items, rules), accounts }
     }
 
-    /// Gives one turn to the lane that is furthest behind its share.
+    /// Gives one turn to the approach that is furthest behind its share.
     fn take_turn(&mut self, random: &mut Rng, meter: &mut Meter) -> Packing {
-        self.lanes.sort_by_key(|lane| lane.spent / lane.share);
-        self.lanes[0].turns += 1;
-        let (before, rounds) = (meter.spent(), luby(self.lanes[0].turns));
-        let packing = match self.lanes[0].approach {
+        self.accounts.sort_by_key(|account| account.spent / account.share);
+        self.accounts[0].turns += 1;
+        let (before, rounds) = (meter.spent(), luby(self.accounts[0].turns));
+        let packing = match self.accounts[0].approach {
             Approach::Whole => self.whole.descend(random, meter),
             Approach::Merged => {
                 self.merge(rounds, random, meter).map_or(Packing::Undecided, Packing::Fits)
@@ -93,7 +94,7 @@ impl<'a> Portfolio<'a> {
             Approach::Window => self.widen_window(rounds, random, meter),
         };
         meter.charge_setup(self.items.len());
-        self.lanes[0].spent += meter.spent() - before;
+        self.accounts[0].spent += meter.spent() - before;
         packing
     }
 

@@ -88,12 +88,15 @@ pub fn perfect_packing(count: usize, side: u64, pinwheel_percent: u8, seed: u64)
             |&index: &usize| (tiles[index].0.end - tiles[index].0.start) as u64 * tiles[index].1;
         let largest_of_three = (0..3).map(|_| random.usize(..tiles.len())).max_by_key(area);
         let (live, size) = tiles.swap_remove(largest_of_three.unwrap_or(0));
-        let (start, end) = (live.start, live.end);
+        let start = live.start;
+        let end = live.end;
         if end - start < 3 || size < 3 {
             tiles.push((live, size));
         } else if random.u8(..100) < pinwheel_percent {
-            let (early, low) = (random.i64(start + 1..end - 1), random.u64(1..size - 1));
-            let (late, high) = (random.i64(early + 1..end), random.u64(low + 1..size));
+            let early = random.i64(start + 1..end - 1);
+            let low = random.u64(1..size - 1);
+            let late = random.i64(early + 1..end);
+            let high = random.u64(low + 1..size);
             tiles.extend([(start..late, low), (late..end, high), (early..late, high - low)]);
             tiles.extend([(early..end, size - high), (start..early, size - low)]);
         } else if random.bool() {

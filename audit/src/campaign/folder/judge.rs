@@ -56,7 +56,8 @@ pub fn audit(
     demand: Demand,
     advance: &dyn Fn(),
 ) -> Result<FolderReport, InputError> {
-    let (operator, planned) = (manifest.settings.operator, manifest.settings.demand);
+    let operator = manifest.settings.operator;
+    let planned = manifest.settings.demand;
     let demand = Demand {
         require: demand.require.or(planned.require),
         max_ulp: demand.max_ulp.or(planned.max_ulp.filter(|_| demand.require.is_none())),
@@ -71,7 +72,8 @@ pub fn audit(
     let mut trivial = Vec::new();
     let mut has_long_lines = false;
     for entry in &manifest.cases {
-        let (name, description) = (entry.name.clone(), entry.description.clone());
+        let name = entry.name.clone();
+        let description = entry.description.clone();
         // Only the first failure is shown in full.
         let diagnoses = report.first(Verdict::Fail).is_none();
         let options = AuditOptions { diagnoses, ..demand.options() };
@@ -160,7 +162,8 @@ fn find_output(named: &Path) -> Result<Option<PathBuf>, Error> {
     let mut found = EXTENSIONS.iter().map(|e| named.with_extension(e)).filter(|path| path.exists());
     match (found.next(), found.next()) {
         (Some(one), Some(other)) => {
-            let (one, other) = (one.display(), other.display());
+            let one = one.display();
+            let other = other.display();
             Err(format!("{one}: {other} could be the output too; remove the stale one").into())
         }
         (only, _) => Ok(only),

@@ -76,7 +76,8 @@ impl Manifest {
 
     /// Reads the manifest of a folder. The error names the file.
     pub fn read(folder: &Path) -> Result<Self, ManifestError> {
-        let (path, mut bytes) = (folder.join(MANIFEST), Vec::new());
+        let path = folder.join(MANIFEST);
+        let mut bytes = Vec::new();
         let read = path.metadata().and_then(|found| match found.len() {
             ..=MAX_BYTES if found.is_file() => File::open(&path)?.read_to_end(&mut bytes),
             _ => Err(std::io::Error::other("it is not a file of at most 256 MiB")),
@@ -117,7 +118,9 @@ impl Manifest {
     }
 
     fn check(&self) -> Result<(), ManifestError> {
-        let (count, listed, operator) = (self.count, self.cases.len(), self.settings.operator);
+        let count = self.count;
+        let listed = self.cases.len();
+        let operator = self.settings.operator;
         if count == 0 || count != listed {
             return Err(format!("it lists {listed} cases, but its count is {count}; restore it"));
         }

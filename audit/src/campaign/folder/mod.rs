@@ -49,9 +49,11 @@ pub fn write(
 ) -> Result<u64, Error> {
     let mut transaction = Transaction::default();
     claim(folder, &mut transaction)?;
-    let (mut cases, mut bytes) = (Vec::new(), 0);
+    let mut cases = Vec::new();
+    let mut bytes = 0;
     for case in campaign.cases() {
-        let (name, inputs) = (format!("{case:04}"), campaign.inputs(case));
+        let name = format!("{case:04}");
+        let inputs = campaign.inputs(case);
         transaction
             .create_folder(&folder.join(&name))
             .map_err(|error| cannot_create(folder, &error))?;

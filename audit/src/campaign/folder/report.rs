@@ -97,8 +97,10 @@ impl FolderReport {
 
 impl fmt::Display for FolderReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (verdict, cases) = (self.verdict().name().to_uppercase(), self.cases.len() as u64);
-        let (operator, dtype) = (self.operator.name(), self.operator.dtype());
+        let verdict = self.verdict().name().to_uppercase();
+        let cases = self.cases.len() as u64;
+        let operator = self.operator.name();
+        let dtype = self.operator.dtype();
         writeln!(f, "{verdict}: {operator}, {dtype}, {} cases in {}\n", count(cases), self.folder)?;
         let tallies = Status::ALL.iter().map(|&status| (status, self.with_status(status).count()));
         let tallies: Vec<_> = tallies.filter(|&(_, cases)| cases > 0).collect();

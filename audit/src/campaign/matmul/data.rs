@@ -114,7 +114,8 @@ fn sums(row: &[i8], weight: &[i8], n: usize) -> Vec<i32> {
 
 /// By negating columns of the weight, which holds no -128.
 fn make_first_rows_positive(draft: &mut MatmulDraft) {
-    let (k, n) = (draft.k, draft.n);
+    let k = draft.k;
+    let n = draft.n;
     for (group, rows) in draft.rows_of_groups().into_iter().enumerate() {
         let Some(row) = rows.min() else { continue };
         let weight = &mut draft.weight[group * k * n..][..k * n];
@@ -131,7 +132,8 @@ fn make_first_rows_positive(draft: &mut MatmulDraft) {
 /// All rows are one row, but for one element each. Its sums are cancelled by the bias, or if there is
 /// none, by the second half of k.
 fn cancelling(draft: &mut MatmulDraft, random: &mut Rng) {
-    let (k, n) = (draft.k, draft.n);
+    let k = draft.k;
+    let n = draft.n;
     integers(draft, random, 200.0, |random| random.i8(100..=127));
     let mut common: Vec<_> = (0..k).map(|_| random.i8(100..=124)).collect();
     (0..k / 2).for_each(|i| common[k - 1 - i] = common[i]);

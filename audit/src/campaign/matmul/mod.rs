@@ -79,7 +79,8 @@ impl Recipe {
 
     pub fn build(&self, random: &mut Rng) -> MatmulDraft {
         let Self { kernel, k, n, .. } = *self;
-        let (m, channels) = (self.m(), self.counts.len() * n);
+        let m = self.m();
+        let channels = self.counts.len() * n;
         let mut draft = MatmulDraft {
             kernel,
             m,
@@ -131,7 +132,8 @@ impl MatmulDraft {
 
     /// A sparse list names the groups that have rows first, as the vendor's operator wants.
     fn group_list(&self) -> Tensor {
-        let (counts, groups) = (self.counts.iter().map(|&count| count as i64), self.counts.len());
+        let counts = self.counts.iter().map(|&count| count as i64);
+        let groups = self.counts.len();
         match self.kernel.group_list_type {
             GroupListType::Sparse => {
                 let mut pairs: Vec<_> = (0..).zip(counts).map(<[i64; 2]>::from).collect();
@@ -178,9 +180,10 @@ fn tensor<T: Element>(shape: &[usize], values: Vec<T>) -> Tensor {
 
 impl Draft for MatmulDraft {
     fn inputs(&self) -> Inputs {
-        let (&Self { m, k, n, .. }, groups) = (self, self.counts.len());
-        let (nd, format) =
-            (WeightLayout { groups, k, n, format: WeightFormat::Nd }, self.kernel.weight_format);
+        let &Self { m, k, n, .. } = self;
+        let groups = self.counts.len();
+        let nd = WeightLayout { groups, k, n, format: WeightFormat::Nd };
+        let format = self.kernel.weight_format;
         let stored = WeightLayout { format, ..nd }.storage_shape();
         let mut tensors = vec![
             (Operand::X, tensor(&[m, k], self.x.clone())),
@@ -202,16 +205,20 @@ impl Draft for MatmulDraft {
     }
 
     fn select(&self, axis: usize, kept: &[Range<usize>]) -> Box<dyn Draft> {
-        let (&Self { k, n, .. }, groups, mut cut) = (self, self.counts.len(), self.clone());
+        let &Self { k, n, .. } = self;
+        let groups = self.counts.len();
+        let mut cut = self.clone();
         let len = kept.iter().map(Range::len).sum();
         match axis {
             0 => cut.keep_rows(kept),
             1 => {
-                (cut.weight, cut.n) = (gather(&self.weight, (n, 1), kept), len);
+                cut.weight = gather(&self.weight, (n, 1), kept);
+                cut.n = len;
                 cut.keep_channels((n, 1), kept);
             }
             2 => {
-                (cut.weight, cut.k) = (gather(&self.weight, (k, n), kept), len);
+                cut.weight = gather(&self.weight, (k, n), kept);
+                cut.k = len;
                 cut.x = gather(&self.x, (k, 1), kept);
             }
             _ => {

@@ -187,7 +187,8 @@ fn random_shape(random: &mut Rng, room: usize) -> (usize, usize, Vec<usize>) {
     let first = extent_near(random, &EDGES, (room / groups).min(2048));
     let second = extent_near(random, &EDGES, (room / groups / first).min(2048));
     let (k, n) = if random.bool() { (first, second) } else { (second, first) };
-    let (mut rows, empty) = ((room / k.max(n)).min(2048), pick(random, &[0.0, 0.3, 0.8]));
+    let mut rows = (room / k.max(n)).min(2048);
+    let empty = pick(random, &[0.0, 0.3, 0.8]);
     let mut counts: Vec<_> = (0..groups)
         .map(|group| {
             let is_empty = rows == 0 || group > 0 && random.f64() < empty;

@@ -100,13 +100,15 @@ impl Data {
                 let mask = pick(random, &[-INF, -INF, -INF, -format.max_finite(), -1e4]);
                 let share = pick(random, &[0.0, 0.1, 0.9]);
                 line.fill_with(|| if random.f64() < share { mask } else { normal(random) });
-                let (a, b) = (seam(random), seam(random));
+                let a = seam(random);
+                let b = seam(random);
                 let runs = [(0, a), (0, a), (a.min(b), a.max(b)), (a, len - 1), (0, len - 1)];
                 let (first, last) = pick(random, &runs);
                 line[first..=last].fill(mask);
             }
             Self::Extreme => {
-                let (huge, tiny) = (format.max_finite(), format.min_normal());
+                let huge = format.max_finite();
+                let tiny = format.min_normal();
                 let sizes = [huge, huge / 3.0, tiny, tiny / 16.0, 1.0, 0.0, 88.8, 104.0, 746.0];
                 line.fill_with(|| pick(random, &sizes) * pick(random, &[1.0, -1.0, -1.0]));
                 // Otherwise the largest soon hides the rest.

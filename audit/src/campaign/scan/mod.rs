@@ -57,7 +57,8 @@ impl Recipe {
         let Self { kernel, format, dim, data, .. } = *self;
         let lines = Lines::new(&self.shape, Scan::along(dim).reverse(kernel.reverse))
             .unwrap_or_else(|error| unreachable!("{error}"));
-        let (mut values, mut line) = (vec![0.0; self.elements()], vec![0.0; lines.len]);
+        let mut values = vec![0.0; self.elements()];
+        let mut line = vec![0.0; lines.len];
         let limit = format.max_finite();
         for number in 0..lines.count {
             data.fill(&mut line, format, random);
@@ -122,7 +123,8 @@ impl Draft for ScanDraft {
             Tensor::new(&self.shape, self.values.iter().map(|&x| T::from_rounded(x)).collect())
         });
         let input = input.unwrap_or_else(|error| unreachable!("{error}"));
-        let (operator, dim) = (Operator::Scan(self.kernel), self.dim);
+        let operator = Operator::Scan(self.kernel);
+        let dim = self.dim;
         Inputs { operator, tensors: vec![(Operand::Input, input)], dim }
     }
 
@@ -135,7 +137,8 @@ impl Draft for ScanDraft {
     }
 
     fn select(&self, axis: usize, kept: &[Range<usize>]) -> Box<dyn Draft> {
-        let (mut shape, inner) = (self.shape.clone(), self.shape[axis + 1..].iter().product());
+        let mut shape = self.shape.clone();
+        let inner = self.shape[axis + 1..].iter().product();
         let extent = std::mem::replace(&mut shape[axis], kept.iter().map(Range::len).sum());
         self.with(shape, self.dim, gather(&self.values, (extent, inner), kept))
     }
@@ -152,7 +155,7 @@ impl Draft for ScanDraft {
         })
     }
 
-    fn stark(&self, index: &[usize]) -> Option<Box<dyn Draft>> {
+    fn with_spike(&self, index: &[usize]) -> Option<Box<dyn Draft>> {
         let scan = Scan::along(self.dim).reverse(self.kernel.reverse);
         let lines = Lines::new(&self.shape, scan).ok()?;
         let (line, step) =

@@ -139,7 +139,8 @@ pub(in crate::campaign) fn reach(
 fn random_shape(random: &mut Rng, mut room: usize) -> (Vec<usize>, isize) {
     let rank = pick(random, &[1, 2, 2, 2, 3, 3, 4, 5]);
     let dim = random.usize(..rank);
-    let (mut shape, mut others) = (vec![1; rank], (0..rank).collect::<Vec<_>>());
+    let mut shape = vec![1; rank];
+    let mut others = (0..rank).collect::<Vec<_>>();
     others.remove(dim);
     random.shuffle(&mut others);
     for axis in [dim].into_iter().chain(others) {
@@ -187,7 +188,9 @@ impl Plan {
     }
 
     fn add(&mut self, shape: &[usize], dim: isize, data: Data) {
-        let (kernel, format, shape) = (self.kernel, self.format, shape.to_vec());
+        let kernel = self.kernel;
+        let format = self.format;
+        let shape = shape.to_vec();
         self.recipes.push(Recipe { kernel, format, shape, dim, data });
     }
 

@@ -116,7 +116,8 @@ impl Trial<'_> {
 
     pub fn other_group_list(&self, given: &GroupedMatmul) -> Option<String> {
         let list = given.group_list.to_dtype(DType::I64).ok()?;
-        let (own, m) = (given.group_list_type, self.matmul.m);
+        let own = given.group_list_type;
+        let m = self.matmul.m;
         let other = match own {
             GroupListType::Counts => GroupListType::Cumulative,
             GroupListType::Cumulative => GroupListType::Counts,
@@ -129,7 +130,8 @@ impl Trial<'_> {
                 ..self.matmul.borrowed()
             };
             // Rows that the kernel's reading never reaches must look unwritten.
-            let (actual, reached) = (self.evidence.actual, other.grouped_rows() * other.layout.n);
+            let actual = self.evidence.actual;
+            let reached = other.grouped_rows() * other.layout.n;
             let mut unreached = reached..self.evidence.judged();
             let is_blank =
                 unreached.all(|position| is_same(actual.get(position), actual.get(reached)));
@@ -153,7 +155,8 @@ impl Trial<'_> {
     }
 
     pub fn other_cast(&self) -> Option<String> {
-        let (evidence, format) = (self.evidence, self.evidence.format);
+        let evidence = self.evidence;
+        let format = self.evidence.format;
         let is_clamped = |position| {
             let expected = evidence.expected.get(position);
             expected.is_infinite()
@@ -179,7 +182,8 @@ impl Trial<'_> {
 
     /// Every violation is where the sum leaves `i32`.
     pub fn overflowed_sums(&self) -> Option<String> {
-        let (activation, format) = (self.matmul.activation, self.matmul.out);
+        let activation = self.matmul.activation;
+        let format = self.matmul.out;
         let bound = self.bound(activation, self.compute());
         let all_violations = |test: &(dyn Fn(&Run, usize, usize) -> bool + Sync)| {
             let violations = self.evidence.violations;
@@ -207,7 +211,8 @@ impl Trial<'_> {
     /// The bound in 16 bits is wide, so the errors must also look like rounding: common, mostly
     /// small, and to both sides.
     pub fn epilogue_in_storage_type(&self) -> Option<String> {
-        let (report, format) = (self.evidence.report, self.evidence.format);
+        let report = self.evidence.report;
+        let format = self.evidence.format;
         let rows: usize = self.failing.iter().map(|failing| failing.group.rows.len()).sum();
         let elements = (rows * self.matmul.layout.n) as u64;
         let is_widespread = report.violations >= ENOUGH_TO_TELL.max(elements / 20);
@@ -254,7 +259,8 @@ pub fn other_format_fits(own: WeightFormat) -> &'static str {
 /// The groups of a kernel that takes `list` for `kind`, and stops at row `m`. Where running totals
 /// fall, it either writes rows again or `never_goes_back`.
 fn misread(list: &[i64], kind: GroupListType, m: usize, never_goes_back: bool) -> Vec<Group> {
-    let (mut groups, mut start) = (Vec::<Group>::new(), 0_usize);
+    let mut groups = Vec::<Group>::new();
+    let mut start = 0_usize;
     for (index, &entry) in list.iter().enumerate() {
         let base = if kind == GroupListType::Counts { start } else { 0 };
         let end = base.saturating_add(entry as usize).min(m);

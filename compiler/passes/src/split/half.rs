@@ -55,12 +55,12 @@ pub fn keep(ir: &mut Editor, function: OpId, core: Core) -> Outcome {
         drop_foreign(ir, op);
     }
     let live = Live::of(ir.op(function), Carried::Drop, is_root);
-    let is_stray = |op: Op| {
+    let marks_dead_value = |op: Op| {
         op.name() == MARK
             && !is_root(op)
             && op.operands().any(|value| !live.values.contains(&value.id()))
     };
-    ops(ir, &is_stray).into_iter().for_each(|mark| ir.erase(mark));
+    ops(ir, &marks_dead_value).into_iter().for_each(|mark| ir.erase(mark));
     sweep(ir, function, Carried::Drop);
     Ok(())
 }

@@ -105,7 +105,8 @@ impl Launch<'_> {
 
     /// Cores idle because the launch leaves them out, or has too few tiles for them.
     fn idle_cores(&self) -> Option<String> {
-        let (all, settings) = (self.program.target().clusters(), self.settings);
+        let all = self.program.target().clusters();
+        let settings = self.settings;
         let cubes = self.tallies.iter().filter(|tally| tally.busy[Pipe::Cube as usize] > 0.0);
         let busy = Some(cubes.count()).filter(|&busy| busy < all)?;
         let tile_n = (settings.tile_n / 2).next_multiple_of(32);
@@ -120,7 +121,8 @@ impl Launch<'_> {
 
     fn bound(&self) -> Option<String> {
         let rates = &Rates::of(self.program.target());
-        let (total, launch) = (self.timing.modelled_time_us, rates.launch / rates.cycles_per_us);
+        let total = self.timing.modelled_time_us;
+        let launch = rates.launch / rates.cycles_per_us;
         let PipeUse { core, pipe, busy_us, .. } = *self.busiest()?;
         if launch > busy_us {
             return Some(format!(

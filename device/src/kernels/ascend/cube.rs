@@ -90,7 +90,8 @@ impl CubeCore {
     }
 
     pub fn emit(self, stream: &mut Stream) {
-        let (turns, core) = (self.block.turns(), Arc::new(self));
+        let turns = self.block.turns();
+        let core = Arc::new(self);
         if turns > 0 {
             let [rows, columns] = core.block.tiles.are_ragged(SIDE, STRIP);
             let depth = padded_depth(core.block.k) > core.block.k;
@@ -126,7 +127,8 @@ impl CubeCore {
     }
 
     fn depths(&self, steps: Range<usize>) -> Range<usize> {
-        let (k, tile_k) = (self.block.k, self.block.settings.tile_k);
+        let k = self.block.k;
+        let tile_k = self.block.settings.tile_k;
         steps.start * tile_k..k.min(steps.end * tile_k)
     }
 
@@ -157,8 +159,9 @@ impl CubeCore {
         }
         stream.step("fixpipe");
         let _ = self.results.dequeue(stream, turn);
-        let (slot, rows, width) =
-            (self.block.slot(turn, &tile), tile.rows.len(), tile.columns.len());
+        let slot = self.block.slot(turn, &tile);
+        let rows = tile.rows.len();
+        let width = tile.columns.len();
         for (first, strips_across, columns) in pieces(width, SIDE) {
             let from =
                 strips.slice(0..rows).narrow(1, first..first + strips_across).narrow(2, 0..columns);
@@ -180,7 +183,8 @@ impl CubeCore {
         padded: Padded,
     ) -> Option<Region> {
         let ([staged, table], bias) = self.bias.as_ref().zip(self.block.tensors.bias)?;
-        let (from, width) = (bias.at(tile.group).slice(tile.columns.clone()), tile.columns.len());
+        let from = bias.at(tile.group).slice(tile.columns.clone());
+        let width = tile.columns.len();
         let in_l1 =
             staged.pass(stream, turn, |stream, to| stream.copy_async(to.slice(0..width), from));
         let in_table = table.pass(stream, turn, |stream, to| {
@@ -200,7 +204,8 @@ impl CubeCore {
         sums: Region,
         bias: Option<Region>,
     ) {
-        let (Padded { m, n }, tile) = (padded, self.block.tile(turn));
+        let Padded { m, n } = padded;
+        let tile = self.block.tile(turn);
         let usage = turn * self.chunks() + steps.start / self.block.settings.k_steps;
         let depths = self.depths(steps.clone());
         let held = padded_depth(depths.len());
@@ -223,8 +228,10 @@ impl CubeCore {
         });
         for step in steps {
             let own = self.depths(step..step + 1);
-            let (skipped, strips) = (own.start - depths.start, own.len().div_ceil(STRIP).max(1));
-            let (fractal, k) = (SIDE * STRIP, strips * STRIP);
+            let skipped = own.start - depths.start;
+            let strips = own.len().div_ceil(STRIP).max(1);
+            let fractal = SIDE * STRIP;
+            let k = strips * STRIP;
             stream.step("load L0");
             let [a, b] = self.factors.pass(stream, turn * self.steps() + step, |stream, [a, b]| {
                 let fractals = [(m / SIDE, fractal), (strips, m * STRIP), (fractal, 1)];

@@ -55,7 +55,8 @@ pub(super) fn activate(
     z: Region,
     scratch: Scratch,
 ) -> Region {
-    let (y, t) = (scratch.activated, scratch.broadcast);
+    let y = scratch.activated;
+    let t = scratch.broadcast;
     match activation {
         Activation::Relu => then_barrier(stream, Max, y, [z.into(), 0.0.into()]),
         Activation::Silu | Activation::FastGelu => {

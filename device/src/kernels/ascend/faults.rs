@@ -193,8 +193,10 @@ fn without_barrier_after(program: &Program, dropped: Function) -> Program {
 /// In each tile, keeps only the wait of the first load of sums. The sets that the others would have
 /// used up go too, so every event still balances.
 fn without_later_load_waits(program: &Program) -> Program {
-    let (mut sets, mut waits) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, usize>::new());
-    let (mut loaded, mut dropped) = (HashSet::new(), HashSet::new());
+    let mut sets = HashMap::<_, Vec<_>>::new();
+    let mut waits = HashMap::<_, usize>::new();
+    let mut loaded = HashSet::new();
+    let mut dropped = HashSet::new();
     for (at, Instruction { pipe, op, origin }) in program.instructions() {
         let is_load = origin.step == "load sums" && pipe == Pipe::Mte2;
         match op {

@@ -12,7 +12,8 @@ const TILE: usize = 2048;
 /// A program from `len` values of z to their activations, both in f32. Execute it in order.
 pub fn activation_probe(activation: Activation, len: usize) -> Result<Program, LaunchError> {
     let mut builder = Builder::new(&Device::default().target(), Launch::mixed(1, 1))?;
-    let (z, y) = (builder.input("z", DType::F32, &[len]), builder.output("y", DType::F32, &[len]));
+    let z = builder.input("z", DType::F32, &[len]);
+    let y = builder.output("y", DType::F32, &[len]);
     for core in builder.cores().into_iter().filter(|core| core.sub_block().is_some()) {
         let scratch =
             Scratch::new(|name| builder.alloc(core, Memory::Ub, name, DType::F32, &[TILE]));

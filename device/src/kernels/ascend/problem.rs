@@ -32,7 +32,8 @@ impl Problem {
     /// K × N weights, one for each of `counts` of rows. It has a bias and a per-token scale, and f16
     /// output.
     pub fn new(k: usize, n: usize, counts: &[usize], activation: Activation) -> Self {
-        let (mut m, mut groups) = (0_usize, Vec::new());
+        let mut m = 0_usize;
+        let mut groups = Vec::new();
         for (index, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
             groups.push(Group { index, rows: m..m.saturating_add(count) });
             m = m.saturating_add(count);
@@ -96,8 +97,8 @@ impl Problem {
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self { activation, out_dtype, m, .. }, WeightLayout { groups, k, n, .. }) =
-            (self, self.weight);
+        let Self { activation, out_dtype, m, .. } = self;
+        let WeightLayout { groups, k, n, .. } = self.weight;
         let plural = if groups == 1 { "" } else { "s" };
         write!(
             f,

@@ -33,7 +33,8 @@ impl Tiles {
         for (index, group) in problem.groups.iter().enumerate() {
             bands_before.push(bands_before[index] + group.rows.len().div_ceil(tile_m));
         }
-        let (groups, n) = (problem.groups.clone(), problem.weight.n);
+        let groups = problem.groups.clone();
+        let n = problem.weight.n;
         Self { groups, bands_before, n, tile_m, tile_n, blocks }
     }
 
@@ -60,7 +61,8 @@ impl Tiles {
     /// A block's tile at one of its turns.
     pub fn get(&self, block: usize, turn: usize) -> Tile {
         let number = turn * self.blocks + block;
-        let (band, across) = (number / self.across(), number % self.across());
+        let band = number / self.across();
+        let across = number % self.across();
         let position = self.bands_before.partition_point(|&before| before <= band) - 1;
         let Group { index, rows } = &self.groups[position];
         let first = rows.start + (band - self.bands_before[position]) * self.tile_m;

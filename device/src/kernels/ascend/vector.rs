@@ -42,7 +42,8 @@ struct Scales {
 impl VectorCore {
     pub fn new(pool: &mut Pool, block: Block, sub_block: usize) -> Self {
         let Settings { tile_m, tile_n, vector_rows, vector_buffers: depth, .. } = block.settings;
-        let (strip, out) = (vector_rows.min(tile_m) * tile_n, block.tensors.y.dtype());
+        let strip = vector_rows.min(tile_m) * tile_n;
+        let out = block.tensors.y.dtype();
         let mut loaded = |name, dtype, len| {
             pool.queue([Mte2, Vector], depth, |pool| pool.buffer(Ub, name, dtype, len))
         };
@@ -65,7 +66,8 @@ impl VectorCore {
     }
 
     pub fn emit(self, stream: &mut Stream) {
-        let (turns, core) = (self.block.turns(), Arc::new(self));
+        let turns = self.block.turns();
+        let core = Arc::new(self);
         let [_, is_padded] = core.block.tiles.are_ragged(1, ROW_UNIT);
         clear_padded(
             stream,
@@ -85,8 +87,8 @@ impl VectorCore {
     /// the first goes to sub-block 1.
     fn strips(&self, tile: &Tile) -> impl Iterator<Item = Range<usize>> + use<> {
         let Settings { vector_rows, ratio, .. } = self.block.settings;
-        let (height, first) =
-            (tile.rows.len(), (self.sub_block + 1) % ratio.vectors() * vector_rows);
+        let height = tile.rows.len();
+        let first = (self.sub_block + 1) % ratio.vectors() * vector_rows;
         (first..height)
             .step_by(vector_rows * ratio.vectors())
             .map(move |row| row..height.min(row + vector_rows))
@@ -94,7 +96,8 @@ impl VectorCore {
 
     /// A core with no strip still waits and signals.
     fn tile(&self, stream: &mut Stream, turn: usize) {
-        let (tile, tensors) = (self.block.tile(turn), self.block.tensors);
+        let tile = self.block.tile(turn);
+        let tensors = self.block.tensors;
         stream.step("load scales");
         let mut load = |queue: &Queue, from: Region| {
             queue.pass(stream, turn, |stream, to| stream.copy_async(to.slice(0..from.len()), from))
@@ -124,7 +127,8 @@ impl VectorCore {
         rows: Range<usize>,
         scales: Scales,
     ) {
-        let (height, width) = (rows.len(), tile.columns.len());
+        let height = rows.len();
+        let width = tile.columns.len();
         let pitch = width.next_multiple_of(ROW_UNIT);
         let padded = |buffer: Region| buffer.slice(0..height * pitch);
         let real = |buffer: Region| buffer.strided(0, &[(height, pitch), (width, 1)]);

@@ -98,8 +98,9 @@ impl Method {
         // Shifts are finite, so a gap is never NaN. An infinite total has the largest shift, so its
         // factor is never 0.
         let len = into.len();
-        let (own, other, both) =
-            (scratch.slice(0..len), scratch.slice(len..2 * len), scratch.slice(0..2 * len));
+        let own = scratch.slice(0..len);
+        let other = scratch.slice(len..2 * len);
+        let both = scratch.slice(0..2 * len);
         stream.vector(Sub, own, [own_shift.into(), other_shift.into()]);
         stream.vector(Mul, other, [own.into(), (-LOG2_E).into()]);
         stream.vector(Mul, own, [own.into(), LOG2_E.into()]);

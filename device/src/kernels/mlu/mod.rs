@@ -100,7 +100,8 @@ impl Task {
         let elements = Shape(shape).elements().ok_or_else(|| {
             bad_setting(format!("GDRAM cannot hold shape {}: its size overflows", Shape(shape)))
         })?;
-        let (memory, capacity) = (Memory::Gdram, target.capacity(Memory::Gdram));
+        let memory = Memory::Gdram;
+        let capacity = target.capacity(Memory::Gdram);
         let needed = elements.saturating_mul(2 * dtype.size());
         if needed > capacity {
             let shortfall = Shortfall { memory, needed, capacity };

@@ -87,7 +87,9 @@ impl Accumulator {
         reaches: impl DoubleEndedIterator<Item = usize> + Clone,
     ) {
         let spare = Rows { sums: self.spare, count: 2, ..rows };
-        let (held, total, count) = (spare.row(0), spare.row(1), rows.count);
+        let held = spare.row(0);
+        let total = spare.row(1);
+        let count = rows.count;
         let children = move |first: usize, reach: usize| {
             (rows.row(first + reach - 1), rows.row(count.min(first + 2 * reach) - 1))
         };
@@ -137,7 +139,8 @@ fn each(
     gap: usize,
     step: impl Fn(&mut Stream, usize) + Send + Sync + 'static,
 ) {
-    let (first, steps) = (range.start, range.len().div_ceil(gap));
+    let first = range.start;
+    let steps = range.len().div_ceil(gap);
     let emit = move |stream: &mut Stream, batch: Range<usize>| {
         batch.for_each(|n| step(stream, first + n * gap));
     };

@@ -18,7 +18,8 @@ pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend, kernels: Kernels) {
     let SmallAscend { k, n, ref counts, ref problem, .. } = *case;
     let mut random = Rng::with_seed(case.seed);
     // Some rows may belong to no group.
-    let (m, groups) = (counts.iter().sum::<usize>() + random.usize(..3) / 2, counts.len());
+    let m = counts.iter().sum::<usize>() + random.usize(..3) / 2;
+    let groups = counts.len();
     let range = [-128..=127, -10..=9, -128..=-127][random.usize(..3)].clone();
     let x = tensor(&[m, k], || random.i8(range.clone()));
     let weight = tensor(&[groups, k, n], || random.i8(range.clone()));
@@ -31,17 +32,19 @@ pub fn matmul_launch_is_inside_its_bound(case: &SmallAscend, kernels: Kernels) {
     let mut scale = |unit: f32| {
         unit * (2.0 * random.f32() - 1.0) * libm::exp2f(random.i16(exponents.clone()).into())
     };
-    let (token_scale, scale) =
-        (tensor(&[m], || scale(1.0)), tensor(&[groups, n], || scale(4.0 / typical)));
+    let token_scale = tensor(&[m], || scale(1.0));
+    let scale = tensor(&[groups, n], || scale(4.0 / typical));
     let list = Tensor::from(counts.iter().map(|&count| count as i64).collect::<Vec<_>>());
     let mut operands = tileproof::GroupedMatmul::new(&x, &weight, &list, &scale);
-    (operands.activation, operands.out_dtype) = (problem.activation, problem.out_dtype);
+    operands.activation = problem.activation;
+    operands.out_dtype = problem.out_dtype;
     operands.bias = problem.has_bias.then_some(&bias);
     operands.pertoken_scale = problem.has_pertoken_scale.then_some(&token_scale);
 
     let run = |settings: &Settings, seed| {
         let mut options = RunOptions::default();
-        (options.seed, options.check) = (seed, strict());
+        options.seed = seed;
+        options.check = strict();
         options.primitives.perturbation = case.perturbation;
         let launch = kernels.grouped_matmul(&Problem::of(&operands).unwrap(), settings).unwrap();
         // If the program cannot run, the checker must be able to say why.

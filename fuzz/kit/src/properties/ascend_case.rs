@@ -77,10 +77,12 @@ impl<const SCALE: usize> AscendCase<SCALE> {
         settings.tile_k = 32 * source.int_in_range(1..=SCALE / 2)?;
         settings.k_steps = source.int_in_range(1..=4)?;
         settings.vector_rows = 8 * source.int_in_range(1..=5)?;
-        (settings.keep_x, settings.l2_hint, settings.reserve_ub) = source.arbitrary()?;
+        settings.keep_x = source.arbitrary()?;
+        settings.l2_hint = source.arbitrary()?;
+        settings.reserve_ub = source.arbitrary()?;
 
-        let (k, n) =
-            (near(source, settings.tile_k, 6)?, near(source, settings.tile_n, SCALE / 2 + 1)?);
+        let k = near(source, settings.tile_k, 6)?;
+        let n = near(source, settings.tile_n, SCALE / 2 + 1)?;
         let most_groups = if SCALE > SMALL && source.ratio(1, 4)? { 64 } else { SCALE + 1 };
         let groups = (0..source.int_in_range(1..=most_groups)?).map(|_| {
             match source.int_in_range(0..=3)? {
@@ -93,9 +95,11 @@ impl<const SCALE: usize> AscendCase<SCALE> {
         let activations: Vec<_> =
             Activation::ALL.iter().filter(|&&act| act != Activation::Gelu).collect();
         let mut problem = Problem::new(k, n, &counts, **source.choose(&activations)?);
-        (problem.has_bias, problem.has_pertoken_scale) = source.arbitrary()?;
+        problem.has_bias = source.arbitrary()?;
+        problem.has_pertoken_scale = source.arbitrary()?;
         problem.out_dtype = *source.choose(&[DType::F16, DType::BF16])?;
-        let (perturbation, seed) = (*source.choose(Perturbation::ALL)?, source.arbitrary()?);
+        let perturbation = *source.choose(Perturbation::ALL)?;
+        let seed = source.arbitrary()?;
         let oversteps = SCALE > SMALL && source.ratio(1, 8)?;
         if oversteps {
             overstep(source, &mut settings)?;

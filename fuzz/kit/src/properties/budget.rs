@@ -47,7 +47,8 @@ impl Budget {
             }
             let other = next(&[])?;
             if let Some(length) = instructions(&other).filter(|&length| length < shortest) {
-                (best, shortest) = (other, length);
+                best = other;
+                shortest = length;
             }
         }
         Ok(best)

@@ -26,7 +26,8 @@ pub struct CampaignCase {
 
 impl<'a> Arbitrary<'a> for CampaignCase {
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
-        let (seed, choice) = (source.arbitrary()?, source.arbitrary::<u32>()? as usize);
+        let seed = source.arbitrary()?;
+        let choice = source.arbitrary::<u32>()? as usize;
         let mut demand = Demand::default();
         let operator = if source.arbitrary()? {
             demand.require = Some(*source.choose(&[Grade::Tree, Grade::Serial])?);
@@ -64,7 +65,8 @@ fn sound(settings: &Settings, inputs: &Inputs) -> Tensor {
     let format = kernel.dtype.format().unwrap();
     let compute = if format == Format::F64 { format } else { Format::F32 };
     let lines = Lines::new(input.shape(), Scan::along(inputs.dim).reverse(kernel.reverse)).unwrap();
-    let (mut machine, mut output) = (Machine::new(compute, settings.seed), vec![0.0; input.len()]);
+    let mut machine = Machine::new(compute, settings.seed);
+    let mut output = vec![0.0; input.len()];
     for line in 0..lines.count {
         let values = (0..lines.len).map(|step| input.get(lines.position(line, step)));
         let delay = kernel.exclusive.then_some(f64::NEG_INFINITY);
@@ -95,7 +97,8 @@ pub fn campaign_is_fair(CampaignCase { settings, choice }: &CampaignCase) {
         campaign.describe(case)
     );
 
-    let (inputs, options) = (campaign.inputs(case), settings.demand.options());
+    let inputs = campaign.inputs(case);
+    let options = settings.demand.options();
     let judged = inputs.audit(&sound(settings, &inputs), &options).unwrap().judged as usize;
     let Some(position) = (choice >> 8).checked_rem(judged) else { return };
     let spoiled = |inputs: &Inputs| {

@@ -90,8 +90,8 @@ impl Machine {
         let z = self.round(self.round(factors[0] * factors[1]) * factors[2]);
         let times = |constant: f64, x: f64| self.round(self.round(constant) * x);
         let cubic = self.round(z + times(0.044715, self.round(z * self.round(z * z))));
-        let (root, tanh_argument) =
-            (times(0.5_f64.sqrt(), z), times(1.595_769_121_605_730_8, cubic));
+        let root = times(0.5_f64.sqrt(), z);
+        let tanh_argument = times(1.595_769_121_605_730_8, cubic);
         let fast_argument = times(1.702, z);
         z.is_finite().then(|| match activation {
             Activation::Relu => z.max(0.0),

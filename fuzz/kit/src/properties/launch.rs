@@ -31,7 +31,8 @@ pub fn stable_bound_is_within_tree(case: &SmallLaunch) {
     if case.settings.variant != Variant::Stable {
         return;
     }
-    let (launch, (bound, lines)) = (Kernels::SOUND.logcumsumexp(case), bound_and_lines(case));
+    let launch = Kernels::SOUND.logcumsumexp(case);
+    let (bound, lines) = bound_and_lines(case);
     let depths = measure_depths(launch.unwrap().program()).unwrap();
     for (position, depth) in depths.into_iter().enumerate() {
         let terms = lines.terms(lines.locate(position).1);
@@ -48,8 +49,8 @@ pub fn launch_is_inside_its_bound(case: &SmallLaunch, kernels: Kernels) {
         kernels.logcumsumexp(case).unwrap_or_else(|error| panic!("error[refusal]: {error}"));
     // If the program cannot run, the checker must be able to say why.
     let explain = || assert_safe(&check(launch.program(), &strict()));
-    let (is_stable, (bound, lines)) =
-        (case.settings.variant == Variant::Stable, bound_and_lines(case));
+    let is_stable = case.settings.variant == Variant::Stable;
+    let (bound, lines) = bound_and_lines(case);
     let (range, must_pass) = if is_stable {
         ([f64::NEG_INFINITY, f64::INFINITY], true)
     } else {
@@ -61,7 +62,8 @@ pub fn launch_is_inside_its_bound(case: &SmallLaunch, kernels: Kernels) {
     let input = hostile_input(case, &lines, range);
 
     let mut options = RunOptions::default();
-    (options.seed, options.check) = (case.seed, strict());
+    options.seed = case.seed;
+    options.check = strict();
     options.primitives.perturbation = case.perturbation;
     let run = launch.run(&input, &options).inspect_err(|_| explain()).unwrap();
     assert_safe(&run.launch.check);
@@ -77,7 +79,8 @@ pub fn launch_is_inside_its_bound(case: &SmallLaunch, kernels: Kernels) {
 
     if case.perturbation != Perturbation::Random {
         let mut other = ExecuteOptions::default();
-        (other.schedule, other.primitives) = (Schedule::Seed(!case.seed), options.primitives);
+        other.schedule = Schedule::Seed(!case.seed);
+        other.primitives = options.primitives;
         let again = execute(launch.program(), &[&input], &other).unwrap();
         assert_same_bits(&again.outputs[0], &run.output, "another schedule");
         assert_eq!(again.poisoned, 0);
@@ -86,7 +89,8 @@ pub fn launch_is_inside_its_bound(case: &SmallLaunch, kernels: Kernels) {
 
 /// Hostile lines, or ramps on which every element matters, brought into `[low, high]`.
 fn hostile_input(case: &SmallLaunch, lines: &Lines, [low, high]: [f64; 2]) -> Tensor {
-    let (format, mut random) = (case.dtype.format().unwrap(), Rng::with_seed(case.seed));
+    let format = case.dtype.format().unwrap();
+    let mut random = Rng::with_seed(case.seed);
     // A step inside, so that rounding to the type stays within the range.
     let margin = if low.is_finite() { format.ulp(low.abs().max(high.abs())) } else { 0.0 };
     let confine = |x: f64| match format.round(x) {
@@ -119,7 +123,8 @@ pub fn launch_fits_or_is_refused<const ELEMENTS: usize>(
     };
     let program = launch.program();
     if program.estimated_instructions() <= MOST_CHECKED {
-        let (report, target) = (check(program, &strict()), program.target());
+        let report = check(program, &strict());
+        let target = program.target();
         assert_safe(&report);
         assert!(report.peak_bytes.iter().all(|&(memory, peak)| peak <= target.capacity(memory)));
         assert!(time(program).is_ok_and(|timing| timing.modelled_time_us > 0.0));

@@ -92,14 +92,17 @@ fn on_edges(
     elements: usize,
 ) -> Result<[usize; 3]> {
     let tile = settings.tile.unwrap_or(*source.choose(default_tiles(settings))?);
-    let (lanes, clusters) = (128 / dtype.size(), settings.clusters.unwrap_or(8));
-    let (cores, union_cores) = (4 * clusters, 4 << clusters.ilog2());
+    let lanes = 128 / dtype.size();
+    let clusters = settings.clusters.unwrap_or(8);
+    let cores = 4 * clusters;
+    let union_cores = 4 << clusters.ilog2();
     let mut extents = [1_usize; 3];
     for extent in &mut extents {
         *extent = *source.choose(&[1, 1, 2, 2, 3, 4])?;
     }
     let run = settings.run.unwrap_or(8);
-    let ([batches, len, _], runs) = (extents, run.pow(source.int_in_range(1..=4)?));
+    let [batches, len, _] = extents;
+    let runs = run.pow(source.int_in_range(1..=4)?);
     match source.int_in_range(0..=10)? {
         // A line against a core's tile, a cluster's and a round's. Every further line costs as much
         // again, and takes the same path.
@@ -150,7 +153,8 @@ fn near(source: &mut Unstructured, units: &[usize]) -> Result<usize> {
 /// Up to twice the elements at which a 32-bit count of elements, or of bytes, runs out.
 fn past_32_bits(source: &mut Unstructured) -> Result<[usize; 3]> {
     // The larger sizes pass the smaller limits too, but fewer of them are short enough to check.
-    let (mut extents, mut bits) = ([1; 3], *source.choose(&[29, 31, 31, 31, 31, 32])?);
+    let mut extents = [1; 3];
+    let mut bits = *source.choose(&[29, 31, 31, 31, 31, 32])?;
     let [first, second, last] = *source.choose(&[[0, 1, 2], [0, 2, 1], [1, 2, 0]])?;
     for axis in [first, second] {
         let taken = if source.arbitrary()? { source.int_in_range(0..=bits)? } else { 0 };
@@ -163,7 +167,8 @@ fn past_32_bits(source: &mut Unstructured) -> Result<[usize; 3]> {
 
 /// Now and then, a shape with another extent or another rank.
 fn output_for(source: &mut Unstructured, shape: &[usize]) -> Result<Vec<usize>> {
-    let (mut output, axis) = (shape.to_vec(), source.choose_index(shape.len())?);
+    let mut output = shape.to_vec();
+    let axis = source.choose_index(shape.len())?;
     match source.int_in_range(0..=47)? {
         45 => output[axis] /= 2,
         46 => output[axis] += 1,
@@ -181,7 +186,7 @@ fn settings(source: &mut Unstructured, elements: usize) -> Result<Settings> {
     let clusters = *source.choose(&[1_usize, 1, 1, 2, 2, 3, 4, 5, 6, 7, 8, 8])?;
     settings.clusters = Some(clusters);
     // The paper's tiling has four strategies to the other's one.
-    (settings.variant, settings.tiling) = *source.choose(&[
+    let (variant, tiling) = *source.choose(&[
         (Variant::Stable, None),
         (Variant::Stable, None),
         (Variant::Paper, None),
@@ -189,6 +194,8 @@ fn settings(source: &mut Unstructured, elements: usize) -> Result<Settings> {
         (Variant::Paper, None),
         (Variant::Paper, Some(Tiling::Balanced)),
     ])?;
+    settings.variant = variant;
+    settings.tiling = tiling;
     // A small tensor reaches no edge of a default tile, whose memory is slow to set up.
     let default_tiles = if elements > SMALL { 8 } else { 1 };
     if source.int_in_range(0..=15)? >= default_tiles {

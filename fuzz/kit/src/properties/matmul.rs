@@ -39,9 +39,12 @@ pub fn matmul_layouts_agree(case: &MatmulCase) {
     let pairs = occupied.flat_map(|(group, &count)| [group, count]).collect();
     for (list, kind) in [(totals, GroupListType::Cumulative), (pairs, GroupListType::Sparse)] {
         let list: Vec<i64> = list;
-        let (list, mut matmul) = (Tensor::from(list), case.matmul());
-        (matmul.weight, matmul.weight_format) = (&weight, WeightFormat::Nz);
-        (matmul.group_list, matmul.group_list_type) = (&list, kind);
+        let list = Tensor::from(list);
+        let mut matmul = case.matmul();
+        matmul.weight = &weight;
+        matmul.weight_format = WeightFormat::Nz;
+        matmul.group_list = &list;
+        matmul.group_list_type = kind;
         assert_same_bits(&reference(&matmul, &options).output, &plain, kind.name());
     }
 }

@@ -37,7 +37,8 @@ impl MatmulCase {
 }
 
 fn extent(source: &mut Unstructured, limits: &[usize], room: usize) -> Result<usize> {
-    let (least, most) = (usize::from(!source.ratio(1, 30)?), *source.choose(limits)?);
+    let least = usize::from(!source.ratio(1, 30)?);
+    let most = *source.choose(limits)?;
     source.int_in_range(least..=most.min(room).max(1))
 }
 
@@ -74,7 +75,8 @@ impl<'a> Arbitrary<'a> for MatmulCase {
         // Most scales bring z to where activations bend; `direct` is the fuzzer's own choice.
         let typical_sum =
             f32::from(*range.start()).powi(2) * (k as f32).sqrt() + bias_limit as f32 + 1.0;
-        let (family, direct) = (source.int_in_range(0..=7)?, source.arbitrary::<f32>()?);
+        let family = source.int_in_range(0..=7)?;
+        let direct = source.arbitrary::<f32>()?;
         let mut scale = |unit: f32| {
             let sign = if random.bool() { 1.0 } else { -1.0 };
             sign * match family {

@@ -51,11 +51,9 @@ impl fmt::Debug for MixedKernel {
 
 impl<'a> Arbitrary<'a> for MixedKernel {
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
-        let (blocks, trips, mode) = (
-            source.int_in_range(1..=2)?,
-            *source.choose(&[2, 0, 1, 3, 17])?,
-            source.int_in_range(0..=1)?,
-        );
+        let blocks = source.int_in_range(1..=2)?;
+        let trips = *source.choose(&[2, 0, 1, 3, 17])?;
+        let mode = source.int_in_range(0..=1)?;
         let (reuses, shares) = source.arbitrary()?;
         let mut writer = Writer {
             source,
@@ -125,7 +123,8 @@ impl Writer<'_, '_> {
 
     fn load(&mut self, buffer: &str) -> Result<String> {
         let slot = self.counter()?;
-        let (from, to) = (self.window(buffer, &slot), self.value("memref.alloc() : !m"));
+        let from = self.window(buffer, &slot);
+        let to = self.value("memref.alloc() : !m");
         if self.source.ratio(3, 4)? {
             self.line(format!("hivm.hir.load ins({from} : !g) outs({to} : !m)"));
         } else {
@@ -141,8 +140,9 @@ impl Writer<'_, '_> {
     }
 
     fn product(&mut self, starts: &str, start: &str) -> Result<String> {
-        let (a, b, turned) =
-            (self.tile()?, self.tile()?, self.source.choose(&["", "", "{b_transpose} "])?);
+        let a = self.tile()?;
+        let b = self.tile()?;
+        let turned = self.source.choose(&["", "", "{b_transpose} "])?;
         Ok(self.value(format!("hivm.hir.mmadL1 {turned}ins({a}, {b}, {starts}, %c0, %c0, %c0 : !t, !t, i1, index, index, index) outs({start} : !t) -> !t")))
     }
 
@@ -160,7 +160,8 @@ impl Writer<'_, '_> {
     }
 
     fn expression(&mut self) -> Result<String> {
-        let (a, b) = (self.tile()?, self.tile()?);
+        let a = self.tile()?;
+        let b = self.tile()?;
         let apply =
             |name: &str, ins: String| format!("hivm.hir.{name} ins({ins}) outs(%e : !t) -> !t");
         let text = match self.source.int_in_range(0..=13)? {
@@ -222,11 +223,9 @@ impl Writer<'_, '_> {
             match self.source.int_in_range(0..=if depth < DEPTH { 11 } else { 7 })? {
                 0..=6 => self.expression().map(|tile| self.tiles.push(tile))?,
                 7 => {
-                    let (tile, slot, how) = (
-                        self.tile()?,
-                        self.counter()?,
-                        self.source.choose(&["", " atomic = <add>"])?,
-                    );
+                    let tile = self.tile()?;
+                    let slot = self.counter()?;
+                    let how = self.source.choose(&["", " atomic = <add>"])?;
                     let to = self.window("%out", &slot);
                     self.line(format!("hivm.hir.store ins({tile} : !t) outs({to} : !g){how}"));
                 }
@@ -256,7 +255,8 @@ impl Writer<'_, '_> {
     }
 
     fn branch(&mut self, depth: usize) -> Result<()> {
-        let (condition, name) = (self.condition()?, self.name());
+        let condition = self.condition()?;
+        let name = self.name();
         self.line(format!("{name}:2 = scf.if {condition} -> (!t, !t) {{"));
         for end in ["} else {", "}"] {
             let [a, b] = self.body(depth, &[], None)?;
@@ -268,10 +268,10 @@ impl Writer<'_, '_> {
 
     /// The third value is a sum that starts on the first trip. An inner loop is short.
     fn for_loop(&mut self, depth: usize) -> Result<()> {
-        let ([name, counter, a, b, sums], starts) =
-            ([(); 5].map(|()| self.name()), [self.tile()?, self.tile()?]);
-        let (trips, sums_too) =
-            (if depth == 0 { "%trips" } else { "%c2" }, self.source.ratio(1, 3)?);
+        let [name, counter, a, b, sums] = [(); 5].map(|()| self.name());
+        let starts = [self.tile()?, self.tile()?];
+        let trips = if depth == 0 { "%trips" } else { "%c2" };
+        let sums_too = self.source.ratio(1, 3)?;
         self.line(format!("{name}:3 = scf.for {counter} = %c0 to {trips} step %c1 iter_args({a} = {}, {b} = {}, {sums} = %e) -> (!t, !t, !t) {{", starts[0], starts[1]));
         let [a, b] = self.body(depth, &[a, b], Some(&counter))?;
         let is_first = self.value(format!("arith.cmpi eq, {counter}, %c0 : index"));
@@ -282,7 +282,8 @@ impl Writer<'_, '_> {
     }
 
     fn while_loop(&mut self, depth: usize) -> Result<()> {
-        let ([name, counter, tile], start) = ([(); 3].map(|()| self.name()), self.tile()?);
+        let [name, counter, tile] = [(); 3].map(|()| self.name());
+        let start = self.tile()?;
         self.line(format!("{name}:2 = scf.while ({counter} = %c0, {tile} = {start}) : (index, !t) -> (index, !t) {{"));
         let goes_on = self.value(format!("arith.cmpi sle, {counter}, %mode : index"));
         self.line(format!("scf.condition({goes_on}) {counter}, {tile} : index, !t\n}} do {{\n^bb0({counter}: index, {tile}: !t):"));

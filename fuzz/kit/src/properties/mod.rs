@@ -77,7 +77,8 @@ fn assert_inside_own_bound(run: &RunReport) {
 fn assert_same_bits(left: &Tensor, right: &Tensor, what: &str) {
     assert_eq!((left.shape(), left.dtype()), (right.shape(), right.dtype()), "{what}");
     for position in 0..left.len() {
-        let (a, b) = (left.get(position), right.get(position));
+        let a = left.get(position);
+        let b = right.get(position);
         assert_eq!(a.to_bits(), b.to_bits(), "{what}: {a:e} and {b:e} at position {position}");
     }
 }

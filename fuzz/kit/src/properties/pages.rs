@@ -22,7 +22,8 @@ pub fn page_shows_the_check(case: &ProgramCase) {
 pub(super) fn assert_drawn(program: &Program, report: &CheckReport) {
     let mut page = LaunchPage::new(report, String::new(), "", Vec::new());
     page.draw(program, report.instructions, |_| true);
-    let (drawn, page) = (page.drawable(), page.into_part().alone(None));
+    let drawn = page.drawable();
+    let page = page.into_part().alone(None);
     assert!(page.len() < 3_000_000, "{} bytes", page.len());
     assert!(page.contains(&format!("\"verdict\">{}<", report.verdict.name().to_uppercase())));
     let paths = page.split(" d=\"").skip(1).filter_map(|rest| rest.split('"').next());

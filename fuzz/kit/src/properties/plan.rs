@@ -23,7 +23,8 @@ pub struct PlanCase {
 impl<'a> Arbitrary<'a> for PlanCase {
     /// Each instant is filled to the capacity or near it, so that the load alone seldom decides.
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
-        let (rules, seed) = (Rules::from_bits(source.arbitrary()?), source.int_in_range(0..=255)?);
+        let rules = Rules::from_bits(source.arbitrary()?);
+        let seed = source.int_in_range(0..=255)?;
         let capacity: u64 = source.int_in_range(0..=8)?;
         let alignments: &[u64] =
             source.choose(&[&[1][..], &[2], &[0, 1, 1, 2, 3], &[1, 1, 4], &[2, 4, 6]])?;

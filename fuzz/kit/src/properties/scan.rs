@@ -43,7 +43,8 @@ pub fn scan_obeys_its_laws(case: &ScanCase) {
     let output = reference(&case.input, case.scan, &options);
     let mut random = fastrand::Rng::with_seed(case.seed);
     for line in 0..case.lines.count {
-        let (terms, results) = (case.terms(line), line_of(&output, &case.lines, line));
+        let terms = case.terms(line);
+        let results = line_of(&output, &case.lines, line);
         let mut before = f64::NEG_INFINITY;
         for (&x, &y) in terms.iter().zip(&results) {
             assert_eq!(y.is_nan(), x.is_nan() || before.is_nan());
@@ -63,7 +64,8 @@ pub fn scan_audit_is_fair(case: &ScanCase) {
     let ScanCase { input, scan, format, lines, seed } = case;
     let mut random = fastrand::Rng::with_seed(*seed);
     let compute = if format.dtype().size() == 2 && random.bool() { Format::F32 } else { *format };
-    let (mut machine, is_tree) = (Machine::new(compute, *seed), random.bool());
+    let mut machine = Machine::new(compute, *seed);
+    let is_tree = random.bool();
     let mut output = vec![0.0; input.len()];
     for line in 0..lines.count {
         for (step, y) in machine.scan(&case.terms(line), is_tree).into_iter().enumerate() {

@@ -117,7 +117,8 @@ fn to_log_softmax(line: &mut [f64]) {
 
 /// Makes the results close in on `target`: each late term takes almost all that is left.
 fn aim_at(line: &mut [f64], format: Format, target: f64) {
-    let (mut left, bulk) = (1.0_f64, line.len().saturating_sub(6).max(1));
+    let mut left = 1.0_f64;
+    let bulk = line.len().saturating_sub(6).max(1);
     for (step, x) in line.iter_mut().enumerate() {
         let share = if step < bulk { 0.7 / bulk as f64 } else { left.max(1e-17) };
         let ideal = target + libm::log(share);

@@ -46,10 +46,13 @@ impl Writer<'_> {
     }
 
     pub fn for_loop(&mut self, scope: &mut Scope) {
-        let (kinds, mut inner) = (self.kinds(scope, 1), scope.clone());
-        let (first, arguments) = (self.picks(scope, &kinds), self.declare(&mut inner, &kinds));
-        let (results, index, trips) =
-            (self.declare(scope, &kinds).join(", "), self.name(), self.below(5));
+        let kinds = self.kinds(scope, 1);
+        let mut inner = scope.clone();
+        let first = self.picks(scope, &kinds);
+        let arguments = self.declare(&mut inner, &kinds);
+        let results = self.declare(scope, &kinds).join(", ");
+        let index = self.name();
+        let trips = self.below(5);
         self.line(format!(
             "{results} = scf.for {index} = %c0 to %c{trips} step %c1 iter_args({}) -> ({}) {{",
             pairs(&arguments, " = ", &first).join(", "),
@@ -65,16 +68,21 @@ impl Writer<'_> {
     }
 
     pub fn while_loop(&mut self, scope: &mut Scope) {
-        let (kinds, mut before, mut after) = (self.kinds(scope, 1), scope.clone(), scope.clone());
-        let (first, arguments) = (self.picks(scope, &kinds), self.declare(&mut before, &kinds));
+        let kinds = self.kinds(scope, 1);
+        let mut before = scope.clone();
+        let mut after = scope.clone();
+        let first = self.picks(scope, &kinds);
+        let arguments = self.declare(&mut before, &kinds);
         let [count, asked, told] = [(); 3].map(|()| self.name());
-        let (results, types) = (self.declare(scope, &kinds).join(", "), types(&kinds));
+        let results = self.declare(scope, &kinds).join(", ");
+        let types = types(&kinds);
         let first = pairs(&arguments, " = ", &first).join(", ");
         self.line(format!(
             "{count}, {results} = scf.while ({asked} = %c0, {first}) : (index, {types}) -> (index, \
              {types}) {{"
         ));
-        let (passed, trips) = (self.body(&before, &kinds).join(", "), self.below(4));
+        let passed = self.body(&before, &kinds).join(", ");
+        let trips = self.below(4);
         let goes_on = self.define(format!("arith.cmpi ult, {asked}, %c{trips} : index"));
         self.line(format!("scf.condition({goes_on}) {asked}, {passed} : index, {types}\n}} do {{"));
         let signature = self.signature(&mut after, &kinds);
@@ -85,7 +93,9 @@ impl Writer<'_> {
     }
 
     pub fn branch(&mut self, scope: &mut Scope) {
-        let (kinds, outer, condition) = (self.kinds(scope, 1), scope.clone(), self.condition());
+        let kinds = self.kinds(scope, 1);
+        let outer = scope.clone();
+        let condition = self.condition();
         let results = self.declare(scope, &kinds).join(", ");
         self.line(format!("{results} = scf.if {condition} -> ({}) {{", types(&kinds)));
         for end in ["} else {", "}"] {
@@ -95,7 +105,8 @@ impl Writer<'_> {
     }
 
     pub fn stage(&mut self, scope: &mut Scope) {
-        let (kinds, outer) = (self.kinds(scope, 1), scope.clone());
+        let kinds = self.kinds(scope, 1);
+        let outer = scope.clone();
         let results = self.declare(scope, &kinds).join(", ");
         self.line(format!("{results} = scope.scope : () -> ({}) {{", types(&kinds)));
         let passed = self.body(&outer, &kinds);
@@ -104,10 +115,13 @@ impl Writer<'_> {
 
     /// A loop of `cf` blocks with two ways back, whose text is not in the order that it runs.
     pub fn jumps(&mut self, scope: &mut Scope) {
-        let (kinds, mut inner) = (self.kinds(scope, 1), scope.clone());
-        let (first, types) = (self.picks(scope, &kinds).join(", "), types(&kinds));
-        let (results, trip, trips) =
-            (self.declare(scope, &kinds).join(", "), self.name(), self.below(4));
+        let kinds = self.kinds(scope, 1);
+        let mut inner = scope.clone();
+        let first = self.picks(scope, &kinds).join(", ");
+        let types = types(&kinds);
+        let results = self.declare(scope, &kinds).join(", ");
+        let trip = self.name();
+        let trips = self.below(4);
         let signature = self.signature(&mut inner, &kinds);
         self.line(format!("{results} = scf.execute_region -> ({types}) {{"));
         self.line(format!("cf.br ^test(%c0, {first} : index, {types})"));

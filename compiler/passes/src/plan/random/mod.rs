@@ -23,9 +23,11 @@ pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<(Vec<Plan>, usize), Refusa
     let text = random_module(bytes);
     let before = parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
     let choice = bytes.last().copied().unwrap_or(0);
-    let (mut ir, mut plans) = (Editor::new(before.clone()), Vec::new());
+    let mut ir = Editor::new(before.clone());
+    let mut plans = Vec::new();
     for plans_workspace in [true, false] {
-        let (reuses_workspace, restricts_in_place) = (choice % 4 != 0, choice % 7 == 1);
+        let reuses_workspace = choice % 4 != 0;
+        let restricts_in_place = choice % 7 == 1;
         let options = Options { plans_workspace, reuses_workspace, restricts_in_place };
         plans.extend(plan_memory(&mut ir, &options)?);
     }
@@ -39,7 +41,8 @@ pub fn planning_keeps_meaning(bytes: &[u8]) -> Result<(Vec<Plan>, usize), Refusa
 }
 
 fn compared(before: &Module, after: &Module) -> Result<usize, String> {
-    let (before, after) = (Kernel::find(before, None)?, Kernel::find(after, None)?);
+    let before = Kernel::find(before, None)?;
+    let after = Kernel::find(after, None)?;
     let launch = Launch::default();
     let comparison =
         compare(&launch.bind(&before)?, &launch.bind(&after)?, Question::Refinement, 0)?;

@@ -82,7 +82,8 @@ impl Writer<'_> {
 
     /// Mostly a recent one, so that lifetimes end.
     pub fn pick(&mut self, scope: &Scope, kind: usize) -> String {
-        let (all, reach) = (&scope.buffers[kind], [1, 2, 4, 64][self.below(4)]);
+        let all = &scope.buffers[kind];
+        let reach = [1, 2, 4, 64][self.below(4)];
         all[all.len() - 1 - self.below(reach.min(all.len()))].clone()
     }
 
@@ -97,7 +98,8 @@ impl Writer<'_> {
     }
 
     pub fn condition(&mut self) -> String {
-        let (now, period) = (self.tick(), 2 + self.below(3));
+        let now = self.tick();
+        let period = 2 + self.below(3);
         let phase = self.define(format!("arith.remui {now}, %c{period} : index"));
         let predicate = ["eq", "ne"][self.below(2)];
         self.define(format!("arith.cmpi {predicate}, {phase}, %c0 : index"))
@@ -128,7 +130,8 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, scope: &mut Scope) {
-        let (from, to) = (self.part("%in"), self.destination(scope));
+        let from = self.part("%in");
+        let to = self.destination(scope);
         self.line(format!("hivm.hir.load ins({from} : {PART}) outs({to} : {UB})"));
     }
 
@@ -140,22 +143,26 @@ impl Writer<'_> {
     pub fn statement(&mut self, scope: &mut Scope) {
         self.statements += 1;
         let may_nest = scope.depth < MAX_DEPTH && self.statements < MAX_STATEMENTS;
-        let (choice, a) = (self.below(if may_nest { 21 } else { 14 }), self.pick(scope, 0));
+        let choice = self.below(if may_nest { 21 } else { 14 });
+        let a = self.pick(scope, 0);
         match choice {
             0 | 1 => self.load(scope),
             2..=4 => self.store(&a),
             5..=7 => {
-                let (b, op) = (self.pick(scope, 0), ["vadd", "vsub", "vxor"][self.below(3)]);
+                let b = self.pick(scope, 0);
+                let op = ["vadd", "vsub", "vxor"][self.below(3)];
                 let to = self.destination(scope);
                 self.line(format!("hivm.hir.{op} ins({a}, {b} : {UB}, {UB}) outs({to} : {UB})"));
             }
             8 => {
-                let (to, op) = (self.destination(scope), self.below(2));
+                let to = self.destination(scope);
+                let op = self.below(2);
                 let (op, rest) = [("copy", ""), ("vflip", " flip_axis = 0")][op];
                 self.line(format!("hivm.hir.{op} ins({a} : {UB}) outs({to} : {UB}){rest}"));
             }
             9 => {
-                let (b, condition) = (self.pick(scope, 0), self.condition());
+                let b = self.pick(scope, 0);
+                let condition = self.condition();
                 scope.buffers[0]
                     .push(self.define(format!("arith.select {condition}, {a}, {b} : {UB}")));
             }
@@ -183,9 +190,10 @@ impl Writer<'_> {
     }
 
     fn view_of_larger(&mut self, scope: &mut Scope, source: &str) {
-        let (ty, shift) = ("memref<128xi8, #hivm.address_space<ub>>", 32 * self.below(3));
-        let (whole, shift) =
-            (self.alloc(ty), self.define(format!("arith.constant {shift} : index")));
+        let ty = "memref<128xi8, #hivm.address_space<ub>>";
+        let shift = 32 * self.below(3);
+        let whole = self.alloc(ty);
+        let shift = self.define(format!("arith.constant {shift} : index"));
         let to = self.define(format!("memref.view {whole}[{shift}][] : {ty} to {UB}"));
         self.line(format!("hivm.hir.vnot ins({source} : {UB}) outs({to} : {UB})"));
         scope.buffers[0].push(to);
@@ -193,7 +201,8 @@ impl Writer<'_> {
 
     fn through_workspace(&mut self, scope: &mut Scope, source: &str) {
         if !scope.buffers[1].is_empty() && self.below(2) == 1 {
-            let (from, to) = (self.pick(scope, 1), self.destination(scope));
+            let from = self.pick(scope, 1);
+            let to = self.destination(scope);
             return self.line(format!("hivm.hir.load ins({from} : {GM}) outs({to} : {UB})"));
         }
         let op = format!("memref_ext.alloc_workspace() from %workspace : from {WORKSPACE} to {GM}");

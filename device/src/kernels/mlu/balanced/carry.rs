@@ -26,7 +26,8 @@ pub struct Carry {
 impl Carry {
     /// `None` if every line fits one tile.
     pub fn new(nram: &mut Nram, split: Split, rank: usize, method: Method) -> Option<Self> {
-        let (rounds, width) = (split.rounds(), split.columns);
+        let rounds = split.rounds();
+        let width = split.columns;
         let digits = (rounds - 1).checked_ilog(BASE).map_or(0, |highest| highest + 1);
         (rounds > 1 || split.team > 1).then(|| Self {
             split,
@@ -54,7 +55,8 @@ impl Carry {
         let Some((piece, team)) = piece.zip(self.team) else {
             return stream.barrier(Barrier::ComputeCores);
         };
-        let (member, width) = (self.member(), piece.width());
+        let member = self.member();
+        let width = piece.width();
         let slot = slots.map(|plane| plane.at(step % 2).at(self.rank / self.split.team));
         let slot = slot.map(|plane| plane.narrow(1, 0..width));
         stream.sync_pipe(Pipe::Vector);
@@ -74,14 +76,17 @@ impl Carry {
     /// Returns the total of all rows before the tile, if there are any, and counts this round in.
     pub fn advance(&self, stream: &mut Stream, piece: &Piece) -> Option<Sums> {
         stream.step("carry");
-        let (member, width, is_last) = (self.member(), piece.width(), self.is_last(piece));
+        let member = self.member();
+        let width = piece.width();
+        let is_last = self.is_last(piece);
         let team =
             self.team.map(|sums| Rows { sums, count: self.split.team, width, reverse: false });
         let before =
             team.filter(|_| member > 0).map(|team| self.fold(stream, team.part(0..member)));
 
         let digits = self.digits.iter().zip(digits_of(piece.round)).filter(|&(_, digit)| digit > 0);
-        let (carry, mut parts) = (narrowed(self.carry, piece), 0);
+        let carry = narrowed(self.carry, piece);
+        let mut parts = 0;
         for part in digits.map(|(&sums, _)| narrowed(sums, piece)).chain(before) {
             self.add(stream, carry, part, parts == 0);
             parts += 1;

@@ -26,7 +26,8 @@ use crate::program::{Builder, Core, Launch, Region};
 const TILES: [usize; 7] = [32_768, 24_576, 16_384, 12_288, 8192, 6144, 4096];
 
 pub(super) fn kernel(task: &Task) -> Result<Kernel, InputError> {
-    let (run, team) = (run(task)?, team(task)?);
+    let run = run(task)?;
+    let team = team(task)?;
     let split_by = |tile| Split::choose(task, tile, run, team.clone());
     let split = match task.settings.tile {
         Some(tile) => split_by(tile),

@@ -50,7 +50,8 @@ impl Piece {
 impl Split {
     /// The cheapest split with at most `tile` elements in a tile.
     pub fn choose(task: &Task, tile: usize, run: usize, sizes: RangeInclusive<usize>) -> Self {
-        let (rows, columns) = (task.len - usize::from(task.exclusive), task.columns);
+        let rows = task.len - usize::from(task.exclusive);
+        let columns = task.columns;
         let alone = Self {
             batches: 1,
             rows: 1,
@@ -117,7 +118,9 @@ impl Split {
 
     /// The tile of the core with this task number at a step, if it has one.
     pub fn piece(&self, rank: usize, step: usize) -> Option<Piece> {
-        let (team, member, round) = (rank / self.team, rank % self.team, step % self.rounds());
+        let team = rank / self.team;
+        let member = rank % self.team;
+        let round = step % self.rounds();
         let group = step / self.rounds() * self.teams + team;
         let part =
             |number: usize, len: usize, whole: usize| number * len..whole.min((number + 1) * len);

@@ -49,7 +49,8 @@ impl Tree {
         let levels: Vec<_> = counts.map(|count| nram.sums("runs", count * width)).collect();
         let offsets =
             (has_carry && !levels.is_empty()).then(|| nram.sums("offsets", rows / run * width));
-        let (how, widest) = (nram.task.settings.scan, (rows / run).max(1) * width);
+        let how = nram.task.settings.scan;
+        let widest = (rows / run).max(1) * width;
         let spare = nram.sums("spare rows", how.spare_rows(rows) * widest);
         let accumulator = Accumulator { how, method, spare, piece: usize::MAX };
         Self { method, span, run, accumulator, levels, offsets }
@@ -79,7 +80,8 @@ impl Tree {
         self.descend(stream, totals, depth + 1, carry);
         stream.step("offsets");
         self.add_to_each(stream, rest, totals.last());
-        let (runs, unfinished) = (totals.count, turned.part(0..self.run - 1));
+        let runs = totals.count;
+        let unfinished = turned.part(0..self.run - 1);
         let earlier = totals.part(0..runs - 1).sums;
         if let Some((carry, offsets)) = carry.zip(self.offsets) {
             let offsets = Rows { sums: offsets, ..totals };
@@ -97,11 +99,13 @@ impl Tree {
 
     /// `None` if the rows are too few for two runs.
     fn level(&self, rows: Rows, depth: usize) -> Option<Level> {
-        let (runs, run) = (rows.count / self.run, self.run);
+        let runs = rows.count / self.run;
+        let run = self.run;
         let sums = *self.levels.get(depth).filter(|_| runs >= 2)?;
         let turned = Rows { sums, count: run, width: runs * rows.width, ..rows }.part(0..run);
         let totals = Rows { sums: turned.last(), count: runs, ..rows };
-        let (whole, rest) = (rows.part(0..runs * run), rows.part(runs * run..rows.count));
+        let whole = rows.part(0..runs * run);
+        let rest = rows.part(runs * run..rows.count);
         Some(Level { whole, rest, turned, totals })
     }
 

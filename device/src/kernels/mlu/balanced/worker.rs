@@ -44,7 +44,8 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(task: &Task, split: Split, rank: usize, nram: &mut Nram) -> Self {
-        let (dtype, width) = (task.dtype, split.batches * split.columns);
+        let dtype = task.dtype;
+        let width = split.batches * split.columns;
         let len = split.rows * width;
         let stages = (0..split.steps().min(3)).map(|_| nram.plane("tile", dtype, len)).collect();
         let sums = nram.sums("sums", len);
@@ -65,12 +66,14 @@ impl Worker {
         let carry = Carry::new(nram, split, rank, method);
         let tree = Tree::new(nram, method, span, (split.rows, width), split.run, carry.is_some());
         let empty_sums = task.exclusive.then(|| nram.plane("empty sums", dtype, width));
-        let (len, reverse) = (task.len, task.reverse);
+        let len = task.len;
+        let reverse = task.reverse;
         Self { split, rank, len, reverse, stages, turned, sums, tree, carry, empty_sums }
     }
 
     pub fn emit(self, stream: &mut Stream, tensors: Tensors) {
-        let (steps, worker) = (self.split.steps(), Arc::new(self));
+        let steps = self.split.steps();
+        let worker = Arc::new(self);
         if let Some(empty) = worker.empty_sums.filter(|_| worker.piece(0).is_some()) {
             stream.step("empty sums");
             stream.vector(Function::Convert, empty, [f64::NEG_INFINITY.into()]);
@@ -105,7 +108,8 @@ impl Worker {
     }
 
     fn ascend(&self, stream: &mut Stream, step: usize, piece: &Piece) {
-        let (rows, stage) = (self.rows(piece), self.stage(step, piece));
+        let rows = self.rows(piece);
+        let stage = self.stage(step, piece);
         let turn = self.turn(stage, piece);
         turn.into_iter().for_each(|pair| move_between_vector_work(stream, [pair].into_iter()));
         self.tree.method.lift(stream, rows.sums, turn.map_or(stage, |(turned, _)| turned));
@@ -113,7 +117,8 @@ impl Worker {
     }
 
     fn descend(&self, stream: &mut Stream, step: usize, piece: &Piece) {
-        let (rows, stage) = (self.rows(piece), self.stage(step, piece));
+        let rows = self.rows(piece);
+        let stage = self.stage(step, piece);
         let carry = self.carry.as_ref().and_then(|carry| carry.advance(stream, piece));
         self.tree.descend(stream, rows, 0, carry);
         let turn = self.turn(stage, piece);
@@ -173,7 +178,8 @@ impl Worker {
     }
 
     fn rows(&self, piece: &Piece) -> Rows {
-        let (count, width) = (piece.rows.len(), piece.width());
+        let count = piece.rows.len();
+        let width = piece.width();
         Rows { sums: self.sums, count, width, reverse: self.reverse }.part(0..count)
     }
 }

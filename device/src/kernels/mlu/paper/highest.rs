@@ -93,7 +93,8 @@ impl Worker {
     /// Scans some columns of one batch, in strips if a row of them exceeds the tile.
     pub fn scan(self, stream: &mut Stream, y: Region, x: Region, columns: Range<usize>) {
         let scan_strip = move |stream: &mut Stream, strip: Range<usize>| {
-            let (y, x) = (y.narrow(1, strip.clone()), x.narrow(1, strip.clone()));
+            let y = y.narrow(1, strip.clone());
+            let x = x.narrow(1, strip.clone());
             self.scan_strip(stream, y, x, strip.len());
         };
         if columns.len() <= self.buffer.len() {
@@ -104,7 +105,8 @@ impl Worker {
     }
 
     pub fn scan_strip(self, stream: &mut Stream, y: Region, x: Region, width: usize) {
-        let (method, carry) = (self.method, Sums::unshifted(self.carry.slice(0..width)));
+        let method = self.method;
+        let carry = Sums::unshifted(self.carry.slice(0..width));
         stream.step("carried row");
         clear(stream, carry);
         let pass = (self.buffer.len() / width.max(1)).min(self.most_rows);

@@ -14,7 +14,9 @@ use crate::program::{Region, Stream};
 /// `tile` holds at least one block.
 pub(super) fn kernel(task: &Task, tile: usize, grid: Grid) -> Kernel {
     let Grid { mut builder, cores, x, y, rows_of } = grid;
-    let (len, height, how) = (task.len, lanes(task.dtype), task.settings.scan);
+    let len = task.len;
+    let height = lanes(task.dtype);
+    let how = task.settings.scan;
     let blocks = tile / (height * len);
     let deal = Deal { items: task.batches, load: blocks * height, cores };
     for (number, core) in compute_cores(&builder) {

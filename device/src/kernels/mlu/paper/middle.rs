@@ -11,7 +11,9 @@ use crate::program::target::Memory;
 /// `tile` holds at least one batch, and the spare rows.
 pub(super) fn kernel(task: &Task, tile: usize, grid: Grid) -> Kernel {
     let Grid { mut builder, cores, x, y, .. } = grid;
-    let (len, columns, how) = (task.len, task.columns, task.settings.scan);
+    let len = task.len;
+    let columns = task.columns;
+    let how = task.settings.scan;
     let room = tile - how.spare_rows(len) * columns;
     let deal = Deal { items: task.batches, load: room / (len * columns), cores };
     for (number, core) in compute_cores(&builder) {

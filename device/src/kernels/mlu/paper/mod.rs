@@ -154,6 +154,7 @@ fn accumulator(method: Method, how: Accumulation, spare: Region) -> Accumulator 
 /// Turns the rows of `matrix`, which has `height` of them, into their running totals.
 fn add_rows(stream: &mut Stream, accumulator: Accumulator, matrix: Region, height: usize) {
     stream.step("row adds");
-    let (sums, width) = (Sums::unshifted(matrix.reshape(&[matrix.len()])), matrix.len() / height);
+    let sums = Sums::unshifted(matrix.reshape(&[matrix.len()]));
+    let width = matrix.len() / height;
     accumulator.accumulate(stream, Rows { sums, count: height, width, reverse: false });
 }

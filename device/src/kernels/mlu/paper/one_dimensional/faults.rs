@@ -59,7 +59,8 @@ pub(in crate::kernels::mlu::paper) fn kernel(
 
 /// The published kernel declares no buffers, so these are only as long as the launch uses them.
 fn fixed_buffers(builder: &mut Builder, core: Core, task: &Task, rounds: Rounds) -> [Buffer; 2] {
-    let (dtype, used) = (task.dtype, rounds.of_core(0, 0, 0).len().next_multiple_of(RUNS));
+    let dtype = task.dtype;
+    let used = rounds.of_core(0, 0, 0).len().next_multiple_of(RUNS);
     let offsets = builder.alloc(core, Memory::Nram, "run offsets", dtype, &[RUNS]);
     [0, SECOND_HALF].map(|start| {
         let _ = builder.alloc_at(core, Memory::Nram, start, "start of a half", dtype, &[0]);
@@ -80,11 +81,13 @@ impl Worker {
         values: Option<Region>,
     ) {
         let Cluster { number, rounds, between_clusters, carry, .. } = self.cluster;
-        let (union, at_work) = (between_clusters.totals.len(), rounds.clusters_at_work(round));
+        let union = between_clusters.totals.len();
+        let at_work = rounds.clusters_at_work(round);
         // The published kernel has another path for a vector that one cluster takes at once.
         let exchanges = rounds.of_cluster(0, 0).len() < y.len();
         let has = |cause| fault == cause && exchanges;
-        let (is_small_union, is_last) = (matches!(union, 2 | 4), rounds.is_last(round));
+        let is_small_union = matches!(union, 2 | 4);
+        let is_last = rounds.is_last(round);
 
         let mut exchange = between_clusters;
         if has(OffsetsInOutput) {

@@ -35,7 +35,8 @@ impl Rounds {
     /// The first cores take one more element each, where the cluster's do not divide evenly.
     pub fn of_core(self, round: usize, cluster: usize, rank: usize) -> Range<usize> {
         let all = self.of_cluster(round, cluster);
-        let (each, extra) = (all.len() / CLUSTER_CORES, all.len() % CLUSTER_CORES);
+        let each = all.len() / CLUSTER_CORES;
+        let extra = all.len() % CLUSTER_CORES;
         let start = |rank: usize| all.start + rank * each + rank.min(extra);
         start(rank)..start(rank + 1)
     }

@@ -49,7 +49,9 @@ impl Buffer {
     /// Turns `len` inputs into the running totals of their exps, and waits for them. It never waits
     /// for the IO stream, so a prefetch runs beside it.
     pub fn scan(&self, stream: &mut Stream, how: Accumulation, len: usize) -> Region {
-        let (method, values, run) = (self.method, self.values(len), len.div_ceil(RUNS));
+        let method = self.method;
+        let values = self.values(len);
+        let run = len.div_ceil(RUNS);
         let runs = self.tile.slice(0..RUNS * run).reshape(&[RUNS, run]);
         let matrix = self.transposed.slice(0..RUNS * run).reshape(&[run, RUNS]);
         method.lift(stream, Sums::unshifted(values), values);
@@ -61,7 +63,8 @@ impl Buffer {
 
         stream.step("run offsets");
         stream.sync_pipe(Pipe::Vector);
-        let (offsets, totals) = (self.offsets, matrix.at(run - 1));
+        let offsets = self.offsets;
+        let totals = matrix.at(run - 1);
         stream.scalar(Convert, offsets.at(0), [0.0.into()]);
         for n in 0..RUNS - 1 {
             stream.scalar(Add, offsets.at(n + 1), [offsets.at(n).into(), totals.at(n).into()]);
