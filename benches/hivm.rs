@@ -1,7 +1,7 @@
 //! Times reading and checking each real dump, beside the vendor's `bishengir-opt` reading it alone.
 //!
-//! It needs `TILEPROOF_DATA`, and for the peer `TILEPROOF_BISHENGIR`. Both are timed as whole
-//! commands, and each time is the least of five runs.
+//! The peer needs `TILEPROOF_BISHENGIR`. Both are timed as whole commands, and each time is the
+//! least of five runs.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -35,12 +35,10 @@ fn dumps(root: &Path) -> Vec<(PathBuf, Vec<String>)> {
 }
 
 fn main() {
-    let Some(root) = std::env::var_os("TILEPROOF_DATA") else {
-        return eprintln!("Set TILEPROOF_DATA to the folder that holds data/hivm.");
-    };
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/hivm/dumps");
     let peer = std::env::var_os("TILEPROOF_BISHENGIR").map(|f| Path::new(&f).join("bishengir-opt"));
     let (mut times, mut ratios) = (Vec::new(), Vec::new());
-    for (file, row) in dumps(&Path::new(&root).join("data/hivm")) {
+    for (file, row) in dumps(&root) {
         let mut check = Command::new(env!("CARGO_BIN_EXE_tileproof"));
         check.args(["check", "hivm", "--blocks", &row[2]]).arg(&file);
         for (flag, cell) in ["--arg", "--bytes", "--data"].into_iter().zip(&row[3..]) {

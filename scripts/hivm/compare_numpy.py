@@ -1,7 +1,7 @@
 """Run the vendor compiler's dumps through `tileproof run hivm` and compare them with NumPy.
 
-Covers the corpus and its earlier stages, found through TILEPROOF_DATA, and our own kernels, which
-are compiled afresh and must also pass `check hivm`. Exits 1 on any disagreement.
+Covers the corpus and its earlier stages, and our other kernels, which are compiled afresh and
+must also pass `check hivm`. Exits 1 on any disagreement.
 Needs ascendnpu-ir 1.2.0, installed or with TILEPROOF_BISHENGIR naming its bin folder.
 """
 
@@ -27,6 +27,7 @@ from statement import Statement
 from vendor import FIRST_ARGUMENT, CompileFailure, CompilerMissing, compile_kernel, find_compiler
 
 COMPILE_SECONDS = 120
+DUMPS = Path(__file__).resolve().parents[2] / "tests/fixtures/hivm/dumps"
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ def by_position(cell: str) -> dict[int, str]:
     return {position: value for position, value in given.items() if position >= FIRST_ARGUMENT}
 
 
-def corpus_case(data: Path, row: dict[str, str], seed: int) -> Case:
+def corpus_case(row: dict[str, str], seed: int) -> Case:
     kernel = row["file"].split(".")[0]
     statement, random = CORPUS[kernel], np.random.default_rng(seed)
-    dtypes = element_types(data / f"corpus/src/{kernel}.ttadapter.mlir")
+    dtypes = element_types(DUMPS / f"corpus/src/{kernel}.ttadapter.mlir")
     buffers = {}
     for position, size in by_position(row["buffer_bytes"]).items():
         name, dtype = statement.arguments[position - FIRST_ARGUMENT], dtypes[position]
@@ -63,18 +64,18 @@ def corpus_case(data: Path, row: dict[str, str], seed: int) -> Case:
     for position, values in by_position(row["contents"]).items():
         buffers[position] = np.array([int(value) for value in values.split(",")], dtypes[position])
     launch = Launch(int(row["blocks"]), by_position(row["scalars"]), buffers)
-    return Case(f"corpus/{row['file']}", statement, launch, data / "corpus" / row["file"])
+    return Case(f"corpus/{row['file']}", statement, launch, DUMPS / "corpus" / row["file"])
 
 
-def corpus_cases(data: Path, seed: int) -> Iterator[Case]:
-    rows = read_table(data / "corpus/launch.tsv")
-    yield from (corpus_case(data, row, seed) for row in rows)
+def corpus_cases(seed: int) -> Iterator[Case]:
+    rows = read_table(DUMPS / "corpus/launch.tsv")
+    yield from (corpus_case(row, seed) for row in rows)
     # An earlier stage takes the launch of its default build, even where that build is wrong.
-    rows += read_table(data / "miscompiles/expected.tsv")
-    for dump in sorted((data / "stages").glob("*.mlir")):
+    rows += read_table(DUMPS / "miscompiles/expected.tsv")
+    for dump in sorted((DUMPS / "stages").glob("*.mlir")):
         default = f"{dump.name.split('.')[0]}.default.mlir"
         row = next(row for row in rows if row["file"] == default)
-        yield replace(corpus_case(data, row, seed), name=f"stages/{dump.name}", file=dump)
+        yield replace(corpus_case(row, seed), name=f"stages/{dump.name}", file=dump)
 
 
 def fixture_cases(seed: int) -> Iterator[Case]:
@@ -145,14 +146,7 @@ def main() -> None:
     except CompilerMissing as error:
         parser.error(str(error))
 
-    cases = list(fixture_cases(options.seed))
-    if root := os.environ.get("TILEPROOF_DATA"):
-        data = Path(root, "data/hivm").absolute()
-        if not data.is_dir():
-            parser.error(f"TILEPROOF_DATA is set, but {data} does not exist")
-        cases = [*corpus_cases(data, options.seed), *cases]
-    else:
-        print("SKIPPED: the corpus and its stages, because TILEPROOF_DATA is not set")
+    cases = [*corpus_cases(options.seed), *fixture_cases(options.seed)]
     cases = [case for case in cases if options.only in case.name]
     if not cases:
         parser.error(f"no case has {options.only!r} in its name")

@@ -3,7 +3,7 @@
 A case matches if both leave the same HIVM ops in each function, in the same order, and our plan has
 no higher peak. Every module of ours must be accepted by `bishengir-opt`, and must not fail
 --verify-each. Exits 1 if one does, or if a folder has under 80% matches.
-Needs TILEPROOF_DATA and ascendnpu-ir 1.2.0.
+Needs ascendnpu-ir 1.2.0. The inputs are in TILEPROOF_DATA, and without that it is skipped.
 """
 
 import argparse
@@ -92,10 +92,17 @@ def main() -> None:
     parser.add_argument("tileproof", type=program_path, help="the tileproof program")
     parser.add_argument("--only", default="", metavar="PATTERN", help="folders that match this")
     options = parser.parse_args()
+    data = os.environ.get("TILEPROOF_DATA")
+    if not data:
+        print("!!!!!!!! SKIPPED: the vendor's test inputs: TILEPROOF_DATA is not set !!!!!!!!")
+        return
+    root = Path(data, "data/hivm/lit")
+    if not root.is_dir():
+        parser.error(f"TILEPROOF_DATA is set, but {root} does not exist")
     try:
-        compiler, root = find_compiler(), Path(os.environ["TILEPROOF_DATA"], "data/hivm/lit")
-    except (CompilerMissing, KeyError) as error:
-        parser.error(f"{error} is needed" if isinstance(error, KeyError) else str(error))
+        compiler = find_compiler()
+    except CompilerMissing as error:
+        parser.error(str(error))
     rows, notes, has_failed = [], [], False
     for folder in filter(re.compile(options.only).search, FOLDERS):
         flags, cases = (root / folder / "flags").read_text().split(), (root / folder).glob("*.mlir")

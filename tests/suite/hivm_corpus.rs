@@ -1,4 +1,4 @@
-//! Real dumps of the vendor's compiler, from the folder that `TILEPROOF_DATA` names.
+//! Real dumps of the vendor's compiler, and mutants of them.
 
 use std::collections::HashMap;
 use std::fs;
@@ -9,16 +9,10 @@ use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety};
 use tileproof::{Tensor, Verdict};
 use tileproof_hivm::Form;
 
-use crate::support::announce_skip;
-
 type Row = HashMap<String, String>;
 
-pub fn data(test: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("TILEPROOF_DATA").map(|root| Path::new(&root).join("data/hivm"));
-    folder.or_else(|| {
-        announce_skip(&format!("{test}: TILEPROOF_DATA is not set"));
-        None
-    })
+pub fn dumps() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/hivm/dumps")
 }
 
 pub fn rows(path: &Path) -> Vec<Row> {
@@ -70,7 +64,7 @@ fn lines_of(report: &CheckReport, kinds: &str) -> Vec<u32> {
 
 #[test]
 fn the_corpus_is_safe() {
-    let Some(root) = data("the HIVM corpus") else { return };
+    let root = dumps();
     let all = rows(&root.join("corpus/launch.tsv"));
     assert_eq!(all.len(), 92);
     for row in all {
@@ -97,13 +91,9 @@ const MUTANT_LINES: [(&str, &[u32]); 10] = [
     ("m23", &[85]),
 ];
 
-/// Each lacks a sync that the library's routine does itself: the wait after a line's maximum
-/// (`ReduceR.cpp`), and the one before a sum of rows (`ReduceARImpl.h`).
-const HARMLESS_MUTANTS: [&str; 2] = ["m14.softmax_rows.mlir", "m15.layer_norm.mlir"];
-
 #[test]
 fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
-    let Some(root) = data("the HIVM mutants") else { return };
+    let root = dumps();
     let (bases, all) =
         (rows(&root.join("corpus/launch.tsv")), rows(&root.join("mutants/expected.tsv")));
     assert_eq!(all.len(), 20);
@@ -111,7 +101,7 @@ fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
         let (file, base) = (&row["file"], bases.iter().find(|base| base["file"] == row["base"]));
         let report = check(&root.join("mutants").join(file), base.unwrap());
         let lines = lines_of(&report, &row["fault"]);
-        let is_sound = row["fault"] == "none" || HARMLESS_MUTANTS.contains(&file.as_str());
+        let is_sound = row["fault"] == "none";
         assert_eq!(report.verdict == Safety::Safe, is_sound, "{file}: {report}");
         assert_eq!(lines.is_empty(), is_sound, "{file}: {report}");
         let mut wanted = MUTANT_LINES
@@ -124,7 +114,7 @@ fn each_mutant_has_its_fault_at_its_line_and_the_controls_have_none() {
 
 #[test]
 fn the_edits_of_the_harmless_mutants_are_races_beside_other_ops() {
-    let Some(root) = data("the HIVM mutants of other ops") else { return };
+    let root = dumps();
     let all = rows(&root.join("corpus/launch.tsv"));
     for (file, dropped, sync) in [
         ("softmax_rows.default.mlir", 74..=75, "<PIPE_V>, <PIPE_S>"),
@@ -144,7 +134,7 @@ fn the_edits_of_the_harmless_mutants_are_races_beside_other_ops() {
 
 #[test]
 fn each_miscompile_has_its_faults_at_its_lines() {
-    let Some(root) = data("the HIVM miscompiles") else { return };
+    let root = dumps();
     let all = rows(&root.join("miscompiles/expected.tsv"));
     assert_eq!(all.len(), 9);
     for row in all {
@@ -163,7 +153,7 @@ fn each_miscompile_has_its_faults_at_its_lines() {
 
 #[test]
 fn each_stage_computes_what_its_final_dump_does_but_for_select_init() {
-    let Some(root) = data("the HIVM stages") else { return };
+    let root = dumps();
     let finals = ["corpus/launch.tsv", "miscompiles/expected.tsv"]
         .map(|table| (root.join(table), rows(&root.join(table))));
     let stages: Vec<_> =

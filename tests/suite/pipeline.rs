@@ -10,7 +10,7 @@ use tileproof::{Activation, AuditOptions, Verdict, audit_grouped_matmul};
 use tileproof_kit::properties::{MixedKernel, passes_keep_meaning};
 
 use crate::cli::Folder;
-use crate::hivm_corpus::{data, launch, module, rows};
+use crate::hivm_corpus::{dumps, launch, module, rows};
 use crate::passes::{PRODUCT, after, assert_refused, kernel, outline, then_store, unverified};
 use crate::support::{Layer, announce_skip};
 
@@ -158,7 +158,7 @@ fn a_grouped_matmul_goes_through_every_pass_and_its_halves_pass_the_audit() {
 
 #[test]
 fn the_vendors_stages_go_through_every_pass_in_no_more_workspace() {
-    let Some(root) = data("the stages through the passes") else { return };
+    let root = dumps();
     let tools = std::env::var_os("TILEPROOF_BISHENGIR").or_else(|| {
         announce_skip("bishengir-opt on the stages: TILEPROOF_BISHENGIR is not set");
         None

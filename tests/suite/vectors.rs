@@ -1,6 +1,6 @@
-//! Answers computed independently with Arb, in the folder that `TILEPROOF_DATA` names.
+//! Answers computed independently with Arb.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use serde_json::Value;
 use tileproof::{
@@ -8,14 +8,8 @@ use tileproof::{
 };
 use tileproof_kit::properties::fast_paths;
 
-use crate::support::announce_skip;
-
 fn vectors(name: &str) -> Vec<Value> {
-    let Some(root) = std::env::var_os("TILEPROOF_DATA") else {
-        announce_skip(&format!("{name}: TILEPROOF_DATA is not set"));
-        return Vec::new();
-    };
-    let path = PathBuf::from(root).join("data/vectors").join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/vectors").join(name);
     let text = std::fs::read_to_string(&path).unwrap_or_else(|e| panic!("{}: {e}", path.display()));
     assert!(!text.is_empty());
     text.lines().map(|line| line.parse().unwrap()).collect()

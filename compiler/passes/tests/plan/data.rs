@@ -1,5 +1,5 @@
-//! Real modules from `TILEPROOF_DATA`, beside what `bishengir-opt` in `TILEPROOF_BISHENGIR` makes
-//! of them.
+//! Real dumps, and the vendor's test inputs from `TILEPROOF_DATA`, beside what `bishengir-opt` in
+//! `TILEPROOF_BISHENGIR` makes of them.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -22,9 +22,13 @@ fn folder(variable: &str, test: &str) -> Option<PathBuf> {
     folder
 }
 
-/// The stem and text of each file in a folder of `data/hivm` whose name ends so.
-fn files(data: &Path, folder: &str, ending: &str) -> BTreeMap<String, String> {
-    let paths = data.join("data/hivm").join(folder).read_dir().unwrap().map(|e| e.unwrap().path());
+fn dumps() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/hivm/dumps")
+}
+
+/// The stem and text of each file whose name ends so.
+fn files(folder: &Path, ending: &str) -> BTreeMap<String, String> {
+    let paths = folder.read_dir().unwrap().map(|e| e.unwrap().path());
     let file = |path: PathBuf| {
         let stem = path.file_name()?.to_str()?.strip_suffix(ending)?.to_owned();
         Some((stem, std::fs::read_to_string(path).unwrap()))
@@ -78,14 +82,21 @@ fn shortfall(tools: &Path, text: &str, options: &str, ours: &Planned) -> Option<
     peaks(&ours.after).iter().any(|(key, peak)| *peak > allowed[key]).then_some("a higher peak")
 }
 
+fn vendor_cases(pass: &str) -> Option<BTreeMap<String, String>> {
+    let root = folder("TILEPROOF_DATA", &format!("the vendor's inputs for {pass}"))?;
+    Some(files(&root.join("data/hivm/lit").join(pass), ".mlir"))
+}
+
+fn stages() -> BTreeMap<String, String> {
+    files(&dumps().join("stages"), ".before-local-plan.mlir")
+}
+
 fn shortfalls(
     test: &str,
-    cases: &str,
-    ending: &str,
+    files: &BTreeMap<String, String>,
     options: &str,
 ) -> Option<(usize, Vec<String>)> {
-    let (data, tools) = folder("TILEPROOF_DATA", test).zip(folder("TILEPROOF_BISHENGIR", test))?;
-    let files = files(&data, cases, ending);
+    let tools = folder("TILEPROOF_BISHENGIR", test)?;
     let found = files.iter().filter_map(|(name, text)| {
         Some(format!("{name}: {}", shortfall(&tools, text, options, &plan(text, options))?))
     });
@@ -94,7 +105,8 @@ fn shortfalls(
 
 #[test]
 fn the_vendor_s_local_cases_match() {
-    let Some((count, found)) = shortfalls("local cases", "lit/plan-memory", ".mlir", "") else {
+    let Some(cases) = vendor_cases("plan-memory") else { return };
+    let Some((count, found)) = shortfalls("local cases", &cases, "") else {
         return;
     };
     let expected = [
@@ -112,8 +124,9 @@ fn the_vendor_s_local_cases_match() {
 
 #[test]
 fn the_vendor_s_workspace_cases_match() {
+    let Some(cases) = vendor_cases("plan-work-space-memory") else { return };
     for options in [WORKSPACE, WORKSPACE_REUSE] {
-        let found = shortfalls("workspace cases", "lit/plan-work-space-memory", ".mlir", options);
+        let found = shortfalls("workspace cases", &cases, options);
         let Some(found) = found else { return };
         // It reads a buffer that nothing writes.
         assert_eq!(found, (2, vec!["002: the vendor has no plan".to_owned()]));
@@ -122,17 +135,16 @@ fn the_vendor_s_workspace_cases_match() {
 
 #[test]
 fn no_stage_needs_more_than_the_vendor_gives_it() {
-    let Some(found) = shortfalls("stages' peaks", "stages", ".before-local-plan.mlir", "") else {
+    let Some(found) = shortfalls("stages' peaks", &stages(), "") else {
         return;
     };
     assert_eq!(found, (16, Vec::new()));
 }
 
 /// The first launch that is listed for a kernel's default build.
-fn launch(data: &Path, kernel: &str) -> Launch {
+fn launch(kernel: &str) -> Launch {
     let tables = ["corpus/launch.tsv", "miscompiles/expected.tsv"];
-    let tables =
-        tables.map(|name| std::fs::read_to_string(data.join("data/hivm").join(name)).unwrap());
+    let tables = tables.map(|name| std::fs::read_to_string(dumps().join(name)).unwrap());
     let mut rows = tables.iter().flat_map(|table| table.lines());
     let row = rows.find(|row| row.starts_with(&format!("{kernel}.default.mlir\t"))).unwrap();
     let columns: Vec<_> = row.split('\t').collect();
@@ -144,13 +156,11 @@ fn launch(data: &Path, kernel: &str) -> Launch {
 
 #[test]
 fn every_stage_keeps_its_meaning() {
-    let Some(data) = folder("TILEPROOF_DATA", "stages' meaning") else { return };
-    let stages = files(&data, "stages", ".before-local-plan.mlir");
+    let stages = stages();
     assert_eq!(stages.len(), 16);
     for (name, text) in stages {
         let planned = plan(&text, "");
-        let (outcome, compared) =
-            comparison(&planned.before, &planned.after, &launch(&data, &name));
+        let (outcome, compared) = comparison(&planned.before, &planned.after, &launch(&name));
         assert_eq!((outcome, planned.count("memref.alloc")), (Outcome::Agree, 0), "{name}");
         assert!(compared > 0, "{name}");
     }

@@ -26,8 +26,18 @@ pub fn folder(variable: &str, test: &str) -> Option<PathBuf> {
     folder
 }
 
-/// The name and text of each `.mlir` file under `data/hivm`, or none if the data is missing.
-pub fn data_files(test: &str) -> Vec<(String, String)> {
+/// Our own kernels, as the vendor's compiler dumps them.
+pub fn dumps() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/hivm/dumps")
+}
+
+/// The inputs of the vendor's pass tests, which are not ours to keep in the repository.
+pub fn vendor_inputs(test: &str) -> Option<PathBuf> {
+    Some(folder("TILEPROOF_DATA", test)?.join("data/hivm/lit"))
+}
+
+/// The name and text of each `.mlir` file under `root`.
+pub fn modules_in(root: &Path) -> Vec<(String, String)> {
     fn visit(root: &Path, folder: &Path, files: &mut Vec<(String, String)>) {
         for entry in folder.read_dir().unwrap_or_else(|e| panic!("{}: {e}", folder.display())) {
             let path = entry.unwrap().path();
@@ -39,9 +49,8 @@ pub fn data_files(test: &str) -> Vec<(String, String)> {
             }
         }
     }
-    let Some(root) = folder("TILEPROOF_DATA", test) else { return Vec::new() };
-    let (root, mut files) = (root.join("data/hivm"), Vec::new());
-    visit(&root, &root, &mut files);
+    let mut files = Vec::new();
+    visit(root, root, &mut files);
     assert!(!files.is_empty());
     files.sort();
     files

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tileproof_hivm::Form;
 
-use crate::support::{FIXTURES, data_files, folder, parsed};
+use crate::support::{FIXTURES, dumps, folder, modules_in, parsed, vendor_inputs};
 
 const SEPARATOR: &str = "// -----\n";
 
@@ -57,9 +57,10 @@ fn the_vendor_agrees_on_the_fixtures() {
 #[test]
 fn the_vendor_agrees_on_real_files() {
     let Some(tools) = folder("TILEPROOF_BISHENGIR", "the vendor on real files") else { return };
-    let (names, texts): (Vec<_>, Vec<_>) =
-        data_files("the vendor on real files").into_iter().unzip();
-    if !names.is_empty() {
-        agrees(&tools, &names, &texts);
+    let mut files = modules_in(&dumps());
+    if let Some(root) = vendor_inputs("the vendor on its own test inputs") {
+        files.extend(modules_in(&root));
     }
+    let (names, texts): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    agrees(&tools, &names, &texts);
 }
