@@ -1,5 +1,7 @@
 //! The header of MiniMalloc's CSV format.
 
+use tileproof_tensor::file::quote;
+
 /// What a column holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -118,10 +120,4 @@ impl Columns {
 pub fn bare(cell: &[u8]) -> String {
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '\u{feff}');
     String::from_utf8_lossy(cell).trim_matches(is_padding).to_owned()
-}
-
-/// Text from the file, made short and safe to print.
-pub fn quote(text: &str) -> String {
-    let shown: String = text.chars().take(40).collect();
-    format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
 }

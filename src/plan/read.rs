@@ -1,14 +1,14 @@
 //! Reads MiniMalloc's CSV format, however it was saved. No row that could be a buffer is passed over.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
-use csv::{ByteRecord, ReaderBuilder};
+use csv::ByteRecord;
 use tileproof_report::count;
-use tileproof_tensor::file::decode_text;
+use tileproof_tensor::file::csv::{Delimiter, Lines};
+use tileproof_tensor::file::quote;
 
 use super::Problem;
-use super::columns::{Columns, EXPECTED, bare, quote};
+use super::columns::{Columns, EXPECTED, bare};
 use super::row::{Row, whole_number};
 use crate::InputError;
 use crate::refusal::refuse;
@@ -18,8 +18,6 @@ const MAX_LINE_BYTES: usize = 1 << 16;
 
 /// Titles and comments may take this many lines before the header.
 const MAX_TITLE_LINES: usize = 100;
-
-const DELIMITERS: [u8; 5] = *b",;\t| ";
 
 /// A line number and a cause.
 type Fault = (usize, String);
@@ -38,56 +36,32 @@ impl Problem {
                 "{name}: it is longer than {limit} MiB, which is the limit"
             )));
         }
-        parse(&decode(bytes)).map_err(|(line, cause)| refuse(format!("{name}:{line}: {cause}")))
+        parse(bytes).map_err(|(line, cause)| refuse(format!("{name}:{line}: {cause}")))
     }
 }
 
-/// The text in UTF-8 or its own 8-bit encoding, with each line ending in a line feed alone.
-fn decode(bytes: &[u8]) -> Vec<u8> {
-    let from_utf16 =
-        |mark: &[u8]| Cow::from(decode_text(&[mark, bytes].concat()).into_owned().into_bytes());
-    let text = match bytes {
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => from_utf16(&[]),
-        [1..=127, 0, 1..=127, 0, ..] => from_utf16(&[0xFF, 0xFE]),
-        [0, 1..=127, 0, 1..=127, ..] => from_utf16(&[0xFE, 0xFF]),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => rest.into(),
-    };
-    // DOS ends a file with Ctrl-Z.
-    let mut rest = text.strip_suffix(b"\x1a").unwrap_or(&text).iter().copied().peekable();
-    let unify = || match rest.next()? {
-        b'\r' => rest.next_if_eq(&b'\n').or(Some(b'\n')),
-        other => Some(other),
-    };
-    std::iter::from_fn(unify).collect()
-}
-
-fn parse(text: &[u8]) -> Result<Problem, Fault> {
-    for (line, number) in lines(text) {
-        if line.contains(&0) {
-            return Err((number, "it is not text; save it as CSV".to_owned()));
-        } else if line.len() > MAX_LINE_BYTES {
-            let limit = count(MAX_LINE_BYTES as u64);
-            return Err((number, format!("the line has over {limit} bytes, which is the limit")));
-        }
-    }
-    let (header_line, delimiter, columns) = find_header(text)?;
+fn parse(file: &[u8]) -> Result<Problem, Fault> {
+    let Header { line: header_line, delimiter, columns } = find_header(file)?;
     columns.check().map_err(|cause| (header_line, cause))?;
 
     let mut problem = Problem::new(Vec::new());
     problem.ignored_columns = columns.ignored().cloned().collect();
-    let (mut line_of_id, mut offsets) = (HashMap::new(), Vec::new());
-    let body: usize = lines(text).take(header_line).map(|(line, _)| line.len() + 1).sum();
-    // A quote that is never closed takes in the lines after it, so each record must be one line.
-    let filled = || lines(text).skip(header_line).filter(|(line, _)| !line.is_empty());
-    for (cells, (line, number)) in
-        records(text.get(body..).unwrap_or_default(), delimiter).zip(filled())
-    {
-        let at = |cause| (number, cause);
-        if cells.iter().any(|cell| cell.contains(&b'\n')) {
-            return Err(at("a quote is not closed on this line".to_owned()));
+    let mut line_of_id = HashMap::new();
+    let mut offsets = Vec::new();
+    for line in lines(file).skip(header_line) {
+        let (number, line) = line?;
+        if line.is_empty() {
+            continue;
         }
+        let cells = cells(&line, delimiter);
+        let at = |cause| (number, cause);
         let numbers = || cells.iter().filter(|cell| whole_number(&bare(cell)).is_some()).count();
         let is_comment = line.starts_with(b"#") && (cells.len() < 4 || numbers() < 2);
+        let has_open_quote = cells.iter().any(|cell| cell.contains(&b'\n'));
+        // An open quote hides cells, so a buffer whose id starts with `#` could pass for a comment.
+        if has_open_quote && (!is_comment || looks_like_a_buffer(&line)) {
+            return Err(at("a quote is not closed on this line".to_owned()));
+        }
         if is_comment || cells.iter().all(|cell| bare(cell).is_empty()) {
             continue;
         }
@@ -122,54 +96,72 @@ fn parse(text: &[u8]) -> Result<Problem, Fault> {
 
 /// The id of the last row, if a spreadsheet summed the others into it.
 fn total_row(problem: &Problem) -> Option<&Vec<u8>> {
-    let (id, (last, others)) = (problem.ids.last()?, problem.buffers.split_last()?);
+    let id = problem.ids.last()?;
+    let (last, others) = problem.buffers.split_last()?;
     let sum: u128 = others.iter().map(|buffer| u128::from(buffer.size)).sum();
     let is_named_so =
         matches!(bare(id).to_lowercase().as_str(), "total" | "totals" | "grand total");
     (is_named_so && sum == u128::from(last.size)).then_some(id)
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
-    text.split(|&byte| byte == b'\n').zip(1..)
-}
-
-/// Reading bytes from memory, with any number of cells, cannot fail.
-fn records(text: &[u8], delimiter: u8) -> impl Iterator<Item = ByteRecord> {
-    let reader = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(text);
-    reader.into_byte_records().flatten().map(move |cells| match delimiter {
-        b' ' => cells.iter().filter(|cell| !cell.is_empty()).collect(),
-        _ => cells,
+/// Each line, after its number.
+fn lines(file: &[u8]) -> impl Iterator<Item = Result<(usize, Vec<u8>), Fault>> {
+    let mut lines = Lines::new(file);
+    std::iter::from_fn(move || {
+        let mut line = Vec::new();
+        let cause = match lines.read(&mut line) {
+            Ok(false) => return None,
+            Ok(true) if line.len() <= MAX_LINE_BYTES => return Some(Ok((lines.number(), line))),
+            Ok(true) => {
+                let limit = count(MAX_LINE_BYTES as u64);
+                format!("the line has over {limit} bytes, which is the limit")
+            }
+            Err(error) => error.to_string(),
+        };
+        Some(Err((lines.number(), cause)))
     })
 }
 
-/// The header's line number, delimiter and columns. Of the lines before the first buffer, it is the
-/// last that names the most columns.
-fn find_header(text: &[u8]) -> Result<(usize, u8, Columns), Fault> {
-    let titles =
-        lines(text).filter(|(line, _)| !line.trim_ascii().is_empty()).take(MAX_TITLE_LINES);
-    let (mut best, mut last_line) = (None::<(usize, u8, Columns)>, 1);
-    for (line, number) in titles {
+/// A run of spaces is one delimiter.
+fn cells(line: &[u8], delimiter: Delimiter) -> ByteRecord {
+    let cells = delimiter.split(line);
+    match delimiter {
+        Delimiter::Space => cells.iter().filter(|cell| !cell.is_empty()).collect(),
+        _ => cells,
+    }
+}
+
+struct Header {
+    line: usize,
+    delimiter: Delimiter,
+    columns: Columns,
+}
+
+/// Of the lines before the first buffer, the header is the last that names the most columns.
+fn find_header(file: &[u8]) -> Result<Header, Fault> {
+    let filled =
+        lines(file).filter(|line| !matches!(line, Ok((_, line)) if line.trim_ascii().is_empty()));
+    let mut best: Option<Header> = None;
+    let mut last_line = 1;
+    for line in filled.take(MAX_TITLE_LINES) {
+        let (number, line) = line?;
         last_line = number;
-        if looks_like_a_buffer(line) {
+        if looks_like_a_buffer(&line) {
             break;
         }
-        let reading = |delimiter| {
-            Some((number, delimiter, Columns::new(records(line, delimiter).next()?.iter())))
-        };
-        let found =
-            DELIMITERS.into_iter().rev().filter_map(reading).max_by_key(|found| found.2.known());
-        let to_beat = best.as_ref().map_or(2, |best| best.2.known());
-        best = found.filter(|found| found.2.known() >= to_beat).or(best);
+        // The last of equals wins, and that should be the most usual delimiter.
+        for delimiter in Delimiter::ALL.into_iter().rev() {
+            let columns = Columns::new(cells(&line, delimiter).iter());
+            if columns.known() >= best.as_ref().map_or(2, |best| best.columns.known()) {
+                best = Some(Header { line: number, delimiter, columns });
+            }
+        }
     }
     best.ok_or_else(|| (last_line, format!("no header comes before this; {EXPECTED}")))
 }
 
 /// Whether three or more of its cells are numbers.
 fn looks_like_a_buffer(line: &[u8]) -> bool {
-    let cells = line.split(|byte| DELIMITERS.contains(byte));
+    let cells = line.split(|byte| Delimiter::ALL.map(Delimiter::byte).contains(byte));
     cells.filter(|cell| whole_number(&bare(cell)).is_some()).count() >= 3
 }

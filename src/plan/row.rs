@@ -1,9 +1,10 @@
 //! One row of MiniMalloc's CSV format.
 
 use csv::ByteRecord;
+use tileproof_tensor::file::quote;
 
 use super::Buffer;
-use super::columns::{Columns, Role, bare, quote};
+use super::columns::{Columns, Role, bare};
 use super::write::unguarded;
 
 pub struct Row<'a> {

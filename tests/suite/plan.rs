@@ -96,16 +96,16 @@ fn every_way_of_saving_a_file_gives_the_same_problem() {
         TILES.replace('\n', "\r"),
         format!("sep=;\n{}", TILES.replace(',', ";")),
         TILES.replace(',', "\t"),
+        format!("{TILES}# a,\"b"),
         TILES.replace(',', "   "),
         TILES.replace(',', " , ").replace('\n', "\n\n"),
         format!("Buffer size by layer\n,,,\n# {}# the end\n,,,\n", TILES.replace('\n', ",\n")),
         "\"Size\",\"Upper\",\"ID\",\"Lower\"\n\"4\",3.0,\"007\",0\n0x6,9,b,+3\n4.000e+00,0.9E1,c,0".to_owned(),
         ",buffer_id,start,end,size,hint,gaps,offset\n0,007,0,2,4,-1,,\n1,b,3,8,6,0,,\n2,c,0,8,4,9,,".to_owned(),
     ];
-    let encoded: [Vec<u8>; 3] = [
+    let encoded: [Vec<u8>; 2] = [
         utf16(&format!("\u{feff}{TILES}"), u16::to_le_bytes),
         utf16(&format!("\u{feff}{TILES}"), u16::to_be_bytes),
-        utf16(TILES, u16::to_le_bytes),
     ];
     let expected = Problem::from_csv("in.csv", TILES).unwrap();
     assert_eq!(expected.buffers()[1], Buffer::new(3..9, 6, 1));
@@ -113,8 +113,20 @@ fn every_way_of_saving_a_file_gives_the_same_problem() {
         let read = Problem::from_csv("in.csv", &bytes).map_err(|error| error.to_string());
         assert_eq!(read.as_ref(), Ok(&expected), "{}", String::from_utf8_lossy(&bytes));
     }
+    with(utf16(TILES, u16::to_le_bytes)).assert_refused(
+        "plan --input in.csv",
+        &["in.csv:1:", "no byte-order mark; save it as UTF-8"],
+    );
     let run = with("id,lower,upper,size,note\na,0,1,4,x").run("plan --input in.csv");
     assert!(run.status == 0 && run.stderr.contains("\"note\""), "{}", run.stderr);
+}
+
+#[test]
+fn ids_in_a_legacy_encoding_stay_apart_and_are_written_back() {
+    let gbk = b"id,lower,upper,size\n\xca\xfd,0,1,4\n\xbe\xdd,0,1,4\n";
+    let mut written = Vec::new();
+    Problem::from_csv("in.csv", gbk).unwrap().write_csv(&[0, 4], &mut written).unwrap();
+    assert_eq!(written, b"id,lower,upper,size,offset\n\xca\xfd,0,1,4,0\n\xbe\xdd,0,1,4,4\n");
 }
 
 #[test]
@@ -138,6 +150,7 @@ fn bad_input_is_refused_with_its_line_and_cause() {
         (row("b,2,1,4"), "4: the buffer ends at 1, before it starts at 2"),
         (row("a,0,1,4"), "4: the id \"a\" is also on line 3"),
         (row("b,0,1,\"4"), "4: a quote is not closed"),
+        (row("#b,\"0,1,4"), "4: a quote is not closed"),
         (row(&"b".repeat(70_000)), "4: the line has over 65,536 bytes"),
         (extra("end", ["1", "1"]), "1: the columns upper and end mean the same"),
         (extra("align", ["1", "1"]), "name it alignment"),

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tileproof_tensor::file::{NOT_TEXT, decode_text};
+
 use crate::ir::Module;
 use crate::{Error, limits};
 
@@ -38,25 +40,28 @@ pub struct Section<'s> {
 }
 
 impl Source {
-    /// Reads UTF-8 or UTF-16, with or without a byte order mark, and with either line ending.
+    /// Reads UTF-8, or UTF-16 with a byte-order mark, with either line ending.
     pub fn decode(bytes: &[u8]) -> Result<Self, Error> {
         let refusal = |cause: String| Err(Error::at_offset("", 1, 0, cause));
         if bytes.len() > limits::INPUT_BYTES {
-            let (size, limit) = (bytes.len(), limits::INPUT_BYTES);
+            let size = bytes.len();
+            let limit = limits::INPUT_BYTES;
             return refusal(format!("the input has {size} bytes, and the limit is {limit}"));
         }
-        let text = match bytes {
-            [b'M', b'L', 0xEF, b'R', ..] => {
-                return refusal(
-                    "this is MLIR bytecode; print it as text with bishengir-opt".into(),
-                );
-            }
-            [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-            [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-            [1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-            [0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
-            [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest)?,
-        };
+        if bytes.starts_with(b"ML\xEFR") {
+            return refusal("this is MLIR bytecode; print it as text with bishengir-opt".into());
+        }
+        let text = decode_text(bytes);
+        if text.chars().take(2).any(|character| character == '\0') {
+            return refusal(NOT_TEXT.into());
+        }
+        // In valid UTF-8, a replacement character is the author's own.
+        if let Some(offset) = text.find(char::REPLACEMENT_CHARACTER)
+            && str::from_utf8(bytes).is_err()
+        {
+            let cause = "the text is not UTF-8, and not UTF-16; save it as UTF-8";
+            return Err(Error::at_offset(&text, 1, offset, cause.into()));
+        }
         Ok(Self {
             text: if text.contains('\r') { text.replace("\r\n", "\n") } else { text }.into(),
         })
@@ -112,23 +117,4 @@ fn separator_title(line: &str) -> Option<&str> {
         "" => Some(""),
         rest => Some(rest.strip_prefix("//")?.trim_matches([' ', '/', '-'])),
     }
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, Error> {
-    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    if valid.len() < bytes.len() {
-        return Err(Error::at_offset(valid, 1, valid.len(), "the text is not UTF-8".into()));
-    }
-    Ok(valid.to_owned())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Error> {
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    let complete = char::decode_utf16(pairs.iter().copied().map(unit))
-        .all(|character| character.map(|c| text.push(c)).is_ok());
-    if !complete || !odd.is_empty() {
-        return Err(Error::at_offset(&text, 1, text.len(), "the text is not UTF-16".into()));
-    }
-    Ok(text)
 }

@@ -160,7 +160,7 @@ impl From<TryReserveError> for Cause {
 }
 
 /// Text from a file, cut short, escaped and in quotes.
-pub(super) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     format!("{:?}", cut(text, 80))
 }
 

@@ -18,7 +18,9 @@
 mod archive;
 mod argument;
 mod atomic;
+pub mod csv;
 mod destination;
+mod encoding;
 mod error;
 mod journal;
 mod npy;
@@ -36,15 +38,11 @@ mod transpose;
 
 pub use atomic::{Transaction, check_writable, write_atomically};
 pub use destination::{Destination, encode};
-pub use error::FileError;
+pub use encoding::{NOT_TEXT, decode_text};
+pub use error::{FileError, quote};
 pub use journal::{ScratchFolder, undo_unfinished_then};
 pub use source::{Source, decode};
 pub use target::FileId;
 
 /// The most dimensions that a file or an argument may give a tensor. NumPy has the same limit.
 const MAX_RANK: usize = 64;
-
-/// A whole file as text: UTF-8, or what its byte-order mark says.
-pub fn decode_text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}

@@ -44,6 +44,9 @@ fn one_table_has_many_spellings() {
         "0.5,-1.25,,\n,,,\n3,96,,\n",
         "\"0.5\",\"-1.25\"\n\"3\", \"96\"\n",
         "\"0,5\",\"-1,25\"\n3,96\n",
+        " \"0,5\" , \"-1,25\"\n3,96\n",
+        "\"0.5\" \t \"-1.25\"\n\"3\"\t96\n",
+        "# a,\"b\n\"Run 7\n0.5,-1.25\n3,96\n",
         "0,5;−1,25\n3;9,6E+01\n",
         "0,5\t-1,25\n3\t96\n",
         "sep=;\na;b\n0.5;-1.25\n3;96\n",
@@ -66,11 +69,11 @@ fn one_table_has_many_spellings() {
 #[test]
 fn encodings_are_recognised() {
     let text = "\u{feff}größe\tb\r\n0.5\t−1.25\r\n3\t96\r\n";
-    for text in [text, &text[3..]] {
-        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-            let bytes: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
-            assert_reads("", bytes, &[2, 2], &TABLE);
-        }
+    assert_reads("", &text[3..], &[2, 2], &TABLE);
+    for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
+        assert_reads("", &bytes, &[2, 2], &TABLE);
+        assert_refused(decode("x.csv", &bytes[2..]), "no byte-order mark; save it as UTF-8");
     }
     assert_reads("", b"gr\xf6\xdfe;\xca\xfd\n0,5;-1,25\n3;96\n", &[2, 2], &TABLE);
     assert_refused(decode("x.csv", b"\x965\n1\n"), "line 1, column 1");
@@ -142,6 +145,8 @@ fn damaged_tables_are_refused_with_a_place() {
         ("1,2\n3,4\ntotal,6\n", "line 3, column 1: \"total\" is not a number"),
         ("a,b\nx,1\ny,2\n", "line 2, column 1: \"x\" is not a number"),
         (",a\n0,1.5\n7,2.5\n", "line 3, column 1: the header marks this column as an index"),
+        ("1,2\n3,\"4", "line 2, column 2: the cell does not end in its closing quote"),
+        ("\"1\"2,3\n", "line 1, column 1: the cell does not end in its closing quote"),
         ("1 2 ... 9\n", "line 1, column 3: \"...\" stands for"),
         ("[[1 2]\n ...\n [8 9]]", "line 2, column 1: \"...\" stands for"),
         ("[1,,2]", "the cell is empty"),

@@ -8,13 +8,16 @@ use crate::support::{FIXTURES, find, parsed, refusal};
 fn every_encoding_gives_the_same_module() {
     let text = FIXTURES[2].1;
     let (module, windows) = (parsed("control", text), text.replace('\n', "\r\n"));
-    for text in [windows.clone(), format!("\u{FEFF}{windows}")] {
-        let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-        for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            let decoded = parse(bytes).unwrap();
-            assert_eq!(module.difference(&decoded), None);
-            assert_eq!(find(&decoded, "cf.br").location(), find(&module, "cf.br").location());
-        }
+    let marked = format!("\u{FEFF}{windows}");
+    let utf16 = [u16::to_le_bytes, u16::to_be_bytes]
+        .map(|order| marked.encode_utf16().flat_map(order).collect::<Vec<_>>());
+    for bytes in [windows.as_bytes(), marked.as_bytes(), &utf16[0], &utf16[1]] {
+        let decoded = parse(bytes).unwrap();
+        assert_eq!(module.difference(&decoded), None);
+        assert_eq!(find(&decoded, "cf.br").location(), find(&module, "cf.br").location());
+    }
+    for bytes in utf16 {
+        assert!(refusal(&bytes[2..]).cause().contains("no byte-order mark; save it as UTF-8"));
     }
 }
 

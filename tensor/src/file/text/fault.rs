@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::file::NOT_TEXT;
 use crate::file::error::Cause;
 use crate::{DType, Shape};
 
@@ -27,7 +28,7 @@ impl fmt::Display for Place {
 /// Each string is a cell that has been through [`crate::file::error::quote`].
 #[derive(Debug, thiserror::Error)]
 pub(in crate::file) enum TextFault {
-    #[error("this is binary data, not text; if it is a raw dump, rename it to .bin")]
+    #[error("{NOT_TEXT}, or rename it to .bin if it is a raw dump")]
     Binary,
     #[error("it holds no row of numbers; check that it is the right file")]
     NoNumbers,
@@ -35,6 +36,8 @@ pub(in crate::file) enum TextFault {
     NotANumber(String),
     #[error("the cell is empty; write nan for a missing value (in pandas, na_rep='nan')")]
     EmptyCell,
+    #[error("the cell does not end in its closing quote; correct the quotes")]
+    StrayQuote,
     #[error("\"...\" stands for values left out in printing; save the array with np.save")]
     Elision,
     #[error("this row has {found} values and the first has {expected}; make them the same length")]

@@ -1,11 +1,12 @@
 //! Tells the titles and the header above a table from its data. A line that could be a damaged
 //! row of data is an error, because skipping it would shift every row below.
 
-use super::cells::Delimiter;
+use super::cells::{Cells, declared_delimiter, delimiter_of};
 use super::decimal::Number;
 use super::fault::{Place, TextFault};
 use super::lines::Lines;
 use super::values::not_a_number;
+use crate::file::csv::Delimiter;
 use crate::file::error::Cause;
 
 /// How many lines may come before the data, blank lines and comments aside.
@@ -47,16 +48,17 @@ impl Heading {
     pub(super) fn read(lines: &mut Lines<'_>) -> Result<Self, Cause> {
         let mut declared = None;
         let mut above: Vec<(Place, String)> = Vec::new();
-        let delimiter = loop {
+        let (delimiter, data_width) = loop {
             let line = lines.text();
-            let delimiter = declared.unwrap_or_else(|| Delimiter::of(line));
-            if let Some(delimiter) = Delimiter::declared_by(line) {
+            let delimiter = declared.unwrap_or_else(|| delimiter_of(line));
+            let cells = Cells::new(line, delimiter);
+            if let Some(delimiter) = declared_delimiter(line) {
                 declared = Some(delimiter);
-            } else if delimiter.split(line).next().and_then(Number::parse).is_some() {
-                break delimiter;
-            } else if width(line, delimiter) > 0 || delimiter == Delimiter::Blanks {
+            } else if cells.iter().next().and_then(Number::parse).is_some() {
+                break (delimiter, cells.width());
+            } else if cells.width() > 0 || delimiter == Delimiter::Space {
                 // `""` could be a missing value just above the data, but not above a header.
-                above.pop_if(|(_, last)| width(last, Delimiter::Blanks) == 0);
+                above.pop_if(|(_, last)| Cells::new(last, Delimiter::Space).width() == 0);
                 let mut copy = String::new();
                 copy.try_reserve_exact(line.len())?;
                 above.push((lines.place(1), copy + line));
@@ -66,12 +68,11 @@ impl Heading {
             }
         };
 
-        let data_width = width(lines.text(), delimiter);
-        let header = above.last().map(|(_, line)| line.as_str());
-        let has_index = header.is_some_and(|line| marks_an_index(line, delimiter, data_width));
-        let header_width = header.map(|line| width(line, delimiter));
+        let header = above.last().map(|(_, line)| Cells::new(line, delimiter));
+        let has_index = header.as_ref().is_some_and(|header| marks_an_index(header, data_width));
+        let header_width = header.as_ref().map(Cells::width);
         for (place, line) in &above[..above.len() - usize::from(has_index)] {
-            if could_be_data(line, delimiter, data_width) {
+            if could_be_data(&Cells::new(line, delimiter), data_width) {
                 return Err(first_fault(*place, line, delimiter));
             }
         }
@@ -79,29 +80,23 @@ impl Heading {
     }
 }
 
-/// The number of cells up to the last one that is not empty.
-pub(super) fn width(line: &str, delimiter: Delimiter) -> usize {
-    let filled = delimiter.split(line).zip(1..).filter(|(cell, _)| !cell.is_empty());
-    filled.last().map_or(0, |(_, column)| column)
-}
-
 /// Whether the cells are `0`, `1`, `2` and so on, as pandas labels columns that have no names.
 pub(super) fn are_default_labels<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     cells.enumerate().all(|(column, cell)| cell == column.to_string())
 }
 
-fn marks_an_index(header: &str, delimiter: Delimiter, data_width: usize) -> bool {
-    let mut cells = delimiter.split(header).take(data_width);
+fn marks_an_index(header: &Cells, data_width: usize) -> bool {
+    let mut cells = header.iter().take(data_width);
     let first = cells.next().unwrap_or_default();
     data_width > 1
-        && width(header, delimiter) == data_width
+        && header.width() == data_width
         && INDEX_NAMES.iter().any(|name| first.eq_ignore_ascii_case(name))
         && (cells.clone().all(is_word) || are_default_labels(cells))
 }
 
 /// A title may mention a number, but not where a row of the table would have its numbers.
-fn could_be_data(line: &str, delimiter: Delimiter, data_width: usize) -> bool {
-    let cells = || delimiter.split(line).filter(|cell| !cell.is_empty());
+fn could_be_data(line: &Cells, data_width: usize) -> bool {
+    let cells = || line.iter().filter(|cell| !cell.is_empty());
     let words = cells().filter(|cell| is_word(cell)).count();
     let values = cells().filter(|cell| resembles_a_value(cell)).count();
     let is_a_rule = cells().all(|cell| cell.len() >= 3 && cell.trim_matches(['-', '=']).is_empty());
@@ -136,15 +131,17 @@ fn is_word(cell: &str) -> bool {
 
 /// Points at the first line with something like a value on it, as a header may come before.
 fn why_no_data(above: &[(Place, String)]) -> Cause {
-    let has_values = |line: &str| Delimiter::of(line).split(line).any(resembles_a_value);
+    let has_values =
+        |line: &str| Cells::new(line, delimiter_of(line)).iter().any(resembles_a_value);
     match above.iter().find(|(_, line)| has_values(line)) {
-        Some((place, line)) => first_fault(*place, line, Delimiter::of(line)),
+        Some((place, line)) => first_fault(*place, line, delimiter_of(line)),
         None => Cause::Text(TextFault::NoNumbers),
     }
 }
 
 fn first_fault(place: Place, line: &str, delimiter: Delimiter) -> Cause {
-    let mut cells = delimiter.split(line).zip(1..);
-    let (cell, column) = cells.find(|(cell, _)| Number::parse(cell).is_none()).unwrap_or((line, 1));
+    let cells = Cells::new(line, delimiter);
+    let first = cells.iter().zip(1..).find(|(cell, _)| Number::parse(cell).is_none());
+    let (cell, column) = first.unwrap_or((line, 1));
     Place { column, ..place }.fault(not_a_number(cell))
 }

@@ -1,43 +1,24 @@
-//! Streams the lines of a text file that are neither blank nor comments, whatever the encoding
-//! and the line endings.
+//! Streams the lines of a text file that are neither blank nor comments.
 
-use std::io::{BufRead, BufReader, Cursor, Read};
-
-use encoding_rs::{UTF_16BE, UTF_16LE};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::Read;
 
 use super::cells::trim;
 use super::fault::{Place, TextFault};
+use crate::file::csv::{self, LineError};
 use crate::file::error::Cause;
 
 /// Text in a legacy encoding can only be a title or a header, and those are not this long.
 const MAX_LEGACY_LINE_BYTES: usize = 1 << 20;
 
 pub(super) struct Lines<'a> {
-    utf8: BufReader<Box<dyn Read + 'a>>,
+    all: csv::Lines<'a>,
     /// The current line, without its ending or comment.
     text: String,
-    number: usize,
-    /// The current line ended in CR, so a LF that follows belongs to it.
-    ended_in_return: bool,
 }
 
 impl<'a> Lines<'a> {
-    pub(super) fn new(file: &'a mut dyn Read) -> Result<Self, Cause> {
-        let mut head = Vec::new();
-        file.take(4).read_to_end(&mut head)?;
-        let unmarked_utf16 = match head[..] {
-            [1..=127, 0, 1..=127, 0] => Some(UTF_16LE),
-            [0, 1..=127, 0, 1..=127] => Some(UTF_16BE),
-            _ => None,
-        };
-        let decoder = DecodeReaderBytesBuilder::new()
-            .encoding(unmarked_utf16)
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(Cursor::new(head).chain(file));
-        let utf8 = BufReader::with_capacity(1 << 16, Box::new(decoder) as Box<dyn Read>);
-        Ok(Self { utf8, text: String::new(), number: 0, ended_in_return: false })
+    pub(super) fn new(file: &'a mut dyn Read) -> Self {
+        Self { all: csv::Lines::new(file), text: String::new() }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -45,18 +26,19 @@ impl<'a> Lines<'a> {
     }
 
     pub(super) fn place(&self, column: usize) -> Place {
-        Place { line: self.number, column }
+        Place { line: self.all.number(), column }
     }
 
     /// Moves to the next line with something on it, or says that there is none.
     pub(super) fn advance(&mut self) -> Result<bool, Cause> {
         loop {
             let mut bytes = std::mem::take(&mut self.text).into_bytes();
-            bytes.clear();
-            if !self.read_line(&mut bytes)? {
-                return Ok(false);
+            match self.all.read(&mut bytes) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
+                Err(LineError::NotText) => return Err(Cause::Text(TextFault::Binary)),
+                Err(LineError::Io(error)) => return Err(error.into()),
             }
-            self.number += 1;
             self.text = match String::from_utf8(bytes) {
                 Ok(text) => text,
                 Err(other) if other.as_bytes().len() <= MAX_LEGACY_LINE_BYTES => {
@@ -69,31 +51,6 @@ impl<'a> Lines<'a> {
             }
             if !trim(&self.text).is_empty() {
                 return Ok(true);
-            }
-        }
-    }
-
-    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool, Cause> {
-        if std::mem::take(&mut self.ended_in_return) && self.utf8.fill_buf()?.starts_with(b"\n") {
-            self.utf8.consume(1);
-        }
-        loop {
-            let available = self.utf8.fill_buf()?;
-            if available.is_empty() {
-                return Ok(!line.is_empty());
-            }
-            let ending = memchr::memchr3(b'\n', b'\r', 0, available);
-            let taken = ending.unwrap_or(available.len());
-            line.try_reserve(taken)?;
-            line.extend_from_slice(&available[..taken]);
-            match ending.map(|at| available[at]) {
-                None => self.utf8.consume(taken),
-                Some(0) => return Err(Cause::Text(TextFault::Binary)),
-                Some(ending) => {
-                    self.ended_in_return = ending == b'\r';
-                    self.utf8.consume(taken + 1);
-                    return Ok(true);
-                }
             }
         }
     }

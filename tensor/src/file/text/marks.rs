@@ -1,10 +1,10 @@
 //! Makes sure that the points and commas in a table's numbers are decimal marks. `1,234` is 1234
 //! in some countries, so a number of that form needs another that settles the matter.
 
-use super::cells::Delimiter;
 use super::decimal::Decimal;
 use super::fault::{Place, TextFault};
 use crate::DType;
+use crate::file::csv::Delimiter;
 use crate::file::error::{Cause, quote};
 
 pub(super) struct Marks {
@@ -21,7 +21,7 @@ impl Marks {
     pub(super) fn new(delimiter: Delimiter, dtype: DType) -> Self {
         let customary = match delimiter {
             // Whole numbers are far more often grouped than given three decimal places.
-            Delimiter::SEMICOLON => dtype.format().map(|_| b','),
+            Delimiter::Semicolon => dtype.format().map(|_| b','),
             _ => Some(b'.'),
         };
         Self { customary, seen: None, proved: false, first_doubt: None }

@@ -50,7 +50,7 @@ pub(super) fn read(
 }
 
 fn read_as<R: Reading>(file: &mut dyn Read, named: Option<&[usize]>) -> Result<Tensor, Cause> {
-    let mut lines = Lines::new(file)?;
+    let mut lines = Lines::new(file);
     let mut values = Values::<R>::default();
     let found = if !lines.advance()? {
         vec![0]

@@ -1,12 +1,13 @@
 //! Reads rows of delimited numbers. Every row has the length of the first, with no gaps.
 
-use super::cells::{Delimiter, trim};
+use super::cells::{Cells, stray_quote, trim};
 use super::decimal::Number;
 use super::fault::{Place, TextFault};
-use super::heading::{Heading, are_default_labels, width};
+use super::heading::{Heading, are_default_labels};
 use super::lines::Lines;
 use super::marks::Marks;
 use super::values::{Reading, Values, not_a_number};
+use crate::file::csv::Delimiter;
 use crate::file::error::{Cause, quote};
 use crate::{DType, Element, Shape};
 
@@ -24,7 +25,8 @@ pub(super) fn read<R: Reading>(
             break;
         }
     }
-    let (mut rows, columns) = (table.rows, table.columns);
+    let mut rows = table.rows;
+    let columns = table.columns;
     match named {
         Some(named) => {
             if table.labels.is_some() && Shape(named).elements() == Some((rows - 1) * columns) {
@@ -58,16 +60,16 @@ struct Table {
 impl Table {
     /// `lines` is at the first row.
     fn new(heading: Heading, lines: &Lines<'_>, dtype: DType) -> Result<Self, Cause> {
-        let (line, delimiter) = (lines.text(), heading.delimiter);
-        let filled = width(line, delimiter);
-        let has_cell_for = |header| delimiter.split(line).count() >= header;
+        let cells = Cells::new(lines.text(), heading.delimiter);
+        let filled = cells.width();
+        let has_cell_for = |header| cells.iter().count() >= header;
         if heading.header_width.is_some_and(|header| header > filled && has_cell_for(header)) {
             return Err(lines.place(filled + 1).fault(TextFault::EmptyCell));
         }
-        let could_be_labels = heading.header_width != Some(filled)
-            && are_default_labels(delimiter.split(line).take(filled));
+        let could_be_labels =
+            heading.header_width != Some(filled) && are_default_labels(cells.iter().take(filled));
         Ok(Self {
-            marks: Marks::new(delimiter, dtype),
+            marks: Marks::new(heading.delimiter, dtype),
             rows: 0,
             columns: filled - usize::from(heading.has_index),
             next_index: None,
@@ -86,8 +88,14 @@ impl Table {
     ) -> Result<(), Cause> {
         let delimiter = self.heading.delimiter;
         let skipped = usize::from(self.heading.has_index);
-        let (mut filled, mut first_empty, mut previous) = (0, None, "");
-        for (cell, column) in delimiter.split(lines.text()).zip(1..) {
+        if let Some(column) = stray_quote(lines.text(), delimiter) {
+            return Err(lines.place(column).fault(TextFault::StrayQuote));
+        }
+        let cells = Cells::new(lines.text(), delimiter);
+        let mut filled = 0;
+        let mut first_empty = None;
+        let mut previous = "";
+        for (cell, column) in cells.iter().zip(1..) {
             let place = lines.place(column);
             if cell.is_empty() {
                 first_empty.get_or_insert(place);
@@ -105,7 +113,7 @@ impl Table {
             if let Number::Finite(decimal) = &number {
                 // Outside quotes, this comma could as well part two cells of a ragged row.
                 if decimal.mark == Some(b',')
-                    && delimiter == Delimiter::Blanks
+                    && delimiter == Delimiter::Space
                     && !trim(lines.text()).starts_with('"')
                 {
                     return Err(place.fault(TextFault::AmbiguousMark(quote(cell))));
@@ -121,12 +129,13 @@ impl Table {
         match first_empty {
             _ if filled == skipped + self.columns => self.rows += 1,
             // A row of delimiters is a spreadsheet's blank line, but `""` is a missing value.
-            Some(_) if filled == 0 && delimiter != Delimiter::Blanks => {}
+            Some(_) if filled == 0 && delimiter != Delimiter::Space => {}
             Some(gap) if filled < skipped + self.columns => {
                 return Err(gap.fault(TextFault::EmptyCell));
             }
             _ => {
-                let (found, expected) = (filled - skipped, self.columns);
+                let found = filled - skipped;
+                let expected = self.columns;
                 let place = lines.place(skipped + found.min(expected) + 1);
                 return Err(place.fault(TextFault::Ragged { found, expected }));
             }
@@ -147,7 +156,7 @@ impl Table {
 
     /// A number with a comma in it looks like two cells, the first of them an integer.
     fn note_split_number(&mut self, previous: &str, cell: &str, place: Place) {
-        if self.heading.delimiter != Delimiter::COMMA {
+        if self.heading.delimiter != Delimiter::Comma {
             return;
         }
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
@@ -165,7 +174,7 @@ impl Table {
     fn refuse_doubts(&mut self) -> Result<(), Cause> {
         // Integers from 0 with no delimiter are far more often counts, as of an empty first group.
         let is_plain_integers = self.has_later_integer
-            && (self.columns == 1 || self.heading.delimiter == Delimiter::Blanks);
+            && (self.columns == 1 || self.heading.delimiter == Delimiter::Space);
         if let Some(place) = self.labels.filter(|_| self.rows > 1 && !is_plain_integers) {
             return Err(place.fault(TextFault::AmbiguousLabels));
         }
