@@ -91,15 +91,15 @@ impl<E> Shrinker<'_, '_, E> {
         let Some(candidate) = candidate.filter(|draft| self.can_afford(draft.work())) else {
             return Ok(false);
         };
-        self.calls = self.calls + 1;
-        self.work = self.work + candidate.work();
+        self.calls += 1;
+        self.work += candidate.work();
         let finding = (self.attempt)(&*candidate)?;
         let Some(finding) = finding.filter(|new| new.fault.stands_for(&self.finding.fault)) else {
             return Ok(false);
         };
         self.draft = candidate;
         self.finding = finding;
-        self.gains = self.gains + 1;
+        self.gains += 1;
         Ok(true)
     }
 

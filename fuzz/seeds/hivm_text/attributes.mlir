@@ -1,1 +1,1 @@
-../../../device/hivm/tests/fixtures/attributes.mlir
+../../../frontends/hivm/tests/fixtures/attributes.mlir

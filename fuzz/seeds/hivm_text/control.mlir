@@ -1,1 +1,1 @@
-../../../device/hivm/tests/fixtures/control.mlir
+../../../frontends/hivm/tests/fixtures/control.mlir

@@ -1,1 +1,1 @@
-../../../device/hivm/tests/fixtures/hivm_ops.mlir
+../../../frontends/hivm/tests/fixtures/hivm_ops.mlir

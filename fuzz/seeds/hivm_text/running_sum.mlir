@@ -1,1 +1,1 @@
-../../../src/properties/hivm/running_sum.mlir
+../../kit/src/properties/hivm/running_sum.mlir

@@ -1,1 +1,1 @@
-../../../device/hivm/tests/fixtures/unknown.mlir
+../../../frontends/hivm/tests/fixtures/unknown.mlir

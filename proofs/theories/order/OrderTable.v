@@ -4,7 +4,7 @@
     and the pairs of [Work] that can be in flight together when queues are unlimited.
 
     Promise: every row is right about all schedules ([table_is_exact]), and
-    proofs/tests/theory.rs demands the same answers of the checker and of the explorer. So the
+    fuzz/kit/tests/theory.rs demands the same answers of the checker and of the explorer. So the
     rules here and those in the Rust cannot drift apart on these programs.
 
     Where it ends: it is a sample, not a proof that the Rust has these rules. *)

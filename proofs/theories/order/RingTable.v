@@ -4,7 +4,7 @@
     a vector core.
 
     Promise: Coq checks here that the rows are the plans that Ring.v speaks of, and
-    proofs/tests/matmul/ring.rs checks that the real programs follow the rows. So a change to
+    fuzz/kit/tests/matmul/ring.rs checks that the real programs follow the rows. So a change to
     either side alone fails.
 
     Where it ends: the real programs are compared at these sizes only. *)
