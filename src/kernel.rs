@@ -67,13 +67,14 @@
 //! `examples/own_kernel.rs` has a double-buffered kernel on four cores, and replays its race.
 
 pub use crate::launch::check_to_html;
-pub use tileproof_check::{CheckOptions, CheckReport, Finding, FindingKind, Safety, check};
+pub use tileproof_check::{CheckOptions, FindingKind, Safety};
 pub use tileproof_device::machine::{
     ExecuteError, ExecuteOptions, Execution, Perturbation, Primitives, Schedule, Witness, execute,
 };
 pub use tileproof_device::program::target::{Memory, Pipe, Target};
 pub use tileproof_device::program::{
     Barrier, Builder, Core, CrossCore, CrossCoreMode, Flag, FlagDepth, Function, Launch,
-    LaunchError, Program, Region, Register, Stream, Value,
+    LaunchError, Place, Program, Region, Register, Stream, Value,
 };
 pub use tileproof_device::timing::{PipeUse, Timing, TimingError, time, trace};
+pub use tileproof_report::{CheckReport, Finding, check};

@@ -2,17 +2,17 @@
 
 use std::ops::{ControlFlow, Range};
 
-use tileproof_device::program::target::{Family, PIPES, Pipe};
+use tileproof_device::program::target::{Family, Pipe};
 use tileproof_device::program::{
-    Function, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
+    Atomic, Function, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
 };
 use tileproof_tensor::DType;
 
-use super::FindingKind;
+use super::Obstacle;
 use super::aliasing::{Aliasing, groups};
 use super::clock::{Clock, SCALAR_STORES};
 use super::coverage::Coverage;
-use super::fault::{Fault, Faults, Race};
+use super::fault::{Fault, Faults, Race, Variety};
 use super::footprint::Footprint;
 use super::history::{Entry, History, Query};
 use super::racing::Racing;
@@ -35,8 +35,7 @@ pub struct Start<'a> {
 enum Mode {
     Read,
     Write,
-    Atomic(Function, DType),
-    AtomicCall(u32),
+    Atomic(Atomic),
 }
 
 struct Access {
@@ -47,13 +46,16 @@ struct Access {
     constant: Option<u64>,
     /// What it writes counts as holding nothing.
     is_padding: bool,
+    /// It is an atomic add of a compiled kernel, both of whose vector cores may run one line by mistake.
+    is_added: bool,
 }
 
-struct Lane {
+/// One pipe of one core, as it makes accesses of one mode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Accessor {
     core: usize,
     pipe: Pipe,
     mode: Mode,
-    history: History,
 }
 
 pub struct Accesses<'p> {
@@ -61,7 +63,7 @@ pub struct Accesses<'p> {
     /// For each buffer, its group: buffers of different groups share no address.
     group_of: Vec<usize>,
     /// For each group.
-    lanes: Vec<Vec<Lane>>,
+    histories: Vec<Vec<(Accessor, History)>>,
     /// For each group that several cores can reach.
     sieves: Vec<Option<Sieve>>,
     pub aliasing: Aliasing,
@@ -79,7 +81,7 @@ impl<'p> Accesses<'p> {
         let group_of = groups(layout);
         Self {
             layout,
-            lanes: layout.buffers.iter().map(|_| Vec::new()).collect(),
+            histories: layout.buffers.iter().map(|_| Vec::new()).collect(),
             sieves: layout
                 .buffers
                 .iter()
@@ -100,9 +102,10 @@ impl<'p> Accesses<'p> {
         let mut current = std::mem::take(&mut self.current);
         self.list(&start.instruction.op, &mut current);
         for access in &current {
-            let (buffer, print) = (access.buffer, &access.footprint);
+            let buffer = access.buffer;
+            let print = &access.footprint;
             self.find_races(start, access, faults);
-            if let Mode::AtomicCall(_) = access.mode {
+            if access.is_added {
                 self.find_twin_adds(start, access, faults);
             }
             if access.mode != Mode::Write {
@@ -132,13 +135,27 @@ impl<'p> Accesses<'p> {
             {
                 let footprint = Footprint::of(region, buffer.address);
                 let buffer = region.buffer();
-                accesses.push(Access { buffer, mode, footprint, constant, is_padding: false });
+                let adds =
+                    matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
+                let is_added = adds && matches!(op, Op::Call(_));
+                accesses.push(Access {
+                    buffer,
+                    mode,
+                    footprint,
+                    constant,
+                    is_padding: false,
+                    is_added,
+                });
             }
         };
         op.sources().for_each(|region| add(region, Mode::Read, None));
         match op {
             Op::Copy { to, atomic: Some(function), .. } => {
-                add(to, Mode::Atomic(*function, to.dtype()), None);
+                add(
+                    to,
+                    Mode::Atomic(Atomic { function: Some(*function), ty: to.dtype().into() }),
+                    None,
+                );
             }
             Op::Compute {
                 function: Function::Convert,
@@ -146,7 +163,7 @@ impl<'p> Accesses<'p> {
                 arguments: [Value::Constant(value), ..],
             } => add(to, Mode::Write, Some(fill(to.dtype(), *value))),
             Op::Call(call) => {
-                let mode = call.atomic.map_or(Mode::Write, Mode::AtomicCall);
+                let mode = call.routine.atomic.map_or(Mode::Write, Mode::Atomic);
                 call.reads.iter().for_each(|region| add(region, Mode::Read, None));
                 call.writes.iter().for_each(|region| add(region, mode, None));
                 accesses.extend(call.padding.iter().map(|region| Access {
@@ -155,87 +172,54 @@ impl<'p> Accesses<'p> {
                     footprint: Footprint::of(region, self.layout.buffers[region.buffer()].address),
                     constant: None,
                     is_padding: true,
+                    is_added: false,
                 }));
             }
             _ => op.destination().into_iter().for_each(|to| add(to, Mode::Write, None)),
         }
     }
 
+    /// Holds an access against each earlier one of its group that its clock does not cover.
     #[inline]
     fn find_races(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
-        let Start { at, instruction, clock, .. } = *start;
         let group = self.group_of[access.buffer];
-        let is_fresh = self.sieves[group]
-            .as_ref()
-            .is_some_and(|sieve| !sieve.may_be_written(&access.footprint));
-        for lane in &mut self.lanes[group] {
-            let commutes = lane.mode == access.mode && lane.mode != Mode::Write;
-            if commutes || is_fresh && lane.mode != Mode::Read {
+        let sieve = self.sieves[group].as_ref();
+        let is_unwritten = sieve.is_some_and(|sieve| !sieve.may_be_written(&access.footprint));
+        let is_ascend = self.layout.target.spec().family == Family::Ascend;
+        for (accessor, history) in &mut self.histories[group] {
+            let Accessor { core, pipe, mode } = *accessor;
+            let commutes = mode == access.mode && mode != Mode::Write;
+            if commutes || is_unwritten && mode != Mode::Read {
                 continue;
             }
-            let (core, pipe, mode) = (lane.core, lane.pipe, lane.mode);
-            let frontier = clock.frontier(at.core, core, pipe as usize);
-            let may_be_unseen = self.layout.target.spec().family == Family::Ascend
-                && (pipe, mode) == (Pipe::Scalar, Mode::Write)
-                && (at.core, instruction.pipe) != (core, pipe);
+            let finished = start.clock.frontier(start.at.core, core, pipe as usize);
+            // Another pipe may miss a scalar store that has finished, until a set or a join publishes it.
+            let is_same_pipe = core == start.at.core && pipe == start.instruction.pipe;
+            let may_be_unseen =
+                is_ascend && pipe == Pipe::Scalar && mode == Mode::Write && !is_same_pipe;
+            let frontier = match may_be_unseen {
+                true => start.clock.frontier(start.at.core, core, SCALAR_STORES),
+                false => finished,
+            };
+            let mut judge = Judge {
+                layout: self.layout,
+                start,
+                access,
+                faults,
+                twins: &mut self.twins,
+                racing: &mut self.racing,
+            };
             let visit = |entry: &Entry, bytes: Range<usize>| {
-                if entry.index < frontier {
-                    faults.obstacle(format!(
-                        "{}: the {} pipe uses bytes that the scalar pipe stored, with no event or sync \
-                         between them. Whether it sees that store is not documented.",
-                        instruction.origin.site, instruction.pipe
-                    ));
-                    return ControlFlow::Break(());
+                if entry.index >= finished {
+                    return judge.unordered(*accessor, entry, bytes);
                 }
-                if let Some(racing) = &mut self.racing
-                    && [mode, access.mode].contains(&Mode::Read)
-                {
-                    let memory = self.layout.buffers[access.buffer].memory;
-                    let has_room = if mode == Mode::Read {
-                        racing.add(Position { core, index: entry.index }, memory, &access.footprint)
-                    } else {
-                        racing.add(at, memory, &entry.footprint())
-                    };
-                    return if has_room {
-                        ControlFlow::Continue(())
-                    } else {
-                        ControlFlow::Break(())
-                    };
-                }
-                let mut pair = [
-                    (Position { core, index: entry.index }, mode != Mode::Read),
-                    (at, access.mode != Mode::Read),
-                ];
-                if core == at.core {
-                    pair.sort_unstable();
-                }
-                let [(earlier, first_writes), (later, second_writes)] = pair;
-                let (writes, buffer) = ([first_writes, second_writes], access.buffer);
-                let race = Race { earlier, later, writes, buffer, bytes };
-                let cores = &self.layout.cores;
-                let are_siblings =
-                    core != at.core && cores[core].cluster() == cores[at.core].cluster();
-                if are_siblings
-                    && (mode, access.mode) == (Mode::Write, Mode::Write)
-                    && entry.footprint() == access.footprint
-                {
-                    if self.twins.len() < MAX_TWINS {
-                        self.twins.push(race);
-                        return ControlFlow::Continue(());
-                    }
-                    faults.obstacle("Too many stores by two cores to the same bytes to compare.");
-                    return ControlFlow::Break(());
-                }
-                let variety = pipe as usize + PIPES * usize::from(core == at.core);
-                faults.add_once(FindingKind::Race, &instruction.origin, variety, || {
-                    Fault::Race(race)
-                });
+                let Instruction { pipe, origin, .. } = start.instruction;
+                judge.faults.obstacle(Obstacle::UnpublishedStore(origin.site, *pipe));
                 ControlFlow::Break(())
             };
-            let frontier =
-                if may_be_unseen { clock.frontier(at.core, core, SCALAR_STORES) } else { frontier };
-            let _ = lane.history.search(&mut Query {
-                footprint: &access.footprint,
+            let footprint = &access.footprint;
+            let _ = history.search(&mut Query {
+                footprint,
                 frontier,
                 constant: access.constant,
                 visit,
@@ -245,61 +229,132 @@ impl<'p> Accesses<'p> {
 
     /// Atomic adds commute, but two cores of a cluster that make the same one count it twice.
     fn find_twin_adds(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
-        let (at, cores) = (start.at, &self.layout.cores);
-        if !matches!(&start.instruction.op, Op::Call(call) if call.accumulates) {
-            return;
-        }
-        for lane in &mut self.lanes[self.group_of[access.buffer]] {
-            let core = lane.core;
-            let is_sibling = core != at.core && cores[core].cluster() == cores[at.core].cluster();
-            let visit = |entry: &Entry, bytes| {
-                if self.twins.len() == MAX_TWINS {
-                    faults.obstacle(
-                        "Too many atomic adds by two cores to the same bytes to compare.",
-                    );
-                    return ControlFlow::Break(());
-                }
-                let (earlier, buffer) = (Position { core, index: entry.index }, access.buffer);
-                let pair = Race { earlier, later: at, writes: [true; 2], buffer, bytes };
-                self.twins.extend((entry.footprint() == access.footprint).then_some(pair));
-                ControlFlow::Continue(())
-            };
-            if is_sibling && lane.mode == access.mode {
-                let footprint = &access.footprint;
-                let _ = lane.history.search(&mut Query {
-                    footprint,
-                    frontier: 0,
-                    constant: None,
-                    visit,
-                });
+        for (accessor, history) in &mut self.histories[self.group_of[access.buffer]] {
+            if accessor.mode != access.mode
+                || !are_siblings(self.layout, accessor.core, start.at.core)
+            {
+                continue;
             }
+            let visit = |entry: &Entry, bytes| {
+                if entry.footprint() != access.footprint {
+                    return ControlFlow::Continue(());
+                }
+                let earlier = Position { core: accessor.core, index: entry.index };
+                let pair = Race {
+                    earlier,
+                    later: start.at,
+                    writes: [true; 2],
+                    buffer: access.buffer,
+                    bytes,
+                };
+                hold_twins(&mut self.twins, pair, faults)
+            };
+            // Order does not make two adds one, so every earlier one counts.
+            let _ = history.search(&mut Query {
+                footprint: &access.footprint,
+                frontier: 0,
+                constant: None,
+                visit,
+            });
         }
     }
 
     #[inline]
     fn record(&mut self, start: &Start, access: &Access) {
-        let (core, pipe, mode) = (start.at.core, start.instruction.pipe, access.mode);
+        let accessor =
+            Accessor { core: start.at.core, pipe: start.instruction.pipe, mode: access.mode };
         let group = self.group_of[access.buffer];
-        if let Some(sieve) = self.sieves[group].as_mut().filter(|_| mode != Mode::Read) {
+        if let Some(sieve) = self.sieves[group].as_mut().filter(|_| access.mode != Mode::Read) {
             sieve.write(&access.footprint);
         }
-        let lanes = &mut self.lanes[group];
-        let known = lanes.iter().position(|l| (l.core, l.pipe, l.mode) == (core, pipe, mode));
-        let lane = known.unwrap_or_else(|| {
-            lanes.push(Lane { core, pipe, mode, history: History::default() });
-            lanes.len() - 1
+        let histories = &mut self.histories[group];
+        let known = histories.iter().position(|(known, _)| *known == accessor);
+        let position = known.unwrap_or_else(|| {
+            histories.push((accessor, History::default()));
+            histories.len() - 1
         });
-        let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(core);
+        // Only its own core's later work is known to follow what is settled.
+        let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(accessor.core);
         let settled = if is_private { start.settled } else { 0 };
         // A store that is excused as a twin must not stand in for an earlier one, of other values.
-        let may_merge = is_private
-            || !matches!(mode, Mode::Write | Mode::AtomicCall(_))
-            || access.constant.is_some();
+        let may_be_twin = access.mode == Mode::Write || access.is_added;
+        let may_merge = is_private || !may_be_twin || access.constant.is_some();
         // To gather the racing reads, each must keep its own position and meet each write.
         let may_merge = may_merge && self.racing.is_none();
-        let history = &mut lanes[lane].history;
-        history.record(start.at.index, &access.footprint, access.constant, settled, may_merge);
+        histories[position].1.record(
+            start.at.index,
+            &access.footprint,
+            access.constant,
+            settled,
+            may_merge,
+        );
     }
+}
+
+/// Says what becomes of each earlier access that one access is not ordered after.
+struct Judge<'a> {
+    layout: &'a Layout,
+    start: &'a Start<'a>,
+    access: &'a Access,
+    faults: &'a mut Faults,
+    twins: &'a mut Vec<Race>,
+    racing: &'a mut Option<Racing>,
+}
+
+impl Judge<'_> {
+    /// They share `bytes`, and do not commute. It breaks if no more of this accessor's are wanted.
+    fn unordered(
+        &mut self,
+        other: Accessor,
+        entry: &Entry,
+        bytes: Range<usize>,
+    ) -> ControlFlow<()> {
+        let Self { layout, start, access, .. } = *self;
+        let earlier = Position { core: other.core, index: entry.index };
+        if let Some(racing) =
+            self.racing.as_mut().filter(|_| [other.mode, access.mode].contains(&Mode::Read))
+        {
+            let memory = layout.buffers[access.buffer].memory;
+            let has_room = match other.mode {
+                Mode::Read => racing.add(earlier, memory, &access.footprint),
+                _ => racing.add(start.at, memory, &entry.footprint()),
+            };
+            return if has_room { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        }
+        let writes = [other.mode, access.mode].map(|mode| mode != Mode::Read);
+        let mut race = Race { earlier, later: start.at, writes, buffer: access.buffer, bytes };
+        let is_own_core = other.core == start.at.core;
+        // The walk may start them in either order, and a reader knows that of dispatch.
+        if is_own_core && race.later < race.earlier {
+            std::mem::swap(&mut race.earlier, &mut race.later);
+            race.writes.reverse();
+        }
+        let are_stores = other.mode == Mode::Write && access.mode == Mode::Write;
+        if are_stores
+            && are_siblings(layout, other.core, start.at.core)
+            && entry.footprint() == access.footprint
+        {
+            return hold_twins(self.twins, race, self.faults);
+        }
+        let variety = Variety::Against { pipe: other.pipe, is_own_core };
+        self.faults.add_once(&start.instruction.origin, variety, Fault::Race(race));
+        ControlFlow::Break(())
+    }
+}
+
+/// Whether these are two cores of one cluster.
+fn are_siblings(layout: &Layout, one: usize, other: usize) -> bool {
+    one != other && layout.cores[one].cluster() == layout.cores[other].cluster()
+}
+
+/// Keeps a pair of stores until their values can be compared. It breaks if there is no room.
+fn hold_twins(twins: &mut Vec<Race>, pair: Race, faults: &mut Faults) -> ControlFlow<()> {
+    if twins.len() == MAX_TWINS {
+        faults.obstacle(Obstacle::TooManyTwins);
+        return ControlFlow::Break(());
+    }
+    twins.push(pair);
+    ControlFlow::Continue(())
 }
 
 /// Equal for two fills only if they store the same elements. The type has at most 32 bits.

@@ -3,10 +3,10 @@
 use rangemap::RangeMap;
 use tileproof_device::program::{Layout, Position, Role};
 
-use super::FindingKind;
 use super::accesses::Start;
-use super::fault::{Fault, Faults};
+use super::fault::{Fault, Faults, Variety};
 use super::footprint::Footprint;
+use super::{Objection, Obstacle};
 
 /// The most runs of bytes that are followed.
 const MAX_RUNS: usize = 1 << 27;
@@ -17,7 +17,9 @@ pub fn groups(layout: &Layout) -> Vec<usize> {
     let home = |buffer: usize| (buffers[buffer].memory, buffers[buffer].owner);
     let mut order: Vec<_> = (0..buffers.len()).collect();
     order.sort_by_key(|&buffer| (home(buffer), buffers[buffer].address));
-    let (mut group_of, mut open) = (vec![0; buffers.len()], None);
+    let mut group_of = vec![0; buffers.len()];
+    // The last group, and the end of its highest buffer.
+    let mut open = None;
     for buffer in order {
         let (group, end) = open
             .filter(|&(group, end)| home(group) == home(buffer) && buffers[buffer].address < end)
@@ -62,13 +64,11 @@ impl Aliasing {
 
     /// At the end of the launch, the host still needs every tensor.
     pub fn check_results(&self, layout: &Layout, faults: &mut Faults) {
-        for (buffer, lost) in layout.buffers.iter().zip(&self.lost) {
+        for (buffer, lost) in self.lost.iter().enumerate() {
             if let Some((_, &at)) =
-                lost.first_range_value().filter(|_| buffer.role != Role::Scratch)
+                lost.first_range_value().filter(|_| layout.buffers[buffer].role != Role::Scratch)
             {
-                let cause =
-                    format!("it overwrites the tensor `{}` through another buffer", buffer.name);
-                faults.add(Fault::Instruction { kind: FindingKind::Overlap, at, cause });
+                faults.add(Fault::Instruction(at, Objection::OverwritesTensor { buffer }));
             }
         }
     }
@@ -85,8 +85,8 @@ impl Aliasing {
             Some((print.common(&Footprint::contiguous(lost.clone()))?, by))
         });
         if let Some((bytes, overwrite)) = found {
-            let fault = || Fault::Overlap { read: start.at, overwrite, buffer, bytes };
-            faults.add_once(FindingKind::Overlap, &start.instruction.origin, 0, fault);
+            let fault = Fault::Overlap { read: start.at, overwrite, buffer, bytes };
+            faults.add_once(&start.instruction.origin, Variety::Overwritten, fault);
         }
         self.spend(scanned, faults);
     }
@@ -121,7 +121,7 @@ impl Aliasing {
     fn spend(&mut self, runs: usize, faults: &mut Faults) {
         if (1..=runs).contains(&self.budget) {
             self.lost.fill(RangeMap::new());
-            faults.obstacle("Buffers that share addresses are used in too many pieces.");
+            faults.obstacle(Obstacle::TooManySharedPieces);
         }
         self.budget = self.budget.saturating_sub(runs);
     }

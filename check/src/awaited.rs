@@ -1,9 +1,7 @@
 //! Looks ahead in a core's program for the set that a stuck wait lacks.
 
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Flag, Op, Position, Program};
-
-use super::Mark;
+use tileproof_device::program::{Flag, Instruction, Op, Position, Program};
 
 /// The sets that a wait lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,9 +27,14 @@ pub struct Absence {
 
 impl Awaited {
     /// The set of `core`, if it is among that core's instructions up to number `reach`.
-    pub fn find(&self, program: &Program, core: usize, reach: u64) -> Result<Mark, Absence> {
-        let (mut cursor, mut absence) =
-            (program.cursor(core), Absence { sets: 0, pipe: None, is_certain: false });
+    pub fn find(
+        &self,
+        program: &Program,
+        core: usize,
+        reach: u64,
+    ) -> Result<(Position, Instruction), Absence> {
+        let mut cursor = program.cursor(core);
+        let mut absence = Absence { sets: 0, pipe: None, is_certain: false };
         while let Some(instruction) = cursor.peek() {
             match instruction.op {
                 _ if u64::from(cursor.index()) > reach => return Err(absence),
@@ -39,10 +42,11 @@ impl Awaited {
                 Op::Set(flag)
                     if flag == self.flag && program.layout().is_legal_sync(core, instruction) =>
                 {
-                    (absence.sets, absence.pipe) = (absence.sets + 1, Some(instruction.pipe));
+                    absence.sets += 1;
+                    absence.pipe = Some(instruction.pipe);
                     if absence.sets == self.number {
                         let at = Position { core, index: cursor.index() };
-                        return Ok(Mark::new(at, instruction, " is never reached"));
+                        return Ok((at, instruction.clone()));
                     }
                 }
                 _ => {}

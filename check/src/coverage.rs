@@ -8,6 +8,7 @@ use std::ops::Range;
 use rangemap::RangeSet;
 use tileproof_device::program::{Buffer, Layout, Op, Role, Value};
 
+use super::Obstacle;
 use super::fault::{Fault, Faults};
 use super::footprint::Footprint;
 
@@ -45,7 +46,7 @@ impl<'p> Coverage<'p> {
             ..Written::default()
         });
         let is_updated =
-            |&index: &usize| layout.has_calls && layout.buffers[index].role == Role::InOut;
+            |&index: &usize| layout.is_recorded && layout.buffers[index].role == Role::InOut;
         let updated = (0..layout.buffers.len()).filter(is_updated);
         Self {
             layout,
@@ -124,8 +125,7 @@ impl<'p> Coverage<'p> {
         let buffers = self.layout.buffers.iter().zip(&mut self.written).enumerate();
         for (index, (buffer, written)) in buffers.filter(|(_, (b, _))| b.role == Role::Output) {
             if !written.flush(&mut self.budget) {
-                let name = &buffer.name;
-                faults.obstacle(format!("`{name}` is written in too many pieces to find a gap."));
+                faults.obstacle(Obstacle::TooManyWrittenPieces(buffer.name.clone()));
                 continue;
             }
             written.gap(index, buffer).into_iter().for_each(|gap| faults.add(gap));

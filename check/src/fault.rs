@@ -3,36 +3,31 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use tileproof_device::machine::{PoisonKind, Poisoned};
+use tileproof_device::machine::Poisoned;
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Flag, Layout, Origin, Position, Site};
+use tileproof_device::program::{
+    Flag, Flaw, FlawKind, Layout, Origin, PoisonKind, Position, Refusal, Site,
+};
 
-use super::FindingKind;
+use super::{FindingKind, Objection, Obstacle};
 
 /// The most findings of one kind that are kept.
 const PER_KIND: usize = 8;
 
+/// One fault. Its numbers are positions in the program and its layout.
 #[derive(Clone, Debug)]
+#[allow(missing_docs)]
 pub enum Fault {
-    /// Wrong with the launch as a whole.
-    Launch {
-        kind: FindingKind,
-        cause: String,
-        /// The buffer that it is about, if any.
-        buffer: Option<usize>,
+    /// The device would refuse the launch.
+    Refused(Refusal),
+    /// This buffer ends past its memory, and is the highest of those that do.
+    Overflow {
+        buffer: usize,
     },
     /// Wrong with one instruction taken alone.
-    Instruction {
-        kind: FindingKind,
-        at: Position,
-        cause: String,
-    },
-    /// A call reads outside a buffer.
-    StrayRead {
-        at: Position,
-        cause: String,
-        is_discarded: bool,
-    },
+    Instruction(Position, Objection),
+    /// A call reads outside a buffer, and the value reaches nothing.
+    DiscardedRead(Position, Flaw),
     Race(Race),
     /// One of the two is a read whose value reaches nothing.
     DiscardedRace(Race),
@@ -74,6 +69,7 @@ pub enum Fault {
 
 /// Two unordered accesses. The walk met `earlier` first; on one core, it is dispatched first.
 #[derive(Clone, Debug)]
+#[allow(missing_docs)]
 pub struct Race {
     pub earlier: Position,
     pub later: Position,
@@ -87,6 +83,7 @@ pub struct Race {
 
 /// An instruction that can never go on.
 #[derive(Clone, Debug)]
+#[allow(missing_docs)]
 pub struct Blocked {
     pub at: Position,
     pub cause: Blocker,
@@ -94,7 +91,9 @@ pub struct Blocked {
     pub unused: Option<(Flag, Position)>,
 }
 
+/// Why it cannot.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
 pub enum Blocker {
     /// Its `number`-th wait lacks the sets of these cores, each with whether it has ended.
     Flag {
@@ -113,18 +112,33 @@ impl Fault {
         match self {
             Self::TwinStore(_) | Self::DiscardedRace(_) => true,
             // A compiled kernel may mean to fill only a part of a buffer.
-            Self::Unwritten { .. } => layout.has_calls,
+            Self::Unwritten { .. } => layout.is_recorded,
             _ => self.kind() == FindingKind::FlagReuse,
         }
     }
 
+    fn read_outside(&self) -> Option<(Position, &Flaw)> {
+        match self {
+            Self::Instruction(at, Objection::Flaw(flaw)) if flaw.kind == FlawKind::ReadOutside => {
+                Some((*at, flaw))
+            }
+            _ => None,
+        }
+    }
+
+    /// Reads outside a buffer are counted apart. They may yet be excused, so they must not crowd out a write.
+    fn counted_as(&self) -> FindingKind {
+        self.read_outside().map_or(self.kind(), |_| FindingKind::DiscardedRead)
+    }
+
+    /// What is wrong, in a word.
     pub fn kind(&self) -> FindingKind {
         match *self {
-            Self::Launch { kind, .. }
-            | Self::Instruction { kind, .. }
-            | Self::FlagDepth { kind, .. } => kind,
-            Self::StrayRead { is_discarded: false, .. } => FindingKind::Bounds,
-            Self::StrayRead { is_discarded: true, .. } => FindingKind::DiscardedRead,
+            Self::Refused(_) => FindingKind::InvalidLaunch,
+            Self::Overflow { .. } => FindingKind::Bounds,
+            Self::Instruction(_, ref objection) => objection.kind(),
+            Self::DiscardedRead(..) => FindingKind::DiscardedRead,
+            Self::FlagDepth { kind, .. } => kind,
             Self::Race(_) => FindingKind::Race,
             Self::DiscardedRace(_) => FindingKind::DiscardedRace,
             Self::TwinStore(_) | Self::TwinAdd(_) => FindingKind::TwinStore,
@@ -140,7 +154,7 @@ impl Fault {
 impl From<PoisonKind> for FindingKind {
     fn from(kind: PoisonKind) -> Self {
         match kind {
-            PoisonKind::Stray => Self::Bounds,
+            PoisonKind::Outside => Self::Bounds,
             PoisonKind::Overwritten => Self::Overlap,
             PoisonKind::Unstated | PoisonKind::Uninitialised => Self::Uninitialised,
         }
@@ -148,17 +162,36 @@ impl From<PoisonKind> for FindingKind {
 }
 
 impl Race {
-    pub fn has_read(&self) -> bool {
+    pub(super) fn has_read(&self) -> bool {
         self.writes.contains(&false)
     }
+}
+
+/// What tells apart two faults of one kind at one place.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Variety {
+    /// Of the instruction taken alone.
+    Alone,
+    /// It reads what was overwritten.
+    Overwritten,
+    /// It races with this pipe, of its own core or of another.
+    Against {
+        pipe: Pipe,
+        is_own_core: bool,
+    },
+    /// Another core of its cluster stores to the same bytes.
+    Twin {
+        is_atomic: bool,
+    },
+    Flag(Flag),
 }
 
 /// All that keeps a program from being safe.
 #[derive(Default)]
 pub struct Faults {
     found: Vec<Fault>,
-    places: HashSet<(FindingKind, Site, &'static str, usize)>,
-    obstacles: Vec<String>,
+    places: HashSet<(FindingKind, Site, &'static str, Variety)>,
+    obstacles: Vec<Obstacle>,
     has_skipped_work: bool,
 }
 
@@ -170,35 +203,29 @@ impl Faults {
     }
 
     /// Adds a fault, unless one of its kind and `variety` came from this place on any core or trip.
-    pub fn add_once(
-        &mut self,
-        kind: FindingKind,
-        origin: &Origin,
-        variety: usize,
-        fault: impl FnOnce() -> Fault,
-    ) {
+    pub fn add_once(&mut self, origin: &Origin, variety: Variety, fault: Fault) {
+        let kind = fault.counted_as();
         if !self.is_full(kind) && self.places.insert((kind, origin.site, origin.step, variety)) {
-            self.found.push(fault());
+            self.found.push(fault);
         }
     }
 
-    /// Stray reads are counted apart. They may yet be excused, so they must not crowd out a write.
-    pub fn is_full(&self, kind: FindingKind) -> bool {
-        let counted_as = |fault: &Fault| match fault {
-            Fault::StrayRead { .. } => FindingKind::DiscardedRead,
-            _ => fault.kind(),
-        };
-        self.found.iter().filter(|fault| counted_as(fault) == kind).count() >= PER_KIND
+    fn is_full(&self, kind: FindingKind) -> bool {
+        self.found.iter().filter(|fault| fault.counted_as() == kind).count() >= PER_KIND
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Fault> {
         self.found.iter()
     }
 
-    pub fn excuse_stray_reads(&mut self) {
+    pub fn has_reads_outside(&self) -> bool {
+        self.found.iter().any(|fault| fault.read_outside().is_some())
+    }
+
+    pub fn excuse_reads_outside(&mut self) {
         for fault in &mut self.found {
-            if let Fault::StrayRead { is_discarded, .. } = fault {
-                *is_discarded = true;
+            if let Some((at, flaw)) = fault.read_outside() {
+                *fault = Fault::DiscardedRead(at, flaw.clone());
             }
         }
     }
@@ -207,10 +234,9 @@ impl Faults {
         self.found.retain(keep);
     }
 
-    pub fn obstacle(&mut self, sentence: impl Into<String>) {
-        let sentence = sentence.into();
-        if self.obstacles.len() < PER_KIND && !self.obstacles.contains(&sentence) {
-            self.obstacles.push(sentence);
+    pub fn obstacle(&mut self, obstacle: Obstacle) {
+        if self.obstacles.len() < PER_KIND && !self.obstacles.contains(&obstacle) {
+            self.obstacles.push(obstacle);
         }
     }
 
@@ -223,7 +249,7 @@ impl Faults {
         self.has_skipped_work
     }
 
-    pub fn into_parts(self) -> (Vec<Fault>, Vec<String>) {
+    pub fn into_parts(self) -> (Vec<Fault>, Vec<Obstacle>) {
         (self.found, self.obstacles)
     }
 }

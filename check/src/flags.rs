@@ -7,7 +7,7 @@ use tileproof_device::program::{Flag, FlagDepth, FlagSpec, Instruction, Layout, 
 
 use super::FindingKind;
 use super::clock::{Clock, Entries, WIDTH};
-use super::fault::{Fault, Faults};
+use super::fault::{Fault, Faults, Variety};
 
 /// The n-th sets of all setters, joined.
 enum Round {
@@ -97,14 +97,15 @@ impl<'p> FlagState<'p> {
         let Some((depth, kind)) = self.depth() else { return };
         let Some(needed) = number.checked_sub(depth).filter(|&needed| needed > 0) else { return };
         for (party, &waiter) in self.waiters.iter().zip(&self.spec.waiters) {
+            // It is absent if the walk has not met it, and then nothing orders it before the set.
             let since = party.count.checked_sub(needed);
             let wait = since.and_then(|since| party.recent.iter().rev().nth(since as usize));
             if wait.is_none_or(|&(pipe, index)| {
                 index >= clock.frontier(set.core, waiter, pipe as usize)
             }) {
                 let wait = wait.map(|&(_, index)| Position { core: waiter, index });
-                let fault = || Fault::FlagDepth { kind, flag, set, number, wait, waiter };
-                return faults.add_once(kind, &instruction.origin, flag.index(), fault);
+                let fault = Fault::FlagDepth { kind, flag, set, number, wait, waiter };
+                return faults.add_once(&instruction.origin, Variety::Flag(flag), fault);
             }
         }
     }
@@ -160,8 +161,9 @@ impl<'p> FlagState<'p> {
         let (party, &waiter) =
             self.waiters.iter().zip(&self.spec.waiters).min_by_key(|(p, _)| p.count)?;
         let last_set = Position { core, index: setter.recent.back()?.1 };
-        let (sets, waits) = (setter.count, party.count);
-        (sets > waits).then_some(Fault::FlagLeak { flag, last_set, sets, waiter, waits })
+        let leak =
+            Fault::FlagLeak { flag, last_set, sets: setter.count, waiter, waits: party.count };
+        (setter.count > party.count && !self.spec.may_stay_set).then_some(leak)
     }
 }
 

@@ -26,14 +26,20 @@ pub struct Footprint {
 impl Footprint {
     #[inline]
     pub fn contiguous(bytes: Range<usize>) -> Self {
-        let (start, end, run) = (bytes.start, bytes.end, bytes.len());
-        Self { start, end, run, levels: Default::default(), depth: 0 }
+        Self {
+            start: bytes.start,
+            end: bytes.end,
+            run: bytes.len(),
+            levels: Default::default(),
+            depth: 0,
+        }
     }
 
     /// Of a region that is not empty, in a buffer at `address`.
     #[inline]
     pub fn of(region: &Region, address: usize) -> Self {
-        let (start, size) = (address + region.offset(), region.dtype().size());
+        let start = address + region.offset();
+        let size = region.dtype().size();
         if region.is_contiguous() {
             return Self::contiguous(start..start + region.len() * size);
         }
@@ -143,14 +149,15 @@ struct Part<'a> {
 
 impl<'a> Part<'a> {
     fn of(print: &'a Footprint) -> Self {
-        let (start, span) = (print.start as isize, (print.end - print.start) as isize);
-        Self { start, span, levels: &print.levels[..print.depth] }
+        let span = (print.end - print.start) as isize;
+        Self { start: print.start as isize, span, levels: &print.levels[..print.depth] }
     }
 
     /// The count and stride of its outermost level, and the first copy inside that.
     fn split(self) -> Option<(isize, isize, Self)> {
         let (outer, levels) = self.levels.split_last()?;
-        let (count, stride) = (outer.count as isize, outer.stride as isize);
+        let count = outer.count as isize;
+        let stride = outer.stride as isize;
         Some((count, stride, Self { span: self.span - (count - 1) * stride, levels, ..self }))
     }
 
@@ -166,11 +173,13 @@ impl<'a> Part<'a> {
     }
 }
 
+/// It peels off the outermost level of the two, and tries only the copies inside that reach the other's span.
 fn common(a: Part, b: Part) -> Option<Range<usize>> {
     let stride_of = |part: Part| part.levels.last().map_or(0, |level| level.stride);
     let (a, b) = if stride_of(a) >= stride_of(b) { (a, b) } else { (b, a) };
     let Some((count, stride, inner)) = a.split() else {
-        let (start, end) = (a.start.max(b.start), (a.start + a.span).min(b.start + b.span));
+        let start = a.start.max(b.start);
+        let end = (a.start + a.span).min(b.start + b.span);
         return (start < end).then_some(start as usize..end as usize);
     };
     match b.split() {
@@ -197,7 +206,8 @@ mod tests {
 
     /// A footprint, its bytes by brute force, and their number with repeats.
     fn random(random: &mut Rng) -> (Footprint, BTreeSet<usize>, usize) {
-        let (start, run) = (random.usize(..40), random.usize(1..5));
+        let start = random.usize(..40);
+        let run = random.usize(1..5);
         let mut levels = [Level::default(); MAX_RANK];
         let mut bytes: Vec<usize> = (start..start + run).collect();
         for level in &mut levels[..random.usize(..=MAX_RANK)] {
@@ -209,11 +219,74 @@ mod tests {
         (Footprint::normalised(start, run, levels), bytes.iter().copied().collect(), bytes.len())
     }
 
+    /// Each footprint from `start` with runs up to 3, and up to `depth` levels of 2 or 3 copies that are up to
+    /// `widest` bytes apart. With it is a bit for each of its bytes.
+    fn every_footprint(start: usize, depth: usize, widest: usize) -> Vec<(Footprint, u128)> {
+        let choices = (1..=widest).flat_map(|stride| [2, 3].map(|count| Level { count, stride }));
+        let choices: Vec<_> = [Level::default()].into_iter().chain(choices).collect();
+        let mut all = Vec::new();
+        for number in 0..choices.len().pow(depth as u32) {
+            let chosen: Vec<_> =
+                (0..depth as u32).map(|n| number / choices.len().pow(n) % choices.len()).collect();
+            // The order of the levels cannot change the bytes, and the seeded test varies it.
+            if !chosen.is_sorted() {
+                continue;
+            }
+            let mut levels = [Level::default(); MAX_RANK];
+            levels.iter_mut().zip(chosen).for_each(|(level, choice)| *level = choices[choice]);
+            for run in 1..=3 {
+                let copied = |bytes: u128, level: &Level| {
+                    (1..level.count).fold(bytes, |all, copy| all | bytes << (copy * level.stride))
+                };
+                let bytes = levels.iter().fold(((1 << run) - 1) << start, copied);
+                all.push((Footprint::normalised(start, run, levels), bytes));
+            }
+        }
+        all
+    }
+
+    /// Returns how many pairs it tried: every two such footprints, at every distance at which their hulls meet.
+    fn assert_every_intersection(depth: usize, widest: usize) -> usize {
+        let firsts = every_footprint(0, depth, widest);
+        let mut pairs = 0;
+        for distance in 0..=3 + 2 * depth * widest {
+            for (b, in_b) in every_footprint(distance, depth, widest) {
+                for (a, in_a) in &firsts {
+                    for found in [a.common(&b), b.common(a)] {
+                        let claimed =
+                            found.map_or(0, |bytes| (1 << bytes.end) - (1 << bytes.start));
+                        let shared = in_a & in_b;
+                        assert!(
+                            claimed & !shared == 0 && (claimed == 0) == (shared == 0),
+                            "{a:?} {b:?}"
+                        );
+                    }
+                    pairs += 1;
+                }
+            }
+        }
+        pairs
+    }
+
+    #[test]
+    fn every_intersection_of_small_footprints_is_exact() {
+        assert_eq!(assert_every_intersection(2, 12), 49_432_500);
+        assert_eq!(assert_every_intersection(3, 5), 25_029_576);
+    }
+
+    #[test]
+    #[ignore = "it takes minutes"]
+    fn every_intersection_of_four_levels_is_exact() {
+        assert!(assert_every_intersection(4, 7) > 5_000_000_000);
+    }
+
     #[test]
     fn footprints_agree_with_sets_of_bytes() {
-        let (mut rng, mut interleaved) = (Rng::with_seed(1), 0);
+        let mut rng = Rng::with_seed(1);
+        let mut interleaved = 0;
         for _ in 0..30_000 {
-            let ((a, in_a, repeats), (b, in_b, _)) = (random(&mut rng), random(&mut rng));
+            let (a, in_a, repeats) = random(&mut rng);
+            let (b, in_b, _) = random(&mut rng);
             assert_eq!(a.runs().flatten().collect::<BTreeSet<_>>(), in_a);
             assert_eq!(a.has_size(repeats), Some(repeats == in_a.len()));
             assert!(in_a.iter().all(|byte| a.columns(24).contains(&(byte % 24))));

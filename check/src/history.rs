@@ -82,7 +82,8 @@ impl History {
         if self.entries.last().is_some_and(|last| last.index < settled) {
             self.entries.clear();
             self.trees.clear();
-            (self.sorted, self.scanned) = (0, 0);
+            self.sorted = 0;
+            self.scanned = 0;
         }
         let hull = print.start..print.end;
         // Whatever is unordered with an access is unordered with a later repeat of it.
@@ -128,7 +129,8 @@ impl History {
             first -= tree.order.len();
         }
         self.trees.push(Tree::new(&self.entries, first));
-        (self.sorted, self.scanned) = (self.entries.len(), 0);
+        self.sorted = self.entries.len();
+        self.scanned = 0;
     }
 }
 
@@ -220,7 +222,8 @@ impl Tree {
     where
         F: FnMut(&Entry, Range<usize>) -> ControlFlow<()>,
     {
-        let (first, wanted) = (parent * FANOUT, query.footprint.start..query.footprint.end);
+        let first = parent * FANOUT;
+        let wanted = query.footprint.start..query.footprint.end;
         let hulls = (first..).zip(self.hulls[level][first..].iter().take(FANOUT));
         for (node, _) in hulls.filter(|(_, hull)| meets(hull, &wanted)) {
             let Some(below) = level.checked_sub(1) else {
@@ -277,8 +280,9 @@ mod tests {
     fn assert_found(is_plain: bool) {
         let mut builder = Builder::new(&Device::Mlu590.target(), Launch::block(1)).unwrap();
         let buffer = builder.workspace("w", DType::I8, &[1 << 16]);
-        let (mut random, mut history, mut all) =
-            (Rng::with_seed(2), History::default(), Vec::new());
+        let mut random = Rng::with_seed(2);
+        let mut history = History::default();
+        let mut all = Vec::new();
         let mut met = 0;
         for index in 0..3000 {
             let rows = (random.usize(1..9), [200, 200, 200, 77][random.usize(..4)]);
@@ -287,7 +291,8 @@ mod tests {
                 buffer.strided(random.usize(..50_000), &axes[if is_plain { 2 } else { 0 }..]);
             let constant =
                 (!is_plain && region.offset() < 30_000).then_some(region.offset() as u64 / 10_000);
-            let (footprint, frontier) = (Footprint::of(&region, 0), random.u32(..=index / 2));
+            let footprint = Footprint::of(&region, 0);
+            let frontier = random.u32(..=index / 2);
             let mut found = Vec::new();
             let visit = |entry: &Entry, _| {
                 found.push(entry.index);

@@ -1,100 +1,119 @@
 //! Decides whether a program can race, hang or misuse its memories under any timing, with no data.
 //!
+//! # The clock rule for each op
+//!
+//! Each pipe of each core has a *clock*: what has certainly finished when its next instruction starts. For each
+//! pipe `p` of each core, a clock has a frontier `C[p]`, and covers the instructions of `p` whose index is below
+//! that. `A ⊔ B` takes the higher of each frontier. `S` is the scalar pipe's clock, which is also that of dispatch.
+//!
+//! For instruction number `i` of a core, on pipe `p` with clock `C`:
+//!
+//! | Step | Rule | Why |
+//! |---|---|---|
+//! | Dispatch | `S[scalar] = i`, and then `C = C ⊔ S` | Dispatch waits for the scalar pipe, and `p` for dispatch |
+//! | Start on a serial pipe | `C[p] = i` | It finishes each instruction before it starts the next |
+//! | `Drain` | `C[p] = i` | It waits for the earlier work of its pipe |
+//! | `Set`, the n-th of its core | Round n of the flag learns `C`, with `i + 1` for `p`. `C` does not change | A set follows the earlier work of its pipe, and holds nothing back |
+//! | `Wait`, the n-th of its core | It passes once every setter has made set n. Then `C = C ⊔` round n | It holds only its own pipe |
+//! | `Join` of pipes `q` | It passes once they have started all of their work. Then `S = S ⊔ C_q`, and `S[q] = i` | It holds dispatch |
+//! | Copy, computation or call | It *races* with each access that `C` does not cover, if they share a byte and one writes | It may touch its bytes at any moment in flight |
+//!
+//! Atomics of one kind commute, and so do fills with one constant. One more frontier says which scalar stores a
+//! set or a join has published, since on Ascend order alone is not known to make them visible.
+//!
+//! # Why one walk covers every timing
+//!
 //! While each flag is set from one pipe of each setter and awaited on one pipe of each waiter, the
 //! n-th wait pairs with the n-th set under every timing. All timings then share one partial order,
-//! so one walk with vector clocks finds every pair of accesses that it leaves unordered, and hangs
-//! if any timing does. Sets or waits on several pipes are accepted if the order itself ranks them.
-//! Otherwise the verdict is undecided, as it is when a budget is spent.
+//! so one walk finds every pair of accesses that it leaves unordered, and hangs if any timing does. Sets or
+//! waits on several pipes are accepted if the order itself ranks them. A full queue can hang a core, but never
+//! counts as order.
 //!
-//! A verdict covers one launch. That argument is proved in `theories/order`. This module is tested
-//! against an exhaustive explorer and against SPIN, which share no logic with it.
+//! # Where the promise ends
+//!
+//! A verdict covers one launch. It is undecided if a flag is not ranked, or a budget is spent. The argument above
+//! is proved in `proofs/theories/order`. This code is tested against an exhaustive explorer and against SPIN,
+//! which share no logic with it. It puts nothing into words: `tileproof-report` does.
 
 mod accesses;
 mod aliasing;
+mod analysis;
 mod awaited;
 mod clock;
 mod coverage;
-mod describe;
 mod fault;
 mod flags;
 mod footprint;
 mod history;
 mod legality;
+mod obstacle;
 pub mod plan;
 mod racing;
-mod report;
-mod scene;
 mod sieve;
 mod twins;
 mod walk;
 
-use tileproof_device::machine::{self, PoisonKind, Poisoned, Witness};
-use tileproof_device::program::{Layout, Program, RacingReads, Role};
+use tileproof_device::machine::{self, Poisoned, Witness};
+use tileproof_device::program::{Owner, PoisonKind, Program, Role};
 
 use self::accesses::Accesses;
-#[doc(hidden)]
+pub use self::analysis::{Analysis, Assumption, CheckOptions, FindingKind, Safety, Wording};
 pub use self::awaited::{Absence, Awaited};
-use self::fault::{Fault, Faults, Race};
+use self::fault::Faults;
+pub use self::fault::{Blocked, Blocker, Fault, Race};
+pub use self::legality::Objection;
+pub use self::obstacle::{Obstacle, Sync};
 use self::racing::Racing;
-pub use self::report::{CheckOptions, CheckReport, Finding, FindingKind, Safety};
-#[doc(hidden)]
-pub use self::scene::{Mark, Scene};
 use self::walk::Walked;
 
-/// Follows values through a program. For one with calls, only its front end can.
+/// Follows values through a program. For one that a session recorded, only its front end can.
 pub trait Tracer {
     /// The outputs that poison reaches, or `None` if it cannot be followed.
     fn poison(&self) -> Option<Vec<Poisoned>>;
 
     /// Whether it is sure that nothing read outside a buffer reaches an output, a branch or an address.
-    fn discards_stray_reads(&self) -> bool {
+    fn discards_reads_outside(&self) -> bool {
         false
     }
 
-    /// The same for these bytes, as these instructions read them.
-    fn discards(&self, _reads: &RacingReads) -> bool {
+    /// The same for what these reads get.
+    fn discards(&self, _reads: machine::Racing) -> bool {
         false
     }
 }
 
 impl Tracer for Program {
     fn poison(&self) -> Option<Vec<Poisoned>> {
-        machine::trace_poison(self).ok()
+        machine::trace_poison(self)
     }
 }
 
-/// Checks every timing of a program. It needs no tensor data.
-pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
-    check_with(program, options, program)
-}
-
-/// For a program that its front end executes. The tracer is asked only when its answer matters.
-pub fn check_with(program: &Program, options: &CheckOptions, tracer: &impl Tracer) -> CheckReport {
+/// Checks every timing of a program. The tracer is asked only when its answer matters.
+pub fn analyse(program: &Program, options: &CheckOptions, tracer: &impl Tracer) -> Analysis {
     let layout = program.layout();
     let mut survey = Survey::of(program, None);
-    if layout.has_calls && survey.is_whole() && survey.walked.is_determinate {
+    if layout.is_recorded && survey.is_whole() && survey.walked.is_determinate {
         survey.excuse_discarded_races(program, tracer);
     }
     let is_whole = survey.is_whole();
     let Survey { mut accesses, mut faults, walked } = survey;
     if is_whole {
-        let strays = faults.iter().any(|fault| matches!(fault, Fault::StrayRead { .. }));
-        if strays && tracer.discards_stray_reads() {
-            faults.excuse_stray_reads();
+        if faults.has_reads_outside() && tracer.discards_reads_outside() {
+            faults.excuse_reads_outside();
         }
         accesses.coverage.check_outputs(&mut faults);
         accesses.aliasing.check_results(layout, &mut faults);
         if layout.reads_undefined || accesses.coverage.has_unwritten_reads() {
-            judge_poison(layout, tracer.poison(), options, &mut faults);
+            judge_poison(tracer.poison(), options, &mut faults);
         }
     }
-    let mut report = conclude(program, walked.instructions, faults, options);
-    if !is_whole && report.verdict == Safety::Safe {
-        report.add_obstacle(
-            "A fault that is allowed kept a part of the launch from being checked.".to_owned(),
-        );
+    let mut analysis = Analysis::new(layout, walked.instructions, faults, options);
+    if !is_whole && analysis.faults.is_empty() && analysis.obstacles.is_empty() {
+        analysis.obstacles.push(Obstacle::AllowedFault);
     }
-    report
+    let noted = layout.obstacles.iter().cloned();
+    analysis.obstacles.extend(noted.map(|(site, obstacle)| Obstacle::FrontEnd(site, obstacle)));
+    analysis
 }
 
 /// One walk of a program, and the faults that it met.
@@ -114,6 +133,7 @@ impl<'p> Survey<'p> {
 
         twins::settle(program, &accesses.twins, &mut faults);
         if !walked.is_determinate {
+            // Another pairing of sets and waits may order them, so each race must be shown.
             faults.retain(|fault| match fault {
                 Fault::Race(race) => {
                     machine::reaches(program, &Witness::new(race.later, race.earlier))
@@ -144,7 +164,10 @@ impl<'p> Survey<'p> {
         }
         let mut again = Self::of(program, Some(Racing::default()));
         let reads = again.accesses.racing.take().and_then(Racing::finish);
-        if reads.is_some_and(|reads| tracer.discards(&reads)) {
+        let tensors =
+            program.layout().buffers.iter().take_while(|buffer| buffer.owner == Owner::Device);
+        let tensors = tensors.map(|tensor| tensor.address).collect();
+        if reads.is_some_and(|reads| tracer.discards(machine::Racing { reads, tensors })) {
             excused.into_iter().for_each(|fault| again.faults.add(fault));
             *self = again;
         }
@@ -152,68 +175,16 @@ impl<'p> Survey<'p> {
 }
 
 /// Some instruction reads bytes that nothing wrote. That is a fault only if they reach an output.
-fn judge_poison(
-    layout: &Layout,
-    outputs: Option<Vec<Poisoned>>,
-    options: &CheckOptions,
-    faults: &mut Faults,
-) {
-    let Some(outputs) = outputs else {
-        return faults.obstacle(
-            "The program reads memory that it has not written. Whether that reaches an output was \
-             not traced, since the launch is too large or has another fault; check a smaller one, \
-             or fill the padding.",
-        );
-    };
-    for poisoned in outputs.into_iter().filter(|poisoned| poisoned.written > 0) {
-        let Poisoned { source, kind, is_certain, .. } = &poisoned;
-        let name = &layout.buffers[poisoned.buffer].name;
-        match kind {
+fn judge_poison(outputs: Option<Vec<Poisoned>>, options: &CheckOptions, faults: &mut Faults) {
+    let Some(outputs) = outputs else { return faults.obstacle(Obstacle::PoisonNotTraced) };
+    for poisoned in outputs {
+        let is_allowed = options.allow.contains(&poisoned.kind.into());
+        let is_shown = poisoned.is_certain && poisoned.kind != PoisonKind::Unstated;
+        match poisoned.kind {
             // The read itself is the finding.
-            PoisonKind::Stray => {}
-            _ if options.allow.contains(&(*kind).into()) => faults.add(Fault::Poisoned(poisoned)),
-            PoisonKind::Unstated => faults.obstacle(format!(
-                "`{name}` depends on {source}. No source says what the device leaves there, and even \
-                 times zero a NaN would spoil it. Select those elements away, or allow `uninitialised`."
-            )),
-            _ if *is_certain => faults.add(Fault::Poisoned(poisoned)),
-            PoisonKind::Overwritten => faults.obstacle(format!(
-                "Some elements are overwritten by {source}. Whether they reach `{name}` depends on the data at a select."
-            )),
-            PoisonKind::Uninitialised => faults.obstacle(format!(
-                "Whether uninitialised contents of {source} reach `{name}` depends on the data at a select."
-            )),
+            PoisonKind::Outside => {}
+            _ if is_allowed || is_shown => faults.add(Fault::Poisoned(poisoned)),
+            _ => faults.obstacle(Obstacle::Poison(poisoned)),
         }
     }
-}
-
-fn conclude(
-    program: &Program,
-    instructions: u64,
-    faults: Faults,
-    options: &CheckOptions,
-) -> CheckReport {
-    let layout = program.layout();
-    let (faults, obstacles) = faults.into_parts();
-    let mut report =
-        CheckReport { instructions, peak_bytes: layout.peak_bytes(), ..CheckReport::empty() };
-    for (finding, fault) in describe::findings(program, &faults).into_iter().zip(&faults) {
-        report.add(finding, fault.is_mild(layout), options);
-    }
-    obstacles.into_iter().for_each(|obstacle| report.add_obstacle(obstacle));
-    report.assumptions.extend(assumptions(layout, &report.warnings));
-    report
-}
-
-fn assumptions(layout: &Layout, warnings: &[Finding]) -> Vec<String> {
-    let warns_of = |kind| warnings.iter().any(|warning| warning.kind == kind);
-    let lenient = [
-        (FindingKind::FlagReuse, "A one-bit flag that is set twice keeps both sets."),
-        (FindingKind::TwinStore, "Two cores may store equal values to the same bytes at once."),
-    ];
-    let lenient = lenient.into_iter().filter(|&(kind, _)| warns_of(kind)).map(|(_, text)| text);
-    let scope = "The verdict covers this launch of a model of the device, under every timing and for \
-                 any data. Nothing ran on an accelerator.";
-    let device = layout.target.spec().assumptions.iter().copied();
-    device.chain(lenient).chain([scope]).map(str::to_owned).collect()
 }

@@ -6,8 +6,9 @@
 use std::collections::HashMap;
 
 use rangemap::RangeSet;
+use tileproof_device::machine::RacingReads;
+use tileproof_device::program::Position;
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{Position, RacingReads};
 
 use super::footprint::Footprint;
 

@@ -20,7 +20,8 @@ pub struct Sieve {
 
 /// The block, word and bits of a footprint that lies within one word.
 fn place(print: &Footprint) -> Option<(usize, usize, u64)> {
-    let (first, len) = (print.start % WORD, print.end - print.start);
+    let first = print.start % WORD;
+    let len = print.end - print.start;
     (first + len <= WORD).then(|| {
         (print.start / BLOCK, print.start % BLOCK / WORD, u64::MAX >> (WORD - len) << first)
     })
@@ -50,9 +51,11 @@ mod tests {
 
     #[test]
     fn it_never_clears_a_written_byte_and_clears_most_others() {
-        let (mut random, mut cleared) = (fastrand::Rng::with_seed(4), 0);
+        let mut random = fastrand::Rng::with_seed(4);
+        let mut cleared = 0;
         for _ in 0..2000 {
-            let (mut sieve, mut written) = (Sieve::default(), Vec::<Range<usize>>::new());
+            let mut sieve = Sieve::default();
+            let mut written = Vec::<Range<usize>>::new();
             for _ in 0..6 {
                 let start = random.usize(..1100);
                 let bytes = start..start + [1, 4, 4, 4, 8, 64, 100][random.usize(..7)];

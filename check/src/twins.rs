@@ -13,8 +13,8 @@ use tileproof_device::program::{
     Instruction, Layout, Op, Origin, Position, Program, Region, Value,
 };
 
-use super::FindingKind;
-use super::fault::{Fault, Faults, Race};
+use super::Obstacle;
+use super::fault::{Fault, Faults, Race, Variety};
 use super::footprint::Footprint;
 
 /// The most runs of bytes that are fingerprinted.
@@ -38,22 +38,30 @@ pub fn settle(program: &Program, pairs: &[Race], faults: &mut Faults) {
         let _ = run(program, replay, &mut prints);
     }
     for pair in pairs {
-        let (Some((first, one, is_atomic)), Some((second, other, _))) =
-            (prints.wanted[&pair.earlier], prints.wanted[&pair.later])
+        let [Some(first), Some(second)] = [pair.earlier, pair.later].map(|at| prints.wanted[&at])
         else {
-            faults
-                .obstacle("Two cores store to the same bytes, and their values were not compared.");
+            faults.obstacle(Obstacle::TwinsNotCompared);
             continue;
         };
-        let (kind, variety, fault): (_, _, fn(Race) -> Fault) =
-            match (one == other && first.site == second.site, is_atomic) {
-                (true, false) => (FindingKind::TwinStore, 0, Fault::TwinStore),
-                (true, true) => (FindingKind::TwinStore, 1, Fault::TwinAdd),
-                (false, false) => (FindingKind::Race, usize::MAX, Fault::Race),
-                (false, true) => continue,
-            };
-        faults.add_once(kind, &second, variety, || fault(pair.clone()));
+        let is_atomic = first.is_atomic;
+        let are_twins = first.print == second.print && first.origin.site == second.origin.site;
+        let fault = match (are_twins, is_atomic) {
+            (true, false) => Fault::TwinStore(pair.clone()),
+            (true, true) => Fault::TwinAdd(pair.clone()),
+            (false, false) => Fault::Race(pair.clone()),
+            // Atomic adds of different values commute.
+            (false, true) => continue,
+        };
+        faults.add_once(&second.origin, Variety::Twin { is_atomic }, fault);
     }
+}
+
+/// One store of a pair.
+#[derive(Clone, Copy)]
+struct Store {
+    origin: Origin,
+    print: u64,
+    is_atomic: bool,
 }
 
 struct Fingerprints<'p> {
@@ -62,8 +70,8 @@ struct Fingerprints<'p> {
     writes: Vec<Writes>,
     /// For each core: the fingerprint of its first scalar load by a call, of its first two, and so on.
     loads: Vec<Vec<u64>>,
-    /// Each with its fingerprint, and whether it is atomic.
-    wanted: HashMap<Position, Option<(Origin, u64, bool)>>,
+    /// The stores of the pairs, once they are reached.
+    wanted: HashMap<Position, Option<Store>>,
     /// How many more runs of bytes may be followed. At 0, no further fingerprint is known.
     budget: usize,
 }
@@ -79,11 +87,13 @@ struct Writes {
 impl Fingerprints<'_> {
     fn restart(&mut self) {
         self.loads = vec![Vec::new(); self.layout.cores.len()];
-        (self.writes, self.budget) = (vec![Writes::default(); self.layout.buffers.len()], MAX_RUNS);
+        self.writes = vec![Writes::default(); self.layout.buffers.len()];
+        self.budget = MAX_RUNS;
     }
 
     fn hash_contents(&mut self, region: &Region, hasher: &mut DefaultHasher) {
-        let (buffer, read) = (region.buffer(), Footprint::of(region, 0));
+        let buffer = region.buffer();
+        let read = Footprint::of(region, 0);
         // Garbage is all alike. If it reaches an output, that is another finding.
         self.layout.buffers[buffer].role.is_supplied().then_some(buffer).hash(hasher);
         hash_view(region, hasher);
@@ -118,7 +128,8 @@ impl Interpreter for Fingerprints<'_> {
     const UNSET: u64 = 0;
 
     fn perform(&mut self, at: Position, instruction: &Instruction, registers: [u64; 3]) -> u64 {
-        let (op, mut hasher) = (&instruction.op, DefaultHasher::new());
+        let op = &instruction.op;
+        let mut hasher = DefaultHasher::new();
         std::mem::discriminant(op).hash(&mut hasher);
         match op {
             Op::Copy { to, atomic: Some(function), .. } => {
@@ -156,7 +167,8 @@ impl Interpreter for Fingerprints<'_> {
             self.loads[at.core].push(hasher.finish());
         }
         // An atomic is known by what it adds, and the bytes that it leaves also by what was there.
-        let combined = if let Op::Call(call) = op { call.atomic.and(Some(called)) } else { None };
+        let combined =
+            if let Op::Call(call) = op { call.routine.atomic.and(Some(called)) } else { None };
         combined.into_iter().flatten().for_each(|to| self.hash_contents(to, &mut hasher));
         let left = if combined.is_some() { hasher.finish() } else { print };
         if self.budget == 0 {
@@ -167,7 +179,8 @@ impl Interpreter for Fingerprints<'_> {
             self.writes[to.buffer()].pending.push((Footprint::of(to, 0), left.wrapping_add(nth)));
         }
         if let Some(slot) = self.wanted.get_mut(&at) {
-            *slot = Some((instruction.origin, print, combined.is_some()));
+            *slot =
+                Some(Store { origin: instruction.origin, print, is_atomic: combined.is_some() });
         }
         print
     }

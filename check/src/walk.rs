@@ -10,9 +10,9 @@ use tileproof_device::program::{
 
 use super::accesses::{Accesses, Start};
 use super::clock::{Clock, SCALAR_STORES};
-use super::fault::{Blocked, Blocker, Fault, Faults};
+use super::fault::{Blocked, Blocker, Fault, Faults, Variety};
 use super::flags::FlagState;
-use super::{FindingKind, describe, legality};
+use super::{Objection, Obstacle, Sync, legality};
 
 const SCALAR: usize = Pipe::Scalar as usize;
 /// A core that has queued this many more instructions lets the others catch up.
@@ -94,21 +94,29 @@ impl Shared<'_, '_, '_> {
         self.ready.extend(waiters);
     }
 
-    fn halt(&mut self, obstacle: String) {
+    fn halt(&mut self, obstacle: Obstacle) {
         self.has_halted = true;
         self.faults.obstacle(obstacle);
     }
 
+    /// A front end could not follow a core past this instruction.
     fn stop(&mut self, at: Position, origin: &Origin, halt: &Halt) {
-        let (kind, cause) = (FindingKind::InvalidLaunch, halt.cause.clone());
-        if !halt.is_fault {
-            return self.halt(cause);
-        }
+        let clause = match halt {
+            Halt::Obstacle(obstacle) => {
+                return self.halt(Obstacle::FrontEnd(Some(origin.site), obstacle.clone()));
+            }
+            Halt::Illegal(clause) => clause.clone(),
+            Halt::Hang => "it waits for something that never comes".to_owned(),
+        };
         self.has_halted = true;
-        self.faults.add_once(kind, origin, 1, || Fault::Instruction { kind, at, cause });
+        self.faults.add_once(
+            origin,
+            Variety::Alone,
+            Fault::Instruction(at, Objection::Rule(clause.into())),
+        );
     }
 
-    /// Of this flag, or else of a stray one between the same two pipes: one that was never waited for.
+    /// Of this flag, or else of another between the same two pipes: one that was never waited for.
     fn unused_set(&self, flag: Flag) -> Option<(Flag, Position)> {
         let wanted = &self.layout.flags[flag.index()];
         let is_alike = |other: &Flag| {
@@ -132,7 +140,7 @@ impl Shared<'_, '_, '_> {
                 self.faults.add(leak);
             }
             if let Some(pair) = state.unranked {
-                self.faults.obstacle(describe::unranked(program, flag, pair));
+                self.faults.obstacle(unranked(program, flag, pair));
                 // Its depth was judged by numbering the sets and waits, which is now in doubt.
                 self.faults.retain(
                     |fault| !matches!(fault, Fault::FlagDepth { flag: of, .. } if *of == flag),
@@ -140,6 +148,21 @@ impl Shared<'_, '_, '_> {
             }
         }
         self.flags.iter().all(|state| state.unranked.is_none())
+    }
+}
+
+fn unranked(program: &Program, flag: Flag, pair: [Position; 2]) -> Obstacle {
+    let instructions = program.fetch(pair);
+    let sync = |at| {
+        let Instruction { pipe, op, origin } = instructions.get(&at)?;
+        Some(Sync { op: op.name(), pipe: *pipe, site: origin.site })
+    };
+    let [Some(first), Some(second)] = pair.map(sync) else { return Obstacle::UnsteadyLoop };
+    let core = program.layout().core_name(pair[0].core);
+    Obstacle::Unranked {
+        core,
+        flag: program.layout().flags[flag.index()].name.clone(),
+        pair: [first, second],
     }
 }
 
@@ -193,11 +216,12 @@ impl<'p> Walker<'p> {
                 return shared.parked.push_back(self.pipes.core);
             }
             if shared.budget == 0 {
-                return shared.halt(format!("The launch has over {MAX_RUN} instructions."));
+                return shared.halt(Obstacle::TooLong(MAX_RUN));
             }
             if !self.pipes.dispatch(self.cursor.index(), instruction, shared) {
                 return;
             }
+            // A set may free a wait that was dispatched before it.
             if self.pipes.queued > 0 && matches!(instruction.op, Op::Set(_)) {
                 self.pipes.drain_queues(shared);
             }
@@ -243,10 +267,7 @@ impl Pipes {
     fn dispatch(&mut self, index: u32, instruction: &Instruction, shared: &mut Shared) -> bool {
         let pipe = instruction.pipe as usize;
         if let Op::Unmodelled(what) = instruction.op {
-            let site = instruction.origin.site;
-            shared.halt(format!(
-                "{site}: {what} is not modelled, so what follows it was not checked."
-            ));
+            shared.halt(Obstacle::Unmodelled(instruction.origin.site, what));
             return false;
         }
         if let Op::Halt(halt) = &instruction.op {
@@ -256,6 +277,7 @@ impl Pipes {
         if self.queues[pipe].len() >= self.capacities[pipe] {
             return false;
         }
+        // Dispatch has waited for all earlier work of the scalar pipe.
         self.clocks[SCALAR].own[SCALAR] = index;
         shared.accesses.coverage.dispatch(self.core, &instruction.op);
         if pipe == SCALAR {
@@ -268,12 +290,14 @@ impl Pipes {
                 return true;
             }
         }
-        let (instruction, dispatched) = (instruction.clone(), self.clocks[SCALAR].clone());
-        self.queues[pipe].push_back(Queued { index, instruction, dispatched });
+        // It keeps what dispatch knows now. What dispatch learns later need not come before it.
+        let dispatched = self.clocks[SCALAR].clone();
+        self.queues[pipe].push_back(Queued { index, instruction: instruction.clone(), dispatched });
         self.queued += 1;
         true
     }
 
+    /// Starts all that can start. One pipe's set may free another's wait, so it goes round until none moves.
     fn drain_queues(&mut self, shared: &mut Shared) {
         let mut before = usize::MAX;
         while self.queued != before && self.queued > 0 {
@@ -294,11 +318,13 @@ impl Pipes {
     /// Starts the next instruction of its pipe, unless it must wait.
     #[inline]
     fn start(&mut self, index: u32, instruction: &Instruction, shared: &mut Shared) -> bool {
-        let (at, pipe) = (Position { core: self.core, index }, instruction.pipe as usize);
+        let at = Position { core: self.core, index };
+        let pipe = instruction.pipe as usize;
         if self.is_serial[pipe] {
             self.clocks[pipe].own[pipe] = index;
         }
         if !legality::check_instruction(shared.layout, at, instruction, shared.faults) {
+            // It orders nothing and touches nothing, so that one mistake gives one finding.
             shared.faults.skip_work();
             return true;
         }
@@ -323,6 +349,7 @@ impl Pipes {
             }
             Op::Drain => self.clocks[pipe].own[pipe] = index,
             Op::Join(pipes) => {
+                // Work that is queued lies behind a wait, so it has not finished.
                 if pipes.iter().any(|joined| !self.queues[joined as usize].is_empty()) {
                     return false;
                 }

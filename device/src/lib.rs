@@ -5,4 +5,5 @@
 pub mod kernels;
 pub mod machine;
 pub mod program;
+pub mod session;
 pub mod timing;

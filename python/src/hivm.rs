@@ -40,6 +40,7 @@ pub fn check_hivm(
     }
     launch = aliases.iter().fold(launch, |launch, (name, other)| launch.alias(name, other));
     let mut options = CheckOptions::default();
+    options.wording = tileproof_check::Wording::Keywords;
     options.strict = strict;
     options.allow =
         allow.iter().map(|kind| kind.parse()).collect::<Result<_, _>>().map_err(bad_value)?;

@@ -51,7 +51,8 @@ fn logcumsumexp<'py>(
     reverse: bool,
     exclusive: bool,
 ) -> PyResult<Given<'py>> {
-    let (input, scan) = (borrow(input)?, Scan::along(dim).reverse(reverse).exclusive(exclusive));
+    let input = borrow(input)?;
+    let scan = Scan::along(dim).reverse(reverse).exclusive(exclusive);
     let work = || tileproof::logcumsumexp(&input, scan, &ReferenceOptions::default());
     let output = if lcse::is_brief(&input) { py.detach(work) } else { pool::detached(py, work)? };
     give(py, output.map_err(bad_value)?)
@@ -81,7 +82,8 @@ fn audit(
     actual: Packed,
     html: Option<PathBuf>,
 ) -> PyResult<(String, String)> {
-    let (inputs, actual) = (inputs(settings, operands, dim)?, borrow(actual)?);
+    let inputs = inputs(settings, operands, dim)?;
+    let actual = borrow(actual)?;
     let options = from_json::<tileproof::campaign::Demand>(settings)?.options();
     pool::detached(py, || {
         let report = inputs.audit(&actual, &options).map_err(bad_value)?;

@@ -10,8 +10,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// would hang there. The lock is taken only under the GIL, and so is free at any fork from Python.
 pub fn current(_attached: Python) -> PyResult<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
-    let (mut slot, process) =
-        (POOL.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
     if let Some((_, pool)) = slot.filter(|&(owner, _)| owner == process) {
         return Ok(pool);
     }

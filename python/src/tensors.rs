@@ -39,7 +39,8 @@ pub fn pack<'py>(py: Python<'py>, tensor: &Tensor) -> Packed<'py> {
 
 /// Hands the elements over with no copy.
 pub fn give(py: Python<'_>, tensor: Tensor) -> PyResult<Given<'_>> {
-    let (dtype, shape) = (tensor.dtype(), tensor.shape().to_vec());
+    let dtype = tensor.dtype();
+    let shape = tensor.shape().to_vec();
     let flat = with_element!(dtype, T => Ok(PyArray1::<T>::from_vec(py, tensor.into_values().unwrap_or_default()).into_any()));
     Ok((dtype.to_string(), shape, flat?))
 }

@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value, json};
-use tileproof_check::{CheckReport, Finding, FindingKind, Safety};
-use tileproof_device::program::target::Target;
+use tileproof_check::{FindingKind, Safety};
+use tileproof_device::program::target::{Memory, Target};
 use tileproof_device::timing::{PipeUse, Timing};
 use tileproof_tensor::Tensor;
 
 use super::text::{brief, count, list, table, wrapped};
-use super::{Report, Verdict, json};
+use super::{CheckReport, Finding, Report, Verdict, json};
 
 /// The assumption that goes with every modelled time.
 pub const MODELLED: &str =
@@ -118,37 +118,21 @@ impl LaunchReport {
     }
 
     fn json(&self) -> Value {
-        let CheckReport { verdict, findings, warnings, obstacles, peak_bytes, .. } = &self.check;
-        let describe = |Finding { kind, message, lines, .. }: &Finding| json!({ "kind": kind.name(), "message": message, "lines": lines });
-        let by_memory = |bytes: &dyn Fn(_, usize) -> usize| -> Map<_, _> {
-            peak_bytes
-                .iter()
-                .map(|&(memory, peak)| (memory.to_string(), bytes(memory, peak).into()))
-                .collect()
-        };
-        let timing = self.timing.as_ref();
-        let pipes = timing.iter().flat_map(|timing| &timing.pipes).map(|used| {
-            let PipeUse { core, pipe, busy_us, utilisation, .. } = used;
-            json!({ "core": core, "pipe": pipe.name(), "busy_us": busy_us, "utilisation": utilisation })
-        });
-        json!({
+        let CheckReport { verdict, findings, warnings, obstacles, .. } = &self.check;
+        let json = json!({
             "schema": 1,
             "verdict": verdict.name(),
-            "findings": findings.iter().map(describe).collect::<Vec<_>>(),
-            "warnings": warnings.iter().map(describe).collect::<Vec<_>>(),
+            "findings": findings.iter().map(Finding::json).collect::<Vec<_>>(),
+            "warnings": warnings.iter().map(Finding::json).collect::<Vec<_>>(),
             "obstacles": obstacles,
             "instructions": self.check.instructions,
-            "peak_bytes": by_memory(&|_, peak| peak),
-            "capacity_bytes": by_memory(&|memory, _| self.target.capacity(memory)),
-            "modelled_time_us": timing.map(|timing| timing.modelled_time_us),
-            "busy_cores": timing.map(|timing| timing.busy_cores),
-            "pipes": pipes.collect::<Vec<_>>(),
             "advice": self.advice,
             "workspace_bytes": self.workspace_bytes,
             "flags": self.flags,
             "strategy": self.strategy,
             "assumptions": self.assumptions(),
-        })
+        });
+        with_timing(with_memories(json, &self.check, &self.target), self.timing.as_ref())
     }
 
     pub(super) fn assumptions(&self) -> Vec<String> {
@@ -158,36 +142,72 @@ impl LaunchReport {
 
     pub(super) fn facts(&self) -> Vec<[String; 2]> {
         let mut facts = vec![
-            ("settings".to_owned(), self.flags.join(" ")),
-            ("strategy".to_owned(), self.strategy.clone()),
+            ["settings".to_owned(), self.flags.join(" ")],
+            ["strategy".to_owned(), self.strategy.clone()],
         ];
-        facts.retain(|(_, fact)| !fact.is_empty());
-        facts.push(("instructions".to_owned(), count(self.check.instructions)));
-        for &(memory, peak) in self.check.peak_bytes.iter().filter(|(_, peak)| *peak > 0) {
-            let [peak, capacity] = [peak, self.target.capacity(memory)].map(|n| count(n as u64));
-            facts.push((memory.to_string(), format!("{peak} of {capacity} bytes")));
-        }
+        facts.retain(|[_, fact]| !fact.is_empty());
+        facts.push(["instructions".to_owned(), count(self.check.instructions)]);
+        facts.extend(memory_facts(&self.check, &self.target));
         if self.workspace_bytes > 0 {
-            facts.push((
+            facts.push([
                 "workspace".to_owned(),
                 format!("{} bytes", count(self.workspace_bytes as u64)),
-            ));
+            ]);
         }
-        if let Some(Timing { modelled_time_us, busy_cores, cores, pipes, .. }) = &self.timing {
-            let time = microseconds(*modelled_time_us);
-            facts.push((
-                "modelled time".to_owned(),
-                format!("{time}, with {busy_cores} of {cores} cores busy"),
-            ));
-            for pipes in pipes.chunk_by(|a, b| a.core == b.core) {
-                let share =
-                    |used: &PipeUse| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation);
-                let shares: Vec<_> = pipes.iter().map(share).collect();
-                facts.push((format!("pipes of a {}", pipes[0].core), shares.join(", ")));
-            }
-        }
-        facts.into_iter().map(Into::into).collect()
+        facts.extend(self.timing.iter().flat_map(timing_facts));
+        facts
     }
+}
+
+/// Adds the use and the size of each memory to a check's JSON.
+pub(crate) fn with_memories(mut json: Value, check: &CheckReport, target: &Target) -> Value {
+    let peaks = check.peak_bytes.iter().map(|&(memory, peak)| (memory.to_string(), peak.into()));
+    let sizes = check
+        .peak_bytes
+        .iter()
+        .map(|&(memory, _)| (memory.to_string(), target.capacity(memory).into()));
+    json["peak_bytes"] = peaks.collect::<Map<_, _>>().into();
+    json["capacity_bytes"] = sizes.collect::<Map<_, _>>().into();
+    json
+}
+
+/// Adds the timing model's fields to it.
+pub(crate) fn with_timing(mut json: Value, timing: Option<&Timing>) -> Value {
+    let pipes = timing.iter().flat_map(|timing| &timing.pipes).map(|used| {
+        let PipeUse { core, pipe, busy_us, utilisation, .. } = used;
+        json!({ "core": core, "pipe": pipe.name(), "busy_us": busy_us, "utilisation": utilisation })
+    });
+    json["pipes"] = pipes.collect();
+    json["modelled_time_us"] = timing.map(|timing| timing.modelled_time_us).into();
+    json["busy_cores"] = timing.map(|timing| timing.busy_cores).into();
+    json
+}
+
+pub(crate) fn memory_facts(check: &CheckReport, target: &Target) -> Vec<[String; 2]> {
+    let fact = |&(memory, peak): &(Memory, usize)| {
+        let [peak, capacity] = [peak, target.capacity(memory)].map(|n| count(n as u64));
+        [memory.to_string(), format!("{peak} of {capacity} bytes")]
+    };
+    check.peak_bytes.iter().filter(|(_, peak)| *peak > 0).map(fact).collect()
+}
+
+/// A kind of core that does nothing is left out.
+pub(crate) fn timing_facts(
+    Timing { modelled_time_us, busy_cores, cores, pipes, .. }: &Timing,
+) -> Vec<[String; 2]> {
+    let time =
+        format!("{}, with {busy_cores} of {cores} cores busy", microseconds(*modelled_time_us));
+    let of_kind = |pipes: &[PipeUse]| {
+        let share = |used: &PipeUse| format!("{} {:.0}%", used.pipe, 100.0 * used.utilisation);
+        [
+            format!("pipes of a {}", pipes[0].core),
+            pipes.iter().map(share).collect::<Vec<_>>().join(", "),
+        ]
+    };
+    let kinds = pipes
+        .chunk_by(|a, b| a.core == b.core)
+        .filter(|pipes| pipes.iter().any(|used| used.busy_us > 0.0));
+    [["modelled time".to_owned(), time]].into_iter().chain(kinds.map(of_kind)).collect()
 }
 
 impl fmt::Display for LaunchReport {
@@ -237,8 +257,10 @@ impl RunReport {
 
 impl fmt::Display for RunReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (check, audit) = (self.launch.check.verdict, self.audit.verdict);
-        let (verdict, bound) = (self.verdict().name().to_uppercase(), brief(self.max_bound));
+        let check = self.launch.check.verdict;
+        let audit = self.audit.verdict;
+        let verdict = self.verdict().name().to_uppercase();
+        let bound = brief(self.max_bound);
         writeln!(f, "{verdict}: check {check}, audit {audit}; the largest bound is {bound}\n")?;
         write!(f, "{}\n{}", self.launch, self.audit)
     }

@@ -4,13 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 
 use minijinja::value::Serde;
 use serde::Serialize;
-use tileproof_check::{CheckReport, Finding};
 use tileproof_device::program::Program;
 
 use super::html::{self, Head, Part};
 use super::pictures::{self, Illustration, Overview};
 use super::text::brief;
-use super::{Grid, LaunchReport, Provenance, RunReport, Verdict, launch};
+use super::{CheckReport, Finding, Grid, LaunchReport, Provenance, RunReport, Verdict, launch};
 
 /// The most findings that get a picture.
 const MOST_DRAWN: usize = 8;
@@ -52,10 +51,18 @@ struct Entry<'r> {
 impl<'r> Entry<'r> {
     fn new(finding: &'r Finding, is_warning: bool) -> Self {
         let Finding { kind, message, scene, .. } = finding;
-        let (headline, details) = message.split_at(message.find("\n  ").unwrap_or(message.len()));
-        let (kind, notes, has_marks) =
-            (kind.name(), scene.notes.clone(), pictures::has_marks(scene));
-        Self { finding, kind, is_warning, headline, details, notes, has_marks, picture: None }
+        let (headline, details) =
+            message.split_at_checked(scene.headline.len()).unwrap_or((message, ""));
+        Self {
+            finding,
+            kind: kind.name(),
+            is_warning,
+            headline,
+            details,
+            notes: scene.notes.clone(),
+            has_marks: pictures::has_marks(scene),
+            picture: None,
+        }
     }
 }
 
@@ -112,11 +119,6 @@ impl<'r> LaunchPage<'r> {
         }
     }
 
-    /// Adds a sentence to an entry.
-    pub fn note(&mut self, entry: usize, note: String) {
-        self.entries[entry].notes.push((note, None));
-    }
-
     /// Puts a sentence before those of the overview.
     pub fn preface(&mut self, sentence: String) {
         self.overview.get_or_insert_default().notes.insert(0, sentence);
@@ -148,8 +150,8 @@ impl LaunchReport {
     /// This check of `program`, as a part of a page.
     #[doc(hidden)]
     pub fn part(&self, program: &Program) -> Part {
-        let (subject, summary) = (self.subject.clone(), launch::summary(&self.check));
-        let mut page = LaunchPage::new(&self.check, subject, summary, self.facts());
+        let summary = launch::summary(&self.check);
+        let mut page = LaunchPage::new(&self.check, self.subject.clone(), summary, self.facts());
         page.advice = self.advice.clone();
         page.assumptions = self.assumptions();
         page.draw(program, self.check.instructions, |_| true);
@@ -161,7 +163,8 @@ impl RunReport {
     /// The check and the audit under the run's verdict. An audit that is worse than the check comes first.
     #[doc(hidden)]
     pub fn to_html(&self, program: &Program, tiles: &Grid, provenance: &Provenance) -> String {
-        let (check, audit) = (self.launch.check.verdict, self.audit.verdict);
+        let check = self.launch.check.verdict;
+        let audit = self.audit.verdict;
         let summary = format!(
             "The check's verdict is {check}, and the audit's is {audit}. The largest bound is {}.",
             brief(self.max_bound)

@@ -4,6 +4,7 @@
 
 mod borders;
 mod charts;
+mod check;
 mod html;
 mod json;
 mod launch;
@@ -16,12 +17,15 @@ use serde::Serialize;
 use tileproof_tensor::{DType, Format, Shape, named_choices};
 
 pub use self::borders::{Borders, Grid};
+pub use self::check::{
+    CheckReport, Checked, Finding, Launched, Scope, Sources, SweepReport, Words, check,
+};
 pub use self::html::Provenance;
 pub use self::html::{Head, Part, page as page_of};
 pub use self::json::optional_name;
 pub use self::json::value as json_number;
 pub use self::launch::{LaunchReport, RunReport};
-pub use self::launch::{MODELLED, microseconds, summary as check_summary};
+pub use self::launch::{MODELLED, microseconds};
 pub use self::launch_page::LaunchPage;
 pub use self::survey::{Observation, Place, Sheet, Survey};
 pub use self::text::{count, decimal, list, listed, named_groups, table, wrapped};

@@ -112,7 +112,8 @@ pub struct AscendArgs {
 impl ProblemArgs {
     pub fn launch(&self, ascend: &AscendArgs) -> Result<GroupedMatmul, Error> {
         let mut problem = Problem::new(self.k, self.n, &self.groups.0, self.act);
-        (problem.has_bias, problem.has_pertoken_scale) = (!self.no_bias, !self.no_pertoken_scale);
+        problem.has_bias = !self.no_bias;
+        problem.has_pertoken_scale = !self.no_pertoken_scale;
         problem.out_dtype = self.out_dtype;
         Ok(GroupedMatmul::new(&problem, &ascend.settings())?)
     }
@@ -121,13 +122,19 @@ impl ProblemArgs {
 impl AscendArgs {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        (settings.device, settings.cores, settings.ratio) = (self.device, self.cores, self.ratio);
-        (settings.slots, settings.vector_buffers) = (self.slots, self.vector_buffers);
-        (settings.tile_m, settings.tile_n, settings.tile_k) =
-            (self.tile_m, self.tile_n, self.tile_k);
-        (settings.k_steps, settings.vector_rows) = (self.k_steps, self.vector_rows);
+        settings.device = self.device;
+        settings.cores = self.cores;
+        settings.ratio = self.ratio;
+        settings.slots = self.slots;
+        settings.vector_buffers = self.vector_buffers;
+        settings.tile_m = self.tile_m;
+        settings.tile_n = self.tile_n;
+        settings.tile_k = self.tile_k;
+        settings.k_steps = self.k_steps;
+        settings.vector_rows = self.vector_rows;
         settings.keep_x = self.keep_x;
-        (settings.l2_hint, settings.reserve_ub) = (!self.no_l2_hint, self.reserve_ub);
+        settings.l2_hint = !self.no_l2_hint;
+        settings.reserve_ub = self.reserve_ub;
         settings
     }
 }

@@ -98,7 +98,8 @@ impl Job<'_> {
         let tensors = MatmulTensors::read(args, &mut self.files)?;
         let mut matmul = tensors.matmul(args, None);
         let checked = CheckedMatmul::new(&matmul).map_err(|error| self.files.blame(error))?;
-        let (shape, rows) = ([checked.m, checked.layout.n], checked.grouped_rows());
+        let shape = [checked.m, checked.layout.n];
+        let rows = checked.grouped_rows();
         drop(checked);
         let actual_file = self.files.add(Operand::Actual, &self.settings.actual)?;
         let actual = read_shaped(or_dtype(actual_file, matmul.out_dtype), &shape)?;

@@ -117,11 +117,14 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
     let CasesArgs { ref out, seed, random_cases, max_elements, format, .. } = *shared;
     let demand = shared.demand.requiring(shared.require);
     let campaign = Campaign::new(Settings { operator, demand, seed, random_cases, max_elements })?;
-    let (count, progress) = (campaign.cases().len(), Progress::reading());
+    let count = campaign.cases().len();
+    let progress = Progress::reading();
     let bytes = folder::write(&campaign, out, format, &progress.cases(count))?;
 
-    let (name, manifest) = (operator.name(), out.join(MANIFEST).display().to_string());
-    let (shown, megabytes) = (out.display().to_string(), bytes.div_ceil(1_000_000));
+    let name = operator.name();
+    let manifest = out.join(MANIFEST).display().to_string();
+    let shown = out.display().to_string();
+    let megabytes = bytes.div_ceil(1_000_000);
     let text = format!(
         "wrote {count} cases of {name} to {shown} ({megabytes} MB)\n\
          Run each case of {manifest}, and save its output.{format} beside its inputs. Then:\n  \
@@ -142,7 +145,8 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
 pub fn audit(folder: &Path, demand: Demand) -> Result<Outcome, Error> {
     let is_manifest = folder.ends_with(MANIFEST) && folder.is_file();
     let folder = folder.parent().filter(|_| is_manifest).unwrap_or(folder);
-    let (manifest, progress) = (Manifest::read(folder)?, Progress::reading());
+    let manifest = Manifest::read(folder)?;
+    let progress = Progress::reading();
     let report = folder::audit(folder, &manifest, demand, &progress.cases(manifest.count()))?;
     drop(progress);
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());

@@ -18,7 +18,8 @@ struct Trial {
 
 pub fn run() -> Result<Outcome, Error> {
     let trials: Vec<_> = scan_trials()?.into_iter().chain(matmul_trials()?).collect();
-    let (mut text, mut audits) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut audits = Vec::new();
     for Trial { kernel, report, .. } in &trials {
         writeln!(text, "== {kernel}\n{report:#}")?;
         audits.push(json!({ "kernel": kernel, "audit": report.to_json().parse::<Value>()? }));
@@ -66,10 +67,14 @@ fn tree_scan(values: &mut [f32]) {
 
 fn matmul_trials() -> Result<[Trial; 2], Error> {
     const COUNTS: [usize; 3] = [40, 0, 24];
-    let (groups, m, k, n) = (COUNTS.len(), COUNTS.iter().sum::<usize>(), 256, 512);
+    let groups = COUNTS.len();
+    let m = COUNTS.iter().sum::<usize>();
+    let k = 256;
+    let n = 512;
     let mut random = fastrand::Rng::with_seed(2);
     let mut integers = |len| (0..len).map(|_| random.i8(-10..10)).collect::<Vec<_>>();
-    let (x, weight) = (integers(m * k), integers(groups * k * n));
+    let x = integers(m * k);
+    let weight = integers(groups * k * n);
     let scale: Vec<f32> = (0..groups * n).map(|_| 4e-4 * random.f32()).collect();
 
     let row_groups = COUNTS.iter().enumerate().flat_map(|(group, &rows)| [group].repeat(rows));
@@ -82,7 +87,8 @@ fn matmul_trials() -> Result<[Trial; 2], Error> {
         }));
     }
 
-    let (x, weight) = (Tensor::new(&[m, k], x)?, Tensor::new(&[groups, k, n], weight)?);
+    let x = Tensor::new(&[m, k], x)?;
+    let weight = Tensor::new(&[groups, k, n], weight)?;
     let counts = Tensor::from(COUNTS.map(|rows| rows as i64).to_vec());
     let scale = Tensor::new(&[groups, n], scale)?;
     let matmul = GroupedMatmul::new(&x, &weight, &counts, &scale);

@@ -81,7 +81,9 @@ impl Paths {
             Command::Check(Check::GroupedMatmul { check, profile, .. }) => {
                 paths.check(check).profile(profile.as_deref())
             }
-            Command::Check(Check::Hivm(args)) => paths.module(&args.module).launch(&args.launch),
+            Command::Check(Check::Hivm(args)) => {
+                paths.module(&args.module).launch(&args.launch).writes("--trace", &args.trace)
+            }
             Command::Opt(args) => paths
                 .reads("the input", &args.file)
                 .launch(&args.launch)

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use tileproof::file::{Destination, Source};
 use tileproof::hivm::{Compiler, Launch, Module};
-use tileproof::kernel::CheckOptions;
+use tileproof::kernel::{CheckOptions, Schedule};
 use tileproof::{DType, Provenance, Tensor};
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::{Error, Outcome};
 
 pub fn check(
-    CheckHivmArgs { module: args, launch, cross_core }: &CheckHivmArgs,
+    CheckHivmArgs { module: args, launch, cross_core, trace }: &CheckHivmArgs,
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let (module, provenance) = load(args, launch, &progress)?;
@@ -26,19 +26,39 @@ pub fn check(
     if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
         outcome.write_text(path, module.text());
     }
+    if let Some(path) = trace {
+        // The findings or the obstacles say why there is none, and matter more than the file.
+        match module.trace(&launch, &report)? {
+            Some(trace) => outcome.write_text(path, trace),
+            None => super::say(
+                "warning",
+                &format!(
+                    "--trace {}: the launch has no modelled time, so no trace is written",
+                    path.display()
+                ),
+            ),
+        }
+    }
     if let Some(path) = &args.html {
         outcome.write_text(path, module.check_to_html(&launch, &report, &provenance)?);
     }
     Ok(outcome)
 }
 
-pub fn run(RunHivmArgs { module: args, launch, save, .. }: &RunHivmArgs) -> Result<Outcome, Error> {
+pub fn run(
+    RunHivmArgs { module: args, launch, save, seed }: &RunHivmArgs,
+) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let (module, provenance) = load(args, launch, &progress)?;
     progress.say("running");
     let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
     let launch = launch.of(&module)?;
-    let ran = module.run(&launch, &wanted, &args.options())?;
+    let ran = module.run_under(
+        seed.map_or(Schedule::InOrder, Schedule::Seed),
+        &launch,
+        &wanted,
+        &args.options(),
+    )?;
     let mut outcome = Outcome::new(ran.verdict(), ran.to_string(), ran.to_json());
     for ((name, file), flat) in save.iter().zip(&ran.buffers) {
         let named = Source::parse(file)?;
@@ -65,7 +85,8 @@ pub fn equiv(args: &EquivArgs) -> Result<Outcome, Error> {
     let [before, after] = [&args.before, &args.after].map(|path| -> Result<_, Error> {
         Ok(Module::parse(&path.display().to_string(), read_mlir(path)?)?)
     });
-    let (before, after) = (before?, after?);
+    let before = before?;
+    let after = after?;
     progress.say("running");
     let found = before.equiv(&after, &args.launch.of(&before)?, args.seed)?;
     Ok(Outcome::new(found.verdict(), found.to_string(), found.to_json()))
@@ -77,7 +98,8 @@ fn load(
     launch: &LaunchArgs,
     progress: &Progress,
 ) -> Result<(Module, Provenance), Error> {
-    let (name, text) = (args.file.display().to_string(), read_mlir(&args.file)?);
+    let name = args.file.display().to_string();
+    let text = read_mlir(&args.file)?;
     let provenance = args.html.as_ref().map(|_| provenance(&name, &text, launch));
     let provenance = provenance.transpose()?.unwrap_or_default();
     if !args.compile {

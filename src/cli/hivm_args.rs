@@ -83,6 +83,9 @@ pub struct CheckHivmArgs {
     /// For a split kernel whose memory is not yet planned: judge only the order between its cores
     #[arg(long)]
     pub cross_core: bool,
+    /// Also write the modelled schedule as Chrome trace JSON, which ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
     #[command(flatten)]
     pub module: ModuleArgs,
     #[command(flatten)]
@@ -98,8 +101,8 @@ pub struct RunHivmArgs {
     /// Where to write a buffer after the launch, flat unless a shape is named
     #[arg(long, value_name = "NAME=T", value_parser = assignment)]
     pub save: Vec<Assignment>,
-    /// Accepted as for the other runs; a module always runs in program order
-    #[arg(long, value_name = "N", hide = true)]
+    /// Lets cores and pipes race ahead and fall behind at random, so that a missing sync can show [default: program order]
+    #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
 

@@ -63,7 +63,8 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(args: &'a RunArgs) -> Self {
         let mut options = RunOptions::default();
-        (options.seed, options.check) = (args.seed, strictness(args.strict));
+        options.seed = args.seed;
+        options.check = strictness(args.strict);
         options.primitives.exp_ulp = args.exp_ulp.unwrap_or(options.primitives.exp_ulp);
         options.primitives.perturbation = args.perturb;
         Self { args, options, files: Files::default(), progress: Progress::reading() }

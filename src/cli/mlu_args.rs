@@ -81,9 +81,14 @@ impl ShapeArgs {
 impl MluArgs {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        (settings.device, settings.clusters) = (self.device, self.clusters);
-        (settings.variant, settings.scan, settings.tiling) = (self.variant, self.scan, self.tiling);
-        (settings.tile, settings.run, settings.team) = (self.tile, self.run, self.team);
+        settings.device = self.device;
+        settings.clusters = self.clusters;
+        settings.variant = self.variant;
+        settings.scan = self.scan;
+        settings.tiling = self.tiling;
+        settings.tile = self.tile;
+        settings.run = self.run;
+        settings.team = self.team;
         settings
     }
 }

@@ -81,7 +81,9 @@ impl Files {
 }
 
 pub fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    let mut file = File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
     loop {
         match file.read(&mut buffer)? {
             0 => return Ok(hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()),
@@ -129,7 +131,8 @@ impl MatmulTensors {
         let x_file = or_dtype(files.add(Operand::X, &args.x)?, DType::I8);
         let weight_file = or_dtype(files.add(Operand::Weight, &args.weight)?, DType::I8);
         let weight_file = with_padding(weight_file, args.form.weight_format);
-        let (x, weight) = (x_file.read()?, weight_file.read()?);
+        let x = x_file.read()?;
+        let weight = weight_file.read()?;
         let group_list = files.read(Operand::GroupList, &args.group_list, DType::I64)?;
         let scale = files.read(Operand::Scale, &args.scale, DType::F32)?;
         let mut optional = |operand, argument: Option<&OsStr>, dtype| {
@@ -163,10 +166,8 @@ impl MatmulTensors {
             _ if args.form.group_list_type == GroupListType::Sparse => 1,
             _ => self.group_list.len(),
         };
-        let (n, k) = (
-            self.scale.len().checked_div(groups)?,
-            self.weight.len().checked_div(self.scale.len())?,
-        );
+        let n = self.scale.len().checked_div(groups)?;
+        let k = self.weight.len().checked_div(self.scale.len())?;
         let is_exact =
             k > 0 && groups * n == self.scale.len() && groups * n * k == self.weight.len();
         (is_exact && args.form.weight_format == WeightFormat::Nd).then_some([groups, k, n])

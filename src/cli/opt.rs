@@ -97,7 +97,8 @@ pub fn respell(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
         .chain([&top])
         .flat_map(|command| command.get_arguments());
     let own: Vec<_> = options.filter_map(|option| option.get_long()).chain(["help"]).collect();
-    let (rest, mut is_over) = (words.split_off(start + 1), false);
+    let rest = words.split_off(start + 1);
+    let mut is_over = false;
     let mut rest = rest.into_iter();
     while let Some(word) = rest.next() {
         is_over |= word == "--";
@@ -130,7 +131,8 @@ pub fn run(args: &OptArgs, wants_json: bool) -> Result<Outcome, Error> {
             "a launch is used only by --verify-each; add that, or leave the launch out".into()
         );
     }
-    let (name, text) = (args.file.display().to_string(), read_mlir(&args.file)?);
+    let name = args.file.display().to_string();
+    let text = read_mlir(&args.file)?;
     let modules = if args.split_input_file {
         Module::parse_split(&name, text)?
     } else {

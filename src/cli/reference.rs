@@ -14,7 +14,8 @@ pub fn run(operator: &Reference) -> Result<Outcome, Error> {
     let (Reference::Logcumsumexp { settings, .. } | Reference::GroupedMatmul { settings, .. }) =
         operator;
     let destination = Destination::parse(&settings.out)?;
-    let (mut files, progress) = (Files::default(), Progress::reading());
+    let mut files = Files::default();
+    let progress = Progress::reading();
     let (name, output, warning) = match operator {
         Reference::Logcumsumexp { operands, .. } => {
             let source = files.add(Operand::Input, &operands.input)?;
@@ -50,7 +51,8 @@ fn outcome(
     output: &Tensor,
     warnings: &[String],
 ) -> Outcome {
-    let (dtype, shape) = (output.dtype(), output.shape());
+    let dtype = output.dtype();
+    let shape = output.shape();
     let json = json!({
         "schema": 1,
         "operator": operator,

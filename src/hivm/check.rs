@@ -1,94 +1,74 @@
 //! Lowers each launch of a final-stage module, and has the checker judge it.
 
-use std::cmp::Reverse;
-
 use rayon::prelude::*;
-use tileproof_check::{Tracer, check_with};
+use tileproof_check::{Assumption, Obstacle, Tracer, Wording, analyse};
 use tileproof_device::kernels::ascend::Device;
-use tileproof_device::machine::Poisoned;
-use tileproof_device::program::{Layout, RacingReads};
-use tileproof_hivm::eval::{self, Assumptions, Bound, Effort, Lowered, Note};
+use tileproof_device::machine::{Poisoned, Racing};
+use tileproof_device::program::{self, Cause, Missing};
+use tileproof_hivm::eval::{self, Bound, Kernel};
+use tileproof_report::{Checked, Launched, Words};
 
-use super::report::Tried;
+use super::launch::Point;
 use super::{Launch, Module, ModuleReport};
 use crate::InputError;
-use crate::kernel::{CheckOptions, CheckReport, Finding, FindingKind, Safety, Target};
-
-/// The most findings of one kind, and the most obstacles, over a whole sweep.
-const KEPT: usize = 8;
-/// The characters of a source line that a report shows.
-const EXCERPT: usize = 150;
-
-const LIBRARY: &str = "mmadL1 and unit flags are modelled from the vendor's library. A cube core's wait \
-    needs a set from each of its vector cores.";
-
-const UNPLANNED: &str = "Its memory is not yet planned, so only the order between its cores was checked, and \
-    that holds. Add --cross-core to ask no more. Otherwise dump the final stage, or give Triton's output to --compile.";
-const BETWEEN_CORES: &str = "Only GM and the flags between cores are covered. Each core's own accesses are \
-    taken to be ordered where they conflict, and its buffers to fit.";
-
-pub struct Checked {
-    pub report: CheckReport,
-    pub(super) assumptions: Assumptions,
-    target: Target,
-    efforts: Vec<Effort>,
-}
+use crate::kernel::{CheckOptions, FindingKind, Program, Safety, time};
 
 /// Answers the checker's questions about values, by evaluating the launch again.
-struct Evaluator<'a> {
-    bound: &'a Bound<'a>,
-    layout: &'a Layout,
-}
+struct Evaluator<'a>(&'a Bound<'a>);
 
 impl Tracer for Evaluator<'_> {
     fn poison(&self) -> Option<Vec<Poisoned>> {
-        eval::trace_poison(self.bound)
+        eval::trace_poison(self.0)
     }
 
-    fn discards_stray_reads(&self) -> bool {
-        eval::discards_stray_reads(self.bound)
+    fn discards_reads_outside(&self) -> bool {
+        eval::discards_reads_outside(self.0)
     }
 
-    fn discards(&self, reads: &RacingReads) -> bool {
-        eval::discards_racing_reads(self.bound, reads, self.layout)
+    fn discards(&self, reads: Racing) -> bool {
+        eval::discards_racing_reads(self.0, reads)
     }
 }
 
-/// Lowers one launch, and checks its program.
-pub fn check_launch(bound: &Bound, options: &CheckOptions) -> Checked {
-    let Lowered { program, assumptions, notes, obstacles, efforts } = eval::lower(bound);
-    let mut report = check_with(&program, options, &Evaluator { bound, layout: program.layout() });
-    for finding in report.findings.iter_mut().filter(|found| found.kind == FindingKind::Deadlock) {
-        if let Some(Note { other_line, text, .. }) =
-            notes.iter().find(|n| finding.lines.contains(&n.line))
-        {
-            finding.message += &format!("\n  --> line {other_line}: {text}");
-            finding.lines.push(*other_line);
-            finding.scene.notes.push((format!("line {other_line}: {text}"), Some(*other_line)));
-        }
+/// Checks the program that a launch was lowered to.
+pub fn check_launch(bound: &Bound, program: &Program, options: &CheckOptions) -> Checked {
+    let mut checked = Checked::of(program, analyse(program, options, &Evaluator(bound)));
+    let needs_scalar = |obstacle: &Obstacle| {
+        use program::Obstacle::Needs;
+        matches!(
+            obstacle,
+            Obstacle::FrontEnd(_, Needs { cause: Cause::Missing(Missing::Scalar(_)), .. })
+        )
+    };
+    let missing: Vec<_> = bound.missing_integers().map(str::to_owned).collect();
+    if missing.len() > 1 && checked.obstacles.iter().any(needs_scalar) {
+        checked
+            .obstacles
+            .push(Obstacle::FrontEnd(None, program::Obstacle::MissingIntegers(missing)));
     }
-    obstacles
-        .into_iter()
-        .chain(bound.shortfall())
-        .for_each(|obstacle| report.add_obstacle(obstacle));
-    let missing: Vec<_> = bound.missing_integers().collect();
-    if missing.len() > 1 && report.obstacles.iter().any(|obstacle| obstacle.contains("add --arg")) {
-        report.add_obstacle(format!(
-            "These integer arguments have no value: {}.",
-            missing.join(", ")
-        ));
-    }
-    Checked { report, assumptions, target: program.target().clone(), efforts }
+    checked
 }
 
 /// The check of a kernel that the compiler could not fit.
-fn overflowed(cause: &str, options: &CheckOptions) -> Checked {
-    let mut report = CheckReport::empty();
-    let message = format!("{cause}\n  = make the kernel's tiles smaller");
-    report.add_fault(FindingKind::Bounds, message, options);
-    report.add_obstacle("The compiler gave no code, so nothing else was checked.".to_owned());
-    let target = Device::Ascend910B1.target();
-    Checked { report, assumptions: Assumptions::default(), target, efforts: Vec::new() }
+fn overflowed(flags: String, cause: &str, options: &CheckOptions) -> Launched {
+    let mut checked = Checked::default();
+    checked.add_fault(
+        FindingKind::Bounds,
+        cause,
+        &["make the kernel's tiles smaller".to_owned()],
+        options,
+    );
+    let no_code = "The compiler gave no code, so nothing else was checked.";
+    checked.obstacles.push(Obstacle::BesideLaunch(no_code.to_owned()));
+    Launched { flags, target: Device::Ascend910B1.target(), checked, timing: None }
+}
+
+/// How much of a kernel must be covered for it to be safe.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Demand {
+    Whole,
+    /// If its memory is not yet planned, only the order between its cores.
+    BetweenCores,
 }
 
 impl Module {
@@ -101,12 +81,7 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
-        let mut report = self.check_all(launch, options, false)?;
-        if !report.is_planned && report.check.verdict == Safety::Safe {
-            report.check.add_obstacle(UNPLANNED.to_owned());
-            report.undecided = report.launches;
-        }
-        Ok(report)
+        self.sweep(launch, options, Demand::Whole)
     }
 
     /// The same, but a kernel whose local memory is not yet planned is judged on the order between its cores
@@ -119,157 +94,91 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
-        self.check_all(launch, options, true)
+        self.sweep(launch, options, Demand::BetweenCores)
     }
 
-    fn check_all(
+    fn sweep(
         &self,
         launch: &Launch,
         options: &CheckOptions,
-        takes_unplanned: bool,
+        demand: Demand,
     ) -> Result<ModuleReport, InputError> {
-        let (kernel, points) = (self.kernel(launch)?, launch.points()?);
-        let check = |point: &super::launch::Point| {
-            let mut bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
-            bound.takes_unplanned = takes_unplanned;
-            let mut checked = match self.overflow() {
-                Some(cause) => return Ok((point.flags(&bound), overflowed(cause, options))),
-                None => check_launch(&bound, options),
-            };
-            // Values mean little once there is a fault.
-            if let Some(compilation) =
-                self.compilation.as_ref().filter(|_| checked.report.findings.is_empty())
-            {
-                let efforts = std::mem::take(&mut checked.efforts);
-                compilation.compare(&kernel.name, &bound, &efforts, options, &mut checked);
-            }
-            Ok((point.flags(&bound), checked))
-        };
-        let all = points.par_iter().map(check).collect::<Vec<Result<_, InputError>>>();
-        let all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let mut report = self.merged(&kernel.name, all, launch.has_data());
-        report.is_planned = kernel.is_planned();
-        report.takes_unplanned = takes_unplanned;
-        report.has_allowed =
-            report.check.warnings.iter().any(|found| options.allow.contains(&found.kind));
-        report.check.assumptions.extend(
-            (!report.is_planned && (takes_unplanned || kernel.is_split()))
-                .then(|| BETWEEN_CORES.to_owned()),
-        );
-        Ok(report)
+        let kernel = self.kernel(launch)?;
+        let points = launch.points()?;
+        let is_single = points.len() == 1;
+        let check = |point| self.check_point(&kernel, point, options, demand, is_single);
+        let all = points.par_iter().map(check).collect::<Vec<_>>();
+        let mut all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
+        if !is_single && kernel.is_planned() {
+            let featured = ModuleReport::featured_of(&all);
+            let program = self.program(launch, featured, false)?;
+            all[featured].timing = program.and_then(|program| time(&program).ok());
+        }
+        Ok(ModuleReport::merge(
+            [&kernel.name, &self.name],
+            all,
+            &self.sources(),
+            launch.has_data(),
+            options,
+        ))
     }
 
-    /// `all` is not empty.
-    fn merged(&self, kernel: &str, all: Vec<(String, Checked)>, has_data: bool) -> ModuleReport {
-        let (launches, target, mut total) =
-            (all.len(), all[0].1.target.clone(), all[0].1.report.clone());
-        let [faulty, undecided] = [Safety::Faulty, Safety::Undecided].map(|verdict| {
-            all.iter().filter(|(_, checked)| checked.report.verdict == verdict).count()
-        });
-        (total.instructions, total.obstacles) = (0, Vec::new());
-        let (mut found, mut assumed) = ([Vec::new(), Vec::new()], Assumptions::default());
-        let tried = |point: usize, (flags, checked): &(String, Checked)| Tried {
-            point,
-            flags: flags.clone(),
-            instructions: checked.report.instructions,
-        };
-        let rank = |&point: &usize| match &all[point].1.report {
-            CheckReport { verdict: Safety::Faulty, .. } => (0, Reverse(0)),
-            CheckReport { verdict: Safety::Undecided, .. } => (1, Reverse(0)),
-            report => (2, Reverse(report.instructions)),
-        };
-        let featured = (0..launches).min_by_key(rank).unwrap_or(0);
-        let featured = tried(featured, &all[featured]);
-        for (point, one) in all.into_iter().enumerate() {
-            let (tried, (flags, Checked { report, assumptions, .. })) = (tried(point, &one), one);
-            for (kept, new) in found.iter_mut().zip([report.findings, report.warnings]) {
-                new.into_iter().for_each(|finding| keep(kept, finding, &tried));
-            }
-            for obstacle in report.obstacles {
-                let is_new = !total.obstacles.iter().any(|known| known.starts_with(&obstacle));
-                let launch =
-                    if launches > 1 { format!(" (launch: {flags})") } else { String::new() };
-                total
-                    .obstacles
-                    .extend((is_new && total.obstacles.len() < KEPT).then(|| obstacle + &launch));
-            }
-            for ((_, peak), (_, other)) in total.peak_bytes.iter_mut().zip(report.peak_bytes) {
-                *peak = other.max(*peak);
-            }
-            let new: Vec<_> =
-                report.assumptions.into_iter().filter(|a| !total.assumptions.contains(a)).collect();
-            total.assumptions.extend(new);
-            total.instructions += report.instructions;
-            assumed.merge(assumptions);
+    fn check_point(
+        &self,
+        kernel: &Kernel,
+        point: &Point,
+        options: &CheckOptions,
+        demand: Demand,
+        is_timed: bool,
+    ) -> Result<Launched, InputError> {
+        let mut bound = point.bind(kernel).map_err(|cause| self.blame(cause))?;
+        bound.takes_unplanned = demand == Demand::BetweenCores;
+        let flags = point.flags(&bound);
+        if let Some(cause) = self.overflow() {
+            return Ok(overflowed(flags, cause, options));
         }
-        total.verdict = match [faulty, undecided] {
-            [0, 0] => Safety::Safe,
-            [0, _] => Safety::Undecided,
-            _ => Safety::Faulty,
-        };
-        let scope = if launches > 1 { "these launches" } else { "this launch" };
-        let data = if has_data {
-            "for the data supplied, with any in the other buffers"
-        } else {
-            "for any data"
-        };
-        let reworded =
-            |text: &String| text.replace("this launch", scope).replace("for any data", data);
-        let library = self.text().contains("mmadL1").then(|| LIBRARY.to_owned());
-        total.assumptions = assumed
-            .sentences()
-            .into_iter()
-            .chain(library)
-            .chain(total.assumptions.iter().map(reworded))
-            .collect();
-        let shown_by = found.iter().flatten().map(|(_, tried)| tried.clone()).collect();
-        [total.findings, total.warnings] =
-            found.map(|kept| kept.into_iter().map(|(found, _)| found).collect());
-        let (kernel, file, excerpts) =
-            (kernel.to_owned(), self.name.clone(), self.excerpts(&total));
-        ModuleReport {
-            check: total,
-            launches,
-            shown_by,
-            featured,
-            takes_unplanned: false,
-            faulty,
-            undecided,
-            is_planned: true,
-            has_allowed: false,
-            kernel,
-            file,
-            excerpts,
-            target,
+        let eval::Lowered { program, efforts } = eval::lower(&bound);
+        let timing = || (is_timed && kernel.is_planned()).then(|| time(&program).ok()).flatten();
+        let (mut checked, timing) = rayon::join(|| check_launch(&bound, &program, options), timing);
+        let target = program.target().clone();
+        drop(program);
+        // Values mean little once there is a fault.
+        if let Some(compilation) = self.compilation.as_ref().filter(|_| checked.findings.is_empty())
+        {
+            compilation.compare(&kernel.name, &bound, &efforts, options, &mut checked);
         }
+        if !kernel.is_planned() && (bound.takes_unplanned || kernel.is_split()) {
+            checked.assumptions.push(Assumption::FrontEnd(program::Assumption::BetweenCores));
+        }
+        if !kernel.is_planned() && demand == Demand::Whole && checked.verdict() == Safety::Safe {
+            checked.obstacles.push(only_between_cores(Words(options.wording)));
+        }
+        Ok(Launched { flags, target, checked, timing })
     }
 
-    fn excerpts(&self, report: &CheckReport) -> Vec<(u32, String)> {
-        // A flag that is used again is told in one line, with no excerpt.
-        let warnings =
-            report.warnings.iter().filter(|warning| warning.kind != FindingKind::FlagReuse);
-        let shown = report.findings.iter().chain(warnings);
-        let is_cited = |line: &u32| shown.clone().any(|finding| finding.lines.contains(line));
-        let cited = (1..).zip(self.text().lines()).filter(|(line, _)| is_cited(line));
-        cited.map(|(line, text)| (line, excerpt(text))).collect()
+    /// That of the launch at a position in the sweep. `None` if the compiler gave no code.
+    pub(super) fn program(
+        &self,
+        launch: &Launch,
+        position: usize,
+        takes_unplanned: bool,
+    ) -> Result<Option<Program>, InputError> {
+        let kernel = self.kernel(launch)?;
+        let mut bound =
+            launch.points()?[position].bind(&kernel).map_err(|cause| self.blame(cause))?;
+        bound.takes_unplanned = takes_unplanned;
+        Ok((!self.has_overflowed()).then(|| eval::lower(&bound).program))
     }
 }
 
-pub(super) fn excerpt(line: &str) -> String {
-    let text = line.trim().replace("#hivm.address_space", "").replace(char::is_control, " ");
-    let more = if text.chars().nth(EXCERPT).is_some() { "..." } else { "" };
-    text.chars().take(EXCERPT).collect::<String>() + more
-}
-
-/// Keeps the first finding of each kind at each set of lines.
-fn keep(kept: &mut Vec<(Finding, Tried)>, mut finding: Finding, tried: &Tried) {
-    let flags = &tried.flags;
-    let mut alike = kept.iter().filter(|(known, _)| known.kind == finding.kind);
-    let is_repeat = |(known, by): &(Finding, Tried)| {
-        known.lines == finding.lines && (by.flags != *flags || !known.lines.is_empty())
+fn only_between_cores(words: Words) -> Obstacle {
+    let less = match words.0 {
+        Wording::Flags => "Add --cross-core to ask no more. Otherwise dump",
+        Wording::Keywords => "Dump",
     };
-    if alike.clone().count() < KEPT && !alike.any(is_repeat) {
-        finding.message += &format!("\n  = launch: {flags}");
-        kept.push((finding, tried.clone()));
-    }
+    Obstacle::BesideLaunch(format!(
+        "Its memory is not yet planned, so only the order between its cores was checked, and that holds. {less} the \
+         final stage, or give Triton's output to {}.",
+        words.setting("compile")
+    ))
 }

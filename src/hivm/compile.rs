@@ -90,7 +90,8 @@ impl Compiler {
     fn log(&self, source: &str) -> Result<String, String> {
         let failed = |error: std::io::Error| format!("cannot run {PROGRAM}: {error}");
         let folder = ScratchFolder::new().map_err(failed)?;
-        let (program, log_path) = (self.program(folder.path())?, folder.path().join("log"));
+        let program = self.program(folder.path())?;
+        let log_path = folder.path().join("log");
         fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
         let log = File::create(&log_path).map_err(failed)?;
         let defaults = DEFAULTS
@@ -105,7 +106,8 @@ impl Compiler {
             .stdin(Stdio::null())
             .stdout(log.try_clone().map_err(failed)?)
             .stderr(log);
-        let (mut child, start) = (command.spawn().map_err(failed)?, Instant::now());
+        let mut child = command.spawn().map_err(failed)?;
+        let start = Instant::now();
         while child.try_wait().map_err(failed)?.is_none() {
             if start.elapsed() > TIME_LIMIT {
                 child.kill().and_then(|()| child.wait()).map_err(failed)?;

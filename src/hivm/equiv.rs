@@ -4,12 +4,13 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde_json::json;
-use tileproof_hivm::eval::{self, Assumptions, Comparison, Difference, Outcome, Question};
-use tileproof_report::{count, json_number, list, wrapped};
+use tileproof_device::program::Assumption;
+use tileproof_hivm::eval::{self, Comparison, Difference, Gap, Outcome, Question};
+use tileproof_report::{Words, count, json_number, list, wrapped};
 
 use super::launch::Point;
-use super::run::ORDER;
-use super::{Launch, Module};
+use super::run::{FUNCTIONS, ORDER};
+use super::{Launch, Module, words};
 use crate::refusal::refuse;
 use crate::{InputError, Verdict};
 
@@ -52,8 +53,9 @@ impl Module {
         question: Question,
         seed: u64,
     ) -> Result<Equivalence, InputError> {
-        let (first, second, points) =
-            (self.kernel(launch)?, after.kernel(launch)?, launch.points()?);
+        let first = self.kernel(launch)?;
+        let second = after.kernel(launch)?;
+        let points = launch.points()?;
         let compare = |point: &Point| {
             let old = point.bind(&first).map_err(|cause| self.blame(cause))?;
             let new = point.bind(&second).map_err(|cause| after.blame(cause))?;
@@ -62,16 +64,16 @@ impl Module {
         };
         let all = points.par_iter().map(compare).collect::<Vec<Result<_, InputError>>>();
         let all: Vec<(String, Comparison)> = all.into_iter().collect::<Result<_, _>>()?;
-        let mut assumptions = Assumptions::default();
-        all.iter().for_each(|(_, comparison)| assumptions.merge(comparison.assumptions.clone()));
+        let mut assumptions = Vec::new();
+        all.iter().for_each(|(_, comparison)| {
+            Assumption::merge(&mut assumptions, comparison.assumptions.clone())
+        });
         let compared = all.iter().map(|(_, comparison)| comparison.compared).sum();
         let with =
             |verdict| all.iter().find(|(_, comparison)| verdict_of(&comparison.outcome) == verdict);
         let (launch, outcome) = match with(Verdict::Fail).or(with(Verdict::Undecided)) {
             Some((flags, comparison)) => (Some(flags.clone()), comparison.outcome.clone()),
-            None if compared == 0 => {
-                (None, Outcome::Open("Neither module writes a number.".to_owned()))
-            }
+            None if compared == 0 => (None, Outcome::Open(Gap::NothingWritten)),
             None => (None, Outcome::Agree),
         };
         Ok(Equivalence {
@@ -81,9 +83,9 @@ impl Module {
             compared,
             inexact: all.iter().map(|(_, comparison)| comparison.inexact).sum(),
             assumptions: assumptions
-                .sentences()
-                .into_iter()
-                .chain([ORDER, SCOPE].map(str::to_owned))
+                .iter()
+                .map(|assumption| Words::default().made_by_front_end(assumption))
+                .chain([format!("{ORDER} {FUNCTIONS}"), SCOPE.to_owned()])
                 .collect(),
             files: [self.name.clone(), after.name.clone()],
         })
@@ -121,9 +123,14 @@ impl Equivalence {
             Outcome::Differ(difference) => {
                 let Difference { output, index, values: [old, new], allowed, count, stale, data } =
                     &**difference;
+                let data = words::data(*data);
                 let reason = match stale {
-                    Some((side, source)) => {
-                        format!("The {} comes from undefined contents of {source}.", side.name())
+                    Some((side, cause)) => {
+                        format!(
+                            "The {} comes from undefined contents of {}.",
+                            side.name(),
+                            Words::cause(cause)
+                        )
                     }
                     None => format!("Rounding explains up to {allowed:.1e}."),
                 };
@@ -131,10 +138,16 @@ impl Equivalence {
                     "Element {index} of {output} is {old} in the first and {new} in the second. {reason} Elements that differ: {count}, on {data}."
                 )
             }
-            Outcome::Breaks(side, cause) => {
-                format!("Only the {} module goes wrong. {cause}", side.name())
+            Outcome::Breaks(side, failure) => {
+                format!(
+                    "Only the {} module goes wrong. {}",
+                    side.name(),
+                    words::failure(failure, Words::default())
+                )
             }
-            Outcome::AgreeWhereDefined(cause) | Outcome::Open(cause) => cause.clone(),
+            Outcome::AgreeWhereDefined(gap) | Outcome::Open(gap) => {
+                words::gap(gap, Words::default(), true)
+            }
         }
     }
 

@@ -41,14 +41,16 @@ mod log;
 mod miscompile;
 mod opt;
 mod page;
-mod report;
 mod run;
 mod verify;
+mod words;
 
 use std::sync::Arc;
 
 use tileproof_hivm::eval::Kernel;
 use tileproof_hivm::{Source, ir};
+use tileproof_report::Sources;
+pub use tileproof_report::SweepReport as ModuleReport;
 
 #[cfg(feature = "testing")]
 #[doc(hidden)]
@@ -58,7 +60,6 @@ pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
 pub use self::opt::{Pipeline, Rewritten};
-pub use self::report::ModuleReport;
 pub use self::run::ModuleRun;
 use crate::refusal::refuse;
 use crate::{DType, InputError};
@@ -141,7 +142,12 @@ impl Module {
         if self.compilation.as_ref().is_some_and(|compilation| compilation.is_blockified) {
             kernel.blockify();
         }
+        kernel.file = self.name.as_str().into();
         Ok(kernel)
+    }
+
+    fn sources(&self) -> Sources<'_> {
+        Sources { files: vec![(&self.name, self.text())], omitted: &["#hivm.address_space"] }
     }
 
     /// For a log of several kernels.

@@ -83,7 +83,8 @@ impl Pipeline {
         };
         let mut current = module.ir.clone();
         for pass in &self.passes {
-            let (name, before) = (pass.name(), self.verifier.as_ref().map(|_| current.clone()));
+            let name = pass.name();
+            let before = self.verifier.as_ref().map(|_| current.clone());
             let passed = match pass.run(current) {
                 Ok(passed) => passed,
                 Err(Refusal { location, cause, kind }) => {

@@ -1,18 +1,11 @@
-//! The page of a module's check or run. Each launch that it draws is lowered again.
+//! The page and the trace of a module's check or run. Each launch that it draws is lowered again.
 
-use std::collections::HashMap;
+use tileproof_report::{Head, LaunchPage, page_of};
 
-use tileproof_hivm::eval;
-use tileproof_report::{Head, LaunchPage, count, page_of};
-
-use super::check::excerpt;
-use super::report::Tried;
 use super::{Launch, Module, ModuleReport, ModuleRun};
-use crate::kernel::Safety;
+use crate::kernel::trace;
 use crate::{InputError, Provenance};
 
-const UNPLANNED: &str = "Its memory is not yet planned, so only accesses to GM and the flags between \
-    cores are drawn, with the order inside each core that the check takes for granted.";
 const UNCHECKED: &str = "Its memory is not yet planned, so it has no pipes or addresses to draw.";
 
 impl Module {
@@ -64,46 +57,23 @@ impl Module {
         launch: &Launch,
         report: &'r ModuleReport,
     ) -> Result<LaunchPage<'r>, InputError> {
-        let (kernel, points) = (self.kernel(launch)?, launch.points()?);
-        let mut page =
-            LaunchPage::new(&report.check, report.subject(), report.summary(), report.facts());
-        if self.has_overflowed() {
-            return Ok(page);
-        }
-        let mut drawn = vec![&report.featured];
-        for finding in page.drawable() {
-            let tried = &report.shown_by[finding];
-            drawn.extend((!drawn.contains(&tried)).then_some(tried));
-        }
-        for tried @ Tried { point, instructions, .. } in drawn {
-            let mut bound = points[*point].bind(&kernel).map_err(|cause| self.blame(cause))?;
-            bound.takes_unplanned = report.takes_unplanned;
-            let program = eval::lower(&bound).program;
-            page.draw(&program, *instructions, |finding| report.shown_by[finding] == *tried);
-        }
-        for (finding, tried) in report.shown_by.iter().enumerate() {
-            page.note(finding, format!("launch: `{}`", tried.flags));
-        }
-        page.preface(which_launch(report));
-        if !report.is_planned {
-            page.preface(UNPLANNED.to_owned());
-        }
-        let cited = page.cited_lines();
-        let lines = (1..).zip(self.text().lines()).filter(|(line, _)| cited.contains(line));
-        page.sources =
-            lines.map(|(line, text)| (line.to_string(), excerpt(text))).collect::<HashMap<_, _>>();
-        Ok(page)
+        report.page(&self.sources(), |position| {
+            self.program(launch, position, report.is_between_cores())
+        })
     }
-}
 
-fn which_launch(report: &ModuleReport) -> String {
-    let (flags, all) = (&report.featured.flags, count(report.launches as u64));
-    let which = match report.check.verdict {
-        _ if report.launches == 1 => return format!("The launch is `{flags}`."),
-        Safety::Faulty => "the first that is faulty",
-        Safety::Undecided if report.is_planned => "the first that is undecided",
-        Safety::Undecided => "one",
-        _ => "the longest",
-    };
-    format!("Of {all} launches, {which} is drawn here: `{flags}`.")
+    /// The modelled schedule of the launch that a check timed, as Chrome trace JSON. `None` if it timed none.
+    #[doc(hidden)]
+    pub fn trace(
+        &self,
+        launch: &Launch,
+        report: &ModuleReport,
+    ) -> Result<Option<String>, InputError> {
+        let timed = report
+            .timing
+            .as_ref()
+            .map(|_| self.program(launch, report.featured(), false))
+            .transpose()?;
+        Ok(timed.flatten().and_then(|program| trace(&program).ok()))
+    }
 }

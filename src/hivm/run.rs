@@ -3,17 +3,18 @@
 use std::fmt;
 
 use serde_json::json;
-use tileproof_device::machine::{PoisonKind, Poisoned};
-use tileproof_device::program::FlawKind;
-use tileproof_hivm::eval::{self, Failure, Run};
-use tileproof_report::list;
+use tileproof_device::machine::Poisoned;
+use tileproof_device::program::{FlawKind, PoisonKind};
+use tileproof_hivm::eval::{self, Run};
+use tileproof_report::{Words, list};
 
 use super::{Launch, Module, ModuleReport};
-use crate::kernel::{CheckOptions, FindingKind};
+use crate::kernel::{CheckOptions, FindingKind, Schedule};
 use crate::refusal::refuse;
 use crate::{InputError, Tensor, Verdict};
 
-pub(super) const ORDER: &str = "Each core runs in program order, and functions round correctly or nearly. A \
+pub(super) const ORDER: &str = "Each core runs in program order.";
+pub(super) const FUNCTIONS: &str = "Functions round correctly or nearly. A \
     device's exp, log and sums may differ in the last bits. Nothing ran on an accelerator.";
 
 const UNCHECKED: &str = "Its memory is not yet planned, so it has no pipes or addresses to check. This verdict \
@@ -47,7 +48,23 @@ impl Module {
         wanted: &[&str],
         options: &CheckOptions,
     ) -> Result<ModuleRun, InputError> {
-        let (kernel, points) = (self.kernel(launch)?, launch.points()?);
+        self.run_under(Schedule::InOrder, launch, wanted, options)
+    }
+
+    /// The same under a chosen timing. A safe launch gives the same bits under every one. A faulty
+    /// launch still gives its buffers, if it reaches its end.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn run_under(
+        &self,
+        schedule: Schedule,
+        launch: &Launch,
+        wanted: &[&str],
+        options: &CheckOptions,
+    ) -> Result<ModuleRun, InputError> {
+        let kernel = self.kernel(launch)?;
+        let points = launch.points()?;
         let [point] = &points[..] else {
             return Err(refuse("a run takes one value for each --arg"));
         };
@@ -56,14 +73,12 @@ impl Module {
             _ => Err(format!("{name} is a scalar, so it cannot be saved")),
         };
         let wanted = wanted.iter().map(position).collect::<Result<Vec<_>, _>>();
-        let (bound, wanted) = point
-            .bind(&kernel)
-            .and_then(|bound| Ok((bound, wanted?)))
-            .map_err(|cause| self.blame(cause))?;
+        let bound = point.bind(&kernel).map_err(|cause| self.blame(cause))?;
+        let wanted = wanted.map_err(|cause| self.blame(cause))?;
         // Before memory is planned, there is only the order between cores to check.
         let is_planned = kernel.is_planned() || self.has_overflowed();
         let check = if is_planned { Self::check } else { Self::check_between_cores };
-        let run = || (!self.has_overflowed()).then(|| eval::run(&bound, &wanted));
+        let run = || (!self.has_overflowed()).then(|| eval::run(&bound, &wanted, schedule));
         let (ran, check) = rayon::join(run, || check(self, launch, options));
         let check = check?;
         let mut run = ModuleRun {
@@ -76,17 +91,23 @@ impl Module {
             file: self.name.clone(),
         };
         ran.into_iter().for_each(|ran| run.take(ran, options));
-        run.assumptions.push(ORDER.to_owned());
+        run.assumptions.push(match schedule {
+            Schedule::Seed(seed) => {
+                format!("Its cores and pipes follow the timing of seed {seed}. {FUNCTIONS}")
+            }
+            _ => format!("{ORDER} {FUNCTIONS}"),
+        });
         if is_planned || check.verdict() == Verdict::Fail {
             run.check = Some(check);
         } else {
             let unwritten =
                 check.check.warnings.iter().filter(|found| found.kind == FindingKind::Unwritten);
-            let headlines = unwritten.filter_map(|found| found.message.lines().next());
+            let headlines = unwritten.map(|found| &found.scene.headline);
             run.warnings.extend(
                 headlines.map(|headline| format!("{}: {headline}.", FindingKind::Unwritten)),
             );
-            run.obstacles.extend(bound.shortfall());
+            run.obstacles
+                .extend(bound.shortfall().map(|part| Words(options.wording).part_of_launch(part)));
             run.assumptions.push(UNCHECKED.to_owned());
         }
         Ok(run)
@@ -95,22 +116,21 @@ impl Module {
 
 impl ModuleRun {
     fn take(&mut self, Run { buffers, flaws, spoiled, assumptions }: Run, options: &CheckOptions) {
+        let words = Words(options.wording);
         let has_ended = buffers.is_ok();
-        let uses_strays =
-            !has_ended || spoiled.iter().any(|(_, found)| found.kind == PoisonKind::Stray);
-        for (kind, sentence) in flaws {
-            let kind = match kind {
-                FlawKind::StrayRead if !uses_strays => FindingKind::DiscardedRead,
-                FlawKind::StrayRead | FlawKind::StrayWrite => FindingKind::Bounds,
-                FlawKind::Misaligned => FindingKind::Alignment,
-            };
-            self.add(kind, &sentence, options);
+        let discards_reads =
+            has_ended && spoiled.iter().all(|found| found.kind != PoisonKind::Outside);
+        for (site, flaw) in flaws {
+            let is_discarded = flaw.kind == FlawKind::ReadOutside && discards_reads;
+            let kind = if is_discarded { FindingKind::DiscardedRead } else { flaw.kind.into() };
+            self.add(kind, &format!("{site}: {}.", Words::flaw(&flaw)), options);
         }
-        for (name, Poisoned { source, written, first, kind, .. }) in
+        for Poisoned { name, cause, elements, first, kind, .. } in
             spoiled.into_iter().filter(|_| has_ended)
         {
+            let source = Words::cause(&cause);
             let sentence = format!(
-                "Undefined contents of {source} reach {written} elements of {name}, from {first}."
+                "Undefined contents of {source} reach {elements} elements of {name}, from {first}."
             );
             if kind == PoisonKind::Unstated && !options.allow.contains(&kind.into()) {
                 self.obstacles
@@ -122,10 +142,12 @@ impl ModuleRun {
         match buffers {
             Ok(buffers) => {
                 self.buffers = buffers;
-                self.assumptions.extend(assumptions.sentences());
+                self.assumptions.extend(
+                    assumptions.iter().map(|assumption| words.made_by_front_end(assumption)),
+                );
             }
-            Err(Failure { cause, is_fault: true }) => self.faults.push(cause),
-            Err(Failure { cause, .. }) => self.obstacles.push(cause),
+            Err(stopped) if stopped.halt.is_fault() => self.faults.push(words.stopped(&stopped)),
+            Err(stopped) => self.obstacles.push(words.stopped(&stopped)),
         }
     }
 

@@ -43,7 +43,8 @@ impl Verifier {
             self.launch.kernel.clone().map_or_else(|| Kernel::names(&before.ir), |name| vec![name])
         {
             let launch = self.launch.clone().kernel(&name);
-            let (old, new) = (before.kernel(&launch)?, after.kernel(&launch)?);
+            let old = before.kernel(&launch)?;
+            let new = after.kernel(&launch)?;
             let is_parted =
                 matches!(pass, Pass::SplitMixKernel { .. }) && new.is_split() && !old.is_split();
             if is_parted && new.returns_values() {

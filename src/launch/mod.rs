@@ -3,10 +3,11 @@
 mod search;
 
 use tileproof_bounds::Arithmetic;
-use tileproof_check::{CheckOptions, check};
+use tileproof_check::CheckOptions;
 use tileproof_device::machine::{ExecuteOptions, Primitives, Schedule, execute};
 use tileproof_device::program::{Owner, Program, Role};
 use tileproof_device::timing::time;
+use tileproof_report::check;
 use tileproof_tensor::Format;
 
 pub(crate) use self::search::{Search, Tunable};

@@ -5,9 +5,10 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde_json::json;
-use tileproof_check::{CheckOptions, Safety, check};
+use tileproof_check::{CheckOptions, Safety};
 use tileproof_device::program::Program;
 use tileproof_device::timing::time;
+use tileproof_report::check;
 use tileproof_report::{MODELLED, count, list, microseconds, table};
 
 use crate::InputError;

@@ -26,7 +26,9 @@ impl Row<'_> {
         if !bare(self.cell(Role::Gaps).0).is_empty() {
             return Err("gaps in a lifetime are not supported; without them the buffer is planned as live throughout, which is safe but may need more room".to_owned());
         }
-        let (earliest, latest, most) = (i64::MIN.into(), i64::MAX.into(), u64::MAX.into());
+        let earliest = i64::MIN.into();
+        let latest = i64::MAX.into();
+        let most = u64::MAX.into();
         let inclusive = i128::from(self.columns.ends_are_inclusive());
         let lower = self.required(Role::Lower, earliest, latest)?;
         let upper = self.required(Role::Upper, earliest, latest - inclusive)?;

@@ -17,7 +17,8 @@ impl Problem {
     pub fn plan(&self, options: &PlanOptions) -> PlanReport {
         let start = Instant::now();
         let time_left = || Budget::time(options.timeout.saturating_sub(start.elapsed()));
-        let (buffers, capacity) = (&self.buffers[..], options.capacity.unwrap_or(u64::MAX));
+        let buffers = &self.buffers[..];
+        let capacity = options.capacity.unwrap_or(u64::MAX);
         let mut report =
             PlanReport::undecided(options.capacity, buffers.len(), lower_bound(buffers));
         if let Some(offsets) = &self.fixed {
@@ -76,7 +77,8 @@ impl Problem {
     fn accept(&self, mut report: PlanReport, offsets: Vec<u64>, reason: &str) -> PlanReport {
         let ends = self.buffers.iter().zip(&offsets).map(|(buffer, offset)| offset + buffer.size);
         let height = ends.max().unwrap_or(0);
-        (report.verdict, report.reason) = (Fit::Fits, reason.to_owned());
+        report.verdict = Fit::Fits;
+        report.reason = reason.to_owned();
         (report.height, report.optimal) = (Some(height), height == report.lower_bound);
         if self.buffers.len() <= MAX_ROWS_SHOWN {
             report.named = (0..self.buffers.len()).map(|index| self.named(index)).collect();
@@ -104,7 +106,9 @@ impl Problem {
 
     fn blame(&self, mut report: PlanReport, members: Vec<usize>, reason: String) -> PlanReport {
         report.named = members.iter().map(|&index| self.named(index)).collect();
-        (report.verdict, report.conflict, report.reason) = (Fit::Infeasible, members, reason);
+        report.verdict = Fit::Infeasible;
+        report.conflict = members;
+        report.reason = reason;
         report
     }
 

@@ -396,7 +396,9 @@ fn the_commands_keep_their_exit_statuses_and_fields() {
     let faulty = folder.json("check hivm bad.mlir --blocks 1 --arg arg2=0,1", 1);
     assert_eq!(faulty["findings"][0]["lines"], json!([32, 35]));
     assert_eq!(faulty["findings"][0]["launch"], "--blocks 1 --arg arg2=1");
-    assert!(folder.run("check hivm bad.mlir --arg arg2=1").stdout.contains("32 | hivm.hir.vsub"));
+    assert!(
+        folder.run("check hivm bad.mlir --arg arg2=1").stdout.contains("32 |     hivm.hir.vsub")
+    );
     folder.json("check hivm k.mlir", 3);
 
     let ran = folder.json(

@@ -52,8 +52,5 @@ fn a_large_difference_that_rounding_could_explain_does_not_pass_a_compilation() 
     let [source, compiled] =
         kernels.each_ref().map(|kernel| Launch::default().bind(kernel).unwrap());
     let outcome = eval::compare(&source, &compiled, Question::Compilation, 0).unwrap().outcome;
-    assert!(
-        matches!(&outcome, Outcome::Open(cause) if cause.contains("Rounding alone")),
-        "{outcome:?}"
-    );
+    assert!(matches!(&outcome, Outcome::Open(eval::Gap::Rounding { .. })), "{outcome:?}");
 }

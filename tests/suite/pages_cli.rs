@@ -69,7 +69,7 @@ fn a_sweep_draws_each_finding_on_the_launch_that_has_it() {
     assert!(
         page.contains("the first that is faulty is drawn here: <code>--blocks 1 --arg rows=2<")
     );
-    assert!(page.contains("steps in one legal order") && !page.contains("µs"));
+    assert!(page.contains("modelled") && page.contains("µs"));
     for (n, found) in json["findings"].as_array().unwrap().iter().enumerate() {
         let (drawn, message) =
             (section(&page, &format!("finding-{}", n + 1)), found["message"].as_str().unwrap());

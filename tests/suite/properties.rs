@@ -110,7 +110,7 @@ pub const KERNEL_TARGETS: [Target; 7] = [
     ("ascend_workspace", |bytes, kernels| matmul_slots_never_overlap(&case(bytes), kernels)),
 ];
 
-const OTHER_TARGETS: [Target; 9] = [
+const OTHER_TARGETS: [Target; 10] = [
     ("lcse_paths", |bytes, _| {
         scan_paths_agree(&case(bytes));
         scan_obeys_its_laws(&case(bytes));
@@ -122,6 +122,7 @@ const OTHER_TARGETS: [Target; 9] = [
     }),
     ("gmm_audit", |bytes, _| matmul_audit_is_fair(&case(bytes))),
     ("checker", |bytes, _| _ = checker_agrees_with_explorer(&case(bytes))),
+    ("ascend_checker", |bytes, _| checker_agrees_on_ascend(&case(bytes))),
     ("hivm_text", |bytes, _| _ = text_is_refused_or_round_trips(bytes)),
     ("hivm_eval", |bytes, _| _ = module_is_judged_consistently(&case(bytes))),
     ("passes", |bytes, _| _ = passes_keep_meaning(&case(bytes))),

@@ -58,7 +58,8 @@ impl Trials<'_> {
     /// Drops as long a prefix as it can, by bisection. A conflict is usually short in time, and a
     /// few trials that cut away what comes before and after make all the later ones easy.
     fn trim(&mut self, members: &mut Vec<usize>, allowance: u64) {
-        let (mut droppable, mut too_many) = (0, members.len());
+        let mut droppable = 0;
+        let mut too_many = members.len();
         while droppable + 1 < too_many && !self.meter.is_empty() {
             let middle = droppable.midpoint(too_many);
             match self.pack(&members[middle..], allowance) {
@@ -78,8 +79,8 @@ impl Trials<'_> {
         });
         // The others fit without any one of these, and will however many more are dropped.
         let mut needed = Vec::new();
-        let (mut run, mut allowance) =
-            (doubtful.len().div_ceil(2), 8 * one_descent(doubtful.len()));
+        let mut run = doubtful.len().div_ceil(2);
+        let mut allowance = 8 * one_descent(doubtful.len());
         while !doubtful.is_empty() && !self.meter.is_empty() {
             let mut first = 0;
             while first < doubtful.len() && !self.meter.is_empty() {

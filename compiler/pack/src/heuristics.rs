@@ -27,7 +27,8 @@ fn longest_at_the_bottom(items: &[Item]) -> Option<Vec<u64>> {
         let item = &items[index];
         let height_at =
             |section| skyline.range(..=section).next_back().map_or(0, |(_, &height)| height);
-        let (mut level, after) = (height_at(item.start), height_at(item.end));
+        let mut level = height_at(item.start);
+        let after = height_at(item.end);
         while let Some((&section, &height)) = skyline.range(item.sections()).next() {
             level = level.max(height);
             skyline.remove(&section);
@@ -57,7 +58,8 @@ pub fn largest_first(items: &[Item]) -> Option<Vec<u64>> {
     order.sort_unstable_by_key(|&index| turn(index));
     let mut offsets = vec![0; items.len()];
     for index in order {
-        let (item, obstacles) = (&items[index], &mut placed_before[index]);
+        let item = &items[index];
+        let obstacles = &mut placed_before[index];
         obstacles.sort_unstable_by_key(|&other| offsets[other]);
         let mut offset = item.offset_above(0)?;
         for &other in obstacles.iter() {

@@ -48,7 +48,8 @@ pub fn to_sections<T: Ord + Copy>(lifetimes: impl Iterator<Item = Range<T>>) -> 
         .collect();
     events.sort_unstable();
     let mut sections = vec![0..0; events.len() / 2];
-    let (mut section, mut growing) = (0, false);
+    let mut section = 0;
+    let mut growing = false;
     for (_, starts, index) in events {
         if starts {
             sections[index].start = section;
@@ -63,7 +64,9 @@ pub fn to_sections<T: Ord + Copy>(lifetimes: impl Iterator<Item = Range<T>>) -> 
 
 /// Cuts a list that is sorted by start wherever no lifetime crosses.
 pub fn connected_runs<T>(sorted: &[T], sections: impl Fn(&T) -> Range<usize>) -> Vec<&[T]> {
-    let (mut runs, mut first, mut end) = (Vec::new(), 0, 0);
+    let mut runs = Vec::new();
+    let mut first = 0;
+    let mut end = 0;
     for (index, live) in sorted.iter().map(sections).enumerate() {
         if live.start >= end && index > first {
             runs.push(&sorted[first..index]);

@@ -158,7 +158,8 @@ impl Merged {
     /// share that it has of all that starts then, or of all that ends. Zero if none does.
     fn evidence(&self, random: &mut Rng) -> Vec<f64> {
         let boundaries = self.blocks.iter().map(|(block, _)| block.end + 1).max().unwrap_or(0);
-        let (mut starting, mut ending) = (vec![0.0; boundaries], vec![0.0; boundaries]);
+        let mut starting = vec![0.0; boundaries];
+        let mut ending = vec![0.0; boundaries];
         let mut matches = BTreeMap::<_, f64>::new();
         for (block, _) in &self.blocks {
             starting[block.start] += block.size as f64;

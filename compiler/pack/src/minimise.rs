@@ -41,9 +41,12 @@ pub fn minimise(buffers: &[Buffer], budget: Budget) -> Minimum {
 
     // Each round tries the lower bound, which is most often the answer, and then bisects. A search
     // that runs out moves the next target up, and never the bound.
-    let (mut allowance, mut seed) = (8 * one_descent(buffers.len()), 0);
+    let mut allowance = 8 * one_descent(buffers.len());
+    let mut seed = 0;
     while lower_bound < height && !meter.is_empty() {
-        let (mut lowest_untried, mut target, mut undecided) = (lower_bound, lower_bound, 0);
+        let mut lowest_untried = lower_bound;
+        let mut target = lower_bound;
+        let mut undecided = 0;
         while lowest_untried < height && undecided < MAX_UNDECIDED_PER_ROUND && !meter.is_empty() {
             let nodes = allowance.saturating_mul(if target == lower_bound { 4 } else { 1 });
             let fits = meter.within(nodes, |meter| {

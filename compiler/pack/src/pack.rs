@@ -57,7 +57,8 @@ pub fn search_parts(
     meter: &mut Meter,
 ) -> Option<bool> {
     let mut open: Vec<_> = parts.iter_mut().filter(|part| !part.fits(capacity)).collect();
-    let (mut turn, mut seed) = (16 * one_descent(buffers), seed);
+    let mut turn = 16 * one_descent(buffers);
+    let mut seed = seed;
     while !open.is_empty() {
         let nodes = if open.len() == 1 { u64::MAX } else { turn };
         for part in &mut open {
@@ -70,7 +71,8 @@ pub fn search_parts(
             }
         }
         open.retain(|part| !part.fits(capacity));
-        (turn, seed) = (turn.saturating_mul(2), seed.wrapping_add(1));
+        turn = turn.saturating_mul(2);
+        seed = seed.wrapping_add(1);
     }
     Some(true)
 }

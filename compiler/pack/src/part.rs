@@ -157,7 +157,8 @@ pub fn gather(parts: &[Part], buffers: usize) -> Vec<u64> {
 
 /// The rows or their mirror image, whichever sorts first, starting at section 0.
 fn in_normal_direction(rows: &[Row]) -> Vec<Row> {
-    let (first, last) = (rows[0].start, rows.iter().map(|row| row.end).max().unwrap_or(0));
+    let first = rows[0].start;
+    let last = rows.iter().map(|row| row.end).max().unwrap_or(0);
     let forward: Vec<_> = rows
         .iter()
         .map(|row| Row { start: row.start - first, end: row.end - first, ..*row })

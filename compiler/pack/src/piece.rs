@@ -50,7 +50,8 @@ pub fn split(items: &[Item], rules: Rules, meter: &mut Meter) -> Option<(Vec<u64
     }
     let mut members: Vec<_> = items.iter().copied().zip(0..).collect();
     members.sort_unstable();
-    let (mut offsets, mut pieces) = (vec![0; items.len()], Vec::new());
+    let mut offsets = vec![0; items.len()];
+    let mut pieces = Vec::new();
     let mut pending = vec![(members, 0)];
     while let Some((members, base)) = pending.pop() {
         meter.charge_setup(members.len());

@@ -85,7 +85,8 @@ impl<'a> Portfolio<'a> {
     fn take_turn(&mut self, random: &mut Rng, meter: &mut Meter) -> Packing {
         self.accounts.sort_by_key(|account| account.spent / account.share);
         self.accounts[0].turns += 1;
-        let (before, rounds) = (meter.spent(), luby(self.accounts[0].turns));
+        let before = meter.spent();
+        let rounds = luby(self.accounts[0].turns);
         let packing = match self.accounts[0].approach {
             Approach::Whole => self.whole.descend(random, meter),
             Approach::Merged => {
@@ -103,7 +104,8 @@ impl<'a> Portfolio<'a> {
     fn merge(&self, rounds: u64, random: &mut Rng, meter: &mut Meter) -> Option<Vec<u64>> {
         let merged = Merged::draw(self.items, random, meter);
         let (mut block_offsets, pieces) = split(&merged.blocks(), self.rules, meter)?;
-        let (owners, mut repairs) = (merged.owners(), Vec::new());
+        let owners = merged.owners();
+        let mut repairs = Vec::new();
         let descents = DESCENTS_PER_MERGE * rounds;
         for piece in pieces {
             if let Packing::Fits(found) = search(&piece, descents, self.rules, random, meter) {

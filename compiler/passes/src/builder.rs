@@ -146,13 +146,15 @@ impl<'e> Builder<'e> {
     }
 
     pub fn empty_like(&mut self, value: ValueId) -> ValueId {
-        let (sizes, element) = (self.sizes(value), self.type_of(value).element().clone());
+        let sizes = self.sizes(value);
+        let element = self.type_of(value).element().clone();
         self.empty(&sizes, element)
     }
 
     /// A tensor in the workspace, like `value`. If its size is dynamic, a mark says how large `within` gets.
     pub fn workspace_like(&mut self, value: ValueId, within: ValueId) -> ValueId {
-        let (sizes, element) = (self.sizes(value), self.type_of(value).element().clone());
+        let sizes = self.sizes(value);
+        let element = self.type_of(value).element().clone();
         let shaped =
             Arc::new(Shaped::new(sizes.iter().map(|size| size.known()).collect(), element));
         let op = NewOp::new("memref_ext.alloc_workspace")

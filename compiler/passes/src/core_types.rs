@@ -57,7 +57,8 @@ pub fn run(ir: &mut Editor) -> Outcome {
         ir.functions().filter_map(|function| function.case(CORE_TYPE)).collect();
     let whole = if types.len() > 1 { Some("MIX") } else { types.into_iter().next() };
     if let Some(case) = whole.filter(|case| ["AIC", "AIV", "MIX"].contains(case)) {
-        let (name, top) = ("hivm.module_core_type", ir.top().id());
+        let name = "hivm.module_core_type";
+        let top = ir.top().id();
         let attribute = Attribute::case(name, case);
         ir.set_attr(top, name, attribute);
     }
@@ -66,7 +67,8 @@ pub fn run(ir: &mut Editor) -> Outcome {
 
 /// Functions that call one another in a ring come in no particular order.
 fn callees_first(ir: &Editor) -> Vec<OpId> {
-    let (mut order, mut seen) = (Vec::new(), HashSet::new());
+    let mut order = Vec::new();
+    let mut seen = HashSet::new();
     let mut open: Vec<_> = ir.functions().map(|function| (function, false)).collect();
     while let Some((function, is_done)) = open.pop() {
         if is_done {

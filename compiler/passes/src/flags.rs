@@ -34,7 +34,8 @@ fn all() -> [Pass; 14] {
 /// # Errors
 /// With the word, and what would be accepted.
 pub fn parse_flags<'w>(words: impl IntoIterator<Item = &'w str>) -> Result<Vec<Pass>, String> {
-    let (mut passes, mut loose) = (Vec::new(), Vec::new());
+    let mut passes = Vec::new();
+    let mut loose = Vec::new();
     for word in words {
         let (name, rest) = setting(word.trim_start_matches('-'));
         let outcome = match name {
@@ -90,7 +91,8 @@ fn named(name: &str, options: &str) -> Result<Vec<Pass>, String> {
 
 /// Gives an option to each pass that has it.
 fn set(passes: &mut [Pass], name: &str, value: Option<&str>) -> Result<(), String> {
-    let (value, mut is_taken) = (value.unwrap_or("true"), false);
+    let value = value.unwrap_or("true");
+    let mut is_taken = false;
     let switch = || match value {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),
@@ -119,7 +121,8 @@ fn set(passes: &mut [Pass], name: &str, value: Option<&str>) -> Result<(), Strin
 /// Such as `builtin.module(func.func(a,b{option=1}))`. Every pass finds its own functions, so the nesting
 /// plays no part.
 fn pipeline(text: &str) -> Result<Vec<Pass>, String> {
-    let (mut passes, mut rest) = (Vec::new(), text.trim_matches(['"', '\'']));
+    let mut passes = Vec::new();
+    let mut rest = text.trim_matches(['"', '\'']);
     while !rest.is_empty() {
         let (name, after) = rest.split_at(rest.find(['(', ')', ',', '{']).unwrap_or(rest.len()));
         let (options, later) = match after.strip_prefix('{') {

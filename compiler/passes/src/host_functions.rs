@@ -12,7 +12,8 @@ use crate::refusal::{Outcome, refuse};
 
 /// The bytes of each of a workspace buffer's slots, if it is planned and its size is known.
 pub fn workspace_slots(ir: &Editor, alloc: Op) -> Option<Vec<std::ops::Range<i64>>> {
-    let (buffer, offsets) = (alloc.result()?, alloc.group("offset"));
+    let buffer = alloc.result()?;
+    let offsets = alloc.group("offset");
     let shaped =
         buffer.ty().shaped().filter(|shaped| shaped.layout.is_none() && offsets.len() > 0)?;
     let bits =

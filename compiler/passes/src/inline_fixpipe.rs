@@ -78,7 +78,8 @@ impl Move {
         while let Some(first) = all.served.first().filter(|first| {
             first.position == 0 && all.served.iter().all(|other| other.op == first.op)
         }) {
-            let (op, value) = (ir.op(first.op), ir.value(all.value));
+            let op = ir.op(first.op);
+            let value = ir.value(all.value);
             let Some(result) = op.result().filter(|_| hivm(op) != "store") else {
                 all.store = is_foldable_store(op).then_some(op.id());
                 break;
@@ -95,7 +96,8 @@ impl Move {
                 }
                 _ => break,
             }
-            (all.value, all.served) = (result.id(), uses(ir, result.id()));
+            all.value = result.id();
+            all.served = uses(ir, result.id());
         }
         all
     }
@@ -105,7 +107,8 @@ impl Move {
             Some(store) => Builder::new(ir, Place::Before(store)),
             None => Builder::after_definition(ir, self.value),
         };
-        let (mut source, element) = (self.sums, builder.type_of(self.sums).element().clone());
+        let mut source = self.sums;
+        let element = builder.type_of(self.sums).element().clone();
         for slice in self.slices {
             let copy = builder.copy(slice, &[("source", source)]);
             let part = builder.ir.op(copy).result().expect("a slice has a result");
@@ -128,10 +131,8 @@ impl Move {
             return self.served.into_iter().for_each(|found| found.set(ir, moved));
         };
         let old = builder.ir.op(store);
-        let (to, kind) = (
-            old.operand("dst").map(Value::id),
-            old.case("atomic_kind").filter(|&kind| kind != "none").map(str::to_owned),
-        );
+        let to = old.operand("dst").map(Value::id);
+        let kind = old.case("atomic_kind").filter(|&kind| kind != "none").map(str::to_owned);
         let mode = |kind: &str| {
             NewOp::new("hivm.hir.set_atomic")
                 .attr("kind", Attribute::case("hivm.atomic_kind", kind))

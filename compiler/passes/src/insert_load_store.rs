@@ -34,7 +34,8 @@ pub fn run(ir: &mut Editor, function: OpId, shares: bool) -> Outcome {
         let mut builder = Builder::after_definition(ir, value);
         for step in route {
             if let Some(&known) = moved.get(&(value, step)).filter(|_| shares) {
-                (builder, value) = (Builder::after_definition(ir, known), known);
+                builder = Builder::after_definition(ir, known);
+                value = known;
                 continue;
             }
             let new = step.write(&mut builder, value);
@@ -69,7 +70,8 @@ impl Step {
 }
 
 fn route(ir: &Editor, homes: &Homes, found: Use) -> Outcome<Option<Vec<Step>>> {
-    let (op, value) = (ir.op(found.op), found.value(ir));
+    let op = ir.op(found.op);
+    let value = found.value(ir);
     let (Some(from), Some(to)) = (homes.get(value), homes.required(op, found.position)) else {
         return Ok(None);
     };
@@ -135,7 +137,8 @@ fn loading_ops(ir: &Editor, value: Value) -> Option<Vec<OpId>> {
     let is_free_load = |op: Op| hivm(op) == "load" && stated_by_load(op).is_none();
     let first =
         value.defining_op().filter(|&op| is_free_load(op) || op.name() == "memref.alloc")?;
-    let (mut family, mut open) = (HashSet::from([first.id()]), vec![value]);
+    let mut family = HashSet::from([first.id()]);
+    let mut open = vec![value];
     while let Some(buffer) = open.pop() {
         for found in uses(ir, buffer.id()).into_iter().filter(|_| is_memref(buffer)) {
             let op = ir.op(found.op);

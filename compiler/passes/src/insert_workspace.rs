@@ -64,7 +64,9 @@ fn fresh_uses(ir: &Editor, store: Op) -> Option<Vec<Use>> {
 
 /// Whether an op of this function reads what `store` wrote.
 fn is_read_back(ir: &Editor, store: Op) -> Outcome<bool> {
-    let (mut open, mut seen, mut is_read) = (Vec::from_iter(store.result()), HashSet::new(), false);
+    let mut open = Vec::from_iter(store.result());
+    let mut seen = HashSet::new();
+    let mut is_read = false;
     while let Some(value) = open.pop() {
         for Use { op, position } in uses(ir, value.id()) {
             let op = ir.op(op);

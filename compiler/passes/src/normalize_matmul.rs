@@ -179,7 +179,8 @@ fn can_take_bias(product: Op) -> bool {
 fn start_afresh(ir: &mut Editor, product: OpId) {
     let start = operand(ir, product, "c");
     let mut builder = Builder::new(ir, Place::Before(product));
-    let (always, fresh) = (builder.constant(1, Type::I1), builder.empty_like(start));
+    let always = builder.constant(1, Type::I1);
+    let fresh = builder.empty_like(start);
     ir.set_group(product, "init_condition", [always]);
     ir.set_group(product, "c", [fresh]);
 }
@@ -206,8 +207,8 @@ fn sums_of_loop<'m>(ir: &'m Editor, product: Op<'m>) -> Option<Value<'m>> {
     };
     let test = made_by(product.operand("init_condition")?, "arith.cmpi")
         .filter(|test| test.case("predicate") == Some("eq"))?;
-    let (first, counter) =
-        (merge.owner.operand("lowerBound")?, merge.owner.body("body")?.arguments().next()?);
+    let first = merge.owner.operand("lowerBound")?;
+    let counter = merge.owner.body("body")?.arguments().next()?;
     let is_first = |value: Value| {
         value == first || constant(value).is_some_and(|number| constant(first) == Some(number))
     };

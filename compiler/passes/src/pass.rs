@@ -78,7 +78,9 @@ impl Pass {
                 format!("has over {MAX_OPS} ops, which is the limit for a pass"),
             );
         }
-        let (mut ir, mut plans, mut warnings) = (Editor::new(module), Vec::new(), Vec::new());
+        let mut ir = Editor::new(module);
+        let mut plans = Vec::new();
+        let mut warnings = Vec::new();
         match self {
             Self::PlanMemory(options) => plans = plan::plan_memory(&mut ir, options)?,
             Self::InferCoreTypes

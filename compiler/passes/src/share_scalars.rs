@@ -14,7 +14,8 @@ pub const REPLACEMENT: &str = "DuplicateTensorExtractForCube::replacementLabel";
 
 pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
     refuse_jumps(ir.op(function))?;
-    let (sides, ops) = (Sides::of(ir, ir.op(function)), || ir.op(function).walk());
+    let sides = Sides::of(ir, ir.op(function));
+    let ops = || ir.op(function).walk();
     let needs =
         Needs::of(&sides, Core::Cube, ops().filter(|&op| sides.get(op) == Some(Core::Cube)));
     let is_wanted = |op: &Op| {

@@ -24,7 +24,8 @@ pub fn sweep(ir: &mut Editor, function: OpId, carried: Carried) {
     if carried == Carried::Keep {
         return;
     }
-    let (mut receivers, mut feeds) = (Vec::new(), Vec::new());
+    let mut receivers = Vec::new();
+    let mut feeds = Vec::new();
     for value in values_in(ir.op(function)).filter(|value| !live.values.contains(&value.id())) {
         if let Some(merge) = Merge::of(value).filter(|merge| is_separable(merge.owner)) {
             receivers.push(value.id());

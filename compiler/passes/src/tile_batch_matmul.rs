@@ -148,8 +148,8 @@ fn tile(ir: &mut Editor, product: OpId, moves: &[OpId]) {
             continue;
         };
         let ty = builder.type_of(to);
-        let (carried, result) =
-            (builder.ir.add_argument(body, ty.clone()), builder.ir.add_result(repeat, ty.clone()));
+        let carried = builder.ir.add_argument(body, ty.clone());
+        let result = builder.ir.add_result(repeat, ty.clone());
         let (offsets, sizes) = window_of(&mut builder, to, counter);
         let part_type =
             tensor_type(sizes[1..].iter().map(|size| size.known()).collect(), ty.element().clone());
@@ -182,13 +182,14 @@ fn one_product(builder: &mut Builder, product: OpId, index: ValueId) -> ValueId 
     let attributes = old.properties().iter().chain(old.attributes().iter());
     let mut new = attributes
         .fold(NewOp::new("hivm.hir.mmadL1"), |new, (name, value)| new.attr(name, value.clone()));
-    let (is_fresh, mut ty) = (starts_sum(old) == Some(true), Type::Unknown);
+    let is_fresh = starts_sum(old) == Some(true);
+    let mut ty = Type::Unknown;
     for group in operands.chunk_by(|a, b| a.0 == b.0) {
         let (name, whole) = group[0];
         let values = match name {
             "c" if is_fresh => {
-                let (sizes, element) =
-                    (builder.sizes(whole), builder.type_of(whole).element().clone());
+                let sizes = builder.sizes(whole);
+                let element = builder.type_of(whole).element().clone();
                 vec![builder.empty(&sizes[1..], element)]
             }
             "a" | "b" | "c" => vec![matrix_of(builder, whole, index)],
@@ -202,14 +203,15 @@ fn one_product(builder: &mut Builder, product: OpId, index: ValueId) -> ValueId 
 
 /// The offsets and sizes of one matrix in a batch.
 fn window_of(builder: &mut Builder, whole: ValueId, index: ValueId) -> ([Extent; 3], [Extent; 3]) {
-    let (sizes, zero) = (builder.sizes(whole), Extent::Static(0));
+    let sizes = builder.sizes(whole);
+    let zero = Extent::Static(0);
     ([Extent::Dynamic(index), zero, zero], [Extent::Static(1), sizes[1], sizes[2]])
 }
 
 fn matrix_of(builder: &mut Builder, whole: ValueId, index: ValueId) -> ValueId {
     let (offsets, sizes) = window_of(builder, whole, index);
-    let (ty, shape) =
-        (builder.type_of(whole), sizes[1..].iter().map(|size| size.known()).collect());
+    let ty = builder.type_of(whole);
+    let shape = sizes[1..].iter().map(|size| size.known()).collect();
     let (name, ty) = match &ty {
         Type::MemRef(batch) => {
             let strides =

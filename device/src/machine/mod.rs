@@ -1,24 +1,35 @@
-//! The executor: moves real bytes through memories of the real size, and rounds at every operation.
+//! The one engine under every front end: it moves real bytes through memories, rounds at every operation, and
+//! follows what is unknown or undefined.
 //!
 //! An instruction takes effect at the moment it finishes, and a [`Schedule`] chooses those moments
 //! among all that the program allows. The bits are the same on every host.
 
 mod arithmetic;
-pub mod cells;
-mod poison;
-mod product;
-mod runner;
+mod causes;
+mod elements;
+mod instructions;
+mod listed;
+mod memories;
+mod operations;
+mod routines;
+pub(crate) mod runner;
 mod schedule;
-mod values;
+mod store;
+mod sums;
 
 use tileproof_tensor::{Shape, Tensor};
 
-pub use self::arithmetic::{Perturbation, Primitives};
-pub use self::poison::{PoisonKind, Poisoned, trace_poison};
-pub use self::runner::{Interpreter, MAX_RUN, run};
+pub use self::arithmetic::{Arithmetic, Doubts, Perturbation, Primitives, fold_in_pairs};
+pub use self::causes::{Causes, DOUBT, OVERFLOW};
+pub use self::elements::Elements;
+use self::instructions::Loaded;
+pub use self::listed::{Interpreter, MAX_RUN, reaches, run};
+pub use self::memories::{MAX_ADDRESS, Memories, Poisoned, Request};
+pub use self::operations::Results;
+pub use self::routines::{Machine, MachineOptions, Racing, RacingReads};
 pub use self::schedule::{Schedule, Witness};
-use self::{poison::Poison, values::Values};
-use crate::program::{Instruction, Layout, Position, Program, Role};
+pub use self::store::{Generator, Initial};
+use crate::program::{Layout, Program, Role};
 
 /// The most bytes of device memory that are executed.
 const MAX_BYTES: usize = 2 << 30;
@@ -79,21 +90,31 @@ pub fn execute(
     check_size(layout, true)?;
     check_inputs(layout, inputs)?;
     options.primitives.check().map_err(ExecuteError::Setup)?;
-    let values = Values::new(layout, inputs, options.primitives, options.schedule.seed());
-    let mut machine = Machine { values, poison: Poison::new(layout) };
-    let met_witness = run(program, options.schedule, &mut machine)?;
-    let poisoned = machine.poison.results().iter().map(|found| found.elements).sum();
-    Ok(Execution { outputs: machine.values.outputs(), poisoned, met_witness })
+    let seed = options.schedule.seed();
+    let machine = MachineOptions { primitives: options.primitives, seed, ..Default::default() };
+    let mut loaded = Loaded::new(layout, Some(inputs), machine);
+    let met_witness = run(program, options.schedule, &mut loaded)?;
+    let poisoned = loaded.undefined_elements();
+    let outputs = loaded.outputs();
+    // Marks can take several times the room of their bytes, but not so much.
+    if loaded.held() > 64 * MAX_BYTES {
+        return Err(ExecuteError::Setup("the host has no room for the buffers".to_owned()));
+    }
+    Ok(Execution { outputs, poisoned, met_witness })
 }
 
-/// Whether some timing has both instructions of `witness` in flight at once. It needs no data.
-pub fn reaches(program: &Program, witness: &Witness) -> bool {
-    runner::meets(program, *witness)
+/// Follows poison to the outputs through one timing, with no data. `None` if the program cannot be run to its
+/// end, or is too large.
+pub fn trace_poison(program: &Program) -> Option<Vec<Poisoned>> {
+    check_size(program.layout(), false).ok()?;
+    let mut loaded = Loaded::new(program.layout(), None, MachineOptions::default());
+    run(program, Schedule::InOrder, &mut loaded).ok()?;
+    (!loaded.is_spent() && loaded.held() <= 64 * MAX_BYTES).then(|| loaded.poisoned())
 }
 
 /// Whether the host can hold the program's memories, or with no data, its writable buffers.
 pub fn check_size(layout: &Layout, has_data: bool) -> Result<(), ExecuteError> {
-    if layout.has_calls {
+    if layout.is_recorded {
         return Err(ExecuteError::Setup("only its front end can run this program".to_owned()));
     }
     if let Some(shortfall) = layout.shortfall() {
@@ -115,7 +136,8 @@ pub fn check_size(layout: &Layout, has_data: bool) -> Result<(), ExecuteError> {
 fn check_inputs(layout: &Layout, inputs: &[&Tensor]) -> Result<(), ExecuteError> {
     let supplied = || layout.buffers.iter().filter(|buffer| buffer.role.is_supplied());
     if supplied().count() != inputs.len() {
-        let (wanted, given) = (supplied().count(), inputs.len());
+        let wanted = supplied().count();
+        let given = inputs.len();
         return Err(ExecuteError::Setup(format!("the program has {wanted} inputs, not {given}")));
     }
     let mut pairs = supplied().zip(inputs);
@@ -131,26 +153,5 @@ fn check_inputs(layout: &Layout, inputs: &[&Tensor]) -> Result<(), ExecuteError>
             input.dtype(),
             Shape(input.shape())
         ))),
-    }
-}
-
-struct Machine<'p> {
-    values: Values<'p>,
-    poison: Poison<'p>,
-}
-
-impl Interpreter for Machine<'_> {
-    type Scalar = (f64, u8);
-    const UNSET: Self::Scalar = (f64::NAN, Poison::UNSET);
-
-    fn perform(
-        &mut self,
-        _: Position,
-        instruction: &Instruction,
-        registers: [Self::Scalar; 3],
-    ) -> Self::Scalar {
-        let value = self.values.perform(&instruction.op, registers.map(|(value, _)| value));
-        let (marks, chooser) = (registers.map(|(_, mark)| mark), self.values.chooser());
-        (value, self.poison.spread(&instruction.op, marks, Some(chooser)))
     }
 }

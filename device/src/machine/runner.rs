@@ -1,75 +1,53 @@
-//! Takes a program through one legal timing, and hands each data instruction to an interpreter.
+//! Takes the instructions of a launch through one legal timing, by the rules that open [`crate::program`].
 
 use std::collections::VecDeque;
 
 use super::ExecuteError;
 use super::schedule::{Move, Schedule, Turns, Witness};
 use crate::program::target::{PIPES, Pipe};
-use crate::program::{Cursor, Flag, Instruction, Layout, Op, Position, Program, Role, Value};
+use crate::program::{Flag, Instruction, Layout, Op, Origin, Position, Value};
 
 /// Dispatch runs further ahead than this only when nothing else can move.
 const LOOKAHEAD: usize = 4096;
-/// The most instructions that are run, or checked.
-pub const MAX_RUN: u64 = 1_000_000_000;
-/// The most elements that one instruction may read through a repeating view.
-const MAX_REPEATED: usize = 1 << 26;
 
-/// One reading of a program's data instructions.
-pub trait Interpreter {
+/// What a core would dispatch next.
+pub enum Next {
+    /// An instruction for this pipe.
+    Instruction(Pipe),
+    /// None yet, but its scalar code has moved on.
+    Later,
+    /// None, at least until another core moves.
+    Nothing,
+}
+
+/// Where instructions come from, and what carries them out: a finished program, or a front end as it runs.
+pub trait Source {
     /// What a register holds.
     type Scalar: Copy;
     /// What it holds before it is written.
     const UNSET: Self::Scalar;
 
-    /// Carries out a data instruction whose operands match, are not empty and lie
-    /// in their buffers. `registers[n]` is argument n, if that is a register. The result is used only
-    /// if the destination is one.
+    /// It may gain buffers and flags.
+    fn layout(&self) -> &Layout;
+
+    /// The core's scalar pipe is idle. `is_idle` says that all of its pipes are.
+    fn peek(&mut self, core: usize, is_idle: bool) -> Next;
+
+    /// The instruction that was peeked at, with its index.
+    fn take(&mut self, core: usize) -> Option<(u32, Instruction)>;
+
+    /// Otherwise an illegal or unmodelled step holds its pipe for good.
+    fn starts_illegal_steps(&self) -> bool {
+        true
+    }
+
+    /// Gives effect to an instruction that is no sync, and returns the value of a register that it writes.
     fn perform(
         &mut self,
         at: Position,
         instruction: &Instruction,
         registers: [Self::Scalar; 3],
-    ) -> Self::Scalar;
-}
-
-/// Runs a program to its end. Returns whether a replay met its witness.
-pub fn run<I: Interpreter>(
-    program: &Program,
-    schedule: Schedule,
-    interpreter: &mut I,
-) -> Result<bool, ExecuteError> {
-    if let Some(refusal) = program.layout().refusals.first() {
-        return Err(ExecuteError::Illegal(refusal.clone()));
-    }
-    if program.estimated_instructions() > MAX_RUN {
-        return Err(too_long());
-    }
-    let mut runner = Runner::new(program, schedule, interpreter);
-    runner.run_until_stuck()?;
-    let has_met = runner.settle_witness()?;
-    runner.run_until_stuck()?;
-    match runner.cores.iter().position(|core| core.pending > 0 || core.cursor.peek().is_some()) {
-        Some(core) => Err(ExecuteError::Deadlock { core: program.layout().core_name(core) }),
-        None => Ok(has_met),
-    }
-}
-
-fn too_long() -> ExecuteError {
-    ExecuteError::Setup(format!("the launch has over {MAX_RUN} instructions, which is the limit"))
-}
-
-/// Whether a replay meets its witness, whatever the data instructions do.
-pub(super) fn meets(program: &Program, witness: Witness) -> bool {
-    struct Nothing;
-    impl Interpreter for Nothing {
-        type Scalar = ();
-        const UNSET: () = ();
-        fn perform(&mut self, _: Position, _: &Instruction, _: [(); 3]) {}
-    }
-    let mut nothing = Nothing;
-    let mut runner = Runner::new(program, Schedule::Replay(witness), &mut nothing);
-    runner.checks_operands = false;
-    runner.run_until_stuck().is_ok() && runner.settle_witness() == Ok(true)
+    ) -> Result<Self::Scalar, ExecuteError>;
 }
 
 struct Dispatched<S> {
@@ -78,7 +56,7 @@ struct Dispatched<S> {
     registers: [S; 3],
 }
 
-struct Lane<S> {
+struct PipeState<S> {
     queue: VecDeque<Dispatched<S>>,
     /// Started and unfinished, oldest first.
     flight: VecDeque<Dispatched<S>>,
@@ -86,16 +64,15 @@ struct Lane<S> {
     capacity: usize,
 }
 
-impl<S> Lane<S> {
+impl<S> PipeState<S> {
     fn is_idle(&self) -> bool {
         self.queue.is_empty() && self.flight.is_empty()
     }
 }
 
-struct CoreState<'p, S> {
-    cursor: Cursor<'p>,
-    lanes: [Lane<S>; PIPES],
-    /// Instructions in all lanes.
+struct CoreState<S> {
+    pipes: [PipeState<S>; PIPES],
+    /// Instructions in all pipes.
     pending: usize,
     registers: Vec<S>,
 }
@@ -106,52 +83,68 @@ struct Counts {
     waits: Vec<u64>,
 }
 
-struct Runner<'p, 'i, I: Interpreter> {
-    layout: &'p Layout,
-    interpreter: &'i mut I,
-    cores: Vec<CoreState<'p, I::Scalar>>,
+pub struct Runner<S: Source> {
+    pub source: S,
+    cores: Vec<CoreState<S::Scalar>>,
+    /// For each flag that has been used, and those before it.
     flags: Vec<Counts>,
     turns: Turns,
     /// Cores that may have a move.
     awake: Vec<usize>,
     /// These two stay in flight.
     held: Option<Witness>,
-    checks_operands: bool,
 }
 
-impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
-    fn new(program: &'p Program, schedule: Schedule, interpreter: &'i mut I) -> Self {
-        let layout = program.layout();
+impl<S: Source> Runner<S> {
+    pub fn new(source: S, schedule: Schedule) -> Self {
+        let layout = source.layout();
         let held = if let Schedule::Replay(witness) = schedule { Some(witness) } else { None };
         let core = |core| {
             let kind = layout.kind(core);
-            let lane = |n: usize| Lane {
+            let pipe = |n: usize| PipeState {
                 queue: VecDeque::new(),
                 flight: VecDeque::new(),
                 is_serial: kind.is_serial(Pipe::ALL[n]),
                 capacity: if held.is_some() { usize::MAX } else { kind.queue(Pipe::ALL[n]) },
             };
-            let lanes = std::array::from_fn(lane);
-            CoreState { cursor: program.cursor(core), lanes, pending: 0, registers: Vec::new() }
+            CoreState { pipes: std::array::from_fn(pipe), pending: 0, registers: Vec::new() }
         };
-        let flags = layout.flags.iter().map(|flag| Counts {
-            sets: vec![0; flag.setters.len()],
-            waits: vec![0; flag.waiters.len()],
-        });
         Self {
-            layout,
-            interpreter,
             cores: (0..layout.cores.len()).map(core).collect(),
-            flags: flags.collect(),
+            flags: Vec::new(),
             turns: Turns::new(schedule, layout.target.spec()),
             awake: Vec::new(),
             held,
-            checks_operands: true,
+            source,
         }
     }
 
-    fn run_until_stuck(&mut self) -> Result<(), ExecuteError> {
-        self.awake = (0..self.cores.len()).collect();
+    /// Whether all that a core has dispatched has finished.
+    pub fn is_idle(&self, core: usize) -> bool {
+        self.cores[core].pending == 0
+    }
+
+    /// Frees the queues of a core that has ended.
+    pub fn release(&mut self, core: usize) {
+        for pipe in &mut self.cores[core].pipes {
+            pipe.queue = VecDeque::new();
+            pipe.flight = VecDeque::new();
+        }
+    }
+
+    /// That of the first instruction of a core that has not started.
+    pub fn first_queued(&self, core: usize) -> Option<Origin> {
+        let heads = self.cores[core].pipes.iter().filter_map(|pipe| pipe.queue.front());
+        heads.min_by_key(|head| head.index).map(|head| head.instruction.origin)
+    }
+
+    /// Moves these cores, and any that they wake. Returns whether one could move.
+    pub fn run_until_stuck(
+        &mut self,
+        cores: impl Iterator<Item = usize>,
+    ) -> Result<bool, ExecuteError> {
+        self.awake = cores.collect();
+        let mut has_moved = false;
         while !self.awake.is_empty() {
             let core = self.awake[self.turns.choose(self.awake.len())];
             for _ in 0..self.turns.begin() {
@@ -159,13 +152,14 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
                     self.awake.retain(|&other| other != core);
                     break;
                 }
+                has_moved = true;
             }
         }
-        Ok(())
+        Ok(has_moved)
     }
 
     /// Lets go of the held instructions. If both are in flight, finishes them in order.
-    fn settle_witness(&mut self) -> Result<bool, ExecuteError> {
+    pub fn settle_witness(&mut self) -> Result<bool, ExecuteError> {
         let Some(Witness(pair)) = self.held.take() else { return Ok(false) };
         if pair[0] == pair[1] || pair.iter().any(|&at| self.find_in_flight(at).is_none()) {
             return Ok(false);
@@ -179,8 +173,8 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
     }
 
     fn find_in_flight(&self, at: Position) -> Option<(Pipe, usize)> {
-        Pipe::ALL.iter().zip(&self.cores.get(at.core)?.lanes).find_map(|(&pipe, lane)| {
-            Some((pipe, lane.flight.iter().position(|flying| flying.index == at.index)?))
+        Pipe::ALL.iter().zip(&self.cores.get(at.core)?.pipes).find_map(|(&pipe, own)| {
+            Some((pipe, own.flight.iter().position(|flying| flying.index == at.index)?))
         })
     }
 
@@ -199,59 +193,74 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
     }
 
     fn dispatch(&mut self, core: usize) -> bool {
-        let CoreState { cursor, lanes, pending, registers } = &mut self.cores[core];
-        let Some(instruction) = cursor.peek().filter(|_| lanes[Pipe::Scalar as usize].is_idle())
-        else {
-            return false;
-        };
-        // The scalar pipe takes what has no pipe of its own here, and finds it illegal.
-        let exists = self.layout.kind(core).pipe(instruction.pipe).is_some();
-        let lane = &mut lanes[if exists { instruction.pipe } else { Pipe::Scalar } as usize];
-        if lane.queue.len() >= lane.capacity {
+        let CoreState { pipes, pending, registers } = &mut self.cores[core];
+        if !pipes[Pipe::Scalar as usize].is_idle() {
             return false;
         }
+        let pipe = match self.source.peek(core, *pending == 0) {
+            Next::Instruction(pipe) => pipe,
+            Next::Later => return true,
+            Next::Nothing => return false,
+        };
+        // The scalar pipe takes what has no pipe of its own here, and finds it illegal.
+        let exists = self.source.layout().kind(core).pipe(pipe).is_some();
+        let own = &mut pipes[if exists { pipe } else { Pipe::Scalar } as usize];
+        if own.queue.len() >= own.capacity {
+            return false;
+        }
+        let Some((index, instruction)) = self.source.take(core) else { return false };
         let read = |value: &Value| match value {
-            Value::Register(register) => *registers.get(register.number()).unwrap_or(&I::UNSET),
-            _ => I::UNSET,
+            Value::Register(register) => *registers.get(register.number()).unwrap_or(&S::UNSET),
+            _ => S::UNSET,
         };
         let registers = match &instruction.op {
             Op::Compute { arguments, .. } => arguments.each_ref().map(read),
-            _ => [I::UNSET; 3],
+            _ => [S::UNSET; 3],
         };
-        let (index, instruction) = (cursor.index(), instruction.clone());
-        lane.queue.push_back(Dispatched { index, instruction, registers });
+        own.queue.push_back(Dispatched { index, instruction, registers });
         *pending += 1;
-        cursor.advance();
         true
     }
 
     fn start(&mut self, core: usize, pipe: Pipe) -> Result<bool, ExecuteError> {
-        let lanes = &self.cores[core].lanes;
-        let lane = &lanes[pipe as usize];
-        let Some(next) = lane.queue.front().filter(|_| !lane.is_serial || lane.flight.is_empty())
+        let pipes = &self.cores[core].pipes;
+        let own = &pipes[pipe as usize];
+        let Some(next) = own.queue.front().filter(|_| !own.is_serial || own.flight.is_empty())
         else {
             return Ok(false);
         };
         let (is_ready, is_instant) = match next.instruction.op {
-            Op::Drain => (lane.flight.is_empty(), true),
-            Op::Join(pipes) => (pipes.iter().all(|other| lanes[other as usize].is_idle()), true),
+            Op::Drain => (own.flight.is_empty(), true),
+            Op::Join(joined) => (joined.iter().all(|other| pipes[other as usize].is_idle()), true),
             Op::Wait(flag) => (self.take_token(core, flag)?, true),
-            Op::Illegal(_) | Op::Unmodelled(_) | Op::Halt(_) => (self.checks_operands, false),
+            Op::Illegal(_) | Op::Unmodelled(_) | Op::Halt(_) => {
+                (self.source.starts_illegal_steps(), false)
+            }
             _ => (true, false),
         };
         if is_ready {
-            let CoreState { lanes, pending, .. } = &mut self.cores[core];
-            let lane = &mut lanes[pipe as usize];
-            lane.flight.extend(lane.queue.pop_front().filter(|_| !is_instant));
+            let CoreState { pipes, pending, .. } = &mut self.cores[core];
+            let own = &mut pipes[pipe as usize];
+            own.flight.extend(own.queue.pop_front().filter(|_| !is_instant));
             *pending -= usize::from(is_instant);
         }
         Ok(is_ready)
     }
 
+    #[inline]
+    fn count_new_flags(&mut self) {
+        let new = self.source.layout().flags[self.flags.len()..].iter();
+        self.flags.extend(new.map(|flag| Counts {
+            sets: vec![0; flag.setters.len()],
+            waits: vec![0; flag.waiters.len()],
+        }));
+    }
+
     fn take_token(&mut self, core: usize, flag: Flag) -> Result<bool, ExecuteError> {
-        let spec = self.layout.flags.get(flag.index());
+        self.count_new_flags();
+        let spec = self.source.layout().flags.get(flag.index());
         let Some(waiter) = spec.and_then(|spec| spec.waiters.binary_search(&core).ok()) else {
-            return self.stranger(core);
+            return self.no_party(core);
         };
         let Counts { sets, waits } = &mut self.flags[flag.index()];
         let is_set = sets.iter().all(|&sets| sets > waits[waiter]);
@@ -259,13 +268,13 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
         Ok(is_set)
     }
 
-    fn stranger<T>(&self, core: usize) -> Result<T, ExecuteError> {
-        let core = self.layout.core_name(core);
+    fn no_party<T>(&self, core: usize) -> Result<T, ExecuteError> {
+        let core = self.source.layout().core_name(core);
         Err(ExecuteError::Illegal(format!("{core} uses a flag that it is no party to")))
     }
 
     fn finish_any(&mut self, core: usize, pipe: Pipe) -> Result<bool, ExecuteError> {
-        let flight = &self.cores[core].lanes[pipe as usize].flight;
+        let flight = &self.cores[core].pipes[pipe as usize].flight;
         if flight.is_empty() {
             return Ok(false);
         }
@@ -285,42 +294,30 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
     fn finish(&mut self, core: usize, pipe: Pipe, slot: usize) -> Result<(), ExecuteError> {
         let state = &mut self.cores[core];
         let Some(Dispatched { index, instruction, registers }) =
-            &state.lanes[pipe as usize].flight.remove(slot)
+            &state.pipes[pipe as usize].flight.remove(slot)
         else {
             return Ok(());
         };
         state.pending -= 1;
-        if u64::from(*index) >= MAX_RUN {
-            return Err(too_long());
-        }
         if let Op::Set(flag) = instruction.op {
             return self.give_token(core, flag);
         }
-        if !self.checks_operands {
-            return Ok(());
-        }
-        if let Some(cause) = obstacle(self.layout, core, instruction) {
-            let (site, core) = (instruction.origin.site, self.layout.core_name(core));
-            let op = instruction.op.name();
-            return Err(ExecuteError::Illegal(format!(
-                "{site}: {core} cannot run its {op}: {cause}"
-            )));
-        }
         let at = Position { core, index: *index };
-        let result = self.interpreter.perform(at, instruction, *registers);
+        let result = self.source.perform(at, instruction, *registers)?;
         if let Op::Compute { to: Value::Register(register), .. } = instruction.op {
             let len = state.registers.len().max(register.number() + 1);
-            state.registers.resize(len, I::UNSET);
+            state.registers.resize(len, S::UNSET);
             state.registers[register.number()] = result;
         }
         Ok(())
     }
 
     fn give_token(&mut self, core: usize, flag: Flag) -> Result<(), ExecuteError> {
-        let spec = self.layout.flags.get(flag.index());
+        self.count_new_flags();
+        let spec = self.source.layout().flags.get(flag.index());
         let Some((spec, Ok(setter))) = spec.map(|spec| (spec, spec.setters.binary_search(&core)))
         else {
-            return self.stranger(core);
+            return self.no_party(core);
         };
         let sets = &mut self.flags[flag.index()].sets;
         sets[setter] += 1;
@@ -330,40 +327,4 @@ impl<'p, 'i, I: Interpreter> Runner<'p, 'i, I> {
         }
         Ok(())
     }
-}
-
-/// Why an instruction that is not a sync cannot be handed to an interpreter.
-fn obstacle(layout: &Layout, core: usize, instruction: &Instruction) -> Option<&'static str> {
-    let op = &instruction.op;
-    if let Op::Illegal(cause) | Op::Unmodelled(cause) = op {
-        return Some(cause);
-    }
-    if let Op::Halt(_) = op {
-        return Some("what follows is not known");
-    }
-    if layout.kind(core).pipe(instruction.pipe).is_none() {
-        return Some("this core has no such pipe");
-    }
-    if let Some(cause) = op.mismatch() {
-        return Some(cause);
-    }
-    let writes_register = matches!(op, Op::Compute { to: Value::Register(_), .. });
-    if writes_register && instruction.pipe != Pipe::Scalar {
-        return Some("only the scalar pipe writes registers");
-    }
-    for region in op.regions() {
-        let Some(buffer) = layout.buffers.get(region.buffer()) else {
-            return Some("its region belongs to another program");
-        };
-        if region.is_empty() {
-            return Some("it has no elements");
-        } else if region.end() > buffer.bytes {
-            return Some("its region leaves its buffer");
-        } else if region.len() > buffer.bytes.max(MAX_REPEATED) {
-            return Some("its region repeats too many elements");
-        }
-    }
-    let is_read_only =
-        op.destination().is_some_and(|to| layout.buffers[to.buffer()].role == Role::Input);
-    is_read_only.then_some("it writes to an input")
 }

@@ -19,7 +19,7 @@ pub enum Schedule {
 }
 
 impl Schedule {
-    pub(super) fn seed(self) -> u64 {
+    pub(crate) fn seed(self) -> u64 {
         if let Self::Seed(seed) = self { seed } else { 0 }
     }
 }

@@ -1,57 +1,19 @@
 //! Lays out a launch: its cores, buffers and flags.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use tileproof_tensor::DType;
 
-use super::events::{CrossCoreMode, FlagName};
-use super::stream::Context;
+use super::target::{Family, Memory, Pipe, Target};
 use super::{
-    Barrier, Buffer, Core, Flag, FlagDepth, FlagSpec, Layout, Owner, Program, Region, Role, Stream,
+    Buffer, Core, CrossCore, CrossCoreMode, Flag, FlagDepth, FlagSpec, Launch, Layout, Owner,
+    Program, Purpose, Refusal, Region, Role, Side, Stream,
 };
-use crate::program::target::{CoreKind, Family, Memory, Scope, Target};
 
 /// In a memory with no alignment of its own, buffers start on a multiple of this, for speed.
 const PLACEMENT: usize = 128;
 
-/// How many tasks a kernel is launched with, and which of them work together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Launch {
-    tasks: usize,
-    /// Clusters in each job; `None` for block tasks.
-    union: Option<usize>,
-    /// For an Ascend launch: the vector cores beside each cube core.
-    vectors: Option<usize>,
-}
-
-impl Launch {
-    /// MLU: independent tasks, one on each core. They have no SRAM, and a barrier is a local sync.
-    pub fn block(tasks: usize) -> Self {
-        Self { tasks, union: None, vectors: None }
-    }
-
-    /// MLU: jobs of 1, 2, 4 or 8 `clusters` each, with `tasks` in all. Barriers reach across one job.
-    pub fn union(clusters: usize, tasks: usize) -> Self {
-        Self { tasks, union: Some(clusters), vectors: None }
-    }
-
-    /// Ascend: `blocks` cube cores, each with 1 or 2 `vectors` cores.
-    pub fn mixed(blocks: usize, vectors: usize) -> Self {
-        Self { tasks: blocks, union: None, vectors: Some(vectors) }
-    }
-
-    /// Only the cores of one job are sure to run at the same time.
-    fn job(self, core: Core) -> usize {
-        match (self.union, self.vectors) {
-            (Some(clusters), _) => core.cluster() / clusters.max(1),
-            (None, Some(_)) => 0,
-            (None, None) => core.index(),
-        }
-    }
-}
-
-/// A launch with more tasks than the device has cores. They would take turns, which is not modelled.
+/// A launch with more tasks than the device has cores. A kernel from the builder must loop instead.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{device} runs {cores} tasks at once, not {tasks}; let each task loop over its share")]
 pub struct LaunchError {
@@ -65,17 +27,14 @@ pub struct LaunchError {
 /// Regions, cores and flags belong to the builder that made them.
 #[derive(Debug)]
 pub struct Builder {
-    pub(super) layout: Layout,
+    layout: Layout,
     streams: Vec<Stream>,
     /// Takes what is written for a core that is not in the launch.
-    stray: Stream,
+    discarded: Stream,
     /// The end of the highest buffer in each memory.
     tops: HashMap<(Memory, Owner), usize>,
-    launch: Launch,
-    /// The Ascend flags that have been declared.
-    pub(super) named: HashMap<FlagName, Flag>,
     /// The mode in which each core uses each cross-core id.
-    pub(super) modes: HashMap<(Core, u8), CrossCoreMode>,
+    modes: HashMap<(Core, u8), CrossCoreMode>,
 }
 
 impl Builder {
@@ -84,37 +43,21 @@ impl Builder {
     /// # Errors
     /// If there are more tasks than cores.
     pub fn new(target: &Target, launch: Launch) -> Result<Self, LaunchError> {
-        let (spec, tasks) = (target.spec(), launch.tasks);
-        let per_cluster = spec.kinds[0].per_cluster;
-        if tasks > per_cluster * spec.clusters {
-            let (device, cores) = (spec.name.to_owned(), per_cluster * spec.clusters);
-            return Err(LaunchError { device, cores, tasks });
+        let cores = launch.tasks_at_once(target);
+        if launch.tasks > cores {
+            return Err(LaunchError {
+                device: target.name().to_owned(),
+                cores,
+                tasks: launch.tasks,
+            });
         }
-        let mut layout = Layout {
-            target: target.clone(),
-            cores: cores(target, launch),
-            buffers: Vec::new(),
-            flags: Vec::new(),
-            refusals: refusal(target, launch).into_iter().collect(),
-            has_calls: false,
-            reads_undefined: false,
-        };
-        let stream = |kind: usize, barriers| {
-            Stream::new(Arc::new(Context { kind: spec.kinds[kind].clone(), barriers }))
-        };
+        let kinds = &target.spec().kinds;
+        let mut layout = Layout::new(target, launch);
         let streams = (layout.cores.clone().into_iter())
-            .map(|core| stream(core.kind.into(), barriers(&mut layout, launch, core)))
+            .map(|core| Stream::of(&kinds[usize::from(core.kind)], layout.barriers(core)))
             .collect();
-        let stray = stream(0, Vec::new());
-        Ok(Self {
-            layout,
-            streams,
-            stray,
-            tops: HashMap::new(),
-            launch,
-            named: HashMap::new(),
-            modes: HashMap::new(),
-        })
+        let discarded = Stream::of(&kinds[0], Vec::new());
+        Ok(Self { layout, streams, discarded, tops: HashMap::new(), modes: HashMap::new() })
     }
 
     /// Every core of the launch, memory cores included.
@@ -151,7 +94,7 @@ impl Builder {
         dtype: DType,
         shape: &[usize],
     ) -> Region {
-        let address = self.next_address(memory, self.owner(core, memory));
+        let address = self.next_address(memory, self.layout.owner(core, memory));
         self.alloc_at(core, memory, address, name, dtype, shape)
     }
 
@@ -165,20 +108,16 @@ impl Builder {
         dtype: DType,
         shape: &[usize],
     ) -> Region {
-        let owner = self.owner(core, memory);
+        let owner = self.layout.owner(core, memory);
         let kind = self.layout.target.spec().kinds.get(usize::from(core.kind));
-        let has_route =
-            |kind: &CoreKind| kind.routes.iter().any(|r| r.from == memory || r.to == memory);
-        if let Some(kind) = kind.filter(|kind| !has_route(kind)) {
-            let advice = match (memory, core.sub_block(), self.launch.vectors) {
-                (Memory::Ub, None, Some(_)) => "; choose a core whose `sub_block()` is `Some`",
-                _ => "",
-            };
-            let refusal = format!("`{name}` is in {memory}, which a {} lacks{advice}", kind.name);
-            self.layout.refusals.push(refusal);
-        }
-        if matches!(owner, Owner::Cluster(_)) && self.launch.union.is_none() {
-            self.layout.refusals.push(format!("`{name}` is in {memory}, which block tasks lack"));
+        let buffer = name.to_owned();
+        if let Some(kind) = kind.filter(|kind| !kind.has(memory)) {
+            self.layout.refusals.push(match (memory, self.layout.target.spec().family) {
+                (Memory::Ub, Family::Ascend) => Refusal::UbOnCube(buffer),
+                _ => Refusal::NoMemory { buffer, memory, core: kind.name },
+            });
+        } else if matches!(owner, Owner::Cluster(_)) && !self.layout.launch.is_union() {
+            self.layout.refusals.push(Refusal::NoCluster { buffer, memory });
         }
         self.declare((memory, owner, address), Role::Scratch, name, dtype, shape)
     }
@@ -196,34 +135,54 @@ impl Builder {
             let known = self.layout.cores.iter().filter(|core| cores.contains(core));
             known.map(|core| core.index()).collect::<Vec<_>>()
         });
-        if setters.is_empty() || waiters.is_empty() {
-            self.layout.refusals.push(format!("flag `{name}` needs a setter and a waiter"));
-        }
-        let mut jobs =
-            setters.iter().chain(&waiters).map(|&core| self.launch.job(self.layout.cores[core]));
-        if jobs.next().is_some_and(|first| jobs.any(|job| job != first)) {
-            let cause =
-                format!("flag `{name}` joins separate jobs, which may run one after another");
-            self.layout.refusals.push(cause);
-        }
         let name = format!("flag `{name}`");
-        self.layout.flags.push(FlagSpec {
-            name,
-            setters,
-            waiters,
-            depth,
-            pipes: Default::default(),
+        if setters.is_empty() || waiters.is_empty() {
+            self.layout.refusals.push(Refusal::NoParty(name.clone()));
+        }
+        let Layout { launch, cores, target, .. } = &self.layout;
+        let mut jobs = setters.iter().chain(&waiters).map(|&core| launch.job(cores[core]));
+        let joins_jobs = jobs.next().is_some_and(|first| jobs.any(|job| job != first));
+        // Ascend starts all the blocks that it has cores for.
+        if joins_jobs && target.spec().family == Family::Mlu {
+            self.layout.refusals.push(Refusal::BetweenJobs(name.clone()));
+        }
+        self.layout.add_flag(FlagSpec::new(name, setters, waiters, depth))
+    }
+
+    /// Ascend's one-bit event of `core`, which `from` sets and `to` waits for. The same pipes and id
+    /// always give the same flag.
+    pub fn event(&mut self, core: Core, from: Pipe, to: Pipe, id: u8) -> Flag {
+        let Some(core) = self.own(core) else {
+            return self.flag("event", &[], &[], FlagDepth::Bit);
+        };
+        self.refuse(self.layout.check_event(core, [from, to], id.into()));
+        self.layout.local_flag(core.index(), [from, to], Purpose::Event(id.into()))
+    }
+
+    /// Ascend's cross-core flag `id`, as `core` uses it. It counts up to 15 sets.
+    #[track_caller]
+    pub fn cross_core(&mut self, core: Core, mode: CrossCoreMode, id: u8) -> CrossCore {
+        self.refuse(self.layout.check_cross_core(core, mode, id.into()));
+        if self.modes.insert((core, id), mode).is_some_and(|earlier| earlier != mode) {
+            self.stream(core).unmodelled("a cross-core id that is used in two modes");
+        }
+        let [set, wait] = [Side::Set, Side::Wait].map(|side| {
+            let flag = self.layout.cross_core_flag(core, mode, id.into(), side);
+            // These are the pipes that Ascend C lets a kernel name.
+            let working = Pipe::ALL.iter().copied().filter(|&pipe| pipe != Pipe::Scalar).collect();
+            self.layout.flags[flag.index()].pipes = [working, vec![Pipe::Scalar]];
+            flag
         });
-        Flag(self.layout.flags.len() as u32 - 1)
+        CrossCore { set, wait }
     }
 
     /// The instructions of a core, to add to.
     pub fn stream(&mut self, core: Core) -> &mut Stream {
-        if self.layout.cores.get(core.index()) == Some(&core) {
+        if self.own(core).is_some() {
             return &mut self.streams[core.index()];
         }
-        self.layout.refusals.push("a stream was written for a core of another launch".to_owned());
-        &mut self.stray
+        self.layout.refusals.push(Refusal::ForeignCore);
+        &mut self.discarded
     }
 
     /// The finished program.
@@ -231,12 +190,13 @@ impl Builder {
         Program { layout: self.layout, streams: self.streams }
     }
 
-    fn owner(&self, core: Core, memory: Memory) -> Owner {
-        match self.layout.target.spec().memory(memory).map(|spec| spec.scope) {
-            Some(Scope::Core) => Owner::Core(core.index()),
-            Some(Scope::Cluster) => Owner::Cluster(core.cluster()),
-            Some(Scope::Device) | None => Owner::Device,
-        }
+    fn own(&self, core: Core) -> Option<Core> {
+        self.layout.cores.get(core.index()).copied().filter(|&own| own == core)
+    }
+
+    fn refuse(&mut self, outcome: Result<(), Refusal>) {
+        let new = outcome.err().filter(|refusal| !self.layout.refusals.contains(refusal));
+        self.layout.refusals.extend(new);
     }
 
     fn next_address(&self, memory: Memory, owner: Owner) -> usize {
@@ -247,9 +207,7 @@ impl Builder {
     }
 
     fn tensor(&mut self, role: Role, name: &str, dtype: DType, shape: &[usize]) -> Region {
-        let memories = &self.layout.target.spec().memories;
-        let shared = memories.iter().find(|spec| spec.scope == Scope::Device);
-        let memory = shared.map_or(Memory::Gdram, |spec| spec.memory);
+        let memory = self.layout.device_memory();
         let place = (memory, Owner::Device, self.next_address(memory, Owner::Device));
         self.declare(place, role, name, dtype, shape)
     }
@@ -263,105 +221,20 @@ impl Builder {
         shape: &[usize],
     ) -> Region {
         let region = Region::whole(self.layout.buffers.len() as u32, memory, dtype, shape);
-        let (name, shape, bytes) = (name.to_owned(), shape.to_vec(), region.end());
-        let buffer = Buffer { name, memory, owner, role, address, bytes, dtype, shape, line: None };
+        let buffer = Buffer {
+            name: name.to_owned(),
+            memory,
+            owner,
+            role,
+            address,
+            bytes: region.end(),
+            dtype,
+            shape: shape.to_vec(),
+            placement: None,
+        };
         let top = self.tops.entry((memory, owner)).or_default();
         *top = buffer.end().max(*top);
         self.layout.buffers.push(buffer);
         region
     }
-}
-
-/// Cluster by cluster, and kind by kind within each.
-fn cores(target: &Target, launch: Launch) -> Vec<Core> {
-    let kinds = &target.spec().kinds;
-    let (per_cluster, mut cores) = (kinds[0].per_cluster, Vec::new());
-    for cluster in 0..launch.tasks.div_ceil(per_cluster) {
-        for (kind, spec) in kinds.iter().enumerate() {
-            for rank in 0..spec.per_cluster {
-                let task = match launch.vectors {
-                    _ if kind == 0 => Some(cluster * per_cluster + rank),
-                    Some(vectors) if rank < vectors => Some(cluster),
-                    _ => None,
-                };
-                if task.map_or(launch.union.is_some(), |task| task < launch.tasks) {
-                    cores.push(Core {
-                        index: cores.len() as u16,
-                        cluster: cluster as u16,
-                        kind: kind as u8,
-                        rank: rank as u8,
-                        task: task.map(|task| task as u16),
-                    });
-                }
-            }
-        }
-    }
-    cores
-}
-
-fn refusal(target: &Target, Launch { tasks, union, vectors }: Launch) -> Option<String> {
-    let spec = target.spec();
-    if tasks == 0 {
-        return Some("the launch has no tasks".to_owned());
-    }
-    match (spec.family, vectors) {
-        (Family::Ascend, Some(1 | 2)) | (Family::Mlu, None) => {}
-        (Family::Ascend, _) => {
-            return Some(format!(
-                "{} takes mixed launches: `Launch::mixed(blocks, 1 or 2)`",
-                spec.name
-            ));
-        }
-        (Family::Mlu, _) => {
-            return Some(format!(
-                "{} takes block and union launches: `Launch::block` or `union`",
-                spec.name
-            ));
-        }
-    }
-    let clusters = union?;
-    if !clusters.is_power_of_two() || clusters > spec.clusters {
-        return Some(format!("{} has no Union{clusters}", spec.name));
-    }
-    let job = clusters * spec.kinds[0].per_cluster;
-    (tasks % job != 0)
-        .then(|| format!("Union{clusters} needs a multiple of {job} tasks, not {tasks}"))
-}
-
-/// The barriers that `core` is party to. Declares the flags that it is the first to need.
-fn barriers(layout: &mut Layout, launch: Launch, core: Core) -> Vec<(Barrier, Option<Flag>)> {
-    if layout.target.spec().family != Family::Mlu {
-        return Vec::new();
-    }
-    let own = if core.task.is_some() { Barrier::ComputeCores } else { Barrier::MemoryCores };
-    let job_of = |core: &Core| launch.job(*core);
-    let job = job_of(&core);
-    let mut flag_of = |barrier| {
-        let is_party = |other: &&Core| match barrier {
-            Barrier::Cluster => other.cluster == core.cluster,
-            Barrier::All => job_of(other) == job,
-            _ => job_of(other) == job && other.task.is_some() == core.task.is_some(),
-        };
-        let name = match barrier {
-            Barrier::Cluster => format!("the barrier of cluster {}", core.cluster),
-            Barrier::All => format!("the barrier of all cores of job {job}"),
-            Barrier::ComputeCores => format!("the barrier of the compute cores of job {job}"),
-            Barrier::MemoryCores => format!("the barrier of the memory cores of job {job}"),
-        };
-        let index = layout.flags.iter().position(|flag| flag.name == name).unwrap_or_else(|| {
-            let parties: Vec<_> = layout.cores.iter().filter(is_party).map(|c| c.index()).collect();
-            let (setters, depth) = (parties.clone(), FlagDepth::Unlimited);
-            layout.flags.push(FlagSpec {
-                name,
-                setters,
-                waiters: parties,
-                depth,
-                pipes: Default::default(),
-            });
-            layout.flags.len() - 1
-        });
-        Flag(index as u32)
-    };
-    let kinds = [Barrier::Cluster, Barrier::All, own].into_iter();
-    kinds.map(|barrier| (barrier, launch.union.map(|_| flag_of(barrier)))).collect()
 }

@@ -1,82 +1,153 @@
-//! Instructions of a kernel that came as text, whose values its front end computes.
+//! Calls of a device's library: the instructions that front ends dispatch.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use tileproof_tensor::DType;
+use super::{ElementType, Function, Op, Operand, Operation, Region, Scalar, View};
 
-use super::{Builder, Flag, FlagSpec, Layout, Op, Position, Region};
-use crate::program::target::Memory;
-
-/// A routine of the device's library, known by the bytes that it touches.
-#[derive(Clone, Debug)]
-pub struct Call {
+/// One path through a routine, as a front end describes it.
+///
+/// It reads all of its operands, then writes its padding, and then the results of its operations in order.
+#[derive(Clone, Debug, Default)]
+pub struct Routine {
     /// A word for it.
     pub name: &'static str,
-    /// None is empty.
-    pub reads: Vec<Region>,
-    /// Nor is any of these.
-    pub writes: Vec<Region>,
-    /// What it also writes, beside its results. It is written last, and counts as holding nothing.
-    pub padding: Vec<Region>,
-    /// It combines its results with what is there, and commutes with calls of the same code.
-    pub atomic: Option<u32>,
-    /// It is an atomic add, so making it twice differs from making it once.
-    pub accumulates: bool,
+    /// What it computes.
+    pub operations: Vec<Operation>,
+    /// A temporary buffer. It may be used at any moment, and holds nothing of meaning afterwards.
+    pub scratch: Option<View>,
+    /// What it writes beside its results.
+    pub padding: Vec<Padding>,
+    /// It combines its results with what is there.
+    pub atomic: Option<Atomic>,
     /// It goes through its operands in order, so it may overwrite one that starts where its result does.
     pub is_streaming: bool,
+    /// The scalar unit does the work, one element at a time. That affects only modelled time.
+    pub is_scalar_loop: bool,
+    /// It rounds its reads up past their buffers, within their memory. That does no harm until a value is used.
+    pub may_overrun: bool,
+    /// It goes wrong on these operands. In a [`Call`] this is the worst flaw, views that leave their buffers included.
+    pub flaw: Option<Flaw>,
+}
+
+impl Routine {
+    /// One that only computes.
+    pub fn new(name: &'static str, operations: Vec<Operation>) -> Self {
+        Self { name, operations, ..Self::default() }
+    }
+
+    /// The reads of all of its operations.
+    pub fn reads(&self) -> impl Iterator<Item = &Operand> + Clone {
+        self.operations.iter().flat_map(|operation| &operation.reads)
+    }
+
+    /// Those of them that are views.
+    pub fn read_views(&self) -> impl Iterator<Item = &View> + Clone {
+        self.reads().filter_map(Operand::as_view)
+    }
+
+    /// The writes of all of its operations.
+    pub fn results(&self) -> impl Iterator<Item = &View> + Clone {
+        self.operations.iter().flat_map(|operation| &operation.writes)
+    }
+
+    /// The scalars that it depends on.
+    pub fn scalars(&self) -> impl Iterator<Item = Scalar> {
+        let asked = self.padding.iter().filter_map(|padding| match padding.filler {
+            Filler::Asked(scalar) => Some(scalar),
+            Filler::Zero | Filler::Garbage => None,
+        });
+        self.reads().filter_map(Operand::as_scalar).chain(asked)
+    }
+}
+
+/// Elements that a routine writes beside its results.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Padding {
+    pub view: View,
+    pub filler: Filler,
+}
+
+/// What padding holds.
+#[derive(Clone, Copy, Debug)]
+pub enum Filler {
+    /// A value that the kernel asked for, so it counts as a result.
+    Asked(Scalar),
+    /// Zeros. Anything else that was there is lost.
+    Zero,
+    /// Nothing of meaning.
+    Garbage,
+}
+
+/// How a store combines its values with those that are there. Equal ones need no order between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    /// `None` for one that a compiler will build from a lock.
+    pub function: Option<Function>,
+    /// That of the elements.
+    pub ty: ElementType,
+}
+
+/// A routine as an instruction. All but the routine follows from it.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    /// What it does.
+    pub routine: Routine,
+    /// The bytes that it reads, as far as they lie inside buffers of the layout. None is empty.
+    pub reads: Vec<Region>,
+    /// The same for what it writes.
+    pub writes: Vec<Region>,
+    /// The same for padding that the kernel did not ask for, which counts as holding nothing.
+    pub padding: Vec<Region>,
+    /// No result overtakes the reads of a source that starts where it does, if it is no longer.
+    pub works_in_place: bool,
     /// Each element of such a result starts where the element that it comes from does, so it may be wider.
     pub is_one_to_one: bool,
     /// Equal for two calls only if they compute alike from equal bytes and equal scalar loads.
     pub identity: u64,
     /// Its scalar operands depend on no more than this many of its core's first scalar loads.
     pub loads: u32,
-    /// What is wrong with its operands. Its regions have only the parts that lie inside their buffers.
-    pub flaw: Option<Box<Flaw>>,
 }
 
-/// An operand that a [`Call`] should not have been given.
-#[derive(Clone, Debug)]
+/// An operand that a routine should not have been given.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flaw {
     /// What is wrong with it.
     pub kind: FlawKind,
-    /// The same as a clause.
-    pub cause: String,
-    /// Its buffer's position in the layout.
-    pub buffer: usize,
-    /// The bytes in question, from the start of that buffer.
-    pub bytes: Range<usize>,
+    /// Its buffer's position in the layout, if it is there.
+    pub buffer: Option<usize>,
+    /// That buffer's name.
+    pub name: Arc<str>,
+    /// Its size, if that is known.
+    pub size: Option<usize>,
+    /// The bytes from the operand's lowest to its highest, counted from the start of the buffer.
+    pub reach: Range<i128>,
+}
+
+impl Flaw {
+    /// That of a view which is not empty.
+    pub fn of(view: &View, kind: FlawKind) -> Self {
+        let bits = view.reach();
+        Self {
+            kind,
+            buffer: view.buffer.index.map(|index| index as usize),
+            name: view.buffer.name.clone(),
+            size: view.buffer.bytes,
+            reach: bits.start.div_euclid(8)..(bits.end + 7).div_euclid(8),
+        }
+    }
 }
 
 /// In order of severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FlawKind {
     /// It is read outside its buffer.
-    StrayRead,
-    /// The routine does nothing, or traps, on an operand of this alignment.
-    Misaligned,
+    ReadOutside,
+    /// It does not start a block of 32 bytes. The words say what the routine then does, such as `traps`.
+    Misaligned(&'static str),
     /// It is written outside its buffer.
-    StrayWrite,
-}
-
-/// For each instruction that reads in a race, by memory: the addresses, sorted and apart.
-pub type RacingReads = HashMap<(Position, Memory), Vec<Range<usize>>>;
-
-/// The end of what is known of a core's instructions.
-#[derive(Clone, Debug)]
-pub struct Halt {
-    /// A clause for a fault, and otherwise whole sentences.
-    pub cause: String,
-    /// The device would refuse to go on. Otherwise it is the front end that cannot.
-    pub is_fault: bool,
-}
-
-#[doc(hidden)]
-impl Builder {
-    /// For a front end that declares its own buffers and flags.
-    pub fn layout_mut(&mut self) -> &mut Layout {
-        &mut self.layout
-    }
+    WriteOutside,
 }
 
 impl Op {
@@ -89,21 +160,5 @@ impl Op {
         let reads = self.sources().chain(reads).map(|region| (region, false));
         let writes = self.destination().into_iter().chain(writes).chain(padding);
         reads.chain(writes.map(|region| (region, true)))
-    }
-}
-
-impl Layout {
-    /// Declares a flag.
-    pub fn add_flag(&mut self, spec: FlagSpec) -> Flag {
-        self.flags.push(spec);
-        Flag(self.flags.len() as u32 - 1)
-    }
-}
-
-#[doc(hidden)]
-impl Region {
-    /// The first byte of the buffer at this position of the layout.
-    pub fn first_byte(buffer: u32, memory: Memory) -> Self {
-        Self::whole(buffer, memory, DType::I8, &[1])
     }
 }

@@ -83,7 +83,8 @@ impl<'p> Cursor<'p> {
                 None => match self.frames.last_mut() {
                     Some(frame) if frame.next_trip < frame.repeated.trips => {
                         frame.trip.expand(&frame.repeated, frame.next_trip);
-                        (frame.next_trip, frame.at) = (frame.next_trip + 1, 0);
+                        frame.next_trip += 1;
+                        frame.at = 0;
                     }
                     Some(_) => self.spare.extend(self.frames.pop().map(|frame| frame.trip)),
                     None => return self.spare.clear(),

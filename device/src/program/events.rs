@@ -1,11 +1,12 @@
-//! Ascend's flags, which are named by pipes and ids and not declared one by one.
+//! Ascend's flags, which are named by pipes and ids and not declared one by one. The builder and every front
+//! end get theirs here.
 
-use super::{Builder, Core, Flag, FlagDepth};
-use crate::program::target::{Family, Pipe};
+use super::target::{Family, Pipe};
+use super::{Barrier, Core, Flag, FlagDepth, FlagSpec, Layout, NoEvent, Refusal};
 
-/// Ids of an event, and of a cross-core flag. The latter also counts to one less than this.
-const EVENT_IDS: u8 = 8;
-const CROSS_CORE_IDS: u8 = 16;
+const EVENT_IDS: i64 = 8;
+/// A cross-core flag also counts to one less than this.
+const CROSS_CORE_IDS: i64 = 16;
 
 /// Who takes part in a cross-core flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,100 +30,147 @@ pub struct CrossCore {
     pub wait: Flag,
 }
 
+/// Which end of a flag a core is at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Set,
+    Wait,
+}
+
+/// What tells apart the flags between two pipes of one core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Purpose {
+    /// The kernel's event with this id.
+    Event(i64),
+    /// An order within a routine, which no event of the kernel's can disturb.
+    Order,
+    /// The unit flag of the bytes of L0C that start at this address.
+    UnitFlag(usize),
+}
+
 /// What makes two mentions the same flag.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum FlagName {
-    Event(Core, Pipe, Pipe, u8),
-    /// The id, and the first of the setters and of the waiters.
-    CrossCore(CrossCoreMode, u8, Option<Core>, Option<Core>),
+    Local {
+        core: usize,
+        pipes: [Pipe; 2],
+        purpose: Purpose,
+    },
+    /// With no block, it reaches the whole launch.
+    CrossCore {
+        mode: CrossCoreMode,
+        id: i64,
+        block: Option<usize>,
+        is_from_vectors: bool,
+    },
+    /// Of the cluster or the job with this number.
+    Barrier(Barrier, usize),
 }
 
-impl Builder {
-    /// Ascend's one-bit event of `core`, which `from` sets and `to` waits for. The same pipes and id
-    /// always give the same flag.
-    pub fn event(&mut self, core: Core, from: Pipe, to: Pipe, id: u8) -> Flag {
-        let name = FlagName::Event(core, from, to, id);
-        if let Some(&flag) = self.named.get(&name) {
-            return flag;
-        }
-        let label = format!("event {id} from {from} to {to}");
-        let cause = if !self.is_ascend() {
-            Some("an MLU orders its pipes with `sync`".to_owned())
-        } else if !has_event(core.sub_block(), from, to) {
-            Some(format!("{} has no events between those pipes", kind_of(core)))
+impl Layout {
+    /// Whether a core has an event with this id from one pipe to the other.
+    pub(crate) fn check_event(
+        &self,
+        core: Core,
+        [from, to]: [Pipe; 2],
+        id: i64,
+    ) -> Result<(), Refusal> {
+        let spec = self.target.spec();
+        let kind = &spec.kinds[usize::from(core.kind)];
+        let cause = if spec.family == Family::Mlu {
+            NoEvent::Mlu
+        } else if !kind.events.contains(&[from, to]) {
+            NoEvent::Pipes(kind.name)
+        } else if !(0..EVENT_IDS).contains(&id) {
+            NoEvent::Id
         } else {
-            (id >= EVENT_IDS).then(|| format!("ids go from 0 to {}", EVENT_IDS - 1))
+            return Ok(());
         };
-        self.layout.refusals.extend(cause.map(|cause| format!("there is no {label}: {cause}")));
-        self.named_flag(name, label, [&[core], &[core]], FlagDepth::Bit, [vec![from], vec![to]])
+        Err(Refusal::NoEvent { id, from, to, cause })
     }
 
-    /// Ascend's cross-core flag `id`, as `core` uses it. It counts up to 15 sets.
-    #[track_caller]
-    pub fn cross_core(&mut self, core: Core, mode: CrossCoreMode, id: u8) -> CrossCore {
-        let is_vector = |core: &Core| core.sub_block().is_some();
-        if !self.is_ascend()
-            || id >= CROSS_CORE_IDS
-            || mode == CrossCoreMode::VectorPair && !is_vector(&core)
-        {
-            self.layout
-                .refusals
-                .push(format!("there is no cross-core flag {id} of that mode on that core"));
+    /// The flag that one pipe of a core sets, and another waits for.
+    pub(crate) fn local_flag(&mut self, core: usize, pipes: [Pipe; 2], purpose: Purpose) -> Flag {
+        let [from, to] = pipes;
+        self.named_flag(FlagName::Local { core, pipes, purpose }, |_| {
+            let (name, depth) = match purpose {
+                Purpose::Event(id) => (format!("event {id} from {from} to {to}"), FlagDepth::Bit),
+                Purpose::Order => {
+                    (format!("the library's own event from {from} to {to}"), FlagDepth::Unlimited)
+                }
+                Purpose::UnitFlag(address) => {
+                    let name = format!("the unit flag of L0C[{address:#x}], from {from} to {to}");
+                    (name, FlagDepth::Unlimited)
+                }
+            };
+            let any_pipes = FlagSpec::new(name, vec![core], vec![core], depth);
+            FlagSpec { pipes: [vec![from], vec![to]], ..any_pipes }
+        })
+    }
+
+    /// Whether a core has a cross-core flag of this mode and id.
+    pub(crate) fn check_cross_core(
+        &self,
+        core: Core,
+        mode: CrossCoreMode,
+        id: i64,
+    ) -> Result<(), Refusal> {
+        let has_cubes = self.cores.first().is_some_and(|first| first.sub_block().is_none());
+        let has_mode = match mode {
+            CrossCoreMode::AllOfKind => true,
+            CrossCoreMode::VectorPair => core.sub_block().is_some(),
+            CrossCoreMode::CubeAndVectors => has_cubes,
+        };
+        let takes_turns = self.launch.tasks > self.launch.tasks_at_once(&self.target);
+        if self.target.spec().family != Family::Ascend || !has_mode {
+            Err(Refusal::CrossCoreMode(id))
+        } else if !(0..CROSS_CORE_IDS).contains(&id) {
+            Err(Refusal::CrossCoreId(id))
+        } else if mode == CrossCoreMode::AllOfKind && takes_turns {
+            Err(Refusal::TooManyToMeet(self.launch.tasks))
+        } else {
+            Ok(())
         }
-        if self.modes.insert((core, id), mode).is_some_and(|earlier| earlier != mode) {
-            self.stream(core).unmodelled("a cross-core id that is used in two modes");
-        }
-        let cores = self.cores().into_iter();
-        let reached = cores
-            .filter(|other| mode == CrossCoreMode::AllOfKind || other.cluster() == core.cluster());
-        let (own, others): (Vec<_>, Vec<_>) =
-            reached.partition(|other| is_vector(other) == is_vector(&core));
-        let partners = if mode == CrossCoreMode::CubeAndVectors { &others } else { &own };
-        let [set, wait] = [[&own[..], partners], [partners, &own[..]]].map(|parties| {
-            let [setter, waiter] = parties.map(|cores| cores.first().copied());
-            let working = Pipe::ALL.iter().copied().filter(|&pipe| pipe != Pipe::Scalar).collect();
-            let depth = FlagDepth::Counter((CROSS_CORE_IDS - 1).into());
-            let (name, label) =
-                (FlagName::CrossCore(mode, id, setter, waiter), format!("cross-core flag {id}"));
-            let known = self.named.get(&name).copied();
-            known.unwrap_or_else(|| {
-                self.named_flag(name, label, parties, depth, [working, vec![Pipe::Scalar]])
-            })
-        });
-        CrossCore { set, wait }
     }
 
-    fn is_ascend(&self) -> bool {
-        self.layout.target.spec().family == Family::Ascend
+    /// The flag that a core sets under a cross-core id, or the one that it waits for.
+    pub(crate) fn cross_core_flag(
+        &mut self,
+        core: Core,
+        mode: CrossCoreMode,
+        id: i64,
+        side: Side,
+    ) -> Flag {
+        let crosses_kinds = mode == CrossCoreMode::CubeAndVectors;
+        let is_from_vectors = core.sub_block().is_some() != (crosses_kinds && side == Side::Wait);
+        let block = (mode != CrossCoreMode::AllOfKind).then_some(core.cluster());
+        self.named_flag(FlagName::CrossCore { mode, id, block, is_from_vectors }, |cores| {
+            let before = |block: usize| cores.partition_point(|core| core.cluster() < block);
+            let reached = block.map_or(cores, |block| &cores[before(block)..before(block + 1)]);
+            let parties = |are_vectors: bool| {
+                let of_kind =
+                    reached.iter().filter(|core| core.sub_block().is_some() == are_vectors);
+                of_kind.map(|core| core.index()).collect()
+            };
+            FlagSpec::new(
+                format!("cross-core flag {id}"),
+                parties(is_from_vectors),
+                parties(is_from_vectors != crosses_kinds),
+                FlagDepth::Counter(CROSS_CORE_IDS as u32 - 1),
+            )
+        })
     }
 
-    fn named_flag(
+    pub(super) fn named_flag(
         &mut self,
         name: FlagName,
-        label: String,
-        [setters, waiters]: [&[Core]; 2],
-        depth: FlagDepth,
-        pipes: [Vec<Pipe>; 2],
+        spec: impl FnOnce(&[Core]) -> FlagSpec,
     ) -> Flag {
-        let flag = self.flag(&label, setters, waiters, depth);
-        let spec = &mut self.layout.flags[flag.index()];
-        (spec.name, spec.pipes) = (label, pipes);
-        self.named.insert(name, flag);
+        if let Some(&flag) = self.named_flags.get(&name) {
+            return flag;
+        }
+        let flag = self.add_flag(spec(&self.cores));
+        self.named_flags.insert(name, flag);
         flag
     }
-}
-
-fn kind_of(core: Core) -> &'static str {
-    if core.sub_block().is_some() { "a vector core" } else { "a cube core" }
-}
-
-/// The pairs of pipes that have events, in either direction. A cube core has no `sub_block`.
-pub fn has_event(sub_block: Option<usize>, from: Pipe, to: Pipe) -> bool {
-    use Pipe::{Cube, Fixpipe, Mte1, Mte2, Mte3, Scalar, Vector};
-    let pipes: &[Pipe] = match sub_block {
-        Some(_) => &[Scalar, Vector, Mte2, Mte3],
-        None if [from, to].contains(&Cube) => &[Cube, Mte1, Mte2, Fixpipe],
-        None => &[Mte1, Mte2, Mte3, Fixpipe],
-    };
-    from != to && pipes.contains(&from) && pipes.contains(&to)
 }

@@ -1,12 +1,10 @@
 //! Instructions.
 
-use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
 
-use tileproof_tensor::{DType, named_choices};
+use tileproof_tensor::DType;
 
-use super::{Call, Flag, Halt, Region};
+use super::{Call, Flag, Function, Halt, Origin, Region};
 use crate::program::target::Pipe;
 
 /// One step of one core.
@@ -65,7 +63,7 @@ impl Op {
             Self::Join(_) => "sync",
             Self::Illegal(_) => "illegal step",
             Self::Unmodelled(_) => "unmodelled step",
-            Self::Call(call) => call.name,
+            Self::Call(call) => call.routine.name,
             Self::Halt(_) => "this op",
         }
     }
@@ -131,14 +129,18 @@ impl Op {
             Some("its operands have different lengths")
         } else if !converts && self.sources().any(|source| source.dtype() != dtype) {
             Some("its operands have different types, and only `Convert` changes one")
-        } else if !is_elementwise && function.is_some_and(|function| !function.is_fold()) {
+        } else if !is_elementwise && function.is_some_and(|function| !function.definition().is_fold)
+        {
             Some("only add, mul, max and min can combine elements")
         } else if function.is_some()
             && (is_wide(dtype) || self.sources().any(|source| is_wide(source.dtype())))
         {
             Some("there is no 64-bit arithmetic")
-        } else if function.is_some_and(Function::needs_floats) && dtype.format().is_none() {
-            Some("that function needs a floating-point type")
+        } else if function.is_some_and(|function| !function.takes(dtype.into())) {
+            Some(match dtype.format() {
+                None => "that function needs a floating-point type",
+                Some(_) => "that function needs an integer type",
+            })
         } else {
             None
         }
@@ -185,78 +187,6 @@ impl Sizes {
         } else {
             None
         }
-    }
-}
-
-/// An operation on elements. Results are rounded to nearest in the destination's type; integers wrap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Function {
-    /// `a`, in the destination's type. It fills, loads, stores and casts; to an integer it saturates.
-    Convert,
-    /// `|a|`.
-    Abs,
-    /// `2^a`, whose accuracy is a setting.
-    Exp2,
-    /// `log2(a)`, whose accuracy is a setting.
-    Log2,
-    /// `e^a`, whose accuracy is a setting.
-    Exp,
-    /// `ln(a)`, whose accuracy is a setting.
-    Log,
-    /// `a + b`.
-    Add,
-    /// `a - b`.
-    Sub,
-    /// `a * b`.
-    Mul,
-    /// `a / b`, whose accuracy is a setting.
-    Div,
-    /// The larger of `a` and `b`; NaN if either is.
-    Max,
-    /// The smaller of `a` and `b`; NaN if either is.
-    Min,
-    /// 1 if `a < b`, else 0.
-    Less,
-    /// `b` if `a` is not zero, else `c`.
-    Select,
-}
-
-named_choices!(Function, "function", {
-    Convert => "convert",
-    Abs => "abs",
-    Exp2 => "exp2",
-    Log2 => "log2",
-    Exp => "exp",
-    Log => "log",
-    Add => "add",
-    Sub => "sub",
-    Mul => "mul",
-    Div => "div",
-    Max => "max",
-    Min => "min",
-    Less => "less",
-    Select => "select",
-});
-
-impl Function {
-    /// How many arguments it takes.
-    #[inline]
-    #[doc(hidden)]
-    pub fn arity(self) -> usize {
-        match self {
-            Self::Convert | Self::Abs | Self::Exp2 | Self::Log2 | Self::Exp | Self::Log => 1,
-            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Max | Self::Min | Self::Less => 2,
-            Self::Select => 3,
-        }
-    }
-
-    fn is_fold(self) -> bool {
-        matches!(self, Self::Add | Self::Mul | Self::Max | Self::Min)
-    }
-
-    fn needs_floats(self) -> bool {
-        matches!(self, Self::Exp2 | Self::Log2 | Self::Exp | Self::Log | Self::Div)
     }
 }
 
@@ -338,34 +268,5 @@ impl PipeSet {
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Pipe> {
         Pipe::ALL.iter().copied().filter(move |&pipe| self.0 >> pipe as u16 & 1 == 1)
-    }
-}
-
-/// Where an instruction came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Origin {
-    /// The line that emitted it.
-    pub site: Site,
-    /// The step of the algorithm; empty if it has no name.
-    pub step: &'static str,
-    /// The trip of the outermost loop around it.
-    pub tile: Option<u32>,
-}
-
-/// A line of source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Site {
-    /// A call of the builder.
-    Rust(&'static Location<'static>),
-    /// A line of a kernel's text, counted from 1.
-    Line(u32),
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Rust(location) => write!(f, "{}:{}", location.file(), location.line()),
-            Self::Line(line) => write!(f, "line {line}"),
-        }
     }
 }

@@ -63,7 +63,7 @@ pub struct Region {
 
 impl Region {
     /// All of a buffer. One of too many axes is seen as flat.
-    pub(super) fn whole(buffer: u32, memory: Memory, dtype: DType, shape: &[usize]) -> Self {
+    pub(crate) fn whole(buffer: u32, memory: Memory, dtype: DType, shape: &[usize]) -> Self {
         let start = Self {
             offset: 0,
             axes: Axes::default(),
@@ -197,6 +197,11 @@ impl Region {
 /// What the readers of a program need.
 #[doc(hidden)]
 impl Region {
+    /// The first byte of the buffer at this position of the layout.
+    pub fn first_byte(buffer: u32, memory: Memory) -> Self {
+        Self::whole(buffer, memory, DType::I8, &[1])
+    }
+
     /// The position of its buffer in the layout.
     #[inline]
     pub fn buffer(&self) -> usize {

@@ -5,22 +5,10 @@ use std::ops::Range;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Sizes, Value};
+use super::{
+    Barrier, Flag, Function, Instruction, Op, Origin, PipeSet, Region, Site, Sizes, Value,
+};
 use crate::program::target::{CoreKind, Pipe};
-
-/// The parties to a barrier. Barriers match by kind and count, wherever in the kernel they stand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Barrier {
-    /// `__sync_cluster`: the cores of one cluster, its memory core included.
-    Cluster,
-    /// `__sync_all`: every core of the job.
-    All,
-    /// `__sync_all_ipu`: the job's compute cores. A memory core passes straight through.
-    ComputeCores,
-    /// `__sync_all_mpu`: the job's memory cores. A compute core passes straight through.
-    MemoryCores,
-}
 
 /// Whether the cube orders a product with this result before the next.
 pub fn is_interlocked(m: usize, n: usize) -> bool {
@@ -29,7 +17,7 @@ pub fn is_interlocked(m: usize, n: usize) -> bool {
 
 /// What a stream must know about its core.
 #[derive(Debug)]
-pub(super) struct Context {
+struct Context {
     pub kind: CoreKind,
     /// The barriers that it is party to. In a block task they have no flag. Only an MLU has any.
     pub barriers: Vec<(Barrier, Option<Flag>)>,
@@ -66,7 +54,11 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub(super) fn new(context: Arc<Context>) -> Self {
+    pub(super) fn of(kind: &CoreKind, barriers: Vec<(Barrier, Option<Flag>)>) -> Self {
+        Self::new(Arc::new(Context { kind: kind.clone(), barriers }))
+    }
+
+    fn new(context: Arc<Context>) -> Self {
         Self { items: Vec::new(), context, step: "", tile: None }
     }
 
@@ -219,8 +211,8 @@ impl Stream {
         trips: usize,
         body: impl Fn(&mut Self, usize) + Send + Sync + 'static,
     ) {
-        let (body, step, tile) = (Arc::new(body), self.step, self.tile);
-        self.items.push(Item::Loop(Loop { trips, body, step, tile }));
+        let repeated = Loop { trips, body: Arc::new(body), step: self.step, tile: self.tile };
+        self.items.push(Item::Loop(repeated));
     }
 
     /// A loop over `range` in pieces of `len`; the last may be shorter. See [`repeat`](Self::repeat).

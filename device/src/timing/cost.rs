@@ -70,6 +70,9 @@ impl Span {
 
 /// Says what each instruction costs.
 pub(super) trait Pricing {
+    /// Whether jobs that the device has no cores for wait their turn.
+    const HAS_TURNS: bool;
+
     fn price(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal>;
 }
 
@@ -81,9 +84,12 @@ pub(super) struct Costs<'p> {
 
 // Inlining is forced on the path of a vector instruction, where copying results out is costly.
 impl Pricing for Costs<'_> {
+    const HAS_TURNS: bool = true;
+
     #[inline(always)]
     fn price(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
-        let (Instruction { pipe, op, origin }, rates) = (instruction, self.rates);
+        let Instruction { pipe, op, origin } = instruction;
+        let rates = self.rates;
         let kind = self.layout.kind(core);
         if kind.pipe(*pipe).is_none() {
             return Err(Refusal::Illegal("this core has no such pipe"));
@@ -96,17 +102,13 @@ impl Pricing for Costs<'_> {
             Op::Copy { to, from, .. } if kind.route(from.memory(), to.memory()) != Some(*pipe) => {
                 return Err(Refusal::Illegal("this core cannot copy between those memories"));
             }
-            Op::Copy { to, from, atomic } => match &rates.ascend {
-                None => self.copy(to, from, atomic.is_some())?,
-                Some(own) => self.ascend_copy(own, *pipe, [to, from], atomic.is_some())?,
-            },
+            Op::Copy { to, from, atomic } => self.copy(*pipe, [to, from], atomic.is_some())?,
             Op::Compute { function, to, .. } if *pipe == Pipe::Scalar => {
                 (Work::Scalar, self.scalar(op, *function, to)?, 0.0)
             }
-            Op::Compute { function, to: Value::Region(to), arguments } => match &rates.ascend {
-                None => self.elementwise(*function, to, arguments)?,
-                Some(own) => self.ascend_elementwise(own, *function, to, arguments)?,
-            },
+            Op::Compute { function, to: Value::Region(to), arguments } => {
+                self.elementwise(*function, to, arguments)?
+            }
             Op::Compute { .. } => return Err(Refusal::Illegal("its destination is not in memory")),
             Op::Reduce { to, from, .. } => self.reduction(to, from)?,
             Op::Matmul { a, sizes, .. } => match &rates.ascend {
@@ -119,20 +121,33 @@ impl Pricing for Costs<'_> {
             Op::Join(pipes) if *pipe == Pipe::Scalar => control(Work::Join(*pipes)),
             Op::Join(_) => return Err(Refusal::Illegal("only the scalar pipe can sync")),
             Op::Illegal(why) => return Err(Refusal::Illegal(why)),
-            Op::Call(_) | Op::Halt(_) => return Err(Refusal::Unmodelled("a library routine")),
+            Op::Call(call) => self.routine(*pipe, &call.routine)?,
+            Op::Halt(_) => return Err(Refusal::Unmodelled("an op that could not be followed")),
             Op::Unmodelled(what) => return Err(Refusal::Unmodelled(what)),
         };
-        let bytes = op.destination().map_or(0, |to| to.len().saturating_mul(to.dtype().size()));
+        let to = if let Op::Call(call) = op { call.writes.first() } else { op.destination() };
+        let bytes = to.map_or(0, |to| to.len().saturating_mul(to.dtype().size()));
         let dtype = rates.ascend.as_ref().and_then(|_| op.regions().next()).map(Region::dtype);
         Ok(Job { work, cycles, latency, name: op.name(), origin: *origin, bytes, dtype })
     }
 }
 
 impl Costs<'_> {
-    fn copy(&self, to: &Region, from: &Region, is_atomic: bool) -> Result<Cost, Refusal> {
-        let (rates, unit) = (self.rates, self.rates.dram_unit_bytes);
-        let (to_scope, from_scope) = (self.scope(to)?, self.scope(from)?);
-        let ((written, writing), (read, reading)) = (self.operand(to)?, self.operand(from)?);
+    pub fn copy(
+        &self,
+        pipe: Pipe,
+        [to, from]: [&Region; 2],
+        is_atomic: bool,
+    ) -> Result<Cost, Refusal> {
+        if let Some(own) = &self.rates.ascend {
+            return self.ascend_copy(own, pipe, [to, from], is_atomic);
+        }
+        let rates = self.rates;
+        let unit = rates.dram_unit_bytes;
+        let to_scope = self.scope(to)?;
+        let from_scope = self.scope(from)?;
+        let (written, writing) = self.operand(to)?;
+        let (read, reading) = self.operand(from)?;
         let mut steps = writing.max(reading);
         if (to_scope, from_scope) == (Scope::Core, Scope::Core)
             && let Some(transposing) = transpose_steps(to, from, rates.step_bytes)
@@ -166,18 +181,22 @@ impl Costs<'_> {
     }
 
     #[inline(always)]
-    fn elementwise(
+    pub fn elementwise(
         &self,
         function: Function,
         to: &Region,
         of: &[Value; 3],
     ) -> Result<Cost, Refusal> {
+        if let Some(own) = &self.rates.ascend {
+            return self.ascend_elementwise(own, function, to, of);
+        }
         let (writes, mut steps) = self.operand(to)?;
         let mut reads = [Span::default(); 3];
         for (read, argument) in reads.iter_mut().zip(of) {
             if let Value::Region(source) = argument {
                 let (span, own_steps) = self.operand(source)?;
-                (*read, steps) = (span, steps.max(own_steps));
+                *read = span;
+                steps = steps.max(own_steps);
             }
         }
         let cycles = steps * self.rates.vector_step(function);
@@ -185,9 +204,11 @@ impl Costs<'_> {
     }
 
     /// Each piece is folded into one step's lanes, which are then halved until one is left.
-    fn reduction(&self, to: &Region, from: &Region) -> Result<Cost, Refusal> {
-        let ((writes, _), (read, reading)) = (self.operand(to)?, self.operand(from)?);
-        let (piece, size) = (from.len() / to.len(), from.dtype().size());
+    pub fn reduction(&self, to: &Region, from: &Region) -> Result<Cost, Refusal> {
+        let (writes, _) = self.operand(to)?;
+        let (read, reading) = self.operand(from)?;
+        let piece = from.len() / to.len();
+        let size = from.dtype().size();
         let lanes = piece.min(self.rates.step_bytes / size).next_power_of_two();
         let folding = steps(piece.saturating_mul(size), self.rates.step_bytes);
         let cycles = reading.max(to.len() as f64 * (folding + f64::from(lanes.ilog2())));
@@ -205,7 +226,7 @@ impl Costs<'_> {
         parties.binary_search(&core).map(|_| flag.index()).or(Err(Refusal::Illegal(refusal)))
     }
 
-    fn scope(&self, region: &Region) -> Result<Scope, Refusal> {
+    pub fn scope(&self, region: &Region) -> Result<Scope, Refusal> {
         let memory = self.layout.target.spec().memory(region.memory());
         memory.map(|spec| spec.scope).ok_or(Refusal::Illegal("the device has no such memory"))
     }
@@ -215,7 +236,8 @@ impl Costs<'_> {
     pub fn operand(&self, region: &Region) -> Result<(Span, f64), Refusal> {
         let buffer = self.layout.buffers.get(region.buffer());
         let base = buffer.ok_or(Refusal::Illegal("its buffer belongs to another launch"))?.address;
-        let (start, step_bytes) = (base.saturating_add(region.offset()), self.rates.step_bytes);
+        let start = base.saturating_add(region.offset());
+        let step_bytes = self.rates.step_bytes;
         let (end, steps) = if region.is_contiguous() {
             let bytes = region.len().saturating_mul(region.dtype().size());
             (start.saturating_add(bytes), steps(bytes, step_bytes))

@@ -86,7 +86,8 @@ impl Dram<'_> {
         // Each trip holds back at least one more cluster, or is the last.
         let mut level = 0.0;
         loop {
-            let (mut spare, mut sharers) = (card_bandwidth, 0.0);
+            let mut spare = card_bandwidth;
+            let mut sharers = 0.0;
             for cluster in &self.clusters {
                 let copies = cluster.copies.len() as f64;
                 if cluster.rate <= level {

@@ -1,6 +1,6 @@
 //! Why a program has no modelled time.
 
-use super::lane::ASSUMED_QUEUE;
+use super::pipe_state::ASSUMED_QUEUE;
 use crate::program::MAX_INSTRUCTIONS;
 use crate::program::{Layout, Origin};
 
@@ -19,7 +19,7 @@ pub(super) enum Refusal {
 }
 
 impl TimingError {
-    pub(super) fn launch(refusal: &str) -> Self {
+    pub(super) fn launch(refusal: &crate::program::Refusal) -> Self {
         Self(format!("the launch is illegal: {refusal}"))
     }
 
@@ -32,7 +32,8 @@ impl TimingError {
     }
 
     pub(super) fn step(layout: &Layout, core: usize, origin: Origin, refusal: Refusal) -> Self {
-        let (core, site) = (layout.core_name(core), origin.site);
+        let core = layout.core_name(core);
+        let site = origin.site;
         Self(match refusal {
             Refusal::Illegal(why) => format!("{core} has an illegal step at {site}: {why}"),
             Refusal::Unmodelled(what) => format!("{core} has an unmodelled step at {site}: {what}"),
@@ -47,7 +48,9 @@ impl TimingError {
         flag: usize,
         is_assumed: bool,
     ) -> Self {
-        let (core, flag, site) = (layout.core_name(core), &layout.flags[flag].name, origin.site);
+        let core = layout.core_name(core);
+        let flag = &layout.flags[flag].name;
+        let site = origin.site;
         let premise = match is_assumed {
             true => format!(", with queues taken to hold {ASSUMED_QUEUE} instructions"),
             false => String::new(),

@@ -28,7 +28,8 @@ impl<'p> Counter<'p> {
         } else {
             Scope::Device
         };
-        let (sets, waits) = (vec![0; spec.setters.len()], vec![0; spec.waiters.len()]);
+        let sets = vec![0; spec.setters.len()];
+        let waits = vec![0; spec.waiters.len()];
         Self { spec, scope, behind: sets.len(), sets, complete: 0, waits }
     }
 

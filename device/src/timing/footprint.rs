@@ -99,7 +99,8 @@ mod tests {
     fn traffic_matches_a_count_of_units() {
         for stride in [200, 201, 208, 224, 256] {
             for (address, bytes) in (0..70).flat_map(|a| (1..200).map(move |bytes| (a, bytes))) {
-                let (mut touched, mut partial) = (0.0, 0.0);
+                let mut touched = 0.0;
+                let mut partial = 0.0;
                 for start in (0..64).map(|segment| address + segment * stride) {
                     for unit in (start / 64 * 64..start + bytes).step_by(64) {
                         touched += 64.0;

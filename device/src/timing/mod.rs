@@ -11,21 +11,23 @@ mod dram;
 mod error;
 mod flags;
 mod footprint;
-mod lane;
 mod observer;
+mod pipe_state;
 mod rates;
 mod replay;
+mod routines;
 mod schedule;
 mod slices;
 mod steps;
 mod trace;
+mod turns;
 
 #[doc(hidden)]
 pub use self::ascend::AscendRates;
 pub(crate) use self::ascend::{CoreTally, tally};
 pub use self::error::TimingError;
 #[doc(hidden)]
-pub use self::lane::ASSUMED_QUEUE;
+pub use self::pipe_state::ASSUMED_QUEUE;
 #[doc(hidden)]
 pub use self::rates::{Latencies, Rates};
 #[doc(hidden)]
@@ -88,7 +90,8 @@ fn summary(layout: &Layout, rates: &Rates, outcome: &schedule::Outcome) -> Timin
         Family::Mlu => &spec.kinds[..1],
         Family::Ascend => &spec.kinds[..],
     };
-    let (mut busy_cores, mut pipes) = (0, Vec::new());
+    let mut busy_cores = 0;
+    let mut pipes = Vec::new();
     for kind in computing {
         let cores = || layout.cores.iter().zip(&outcome.cores);
         let own = || cores().filter(|(core, _)| layout.kind(core.index()).name == kind.name);

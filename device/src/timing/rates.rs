@@ -4,6 +4,7 @@ use tileproof_tensor::DType;
 
 use super::AscendRates;
 use crate::program::Function;
+use crate::program::function::Cost;
 use crate::program::target::{Family, Scope, Target};
 
 /// The constants of one device. Each is documented by its vendor, assumed, or fitted.
@@ -108,13 +109,11 @@ impl Rates {
     }
 
     pub(super) fn scalar(&self, function: Function, dtype: DType) -> f64 {
-        match function {
-            Function::Exp2 | Function::Log2 | Function::Exp | Function::Log => {
-                self.scalar_nonlinear
-            }
-            Function::Div if dtype.size() == 2 => self.scalar_divide / 2.0,
-            Function::Div => self.scalar_divide,
-            _ => self.scalar_add,
+        match function.definition().cost {
+            Cost::Nonlinear => self.scalar_nonlinear,
+            Cost::Divide if dtype.size() == 2 => self.scalar_divide / 2.0,
+            Cost::Divide => self.scalar_divide,
+            Cost::Simple => self.scalar_add,
         }
     }
 
@@ -125,6 +124,5 @@ impl Rates {
 
 #[inline]
 pub(super) fn is_nonlinear(function: Function) -> bool {
-    use Function::{Div, Exp, Exp2, Log, Log2};
-    matches!(function, Exp2 | Log2 | Exp | Log | Div)
+    function.definition().cost != Cost::Simple
 }

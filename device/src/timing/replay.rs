@@ -57,7 +57,8 @@ pub fn replay(
     watched: impl IntoIterator<Item = usize>,
     visit: impl FnMut(Held),
 ) -> Result<Ending, TimingError> {
-    let (layout, rates) = (program.layout(), &Rates::of(program.target()));
+    let layout = program.layout();
+    let rates = &Rates::of(program.target());
     let unit = if pace == Pace::Modelled { rates.cycles_per_us } else { 1.0 };
     let mut cores = vec![Followed::default(); layout.cores.len()];
     watched.into_iter().for_each(|core| cores[core].lanes = Some(Box::default()));
@@ -66,7 +67,8 @@ pub fn replay(
         return schedule::play(program, rates, &mut follower).map(|_| Ending::default());
     }
     let outcome = schedule::play_on(program, &Steps::rates(), Steps(layout), (), &mut follower);
-    let (is_cut, is_stuck) = (follower.is_cut, outcome.is_err() && !follower.is_cut);
+    let is_cut = follower.is_cut;
+    let is_stuck = outcome.is_err() && !follower.is_cut;
     if is_stuck {
         follower.show_stuck();
     }
@@ -104,7 +106,9 @@ impl<V: FnMut(Held)> Follower<V> {
         for (core, followed) in self.cores.iter().enumerate() {
             for Pending { queue, free } in followed.lanes.iter().flat_map(|lanes| lanes.iter()) {
                 let Some((index, stuck, dispatched)) = queue.front() else { continue };
-                let (pipe, start, end) = (stuck.pipe, free.max(*dispatched), f64::INFINITY);
+                let pipe = stuck.pipe;
+                let start = free.max(*dispatched);
+                let end = f64::INFINITY;
                 let instruction = Some((*index, stuck));
                 (self.visit)(Held { core, pipe, start, end, is_work: false, instruction });
             }

@@ -11,8 +11,9 @@ use super::bandwidth::Bandwidth;
 use super::cost::{Costs, Job, Pricing, Work};
 use super::dram::Dram;
 use super::flags::Counter;
-use super::lane::{ASSUMED_QUEUE, Lane};
 use super::observer::Observer;
+use super::pipe_state::{ASSUMED_QUEUE, PipeState};
+use super::turns::Turns;
 use super::{Rates, TimingError};
 use crate::program::target::{PIPES, Pipe};
 use crate::program::{Cursor, Layout, MAX_INSTRUCTIONS, Position, Program};
@@ -59,19 +60,20 @@ pub(super) fn play(
     }
 }
 
-pub(super) fn play_on<'p>(
+pub(super) fn play_on<'p, P: Pricing>(
     program: &'p Program,
     rates: &'p Rates,
-    pricing: impl Pricing,
+    pricing: P,
     bandwidth: impl Bandwidth,
     observer: &'p mut impl Observer,
 ) -> Result<Outcome, TimingError> {
     let layout = program.layout();
+    let turns = Turns::new(layout, P::HAS_TURNS);
     let core = |index| CoreState {
         cursor: program.cursor(index),
-        lanes: std::array::from_fn(|pipe| Lane::new(layout.kind(index), Pipe::ALL[pipe])),
+        lanes: std::array::from_fn(|pipe| PipeState::new(layout.kind(index), Pipe::ALL[pipe])),
         clock: rates.launch,
-        is_paused: false,
+        is_paused: true,
         sets: 0,
         has_data: false,
     };
@@ -82,9 +84,10 @@ pub(super) fn play_on<'p>(
         cores: (0..layout.cores.len()).map(core).collect(),
         flags: layout.flags.iter().map(|spec| Counter::new(layout, spec)).collect(),
         bandwidth,
-        events: (0..layout.cores.len()).map(|core| Reverse((0, core, Event::Resume))).collect(),
+        events: (0..turns.started()).map(|core| Reverse((0, core, Event::Resume))).collect(),
         now: 0.0,
         dispatched: 0,
+        turns,
         observer,
     };
     schedule.run()?;
@@ -93,12 +96,25 @@ pub(super) fn play_on<'p>(
 
 struct CoreState<'p> {
     cursor: Cursor<'p>,
-    lanes: [Lane; PIPES],
+    lanes: [PipeState; PIPES],
     /// When it can dispatch next, if its scalar pipe is settled.
     clock: f64,
     is_paused: bool,
     sets: u32,
     has_data: bool,
+}
+
+impl CoreState<'_> {
+    fn has_ended(&self) -> bool {
+        !self.is_paused
+            && self.cursor.peek().is_none()
+            && self.lanes.iter().all(PipeState::is_settled)
+    }
+
+    /// When the last instruction that has started finishes.
+    fn end(&self) -> f64 {
+        self.lanes.iter().map(|lane| lane.finished).fold(0.0, f64::max)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,6 +135,7 @@ struct Schedule<'p, P, B, O> {
     events: BinaryHeap<Reverse<(u64, usize, Event)>>,
     now: f64,
     dispatched: u64,
+    turns: Turns,
     observer: &'p mut O,
 }
 
@@ -152,7 +169,7 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
             }
             Event::TransferBegins(pipe) => {
                 if let Some((job, _)) = &self.cores[core].lanes[pipe as usize].transfer {
-                    let cluster = self.layout.cores[core].cluster();
+                    let cluster = self.layout.cores[core].cluster() % self.layout.target.clusters();
                     self.bandwidth.begin(self.now, cluster, core, pipe, job);
                 }
             }
@@ -177,6 +194,15 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
             }
         }
         while self.dispatch(core)? {}
+        if let Some((job, cores)) = self.turns.awaited(core)
+            && self.cores[cores.clone()].iter().all(CoreState::has_ended)
+        {
+            let end = self.cores[cores].iter().map(CoreState::end).fold(self.now, f64::max);
+            for next in self.turns.hand_over(job) {
+                self.cores[next].clock = end;
+                self.post(end, next, Event::Resume);
+            }
+        }
         Ok(())
     }
 
@@ -188,7 +214,8 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
         if state.is_paused || !state.lanes[SCALAR].is_settled() {
             return Ok(false);
         }
-        let (pipe, clock) = (instruction.pipe, state.clock.max(state.lanes[SCALAR].finished));
+        let pipe = instruction.pipe;
+        let clock = state.clock.max(state.lanes[SCALAR].finished);
         let Some(clock) = state.lanes[pipe as usize].room(clock) else { return Ok(false) };
         let position = Position { core, index: state.cursor.index() };
         if !self.observer.admits(position, instruction, clock) {
@@ -243,7 +270,7 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
             Work::Drain => ready.max(lane.finished),
             Work::Join(pipes) => {
                 let joined = || pipes.iter().map(|pipe| &lanes[pipe as usize]);
-                if !joined().all(Lane::is_settled) {
+                if !joined().all(PipeState::is_settled) {
                     return false;
                 }
                 joined().map(|lane| lane.finished).fold(ready, f64::max)
@@ -276,7 +303,8 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
         if job.work.has_data() {
             lane.busy += lane.free - start;
         }
-        let (free, finished) = (lane.free, lane.finished);
+        let free = lane.free;
+        let finished = lane.finished;
         self.observer.held(core, pipe, job, start, free);
         if let Work::Set(flag) = job.work {
             let latency = self.rates.flag_latency(self.flags[flag].scope);
@@ -303,10 +331,16 @@ impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
         let launch = self.rates.launch;
         let work = |state: &CoreState| CoreWork {
             has_data: state.has_data,
-            end: state.lanes.iter().map(|lane| lane.finished).fold(launch, f64::max),
+            end: state.end().max(launch),
             cycles: state.lanes.each_ref().map(|lane| lane.busy),
         };
-        let cores: Vec<_> = self.cores.iter().map(work).collect();
+        let mut cores: Vec<_> = self.cores.iter().map(work).collect();
+        // Work is counted for the device's cores, whichever task did it.
+        for (later, first) in self.turns.successors() {
+            cores[first].has_data |= std::mem::take(&mut cores[later].has_data);
+            let cycles = std::mem::take(&mut cores[later].cycles);
+            cores[first].cycles.iter_mut().zip(cycles).for_each(|(all, own)| *all += own);
+        }
         Ok(Outcome { cycles: cores.iter().map(|core| core.end).fold(launch, f64::max), cores })
     }
 }

@@ -22,6 +22,9 @@ impl Steps<'_> {
 }
 
 impl Pricing for Steps<'_> {
+    // A job that hangs must not hide those after it.
+    const HAS_TURNS: bool = false;
+
     fn price(&self, core: usize, instruction: &Instruction) -> Result<Job, Refusal> {
         let Instruction { pipe, op, origin } = instruction;
         let (work, cycles) = match *op {
@@ -31,7 +34,8 @@ impl Pricing for Steps<'_> {
             Op::Join(pipes) if *pipe == Pipe::Scalar => (Work::Join(pipes), 1.0),
             _ => (Work::Drain, 1.0),
         };
-        let (name, origin) = (op.name(), *origin);
+        let name = op.name();
+        let origin = *origin;
         Ok(Job { work, cycles, latency: 0.0, name, origin, bytes: 0, dtype: None })
     }
 }

@@ -82,7 +82,8 @@ impl Writer<'_> {
     }
 
     fn core(&mut self, core: usize) {
-        let (pid, name) = (pid(core), self.layout.core_name(core));
+        let pid = pid(core);
+        let name = self.layout.core_name(core);
         let label = |what: &str, tid: usize, args: Value| {
             json!({
                 "ph": "M", "name": what, "pid": pid, "tid": tid, "args": args,
@@ -123,7 +124,8 @@ impl Writer<'_> {
             args["held_us"] = (self.nanoseconds(slice.held) / 1000.0).into();
         }
         // Both ends are rounded, and not the length, so that neighbours cannot come to overlap.
-        let (start, end) = (self.nanoseconds(slice.start), self.nanoseconds(slice.end));
+        let start = self.nanoseconds(slice.start);
+        let end = self.nanoseconds(slice.end);
         self.event(json!({
             "ph": "X", "name": name, "cat": if slice.is_sync { "sync" } else { "work" },
             "ts": start / 1000.0, "dur": (end - start) / 1000.0,

@@ -75,19 +75,27 @@ impl Source {
     /// The sections in order, without those that hold only comments.
     pub fn sections(&self) -> impl Iterator<Item = Section<'_>> {
         let mut lines = self.text.split_inclusive('\n');
-        let (mut offset, mut number, mut next_title) = (0, 1, "");
+        let mut offset = 0;
+        let mut number = 1;
+        let mut next_title = "";
         std::iter::from_fn(move || {
-            let (mut start, mut first_line, mut title) = (offset, number, next_title);
-            let (mut end, mut has_code) = (offset, false);
+            let mut start = offset;
+            let mut first_line = number;
+            let mut title = next_title;
+            let mut end = offset;
+            let mut has_code = false;
             for line in lines.by_ref() {
-                (offset, number) = (offset + line.len(), number + 1);
+                offset += line.len();
+                number += 1;
                 let line = line.trim_ascii();
                 if let Some(rest) = separator_title(line) {
                     next_title = rest;
                     if has_code {
                         break;
                     }
-                    (start, first_line, title) = (offset, number, rest);
+                    start = offset;
+                    first_line = number;
+                    title = rest;
                 }
                 has_code |= !line.is_empty() && !line.starts_with("//");
                 end = offset;

@@ -47,7 +47,7 @@ fn checker_and_explorer_agree_on_random_programs() {
     );
     assert!(safe + faulty >= 10_000 && 100 * over_budget <= cases);
     assert!(4 * safe >= cases && 4 * faulty >= cases && 2 * synchronised > safe);
-    assert_eq!(kinds.len(), 9, "some hazard never occurs");
+    assert_eq!(kinds.len(), 10, "some hazard never occurs");
 }
 
 #[test]

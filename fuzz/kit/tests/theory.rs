@@ -1,6 +1,6 @@
 //! The checker and the explorer give the answers that Coq proves in `theories/order/OrderTable.v`.
 
-use tileproof_check::{CheckOptions, FindingKind, check};
+use tileproof::kernel::{CheckOptions, FindingKind, check};
 use tileproof_device::kernels::mlu::Device;
 use tileproof_device::program::target::{Memory, Pipe, PipeSpec, Route, Target};
 use tileproof_device::program::{

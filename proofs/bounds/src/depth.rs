@@ -5,10 +5,12 @@
 //! does; that it computes a logcumsumexp at all is for the audit to show. They are the r and e
 //! of theorems `stable_error` and `paper_error`; this count itself is tested, and not proved.
 
-use tileproof_device::machine::{self, ExecuteError, Interpreter, Schedule, cells};
+use tileproof_device::machine::{self, ExecuteError, Interpreter, Schedule};
 use tileproof_device::program::{
     Function, Instruction, Layout, Op, Position, Program, Region, Role, Value,
 };
+
+use crate::cells;
 
 /// The most operations of each kind on the way of any one term. Each is a relative error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,8 +47,8 @@ impl Depth {
 
     #[inline]
     fn times(self, other: Self) -> Self {
-        let (roundings, exps) =
-            (self.roundings.saturating_add(other.roundings), self.exps.saturating_add(other.exps));
+        let roundings = self.roundings.saturating_add(other.roundings);
+        let exps = self.exps.saturating_add(other.exps);
         Self { roundings, exps, ..self.join(other) }.rounded()
     }
 }
@@ -125,7 +127,8 @@ fn size(value: &Value) -> usize {
 
 impl Counter<'_> {
     fn load(&mut self, slot: usize, region: &Region) {
-        let (cells, dense) = (&self.cells[region.buffer()], &mut self.operands[slot]);
+        let cells = &self.cells[region.buffer()];
+        let dense = &mut self.operands[slot];
         dense.resize(region.len(), Depth::default());
         match cells.get(region.offset() / region.dtype().size()..).filter(|_| !cells.is_empty()) {
             Some(cells) => cells::gather(cells, &region.axes(), dense),

@@ -5,6 +5,7 @@
 //! Nothing here shares code with the references, or logic with any kernel that it judges.
 
 mod arithmetic;
+mod cells;
 mod depth;
 mod matmul;
 mod mlu;

@@ -52,7 +52,8 @@ impl EpilogueBound {
     pub fn new(arithmetic: Arithmetic, activation: Activation) -> Self {
         let format = arithmetic.format;
         let holds_scales = matches!(format, Format::F32 | Format::F64);
-        let (u, min_normal) = (format.unit_roundoff(), format.min_normal());
+        let u = format.unit_roundoff();
+        let min_normal = format.min_normal();
         // Hosts and devices that flush subnormals do so for the types with f32's range or more.
         let lost = if format == Format::F16 { u * min_normal } else { min_normal };
         Self {
@@ -113,7 +114,8 @@ impl EpilogueBound {
     fn erf_gelu(&self, z: f64) -> f64 {
         let probability = 0.5 * libm::erfc(-z * FRAC_1_SQRT_2);
         let density = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2 * libm::exp(-0.5 * z * z);
-        let (y, slope) = (z * probability, probability + z * density);
+        let y = z * probability;
+        let slope = probability + z * density;
         let u = self.arithmetic.format.unit_roundoff();
         u * (self.in_z * (z * slope).abs() + 4.0 * y.abs()) + self.cancellation(z)
     }
@@ -132,7 +134,8 @@ impl EpilogueBound {
             (Some(div_ulp), Activation::GeluTanh) => (in_w, 2.0 + 2.0 * div_ulp + 3.0 * exp_ulp),
             (Some(div_ulp), _) => (in_w, 1.0 + 2.0 * div_ulp + 2.0 * exp_ulp),
         };
-        let (in_w, depth) = (self.arithmetic.gamma(in_w), (-w).max(0.0));
+        let in_w = self.arithmetic.gamma(in_w);
+        let depth = (-w).max(0.0);
         let log_error = self.arithmetic.gamma(in_z + elsewhere)
             + in_w * (depth + MAX_LOGISTIC_MOMENT / (1.0 - in_w));
         // σ(w)·expm1(log_error), arranged so that a huge depth gives zero and not 0·inf.
@@ -184,7 +187,8 @@ mod tests {
                 let arithmetic = Arithmetic::new(format, exp_ulp, 2.0).unwrap();
                 let bound = EpilogueBound::new(arithmetic, activation);
                 for z in sizes.clone().flat_map(|size| [size, -size]) {
-                    let (exact, ceiling) = (bound.at(scaled(z)), bound.ceiling(scaled(z)));
+                    let exact = bound.at(scaled(z));
+                    let ceiling = bound.ceiling(scaled(z));
                     assert!(exact <= ceiling && ceiling.is_finite(), "{activation} {format} {z}");
                 }
             }

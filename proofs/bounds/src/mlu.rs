@@ -36,7 +36,8 @@ impl LaunchBound {
         let off = |constant: f64, exact: f64| (constant / exact - 1.0).abs() + f64::EPSILON;
         let compound =
             |errors: &[f64]| errors.iter().fold(0.0, |all, error| all + error + all * error);
-        let (u, log2_e) = (wide.format.unit_roundoff(), off(method::LOG2_E, LOG2_E));
+        let u = wide.format.unit_roundoff();
+        let log2_e = off(method::LOG2_E, LOG2_E);
         let log2 = 2.0 * wide.log_ulp * u;
         let (format, argument, logarithm) = match (variant, data) {
             (Variant::Paper, Format::F32) => {
@@ -63,7 +64,8 @@ impl LaunchBound {
     /// E for a finite exact result `y` of `terms` inputs.
     #[inline]
     pub fn at(&self, depth: Depth, terms: usize, y: f64) -> f64 {
-        let (ln_terms, in_terms) = (ln_from_above(terms.max(1)), self.in_terms(depth));
+        let ln_terms = ln_from_above(terms.max(1));
+        let in_terms = self.in_terms(depth);
         let bound = if self.variant == Variant::Paper {
             // Theorem `paper_error`.
             let in_sum = in_terms + self.argument * (y.abs() + ln_terms);

@@ -71,7 +71,8 @@ fn grades() -> impl Iterator<Item = String> {
     ];
     points.into_iter().flat_map(|(format, a, b, order, k, y)| {
         let value = ScanBound::new(&arithmetic(format, a, b), order, k).at(y);
-        let (format, y) = (name(format), real(y));
+        let format = name(format);
+        let y = real(y);
         let covered = format!("is_covered {format} {a} {order:?} {k}");
         let formula = format!("scan_bound {format} {a} {b} {order:?} {k} {y}");
         if value.is_finite() {
@@ -95,7 +96,8 @@ fn launches() -> impl Iterator<Item = String> {
     ];
     points.into_iter().flat_map(|(variant, data, a, b, r, e, k, y)| {
         let bound = LaunchBound::new(variant, data, arithmetic(F32, a, b));
-        let (depth, data) = (Depth::new(r, e), name(data));
+        let depth = Depth::new(r, e);
+        let data = name(data);
         let formula = format!("{variant}_bound {data} {a} {b} {r} {e} {k} {}", real(y));
         let mut claims = vec![agrees(k, formula, bound.at(depth, k, y))];
         if variant == Variant::Paper {

@@ -42,8 +42,10 @@ impl ScanBound {
     #[inline]
     pub fn new(arithmetic: &Arithmetic, order: ScanOrder, terms: usize) -> Self {
         let Arithmetic { format, exp_ulp, log_ulp } = *arithmetic;
-        let (u, terms) = (format.unit_roundoff(), terms.max(1));
-        let (depth, ln_terms) = (order.depth(terms) as f64, ln_from_above(terms));
+        let u = format.unit_roundoff();
+        let terms = terms.max(1);
+        let depth = order.depth(terms) as f64;
+        let ln_terms = ln_from_above(terms);
 
         // Theorem `grade_by_log_add_exp`.
         let slope = arithmetic.gamma(depth);

@@ -37,7 +37,7 @@ Definition accurate_exp f ulps x r :=
   0 <= r /\ (accurate f ulps (exp x) r \/ r = 0 /\
     (1 - 2 * ulps * roundoff f) * exp x < min_normal f).
 
-(** The accuracies that [check_accuracy] in [arithmetic.rs] accepts. *)
+(** The accuracies that [Primitives::check] accepts. *)
 Definition usable f ulps := / 2 <= ulps /\ ulps * roundoff f <= / 128.
 
 Lemma usable_range f a : usable f a -> roundoff f <= 2 * a * roundoff f <= / 64.

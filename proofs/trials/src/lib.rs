@@ -49,10 +49,12 @@ fn run(
     (perturbation, ulp): (Perturbation, f64),
     schedule: Schedule,
 ) -> Result<Tensor, Error> {
-    let (mut options, mut primitives) = (ExecuteOptions::default(), Primitives::default());
+    let mut options = ExecuteOptions::default();
+    let mut primitives = Primitives::default();
     primitives.perturbation = perturbation;
     [primitives.exp_ulp, primitives.log_ulp, primitives.div_ulp] = [ulp; 3];
-    (options.primitives, options.schedule) = (primitives, schedule);
+    options.primitives = primitives;
+    options.schedule = schedule;
     Ok(execute(program, &[input], &options)?.outputs.swap_remove(0))
 }
 

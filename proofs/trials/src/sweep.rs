@@ -114,12 +114,14 @@ impl Sweep {
     }
 
     fn worst_primitive(&self, function: Function, inputs: &[f32], outputs: &[f32]) -> Worst {
-        let (mut reference, mut worst) = (Reference::new(function), Worst::default());
+        let mut reference = Reference::new(function);
+        let mut worst = Worst::default();
         let is_exp = matches!(function, Function::Exp | Function::Exp2);
         let flushes_below =
             F32.min_normal() / (1.0 - 2.0 * self.accuracy.assumed * F32.unit_roundoff());
         for (&input, &output) in inputs.iter().zip(outputs) {
-            let (exact, output) = (reference.at(input.into()), f64::from(output));
+            let exact = reference.at(input.into());
+            let output = f64::from(output);
             let rounded = F32.round(exact);
             let error = if exact == 0.0 || !rounded.is_finite() {
                 let is_right = output == rounded || (output.is_nan() && exact.is_nan());
@@ -145,10 +147,10 @@ impl Sweep {
     ) -> Result<Worst, Error> {
         let bound = ascend_bound(activation, false, self.accuracy.assumed)?;
         let scales = inputs.iter().map(|&z| if z.is_finite() { z } else { 0.0 }).collect();
-        let (x, weight) =
-            (Tensor::new(&[1, 1], vec![1_i8])?, Tensor::new(&[1, 1, BLOCK], vec![1_i8; BLOCK])?);
-        let (groups, scales) =
-            (Tensor::from(vec![1_i64]), Tensor::new::<f32>(&[1, BLOCK], scales)?);
+        let x = Tensor::new(&[1, 1], vec![1_i8])?;
+        let weight = Tensor::new(&[1, 1, BLOCK], vec![1_i8; BLOCK])?;
+        let groups = Tensor::from(vec![1_i64]);
+        let scales = Tensor::new::<f32>(&[1, BLOCK], scales)?;
         let mut matmul = GroupedMatmul::new(&x, &weight, &groups, &scales);
         matmul.activation = activation;
 
@@ -176,8 +178,8 @@ impl Sweep {
 fn apply(function: Function) -> Result<Program, Error> {
     const TILE: usize = 2048;
     let mut builder = Builder::new(&Device::default().target(), Launch::block(1))?;
-    let (x, y) =
-        (builder.input("x", DType::F32, &[BLOCK]), builder.output("y", DType::F32, &[BLOCK]));
+    let x = builder.input("x", DType::F32, &[BLOCK]);
+    let y = builder.output("y", DType::F32, &[BLOCK]);
     let core = builder.cores()[0];
     let values = builder.alloc(core, Memory::Nram, "values", DType::F32, &[TILE]);
     builder.stream(core).tiles(0..BLOCK, TILE, move |stream, tile| {
@@ -253,10 +255,11 @@ mod tests {
         let moderate = (0..5000).map(|_| 510.0 * random.f32() - 255.0);
         let inputs: Vec<_> = near_one.chain(anywhere).chain(moderate).map(f64::from).collect();
         for function in [Function::Exp, Function::Exp2, Function::Log, Function::Log2] {
-            let (mut reference, is_log) =
-                (Reference::new(function), matches!(function, Function::Log | Function::Log2));
+            let mut reference = Reference::new(function);
+            let is_log = matches!(function, Function::Log | Function::Log2);
             for &x in inputs.iter().filter(|&&x| if is_log { x > 0.0 } else { x.abs() < 256.0 }) {
-                let (quick, exact) = (reference.at(x), by_mpfr(function, x));
+                let quick = reference.at(x);
+                let exact = by_mpfr(function, x);
                 assert!((quick - exact).abs() <= exact.abs() * 2_f64.powi(-42), "{function:?} {x}");
             }
         }

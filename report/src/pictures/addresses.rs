@@ -30,7 +30,8 @@ pub fn scale(places: &BTreeSet<[usize; 2]>, focus: Option<&Range<usize>>) -> Opt
             &edges[first.saturating_sub(EDGES_AROUND)..edges.len().min(last + EDGES_AROUND + 1)]
         }
     };
-    let (mut starts, mut reach) = (places.iter().peekable(), 0);
+    let mut starts = places.iter().peekable();
+    let mut reach = 0;
     let is_covered = |pair: &&[usize]| {
         while let Some([_, end]) = starts.next_if(|[start, _]| *start <= pair[0]) {
             reach = reach.max(*end);
@@ -56,7 +57,8 @@ pub fn ticks(scale: &Scale) -> Vec<(usize, f64)> {
     let mut ticks: Vec<_> =
         scale.pieces.iter().map(|p| (p.values.start as usize, p.place.start)).collect();
     if scale.pieces.len() == 1 && scale.length() == LINEAR_HEIGHT {
-        let (start, end) = (first.values.start as usize, first.values.end as usize);
+        let start = first.values.start as usize;
+        let end = first.values.end as usize;
         let step = ((end - start) / 8).next_power_of_two();
         let inner =
             (start / step + 1..end.div_ceil(step)).map(|n| (n * step, first.at((n * step) as f64)));

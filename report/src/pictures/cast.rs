@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Serialize;
-use tileproof_check::{Absence, Awaited, Mark, Scene};
+use tileproof_check::{Absence, Awaited};
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Layout, Origin, Owner, Position, Program, Site};
 
+use crate::check::{Mark, Scene};
 use crate::text::{count, shortened};
 
 /// The most setters that are followed for one wait. A barrier may lack many.
@@ -16,9 +17,6 @@ const SETTERS: usize = 2;
 const LOOKAHEAD: u64 = 4_000_000;
 /// The most characters of a label in the picture.
 const LONGEST_LABEL: usize = 56;
-
-/// How the deed of a stray set ends. The name of its flag is too long for a label.
-const UNUSED: &str = " is never used";
 
 pub struct Cast {
     pub actors: Vec<Actor>,
@@ -65,14 +63,16 @@ impl Actor {
 impl Cast {
     /// `checked` is how many instructions the checker read.
     pub fn new(program: &Program, scene: &Scene, checked: u64) -> Self {
-        let (layout, reach) = (program.layout(), checked.saturating_add(LOOKAHEAD));
+        let layout = program.layout();
+        let reach = checked.saturating_add(LOOKAHEAD);
         let mut cast = Self { actors: Vec::new(), links: Vec::new(), bytes: scene.bytes.clone() };
         for mark in &scene.marks {
             let wait = cast.add(layout, mark);
             let Some(awaited) = &mark.awaits else { continue };
             for &setter in awaited.setters.iter().take(SETTERS) {
                 let set = match awaited.find(program, setter, reach) {
-                    Ok(set) => {
+                    Ok((at, set)) => {
+                        let set = Mark::new(at, &set, " is never reached");
                         let known = cast.actors.iter().position(|a| a.position() == Some(set.at));
                         known.unwrap_or_else(|| cast.add(layout, &set))
                     }
@@ -105,15 +105,10 @@ impl Cast {
     }
 
     fn add(&mut self, layout: &Layout, mark: &Mark) -> usize {
-        let Mark { at, pipe, op, origin, deed, is_stuck, .. } = mark;
+        let Mark { at, pipe, op, origin, deed, brief, is_stuck, .. } = mark;
         let Origin { site, step, tile } = *origin;
         let tile = tile.map(|tile| format!(", tile {tile}")).unwrap_or_default();
         let step = if step.is_empty() { String::new() } else { format!(", {step}") };
-        let brief = match deed.as_str() {
-            _ if *is_stuck => " never passes",
-            deed if deed.ends_with(UNUSED) => UNUSED,
-            deed => deed,
-        };
         self.actors.push(Actor {
             core: at.core,
             pipe: *pipe,
@@ -123,7 +118,7 @@ impl Cast {
             row: Row {
                 letter: letter(self.actors.len()),
                 site: site.to_string(),
-                line: if let Site::Line(line) = site { Some(line) } else { None },
+                line: site.line(),
                 place: format!("{}, {pipe} pipe, {at}{tile}{step}", layout.core_name(at.core)),
                 deed: format!("{op}{deed}"),
             },
@@ -138,9 +133,11 @@ impl Cast {
         core: usize,
         absence: Absence,
     ) -> usize {
-        let (spec, number) = (&layout.flags[awaited.flag.index()], count(awaited.number));
+        let spec = &layout.flags[awaited.flag.index()];
+        let number = count(awaited.number);
         let only = if let [pipe] = spec.pipes[0][..] { Some(pipe) } else { None };
-        let (name, made) = (&spec.name, count(absence.sets));
+        let name = &spec.name;
+        let made = count(absence.sets);
         let (label, deed) = match absence.is_certain {
             true if absence.sets == 0 => ("no such set", format!("this core never sets {name}")),
             true => (

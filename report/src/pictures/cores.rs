@@ -42,7 +42,8 @@ impl Cores {
         let mut labelled = f64::NEG_INFINITY;
         drawing.height += 6.0;
         for (row, pipes) in self.rows.iter().enumerate() {
-            let (first, y) = (row * self.per_row, drawing.height..drawing.height + height - 1.0);
+            let first = row * self.per_row;
+            let y = drawing.height..drawing.height + height - 1.0;
             let mut busiest = Shares::default();
             pipes
                 .iter()

@@ -68,9 +68,11 @@ pub fn draw(
     view: &View,
     notes: &mut Vec<String>,
 ) -> Drawing {
-    let (mut drawing, rows) = (Drawing::default(), Rows::new(cast));
+    let mut drawing = Drawing::default();
+    let rows = Rows::new(cast);
     let lanes = timeline::draw(&mut drawing, layout, (outline, view), &rows.room);
-    let (length, bottom) = (view.time.length(), drawing.height);
+    let length = view.time.length();
+    let bottom = drawing.height;
     timeline::draw_axis(&mut drawing, &view.time, outline.pace, 0.0);
     if length < WIDTH - 1.0 {
         drawing.rect("unreached", &(length + 10.0..WIDTH), &(0.0..bottom));
@@ -79,7 +81,8 @@ pub fn draw(
 
     // Each that never starts has its own column, so that their arrows stay apart.
     let unreached = cast.actors.iter().filter(|actor| !starts(actor, outline)).count();
-    let (mut column, pitch) = (length + 18.0, ((UNREACHED - 24.0) / unreached as f64).min(30.0));
+    let mut column = length + 18.0;
+    let pitch = ((UNREACHED - 24.0) / unreached as f64).min(30.0);
     let mut place = |actor: &Actor| {
         let span = actor.position().and_then(|at| outline.spans.get(&at));
         let x = span.and_then(|span| view.time.place(&span.time));
@@ -98,7 +101,8 @@ pub fn draw(
     let mut labels = Vec::new();
     for ((actor, x), &offset) in cast.actors.iter().zip(&places).zip(&rows.labels) {
         let y = &lanes[&lane(actor)];
-        let (x, edge) = (near_start(x), if offset < 0.0 { y.start } else { y.end });
+        let x = near_start(x);
+        let edge = if offset < 0.0 { y.start } else { y.end };
         drawing.path("leader", format!("M{x:.1} {edge}v{offset}"));
         labels.push((actor, [x, edge + offset]));
     }
@@ -108,7 +112,8 @@ pub fn draw(
         let (top, y) = plan.draw(&mut drawing, layout, (outline, &view.time), &places, notes);
         timeline::draw_axis(&mut drawing, &view.time, outline.pace, top);
         let Some(y) = y else { continue };
-        let (mut last, mut badges) = (f64::NEG_INFINITY, Vec::new());
+        let mut last = f64::NEG_INFINITY;
+        let mut badges = Vec::new();
         for (actor, x) in cast.actors.iter().zip(&places).filter(|(_, x)| x.start < length) {
             drawing.rect("touch", x, &y);
             last = if (near_start(x) - last).abs() < 17.0 { last + 17.0 } else { near_start(x) };
@@ -126,7 +131,9 @@ fn draw_actor(
     x: &Range<f64>,
     y: &Range<f64>,
 ) {
-    let (letter, core, pipe) = (actor.row.letter, layout.core_name(actor.core), actor.pipe);
+    let letter = actor.row.letter;
+    let core = layout.core_name(actor.core);
+    let pipe = actor.pipe;
     match actor.index {
         Some(index) => {
             drawing.rect("mark", x, y).note(&format!("{letter}: {core}, {pipe} pipe, #{index}"))
@@ -149,13 +156,17 @@ fn draw_link(
     let [from, to] = [link.from, link.to].map(|actor| &lanes[&lane(&cast.actors[actor])]);
     let level = from.start.max(to.start) + rise;
     let [from_y, to_y] = [from, to].map(|y| if level < y.start { y.start } else { y.end });
-    let (source, target) = (&places[link.from], &places[link.to]);
-    let (from_x, to_x) = (source.end - (near_start(source) - source.start), near_start(target));
+    let source = &places[link.from];
+    let target = &places[link.to];
+    let from_x = source.end - (near_start(source) - source.start);
+    let to_x = near_start(target);
     drawing
         .path("missing", format!("M{from_x:.1} {from_y}V{level}H{to_x:.1}V{to_y}"))
         .note(&link.label);
     drawing.head("missing-head", [to_x, level], [to_x, to_y], 9.0);
-    let (left, right, width) = (from_x.min(to_x), from_x.max(to_x), width_of(&link.label));
+    let left = from_x.min(to_x);
+    let right = from_x.max(to_x);
+    let width = width_of(&link.label);
     let (class, x) = match () {
         () if right + width + 10.0 < WIDTH => ("alarm", right + 8.0),
         () if left - width - 10.0 > 0.0 => ("alarm end", left - 8.0),

@@ -21,7 +21,6 @@ mod view;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tileproof_check::Scene;
 use tileproof_device::program::Program;
 use tileproof_device::timing::replay;
 
@@ -32,6 +31,7 @@ use self::outline::Outline;
 use self::painter::Painter;
 use self::plan::Plan;
 use self::view::{MOST_BARS, Signals, View};
+use crate::check::Scene;
 
 #[derive(Serialize)]
 pub struct Figure {
@@ -64,7 +64,8 @@ pub fn has_marks(scene: &Scene) -> bool {
 
 /// The scenes are of this program's check, which read `checked` instructions.
 pub fn draw(program: &Program, checked: u64, scenes: &[&Scene]) -> (Overview, Vec<Illustration>) {
-    let (layout, featured) = (program.layout(), featured_cores(program));
+    let layout = program.layout();
+    let featured = featured_cores(program);
     let casts: Vec<_> = scenes.iter().map(|scene| Cast::new(program, scene, checked)).collect();
     let cores_of = |cast: &Cast| {
         Some(cast.cores(layout))
@@ -88,8 +89,8 @@ pub fn draw(program: &Program, checked: u64, scenes: &[&Scene]) -> (Overview, Ve
         let firsts = featured.iter().filter(|&&core| kinds.insert(layout.kind(core).name));
         View::new(firsts.copied().collect(), outline.close_up(WIDTH), Vec::new())
     });
-    let (mut cores, mut signals) =
-        (Cores::new(layout.cores.len(), outline.whole(WIDTH)), Signals::default());
+    let mut cores = Cores::new(layout.cores.len(), outline.whole(WIDTH));
+    let mut signals = Signals::default();
     // The outline was read at this pace, so it is not refused.
     let _ = replay(program, outline.pace, watched, |held| {
         cores.record(&held);

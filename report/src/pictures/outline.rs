@@ -65,9 +65,9 @@ impl Outline {
             })?;
             Ok(Self { ending, ..outline })
         };
-        let refusal = match (!layout.has_calls).then(|| read(Pace::Modelled)) {
-            Some(Ok(outline)) => return outline,
-            other => other.and_then(Result::err),
+        let refusal = match read(Pace::Modelled) {
+            Ok(outline) => return outline,
+            Err(refusal) => Some(refusal),
         };
         let most = checked.saturating_add(SLACK / layout.cores.len().max(1) as u64);
         let pace = Pace::Steps { most: most.try_into().unwrap_or(u32::MAX) };
@@ -75,7 +75,8 @@ impl Outline {
     }
 
     fn empty(program: &Program, pace: Pace) -> Self {
-        let (layout, rates) = (program.layout(), &Rates::of(program.target()));
+        let layout = program.layout();
+        let rates = &Rates::of(program.target());
         Self {
             pace,
             refusal: None,
@@ -127,7 +128,8 @@ impl Outline {
 
     /// A window that starts a quarter to a half of the way through the featured cores' instructions.
     pub fn close_up(&self, length: f64) -> Scale {
-        let (start, duration) = (self.milestones[0], self.end * CLOSE_UP / self.featured as f64);
+        let start = self.milestones[0];
+        let duration = self.end * CLOSE_UP / self.featured as f64;
         Scale::linear(start..self.end.min(start + duration), length)
     }
 

@@ -132,9 +132,13 @@ impl Plan {
         let mut by_size: Vec<_> = lives.iter().collect();
         by_size.sort_by_key(|life| Reverse(life.buffer.bytes));
         for Life { buffer, x, y, .. } in by_size {
-            let line =
-                buffer.line.map(|line| format!(", placed at line {line}")).unwrap_or_default();
-            let (name, bytes) = (shortened(&buffer.name, LONGEST_NAME), count(buffer.bytes as u64));
+            let line = buffer
+                .placement
+                .as_ref()
+                .map(|placement| format!(", placed at {}", placement.site))
+                .unwrap_or_default();
+            let name = shortened(&buffer.name, LONGEST_NAME);
+            let bytes = count(buffer.bytes as u64);
             drawing.rect("life", x, &lowered(y)).note(&format!("{name}: {bytes} bytes{line}"));
         }
         let bytes = self.focus.as_ref().map(|(_, bytes)| bytes.start as f64..bytes.end as f64);
@@ -177,7 +181,7 @@ impl Plan {
     fn draw_addresses(&self, drawing: &mut Drawing, layout: &Layout, top: f64, width: f64) {
         // A kernel that came as text does not say where its arguments lie.
         let base =
-            self.tensor.filter(|_| layout.has_calls).map(|tensor| layout.buffers[tensor].address);
+            self.tensor.filter(|_| layout.is_recorded).map(|tensor| layout.buffers[tensor].address);
         for (address, y) in addresses::ticks(&self.addresses) {
             let label = match base {
                 Some(base) => address.saturating_sub(base).to_string(),
@@ -192,7 +196,8 @@ impl Plan {
             .windows(2)
             .filter(|pair| pair[0].values.end < pair[1].values.start)
         {
-            let (above, below) = (top + pair[0].place.end + 2.0, top + pair[1].place.start - 2.0);
+            let above = top + pair[0].place.end + 2.0;
+            let below = top + pair[1].place.start - 2.0;
             drawing.path("break", format!("M0 {above:.1}H{width:.1}M0 {below:.1}H{width:.1}"));
         }
         let capacity = layout.target.capacity(self.memory) as f64;
@@ -239,7 +244,8 @@ impl Plan {
         }
         lives.sort_by_key(|life| Reverse((life.is_focus, life.buffer.bytes)));
         if lives.len() > MOST_LIVES {
-            let (memory, all) = (self.memory, count(lives.len() as u64));
+            let memory = self.memory;
+            let all = count(lives.len() as u64);
             notes.push(format!(
                 "Of {all} buffers in {memory}, the {MOST_LIVES} largest are outlined."
             ));
@@ -260,7 +266,8 @@ fn draw_names(
     for life @ Life { buffer, x, y, .. } in lives {
         let name = shortened(&buffer.name, LONGEST_NAME);
         let width = width_of(&name) + 4.0;
-        let (inside, before) = ((x.start + 2.0).min(length - width), x.start - width - 3.0);
+        let inside = (x.start + 2.0).min(length - width);
+        let before = x.start - width - 3.0;
         let lines = (0..((y.end - y.start) / LINE) as usize).map(|line| (inside, line));
         let outside = (life.is_focus && before > 0.0).then_some((before, 0));
         let tag = |(start, line): (f64, usize)| {

@@ -37,14 +37,16 @@ impl Raster {
 
     /// The covered cells, `top` units down, and whether they had to be merged into larger ones.
     pub fn path(&self, top: f64) -> (String, bool) {
-        let (mut size, mut rectangles) = (1, self.rectangles(1));
+        let mut size = 1;
+        let mut rectangles = self.rectangles(1);
         while rectangles.len() > MOST_RECTANGLES {
             size *= 2;
             rectangles = self.rectangles(size);
         }
         let mut path = String::new();
         for [x, y] in rectangles {
-            let (down, width) = (top + y.start as f64, x.len());
+            let down = top + y.start as f64;
+            let width = x.len();
             let _ = write!(path, "M{} {down:.0}h{width}v{}h-{width}z", x.start, y.len());
         }
         (path, size > 1)
@@ -63,7 +65,8 @@ impl Raster {
             covered
         };
         let bands: Vec<_> = self.cells.chunks(size * self.columns).map(squares).collect();
-        let (mut rectangles, mut row) = (Vec::new(), 0);
+        let mut rectangles = Vec::new();
+        let mut row = 0;
         for alike in bands.chunk_by(|a, b| a == b) {
             let rows = row..(row + size * alike.len()).min(self.cells.len() / self.columns);
             let mut column = 0;

@@ -28,7 +28,8 @@ impl Scale {
         let is_apart = |n: usize| n > 0 && ranges[n - 1].end < ranges[n].start;
         let gaps = (0..ranges.len()).filter(|&n| is_apart(n)).count();
         let spare = length - gaps as f64 * gap - ranges.len() as f64 * least;
-        let (total, mut end) = (ranges.iter().map(weight).sum::<f64>(), 0.0);
+        let total = ranges.iter().map(weight).sum::<f64>();
+        let mut end = 0.0;
         let piece = |(n, values): (usize, &Range<f64>)| {
             let start = if is_apart(n) { end + gap } else { end };
             end = start + least + spare * (weight(values) / total);

@@ -21,7 +21,8 @@ impl Default for Shares {
 impl Shares {
     #[inline]
     pub fn add(&mut self, x: &Range<f64>) {
-        let (start, end) = (x.start / COLUMN, x.end / COLUMN);
+        let start = x.start / COLUMN;
+        let end = x.end / COLUMN;
         for column in start as usize..COLUMNS.min(end as usize + 1) {
             self.0[column] += end.min(column as f64 + 1.0) - start.max(column as f64);
         }
@@ -38,7 +39,8 @@ impl Shares {
     pub fn skyline(&self, y: &Range<f64>) -> String {
         let height =
             |share: &f64| (share.min(1.0) * (y.end - y.start) - 1e-9).ceil().max(0.0) as u32;
-        let (mut path, mut columns) = (format!("M0 {}", y.end), 0);
+        let mut path = format!("M0 {}", y.end);
+        let mut columns = 0;
         for run in self.0.chunk_by(|a, b| height(a) == height(b)) {
             columns += run.len();
             let top = y.end - f64::from(height(&run[0]));

@@ -66,7 +66,9 @@ pub fn draw(
 
 fn draw_bar(drawing: &mut Drawing, layout: &Layout, bar: &Bar, y: &Range<f64>) {
     let Bar { index, op, origin, x, .. } = bar;
-    let (top, centre, end) = (y.start, middle(y), x.end);
+    let top = y.start;
+    let centre = middle(y);
+    let end = x.end;
     let shape = match bar.signal {
         _ if bar.is_work => drawing.rect("work", &widened(x.clone(), 1.0), y),
         _ if bar.is_stuck => {
@@ -120,7 +122,8 @@ fn draw_pairs(drawing: &mut Drawing, layout: &Layout, view: &View, lanes: &Lanes
         for (wait, _) in waits {
             let [from_y, to_y] = [set, wait].map(|bar| middle(&lanes[&(bar.core, bar.pipe)]));
             let short = if from_y < to_y { -5.0 } else { 5.0 };
-            let (from, to) = ([middle(&set.x), from_y], [wait.x.end, to_y + short]);
+            let from = [middle(&set.x), from_y];
+            let to = [wait.x.end, to_y + short];
             drawing.path("pair", format!("M{:.1} {from_y}L{:.1} {}", from[0], to[0], to[1]));
             drawing.head("pair-head", from, to, 6.0);
         }
@@ -139,7 +142,8 @@ pub fn draw_axis(drawing: &mut Drawing, time: &Scale, pace: Pace, top: f64) {
         );
     }
     for piece in &time.pieces {
-        let (values, place) = (&piece.values, &piece.place);
+        let values = &piece.values;
+        let place = &piece.place;
         drawing.path("rule", format!("M{:.1} {y}H{:.1}", place.start, place.end));
         let finest = if pace == Pace::Modelled { 1e-3 } else { 1.0 };
         let least =
@@ -155,7 +159,8 @@ pub fn draw_axis(drawing: &mut Drawing, time: &Scale, pace: Pace, top: f64) {
             } else {
                 format!("{value:.decimals$}")
             };
-            let (x, half) = (piece.at(value), width_of(&label) / 2.0);
+            let x = piece.at(value);
+            let half = width_of(&label) / 2.0;
             drawing.path("rule", format!("M{x:.1} {y}v5"));
             // A label may not reach into the next window, or out of the figure.
             if (place.start == 0.0 || x - half > place.start - 6.0) && x + half < place.end + 6.0 {

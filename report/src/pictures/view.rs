@@ -91,7 +91,9 @@ impl View {
         if self.is_crowded() {
             return self.bars.clear();
         }
-        let (op, origin, is_stuck) = (instruction.op.name(), instruction.origin, end.is_infinite());
+        let op = instruction.op.name();
+        let origin = instruction.origin;
+        let is_stuck = end.is_infinite();
         let holds = |window: &Range<f64>| window.start < end && end <= window.end;
         let ends_in_view = self.time.pieces.iter().any(|piece| holds(&piece.values));
         self.bars.push(Bar {

@@ -35,7 +35,8 @@ impl Choice {
             steps.resize(valley.sections.len() + 1, 0_i64);
             let mut next_level = valley.lower_wall();
             for index in skyline.unplaced_within(&valley.sections) {
-                let (item, resting) = (&skyline.items[index], skyline.standings[index].resting);
+                let item = &skyline.items[index];
+                let resting = skyline.standings[index].resting;
                 if skyline.rules.holes && resting + item.size <= valley.level {
                     return Err(Failure { section: item.start, blame: item.sections() });
                 }
@@ -53,8 +54,9 @@ impl Choice {
                 if options == 0 {
                     return Err(Failure { section, blame: valley.with_walls() });
                 }
-                let (count, slack, weight) =
-                    (options as f64, slack as f64, 1.0 + failures[section]);
+                let count = options as f64;
+                let slack = slack as f64;
+                let weight = 1.0 + failures[section];
                 let is_open = f64::from(options > 1);
                 let rank = match style.focus {
                     Focus::Options => [is_open, count / weight, slack],
@@ -96,7 +98,8 @@ fn valleys<'a>(skyline: &'a Skyline) -> impl Iterator<Item = Valley> + 'a {
 
 /// Whether an item within a valley may be placed on its floor, which is at `level`.
 fn is_candidate(skyline: &Skyline, style: &Style, index: usize, level: u64) -> bool {
-    let (item, standing) = (&skyline.items[index], &skyline.standings[index]);
+    let item = &skyline.items[index];
+    let standing = &skyline.standings[index];
     let is_repeat = || {
         index > 0 && skyline.items[index - 1] == *item && !skyline.standings[index - 1].is_placed
     };
@@ -151,7 +154,8 @@ impl Valley {
     fn moves(&self, skyline: &Skyline, style: &Style, section: usize) -> Vec<Move> {
         let mut candidates = Vec::new();
         // If no candidate covers the section, all of `bare` stays empty with it.
-        let (mut next_level, mut bare) = (self.lower_wall(), self.sections.clone());
+        let mut next_level = self.lower_wall();
+        let mut bare = self.sections.clone();
         for index in skyline.unplaced_within(&self.sections) {
             let item = &skyline.items[index];
             if is_candidate(skyline, style, index, self.level) {

@@ -162,7 +162,8 @@ impl<'a> Skyline<'a> {
                     disturbed = hull(&disturbed, &other.sections());
                 }
                 if item.is_some() && standing.resting < level {
-                    (standing.resting, standing.support) = (offset, support);
+                    standing.resting = offset;
+                    standing.support = support;
                 }
             }
             if standing.low > floor {
@@ -208,11 +209,13 @@ impl<'a> Skyline<'a> {
         for peers in self.raised.chunk_by(|a, b| a.0 == b.0) {
             for &(_, index) in peers {
                 let item = &self.items[index];
-                let (start, end) = (item.start.max(sections.start), item.end.min(sections.end));
+                let start = item.start.max(sections.start);
+                let end = item.end.min(sections.end);
                 self.steps[start] = self.steps[start].wrapping_add(item.size);
                 self.steps[end] = self.steps[end].wrapping_sub(item.size);
             }
-            let (level, mut above) = (peers[0].0, 0_u64);
+            let level = peers[0].0;
+            let mut above = 0_u64;
             let overfull = self.steps[sections.clone()].iter().position(|&step| {
                 above = above.wrapping_add(step);
                 above > self.ceiling - level

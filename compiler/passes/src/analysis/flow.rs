@@ -86,8 +86,8 @@ impl<'m> Merge<'m> {
             return Self::of_result(owner, owner.results().position(|result| result == value)?);
         }
         let block = value.block()?;
-        let (owner, position) =
-            (block.region()?.op()?, block.arguments().position(|a| a == value)?);
+        let owner = block.region()?.op()?;
+        let position = block.arguments().position(|a| a == value)?;
         match owner.name() {
             "scf.for" => Self::of_result(owner, position.checked_sub(1)?),
             "scf.while" if owner.body("after")?.id() == block.id() => {
@@ -191,7 +191,9 @@ pub fn predecessors(value: Value<'_>) -> Vec<Value<'_>> {
 
 /// The values where `step`, repeated from `value`, ends.
 pub fn origins<'m>(value: Value<'m>, step: impl Fn(Value<'m>) -> Vec<Value<'m>>) -> Vec<Value<'m>> {
-    let (mut seen, mut open, mut found) = (HashSet::from([value.id()]), vec![value], Vec::new());
+    let mut seen = HashSet::from([value.id()]);
+    let mut open = vec![value];
+    let mut found = Vec::new();
     while let Some(value) = open.pop() {
         let earlier = step(value);
         found.extend(earlier.is_empty().then_some(value));

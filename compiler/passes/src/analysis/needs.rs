@@ -30,7 +30,8 @@ impl Needs {
         let mut needs = Self::default();
         // Each value comes with whether its contents matter, or only its shape and place.
         let mut open: Vec<(Value, bool, OpId)> = Vec::new();
-        let (mut seen, mut entered) = (HashSet::new(), HashSet::new());
+        let mut seen = HashSet::new();
+        let mut entered = HashSet::new();
         let mut ask = |open: &mut Vec<_>, op: Op<'m>, wants: &dyn Fn(usize) -> bool| {
             open.extend(op.operands().enumerate().map(|(at, value)| (value, wants(at), op.id())));
             for holder in std::iter::successors(op.parent(), |op| op.parent())

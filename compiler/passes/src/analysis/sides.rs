@@ -113,7 +113,8 @@ impl Sides {
 
     /// An atomic mode that covers the stores of one kind of core goes with them. Any other holds for both.
     fn join_atomic_modes(&mut self, block: Block) {
-        let (mut modes, mut cores) = (Vec::new(), BTreeSet::new());
+        let mut modes = Vec::new();
+        let mut cores = BTreeSet::new();
         for op in block.ops() {
             if hivm(op) != "set_atomic" {
                 let stores = op.walk().take_while(|_| !modes.is_empty()).filter(|&op| is_store(op));
@@ -122,7 +123,8 @@ impl Sides {
             }
             modes.push(op.id());
             if op.case("kind") == Some("none") {
-                let (modes, cores) = (std::mem::take(&mut modes), std::mem::take(&mut cores));
+                let modes = std::mem::take(&mut modes);
+                let cores = std::mem::take(&mut cores);
                 if let (Some(&core), 1) = (cores.first(), cores.len()) {
                     self.cores.extend(modes.into_iter().map(|mode| (mode, core)));
                 }

@@ -9,7 +9,9 @@ use super::roles::{callee, hivm};
 
 /// The ops in `op`, and in every function that it reaches by calls.
 pub fn reached(op: Op<'_>) -> Vec<Op<'_>> {
-    let (mut open, mut seen, mut all) = (vec![op], HashSet::from([op.id()]), Vec::new());
+    let mut open = vec![op];
+    let mut seen = HashSet::from([op.id()]);
+    let mut all = Vec::new();
     while let Some(next) = open.pop() {
         open.extend(next.walk().filter_map(callee).filter(|function| seen.insert(function.id())));
         all.extend(next.walk());
@@ -23,7 +25,8 @@ pub fn asks_for_sub_block(op: Op) -> bool {
 
 /// Whether any of these values is computed from the sub-block's index. Memory is not followed.
 pub fn depends_on_sub_block<'m>(values: impl IntoIterator<Item = Value<'m>>) -> bool {
-    let (mut open, mut seen) = (Vec::from_iter(values), HashSet::new());
+    let mut open = Vec::from_iter(values);
+    let mut seen = HashSet::new();
     while let Some(value) = open.pop() {
         if !seen.insert(value.id()) {
             continue;

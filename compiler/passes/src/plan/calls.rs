@@ -72,13 +72,14 @@ pub fn callees_first(ir: &Editor, options: &Options) -> Outcome<Vec<Function>> {
         ops.iter().enumerate().map(|(index, &op)| ((scope(op), op.string("sym_name")), index));
     let named: HashMap<_, _> = named.collect();
     let mut callers = vec![BTreeSet::new(); ops.len()];
-    let (mut functions, mut everywhere) = (Vec::new(), Taken::default());
+    let mut functions = Vec::new();
+    let mut everywhere = Taken::default();
     for (index, &op) in ops.iter().enumerate() {
         let names = op.walk().filter_map(|call| call.string("callee"));
         let called = names.filter_map(|name| named.get(&(scope(op), Some(name))));
         let callees = called.inspect(|&&callee| _ = callers[callee].insert(index));
-        let (callees, taken) =
-            (callees.map(|&callee| ops[callee].id()).collect(), Taken::of(ir, op));
+        let callees = callees.map(|&callee| ops[callee].id()).collect();
+        let taken = Taken::of(ir, op);
         everywhere.add(&taken);
         functions.push(Some(Function { op: op.id(), is_called: false, taken, callees }));
     }

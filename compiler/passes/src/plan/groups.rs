@@ -53,7 +53,8 @@ fn meet(a: &Range<Time>, b: &Range<Time>) -> bool {
 impl Group {
     /// Whether `other` could lie in its bytes while they are free, which the packer does not try.
     pub fn has_room_for(&self, other: &Self) -> bool {
-        let (own, others) = (&self.timeline, &other.timeline);
+        let own = &self.timeline;
+        let others = &other.timeline;
         !self.is_kept
             && !other.is_kept
             && own.has_holes()
@@ -157,7 +158,8 @@ impl Joiner<'_> {
     fn join(&mut self, a: usize, b: usize) -> bool {
         let is_one_pool = self.analysis.sites[a].pool == self.analysis.sites[b].pool;
         let [a, b] = [a, b].map(|site| self.group_of[site]);
-        let (first, second) = (&self.groups[a], &self.groups[b]);
+        let first = &self.groups[a];
+        let second = &self.groups[b];
         if a == b || !is_one_pool || first.is_kept || second.is_kept {
             return a == b;
         }

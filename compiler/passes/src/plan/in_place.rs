@@ -76,9 +76,12 @@ fn is_read_once(op: Op, source: Value, destination: Value) -> bool {
 /// Whether both start at one bit, and each element of the result ends no later than that of the
 /// source.
 fn stays_behind(op: Op, source: Value, destination: Value) -> Option<bool> {
-    let (from, to) = (source.ty().shaped()?, destination.ty().shaped()?);
-    let (read, written) = (from.strided()?, to.strided()?);
-    let (wide, narrow) = (i64::from(from.element.width()?), i64::from(to.element.width()?));
+    let from = source.ty().shaped()?;
+    let to = destination.ty().shaped()?;
+    let read = from.strided()?;
+    let written = to.strided()?;
+    let wide = i64::from(from.element.width()?);
+    let narrow = i64::from(to.element.width()?);
     if narrow > wide || read.offset?.checked_mul(wide)? != written.offset?.checked_mul(narrow)? {
         return Some(false);
     }
@@ -92,7 +95,8 @@ fn stays_behind(op: Op, source: Value, destination: Value) -> Option<bool> {
     // The source's elements must lie in the order in which they are taken.
     let mut inner_span = 0_i64;
     for axis in (0..from.rank()).rev().filter(|&axis| from.shape[axis] != Some(1)) {
-        let (ahead, behind) = (read.strides[axis]?, written.strides[axis]?);
+        let ahead = read.strides[axis]?;
+        let behind = written.strides[axis]?;
         let is_behind = 0 < behind && behind.checked_mul(narrow)? <= ahead.checked_mul(wide)?;
         if ahead <= inner_span || !is_behind {
             return Some(false);

@@ -62,7 +62,8 @@ pub fn integer(value: Value) -> Option<i64> {
 
 /// The bytes from a buffer's address to the end of its last element, gaps included. `i1` is packed.
 pub fn reach(shaped: &Shaped) -> Option<u64> {
-    let (layout, width) = (shaped.strided()?, u64::from(shaped.element.width()?));
+    let layout = shaped.strided()?;
+    let width = u64::from(shaped.element.width()?);
     let natural = |number: Option<i64>| u64::try_from(number?).ok();
     if shaped.element_count()? == 0 {
         return Some(0);
@@ -91,7 +92,8 @@ pub fn marks<'m>(
 /// The bytes of the buffer that an op makes: by its type and constant sizes, or else by its mark.
 pub fn bytes(ir: &Editor, op: Op) -> Option<u64> {
     let result = op.result()?;
-    let (mut shaped, mut sizes) = (result.ty().shaped()?.clone(), dynamic_sizes(op));
+    let mut shaped = result.ty().shaped()?.clone();
+    let mut sizes = dynamic_sizes(op);
     for size in shaped.shape.iter_mut().filter(|size| size.is_none()) {
         *size = sizes.next().and_then(integer).filter(|&size| size >= 0);
     }

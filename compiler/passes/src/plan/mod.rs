@@ -126,7 +126,9 @@ fn plan_function(
     let groupings =
         choices.iter().map(|&reuse| Grouping { reuse, groups: groups(&analysis, reuse) });
     let groupings: Vec<_> = groupings.collect();
-    let (mut plans, mut placed, taken) = (Vec::new(), Vec::new(), function.taken.clone());
+    let mut plans = Vec::new();
+    let mut placed = Vec::new();
+    let taken = function.taken.clone();
     for pool in BTreeSet::from_iter(analysis.sites.iter().map(|site| site.pool)) {
         let floor = taken.floor(ir, pool.memory)?;
         let packer = Packer { ir, function: op, analysis: &analysis, pool, floor };
@@ -156,7 +158,8 @@ fn settled_analysis(
     options: &Options,
     may_copy: bool,
 ) -> Outcome<Analysis> {
-    let (meter, mut round) = (Meter::of(ir.op(function.op)), 0);
+    let meter = Meter::of(ir.op(function.op));
+    let mut round = 0;
     loop {
         let op = ir.op(function.op);
         let sites = site::sites(ir, op, function.is_called, options)?;

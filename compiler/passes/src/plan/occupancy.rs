@@ -40,7 +40,8 @@ pub fn occupancy(flow: &Flow, live: &Liveness, meter: &Meter) -> Outcome<Vec<Occ
     // A fresh instance has no contents before its first access.
     let mut filled = vec![Time::MAX; all.len()];
     for access in &flow.accesses {
-        let (root, time) = (access.root, access.time);
+        let root = access.root;
+        let time = access.time;
         meter.pay(flow.roots[root].origins.len())?;
         for &Origin { site, age } in &flow.roots[root].origins {
             if access.is_write {
@@ -57,7 +58,8 @@ pub fn occupancy(flow: &Flow, live: &Liveness, meter: &Meter) -> Outcome<Vec<Occ
     for (root, ranges) in live.ranges(flow).into_iter().enumerate() {
         meter.pay(flow.roots[root].origins.len() * (1 + ranges.len()))?;
         for &Origin { site, age } in &flow.roots[root].origins {
-            let (occupancy, first) = (&mut all[site], if age == FRESH { filled[site] } else { 0 });
+            let occupancy = &mut all[site];
+            let first = if age == FRESH { filled[site] } else { 0 };
             let clipped = ranges.iter().map(|range| range.start.max(first)..range.end);
             let holds = clipped.filter(|times| !times.is_empty());
             occupancy.holds.extend(holds.map(|times| Hold { times, root, age }));

@@ -48,7 +48,8 @@ impl<'a> Packer<'a> {
     /// Takes the grouping with the lowest peak, and the first of those that tie.
     pub fn pack(&self, groupings: &'a [Grouping]) -> Outcome<Packed<'a>> {
         let memory = self.pool.memory;
-        let (capacity, alignment) = (memory.capacity(self.ir), memory.alignment(self.ir));
+        let capacity = memory.capacity(self.ir);
+        let alignment = memory.alignment(self.ir);
         let floor = self.floor.next_multiple_of(alignment);
         let room = capacity.unwrap_or(i64::MAX as u64).saturating_sub(floor);
         let mut problems: Vec<_> = groupings.iter().map(|g| self.problem(g, alignment)).collect();
@@ -64,7 +65,8 @@ impl<'a> Packer<'a> {
         };
 
         let mut offsets: Vec<_> = offsets.iter().map(|offset| floor + offset).collect();
-        let (mut rest, mut addresses) = (&mut offsets[..], Vec::new());
+        let mut rest = &mut offsets[..];
+        let mut addresses = Vec::new();
         for &group in &problem.groups {
             let slots;
             (slots, rest) = rest.split_at_mut(group.slots);
@@ -109,10 +111,12 @@ impl<'a> Packer<'a> {
                 Packing::Undecided => is_proved = false,
             }
         }
-        let (memory, name) = (self.pool.memory.name, self.function.string("sym_name"));
+        let memory = self.pool.memory.name;
+        let name = self.function.string("sym_name");
         let place = format!("{room} bytes of {memory}");
         let place = if self.floor == 0 { place } else { format!("{place} that are not yet taken") };
-        let (name, location) = (name.unwrap_or_default(), self.function.location());
+        let name = name.unwrap_or_default();
+        let location = self.function.location();
         let Some(problem) = problems.first().filter(|_| is_proved) else {
             let cause =
                 format!("the search ended before the buffers of @{name} fitted the {place}");
@@ -138,7 +142,8 @@ impl<'a> Packer<'a> {
             blamed = (0..problem.buffers.len()).collect();
         }
         blamed.sort_unstable();
-        let (mut first, mut groups) = (0, Vec::new());
+        let mut first = 0;
+        let mut groups = Vec::new();
         for &group in &problem.groups {
             let [start, end] =
                 [first, first + group.slots].map(|n| blamed.partition_point(|&b| b < n));

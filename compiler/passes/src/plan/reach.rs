@@ -44,7 +44,8 @@ fn layout<'m>(view: Value<'m>, numbers: &[Mixed<'m>]) -> Option<Layout<'m>> {
         |at: usize, known: Option<i64>| known.map(Mixed::Static).or(numbers.get(at).copied());
     let mut axes: Vec<(i64, Mixed)> = Vec::new();
     for (axis, &size) in shaped.shape.iter().enumerate().filter(|(_, size)| **size != Some(1)) {
-        let (size, stride) = (size?, number(1 + axis, *strided.strides.get(axis)?)?);
+        let size = size?;
+        let stride = number(1 + axis, *strided.strides.get(axis)?)?;
         match (axes.last_mut(), stride) {
             (Some(outer), Mixed::Static(step))
                 if outer.1 == Mixed::Static(step.checked_mul(size)?) =>

@@ -103,7 +103,8 @@ impl<'a> Rewriter<'a> {
         let trip = loop_around(op).and_then(|(_, holder)| holder.block()).map(|block| block.id());
         let hoisted = trip.filter(|_| addresses.len() > 1 && !marks.is_empty() && sizes.is_empty());
         let cast = NewOp::new("hivm.hir.pointer_cast").giving([old.ty().clone()]);
-        let (old, cast) = (old.id(), cast.with("addrs", addresses).with("dynamicSizes", sizes));
+        let old = old.id();
+        let cast = cast.with("addrs", addresses).with("dynamicSizes", sizes);
         let cast = self.ir.insert(Place::Before(site), cast);
         if let Some(new) = self.ir.op(cast).result().map(Value::id) {
             self.ir.replace_uses(old, new);

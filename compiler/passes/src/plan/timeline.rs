@@ -62,10 +62,12 @@ impl Timeline {
     fn hold(&mut self, times: Range<Time>, holder: Holder) {
         self.cut(times.start);
         self.cut(times.end);
-        let (mut covered, mut gaps) = (times.start, Vec::new());
+        let mut covered = times.start;
+        let mut gaps = Vec::new();
         for (&start, (end, other)) in self.held.range_mut(times.clone()) {
             gaps.push(covered..start);
-            (covered, *other) = (*end, holder.filter(|_| holder == *other));
+            covered = *end;
+            *other = holder.filter(|_| holder == *other);
         }
         gaps.push(covered..times.end);
         let gaps = gaps.into_iter().filter(|gap| !gap.is_empty());

@@ -67,7 +67,8 @@ pub fn keep(ir: &mut Editor, function: OpId, core: Core) -> Outcome {
 
 /// Whether an op that the other kind of core may run reads it.
 fn is_passed_over(ir: &Editor, sides: &Sides, core: Core, value: Value) -> bool {
-    let (mut open, mut seen) = (vec![value], HashSet::new());
+    let mut open = vec![value];
+    let mut seen = HashSet::new();
     while let Some(value) = open.pop() {
         for Use { op, position } in uses(ir, value.id()) {
             let op = ir.op(op);
@@ -97,7 +98,8 @@ fn check_reach(ir: &Editor, sides: &Sides, core: Core, roots: Vec<OpId>) -> Outc
     else {
         return Ok(());
     };
-    let (value, asker) = (ir.value(value), ir.op(asker));
+    let value = ir.value(value);
+    let asker = ir.op(asker);
     let advice = match value.defining_op().map(hivm) {
         _ if buffers(value)
             .iter()
@@ -125,7 +127,8 @@ fn drop_foreign(ir: &mut Editor, op: OpId) {
         return;
     }
     for result in ir.op(op).results().map(Value::id).collect::<Vec<_>>() {
-        let (value, is_used) = (ir.value(result), ir.users(result).len() > 0);
+        let value = ir.value(result);
+        let is_used = ir.users(result).len() > 0;
         let is_fixed = is_tensor(value)
             && value.ty().shaped().is_some_and(|shaped| shaped.element_count().is_some());
         let stand_in = match destination(value).map(Value::id) {

@@ -30,7 +30,8 @@ pub fn run(
     has_entry: bool,
     warnings: &mut Vec<String>,
 ) -> Outcome {
-    let (op, contention) = (ir.op(function), sync::contention(ir, ir.op(function))?);
+    let op = ir.op(function);
+    let contention = sync::contention(ir, ir.op(function))?;
     let names = Core::BOTH.map(|core| half_name(op, core));
     if let Some(name) = names.iter().find(|name| ir.function(name).is_some()) {
         return refuse(
@@ -68,7 +69,8 @@ pub fn run(
 
 /// A declaration for the host to call, or with `halves` a function that calls them.
 fn write_entry(ir: &mut Editor, function: OpId, halves: Option<&[String; 2]>) {
-    let (old, sides) = (ir.op(function), Sides::of(ir, ir.op(function)));
+    let old = ir.op(function);
+    let sides = Sides::of(ir, ir.op(function));
     let kept = old
         .properties()
         .iter()

@@ -51,8 +51,8 @@ fn has_unknown_effects(op: Op) -> bool {
 /// A kernel that asks for its sub-block shares out the work itself, and must do so for each such op.
 pub fn run_atomics_once(ir: &mut Editor, half: OpId) -> Outcome {
     let ops = || ir.op(half).walk();
-    let (has_mode, is_shared_out) =
-        (ops().any(|op| hivm(op) == "set_atomic"), asks_for_sub_block(ir.op(half)));
+    let has_mode = ops().any(|op| hivm(op) == "set_atomic");
+    let is_shared_out = asks_for_sub_block(ir.op(half));
     let is_unguarded = |&op: &Op| {
         !(is_divergent(op) || depends_on_sub_block(op.operands()) || asks_for_sub_block(op))
     };
@@ -83,10 +83,8 @@ pub fn run_atomics_once(ir: &mut Editor, half: OpId) -> Outcome {
             );
         }
         let mut builder = Builder::new(ir, Place::Before(atomic));
-        let (own, first) = (
-            builder.value(NewOp::new("hivm.hir.get_sub_block_idx"), Type::I64),
-            builder.constant(0, Type::I64),
-        );
+        let own = builder.value(NewOp::new("hivm.hir.get_sub_block_idx"), Type::I64);
+        let first = builder.constant(0, Type::I64);
         let equal = NewOp::new("arith.cmpi").attr("predicate", integer(0, Type::I64));
         let is_first = builder.value(equal.with("lhs", [own]).with("rhs", [first]), Type::I1);
         let guard = builder.op(NewOp::new("scf.if").with("condition", [is_first]));

@@ -82,7 +82,8 @@ impl Accesses {
             |&op: &Op| sides.get(op).map_or_else(|| is_on_both(op), |core| core == Core::Cube);
         let of_cube = function.walk().filter(stays).chain(replacements);
         let cube = Needs::of(&sides, Core::Cube, of_cube);
-        let (mut found, mut positions) = (Self::default(), HashMap::new());
+        let mut found = Self::default();
+        let mut positions = HashMap::new();
         for op in
             function.walk().filter(|&op| in_place_store(op).is_none() && op.name() != "func.return")
         {

@@ -72,7 +72,8 @@ pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
     else {
         return Ok(());
     };
-    let (before, body) = (Schedule::of(&accesses, body).before, body.id());
+    let before = Schedule::of(&accesses, body).before;
+    let body = body.id();
     let mut locks = 0;
     for op in ir.op(function).walk() {
         if before.contains_key(&op.id()) && (locks > 0 || is_divergent(op)) {
@@ -128,7 +129,8 @@ fn ops(Handshake { from, pipe, to }: Handshake, id: i64) -> [NewOp; 2] {
             .attr("pipe", Attribute::case("hivm.pipe", Pipe::Scalar.case()))
             .attr("static_flag_id", integer(id, Type::I64))
     };
-    let (set, wait) = (of("hivm.hir.sync_block_set", from), of("hivm.hir.sync_block_wait", to));
+    let set = of("hivm.hir.sync_block_set", from);
+    let wait = of("hivm.hir.sync_block_wait", to);
     let meeting = Attribute::case("hivm.sync_block_instr_mode", "INTER_SUBBLOCK_SYNCHRONIZATION");
     [if from == to { set.attr("tsync_instr_mode", meeting) } else { set }, wait]
 }

@@ -89,7 +89,8 @@ impl<'a> Schedule<'a> {
             .iter()
             .flat_map(|&later| state.open.iter().map(move |&open| (open, later)));
         let needed = pairs.filter_map(|((earlier, unaware), later)| {
-            let (earlier, later) = (&self.accesses.all[earlier], &self.accesses.all[later]);
+            let earlier = &self.accesses.all[earlier];
+            let later = &self.accesses.all[later];
             (unaware == later.core && earlier.conflicts_with(later)).then_some(Handshake {
                 from: earlier.core,
                 pipe: earlier.pipe,

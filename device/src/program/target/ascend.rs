@@ -2,7 +2,6 @@
 
 use tileproof_tensor::named_choices;
 
-use crate::program::Function;
 use crate::program::target::{
     CopyLimits, CoreKind, Family, Memory, MemorySpec, Pipe, PipeSpec, Route, Scope, Spec, Target,
 };
@@ -10,7 +9,7 @@ use crate::program::target::{
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
-/// A mixed kernel loses this much of UB, and of L1.
+/// A mixed kernel of Ascend C loses this much of UB, and of L1.
 const MIXED_RESERVE: usize = 256;
 /// Some of the vendor's APIs hold back this much more of UB.
 pub(crate) const API_RESERVE: usize = 8 * KIB;
@@ -48,6 +47,20 @@ impl Device {
 
     /// The same with `reserved` bytes less of UB.
     pub(crate) fn target_without(self, reserved: usize) -> Target {
+        let mut spec = self.chip();
+        for memory in &mut spec.memories {
+            memory.capacity -= match memory.memory {
+                Memory::Ub => MIXED_RESERVE + reserved,
+                Memory::L1 => MIXED_RESERVE,
+                _ => 0,
+            };
+        }
+        Target::from_spec(spec)
+    }
+
+    /// The part itself, with nothing held back for a runtime.
+    #[doc(hidden)]
+    pub fn chip(self) -> Spec {
         let (clusters, megahertz, l2_bytes, gm) = match self {
             Self::Ascend910B1 | Self::Ub256 => (24, 1850.0, 192 * MIB, 64 * GIB),
             Self::Ascend910B2 => (24, 1800.0, 192 * MIB, 64 * GIB),
@@ -59,14 +72,14 @@ impl Device {
             let aligns_segments = memory == Memory::Ub;
             MemorySpec { memory, scope: Scope::Core, capacity, alignment, aligns_segments }
         };
-        Target::from_spec(Spec {
+        Spec {
             name: self.name(),
             family: Family::Ascend,
             clusters,
             kinds: vec![cube_core(), vector_core()],
             memories: vec![
-                own(Memory::Ub, ub - MIXED_RESERVE - reserved, 32),
-                own(Memory::L1, 512 * KIB - MIXED_RESERVE, 32),
+                own(Memory::Ub, ub, 32),
+                own(Memory::L1, 512 * KIB, 32),
                 own(Memory::L0A, 64 * KIB, 512),
                 own(Memory::L0B, 64 * KIB, 512),
                 own(Memory::L0C, 128 * KIB, 64),
@@ -75,7 +88,6 @@ impl Device {
             ],
             copies: CopyLimits { strided_axes: 4, segments: 65_535, bytes: u32::MAX as usize },
             has_contiguous_vectors: false,
-            lacks: vec![Function::Exp2, Function::Log2],
             assumptions: vec![
                 "The sets of one cross-core id from one core arrive in order, and each vector core \
                  may run 15 sets ahead of the other.",
@@ -84,7 +96,7 @@ impl Device {
             ],
             megahertz,
             l2_bytes,
-        })
+        }
     }
 }
 
@@ -97,6 +109,15 @@ fn pipes(pipes: &[Pipe]) -> Vec<PipeSpec> {
 
 fn routes(routes: &[(Memory, Memory, Pipe)]) -> Vec<Route> {
     routes.iter().map(|&(from, to, pipe)| Route { from, to, pipe }).collect()
+}
+
+/// Both directions, between any two pipes of one group.
+fn events(groups: &[&[Pipe]]) -> Vec<[Pipe; 2]> {
+    let pairs = Pipe::ALL.iter().flat_map(|&from| Pipe::ALL.iter().map(move |&to| [from, to]));
+    let is_linked = |[from, to]: &[Pipe; 2]| {
+        from != to && groups.iter().any(|group| group.contains(from) && group.contains(to))
+    };
+    pairs.filter(is_linked).collect()
 }
 
 fn cube_core() -> CoreKind {
@@ -117,6 +138,7 @@ fn cube_core() -> CoreKind {
             (L0C, Gm, Fixpipe),
             (L0C, L1, Fixpipe),
         ]),
+        events: events(&[&[Cube, Mte1, Mte2, Fixpipe], &[Mte1, Mte2, Mte3, Fixpipe]]),
         vector_memories: vec![L1],
         scalar_memories: vec![Gm],
     }
@@ -130,6 +152,7 @@ fn vector_core() -> CoreKind {
         per_cluster: 2,
         pipes: pipes(&[Scalar, Vector, Mte2, Mte3]),
         routes: routes(&[(Gm, Ub, Mte2), (Ub, Gm, Mte3), (Ub, Ub, Vector)]),
+        events: events(&[&[Scalar, Vector, Mte2, Mte3]]),
         vector_memories: vec![Ub],
         scalar_memories: vec![Ub, Gm],
     }

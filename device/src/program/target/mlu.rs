@@ -2,7 +2,6 @@
 
 use tileproof_tensor::named_choices;
 
-use crate::program::Function;
 use crate::program::target::{
     CopyLimits, CoreKind, Family, Memory, MemorySpec, Pipe, PipeSpec, Route, Scope, Spec, Target,
 };
@@ -55,7 +54,6 @@ impl Device {
             ],
             copies: CopyLimits { strided_axes: 2, segments: 1 << 16, bytes: i32::MAX as usize },
             has_contiguous_vectors: true,
-            lacks: vec![Function::Exp, Function::Log],
             assumptions: vec![
                 "Each MLU stream finishes one instruction before it starts the next.",
                 "A barrier or a synchronous copy first waits for every stream of its core, and what \
@@ -95,6 +93,7 @@ fn compute_core() -> CoreKind {
             (Nram, Sram),
             (Sram, Wram),
         ]),
+        events: Vec::new(),
         vector_memories: vec![Nram],
         scalar_memories: vec![Nram, Sram, Gdram],
     }
@@ -107,6 +106,7 @@ fn memory_core() -> CoreKind {
         per_cluster: 1,
         pipes: serial(&[Pipe::Scalar, Pipe::Io, Pipe::Move]),
         routes: routes(&[(Gdram, Sram), (Gdram, Gdram), (Sram, Sram)]),
+        events: Vec::new(),
         vector_memories: Vec::new(),
         scalar_memories: vec![Sram, Gdram],
     }

@@ -140,8 +140,6 @@ pub struct Spec {
     pub copies: CopyLimits,
     /// Vector operands are contiguous, but for a source that repeats a contiguous row.
     pub has_contiguous_vectors: bool,
-    /// The functions that it has no instruction for.
-    pub lacks: Vec<Function>,
     /// What a verdict on this device rests on, as sentences.
     pub assumptions: Vec<&'static str>,
     /// Its clock.
@@ -151,6 +149,12 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Whether it has an instruction for a function.
+    #[inline]
+    pub fn has(&self, function: Function) -> bool {
+        function.definition().families.contains(&self.family)
+    }
+
     /// The description of a memory, if the device has it.
     pub fn memory(&self, memory: Memory) -> Option<&MemorySpec> {
         self.memories.iter().find(|spec| spec.memory == memory)
@@ -168,6 +172,8 @@ pub struct CoreKind {
     pub pipes: Vec<PipeSpec>,
     /// The copies it can make.
     pub routes: Vec<Route>,
+    /// The pairs of pipes that have events: the one that sets, and the one that waits.
+    pub events: Vec<[Pipe; 2]>,
     /// The memories that its vector instructions can read and write.
     pub vector_memories: Vec<Memory>,
     /// The same for its scalar instructions.
@@ -175,6 +181,11 @@ pub struct CoreKind {
 }
 
 impl CoreKind {
+    /// Whether it reaches a memory of this kind.
+    pub fn has(&self, memory: Memory) -> bool {
+        self.routes.iter().any(|route| route.from == memory || route.to == memory)
+    }
+
     /// The description of a pipe, if this kind of core has it.
     pub fn pipe(&self, pipe: Pipe) -> Option<&PipeSpec> {
         self.pipes.iter().find(|spec| spec.pipe == pipe)

@@ -30,13 +30,13 @@ impl Cache {
         for core in 0..layout.cores.len() {
             let mut cursor = program.cursor(core);
             while let Some(instruction) = cursor.peek() {
-                if let Op::Copy { to, from, .. } = &instruction.op {
-                    for (direction, region) in [from, to].into_iter().enumerate() {
+                if matches!(instruction.op, Op::Copy { .. } | Op::Call(_)) {
+                    for (region, writes) in instruction.op.accesses() {
                         if region.memory() == Memory::Gm
                             && !region.is_uncached()
                             && let Some(accesses) = uses.get_mut(region.buffer())
                         {
-                            accesses[direction].add(region);
+                            accesses[usize::from(writes)].add(region);
                         }
                     }
                 }
@@ -47,7 +47,8 @@ impl Cache {
                 }
             }
         }
-        let (mut footprint, mut first_reads) = (0.0, Vec::new());
+        let mut footprint = 0.0;
+        let mut first_reads = Vec::new();
         for (buffer, [reads, writes]) in layout.buffers.iter().zip(&uses) {
             let [read, written] =
                 [reads, writes].map(|all| all.distinct().min(buffer.bytes as f64));

@@ -56,8 +56,10 @@ impl Costs<'_> {
         [to, from]: [&Region; 2],
         is_atomic: bool,
     ) -> Result<Cost, Refusal> {
-        let ((_, writing), (_, reading)) = (self.operand(to)?, self.operand(from)?);
-        let (rates, unit) = (self.rates, self.rates.dram_unit_bytes);
+        let (_, writing) = self.operand(to)?;
+        let (_, reading) = self.operand(from)?;
+        let rates = self.rates;
+        let unit = self.rates.dram_unit_bytes;
         let start = match pipe {
             Pipe::Mte1 => own.mte1_start,
             Pipe::Mte2 => own.mte2_start,

@@ -114,7 +114,8 @@ impl Fabric {
         let l2_demand = of_hbm * missing.l2_demand + hitting.l2_demand;
         hitting.speed = self.l2.granted(l2_demand);
         missing.speed = of_hbm * hitting.speed;
-        (self.l2.used, self.hbm.used) = (hitting.speed * l2_demand, missing.speed * hbm_demand);
+        self.l2.used = hitting.speed * l2_demand;
+        self.hbm.used = missing.speed * hbm_demand;
     }
 }
 
@@ -122,7 +123,8 @@ impl Bandwidth for Fabric {
     fn begin(&mut self, at: f64, _: usize, core: usize, pipe: Pipe, job: &Job) {
         let Work::Copy { traffic, missed } = job.work else { return };
         self.run_until(at);
-        let (missing, l2_demand) = (missed / self.miss_bandwidth, traffic / job.cycles);
+        let missing = missed / self.miss_bandwidth;
+        let l2_demand = traffic / job.cycles;
         let transfer = |rest| Transfer { core, pipe, goal: 0.0, rest, l2_demand };
         if missing > 0.0 {
             self.enter(MISSING, missing, transfer(job.cycles - missing));
@@ -146,7 +148,8 @@ impl Bandwidth for Fabric {
         let ended = phase.copies.pop()?;
         phase.l2_demand -= ended.l2_demand;
         if phase.copies.is_empty() {
-            (phase.progress, phase.l2_demand) = (0.0, 0.0);
+            phase.progress = 0.0;
+            phase.l2_demand = 0.0;
         }
         let goes_on = ended.rest > 0.0;
         if goes_on {

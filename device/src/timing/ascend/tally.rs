@@ -45,7 +45,8 @@ pub(crate) fn tally(program: &Program) -> Result<(Timing, Vec<CoreTally>), Timin
     let mut cores = vec![CoreTally::default(); program.layout().cores.len()];
     let outcome = schedule::play(program, rates, &mut cores)?;
     for (core, work) in cores.iter_mut().zip(&outcome.cores) {
-        (core.cycles, core.busy) = (work.end - rates.launch, work.cycles);
+        core.cycles = work.end - rates.launch;
+        core.busy = work.cycles;
     }
     Ok((summary(program.layout(), rates, &outcome), cores))
 }

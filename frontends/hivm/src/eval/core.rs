@@ -1,28 +1,16 @@
 //! One core's place in its function: frames, values and control flow.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use tileproof_device::program::Halt;
-use tileproof_device::program::target::{Memory, Pipe};
+use tileproof_device::program::target::Memory;
+use tileproof_device::program::{self, Allocation, FrameId, Operand, Origin, Scalar, Site};
+use tileproof_device::session::{Session, Stop};
 
-use super::Failure;
-use super::memory::{Buffer, Store};
-use super::ops::{Flow, Scalar, Step, Stop, SyncState, Unordered, Val};
-use super::record::{Act, Entry};
-use super::world::World;
+use super::evaluation::Shared;
+use super::ops::{Control, Flow, Step, illegal};
 use crate::ir::{Block, Op, OpId};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
-    Ended,
-    /// It moved, and now waits for another core.
-    Waiting,
-    /// It waits where it did before.
-    Stuck,
-}
 
 /// A block that is being run for the op that `owner` names.
 struct Frame<'m> {
@@ -32,68 +20,66 @@ struct Frame<'m> {
     /// For an `scf.for`: its index, bound and step.
     range: [i128; 3],
     trip: u32,
+    /// The calls that led to its function.
+    calls: FrameId,
 }
 
 pub struct Core<'m> {
-    /// Its position among the program's cores.
-    pub index: usize,
-    pub block: usize,
-    /// `None` for a cube core.
-    pub sub_block: Option<usize>,
-    pub values: Vec<Option<Val>>,
-    pub stores: HashMap<Memory, Rc<RefCell<Store>>>,
+    pub id: program::Core,
+    pub values: Vec<Option<Operand>>,
     /// The last buffer that was cast at each place.
-    pub casts: HashMap<(Memory, usize), Rc<Buffer>>,
-    /// How many scalar loads it has made.
-    pub loads: u32,
-    /// The index of the last call that it dispatched.
-    pub last_call: u32,
-    pub sync: SyncState,
-    pub unordered: Unordered,
+    pub casts: HashMap<(Memory, usize), Arc<Allocation>>,
+    pub control: Control,
     /// How many trips each loop has begun, over all the times that it was entered.
     trips: HashMap<OpId, usize>,
-    function: Op<'m>,
+    /// `None` for a core that the kernel leaves idle.
+    function: Option<Op<'m>>,
     /// Empty before it starts.
     frames: Vec<Frame<'m>>,
 }
 
 impl<'m> Core<'m> {
-    pub fn of_block(world: &World<'m>, block: usize) -> Vec<Self> {
-        let kernel = world.launch.kernel;
-        let vectors = (0..kernel.vectors).filter_map(|n| Some((kernel.vector?, Some(n))));
-        let core = |(function, sub_block): (Op<'m>, Option<usize>)| Self {
-            index: block * (1 + kernel.vectors) + sub_block.map_or(0, |n| 1 + n),
-            block,
-            sub_block,
-            values: vec![None; kernel.module.value_count()],
-            stores: HashMap::new(),
+    pub fn new(id: program::Core, shared: &Shared<'m>, session: &mut Session) -> Self {
+        let kernel = shared.launch.kernel;
+        let function = if id.sub_block().is_some() { kernel.vector } else { kernel.cube };
+        let values = function.map_or(0, |_| kernel.module.value_count());
+        session.limits.ops.spend(values as u64 / 16);
+        Self {
+            id,
+            values: vec![None; values],
             casts: HashMap::new(),
-            loads: 0,
-            last_call: 0,
-            sync: SyncState::default(),
-            unordered: Unordered::default(),
+            control: Control::default(),
             trips: HashMap::new(),
             function,
             frames: Vec::new(),
-        };
-        kernel.cube.map(|cube| (cube, None)).into_iter().chain(vectors).map(core).collect()
+        }
     }
 
-    fn op(&self) -> Op<'m> {
+    pub fn block(&self) -> usize {
+        self.id.cluster()
+    }
+
+    fn op(&self, function: Op<'m>) -> Op<'m> {
+        let module = function.module();
         let next = |frame: &Frame<'m>| {
-            let module = self.function.module();
             module.arenas[frame.block.id()].ops.get(frame.next).map(|&id| module.op(id))
         };
-        self.frames.last().and_then(next).unwrap_or(self.function)
+        self.frames.last().and_then(next).unwrap_or(function)
     }
 
-    pub fn line(&self) -> u32 {
-        self.op().location().line
+    /// That of an op which it has reached, in a kernel whose own functions have the frame `outermost`.
+    pub fn origin(&self, op: Op, outermost: FrameId) -> Origin {
+        let frame = self.frames.last().map_or(outermost, |frame| frame.calls);
+        Origin {
+            site: Site::Text { line: op.location().line, frame },
+            step: "",
+            tile: self.trips().next(),
+        }
     }
 
-    pub fn entry(&self, pipe: Pipe, act: Act) -> Entry {
-        let outermost = self.frames.iter().find(|frame| is_loop(frame.owner));
-        Entry { pipe, act, line: self.line(), trip: outermost.map(|frame| frame.trip) }
+    /// The trip of each loop that it is in, outermost first.
+    pub fn trips(&self) -> impl Iterator<Item = u32> {
+        self.frames.iter().filter(|frame| is_loop(frame.owner)).map(|frame| frame.trip)
     }
 
     /// The trip of the innermost loop, counted across the loops around it.
@@ -107,39 +93,25 @@ impl<'m> Core<'m> {
         self.frames.last().is_some_and(|frame| frame.trip > 0)
     }
 
-    pub fn run(&mut self, world: &mut World<'m>) -> Progress {
-        let mut progress = Progress::Stuck;
-        loop {
-            world.steps += 1;
-            let step = Step { op: self.op(), core: self, world };
-            let outcome =
-                step.world.is_over_budget().map_or(Ok(()), |limit| Err(Stop::Limit(limit)));
-            match outcome.and_then(|()| step.advance()) {
-                Ok(()) if self.frames.is_empty() => return Progress::Ended,
-                Ok(()) => progress = Progress::Waiting,
-                Err(Stop::Blocked) => return progress,
-                Err(stop) => {
-                    self.halt(world, stop);
-                    return Progress::Ended;
-                }
-            }
-        }
-    }
-
-    fn halt(&self, world: &mut World, stop: Stop) {
-        let line = self.line();
-        let (clause, cause) = match stop {
-            Stop::Fault(clause) => (Some(clause.clone()), format!("line {line}: {clause}.")),
-            Stop::Open(sentence) => (None, format!("line {line}: {sentence}")),
-            Stop::Limit(sentence) => (None, sentence),
-            Stop::Blocked => return,
+    /// Goes on until it must yield. It breaks at its end, or at a halt.
+    pub fn run(&mut self, shared: &mut Shared<'m>, session: &mut Session) -> ControlFlow<()> {
+        let Some(function) = self.function else {
+            let site = Site::Text { line: 0, frame: shared.frame };
+            session.at(self.id, Origin { site, step: "", tile: None }).end();
+            return ControlFlow::Break(());
         };
-        let is_fault = clause.is_some();
-        if let Some(recorder) = &mut world.recorder {
-            let halt = Halt { cause: clause.unwrap_or_else(|| cause.clone()), is_fault };
-            recorder.push(self.index, self.entry(Pipe::Scalar, Act::Halt(Arc::new(halt))));
+        while !session.must_yield(self.id) {
+            session.limits.ops.spend(1);
+            let within_limits = session.check_limits();
+            let mut step = Step { op: self.op(function), core: self, shared, session };
+            match within_limits.map_err(Stop::from).and_then(|()| step.advance()) {
+                Ok(()) if step.core.frames.is_empty() => step.dispatch().end(),
+                Ok(()) | Err(Stop::Blocked) => continue,
+                Err(Stop::Halt(halt)) => step.dispatch().halt(halt),
+            }
+            return ControlFlow::Break(());
         }
-        world.stop.get_or_insert(Failure { cause, is_fault });
+        ControlFlow::Continue(())
     }
 }
 
@@ -149,7 +121,7 @@ fn is_loop(op: Op) -> bool {
 
 impl<'m> Step<'_, 'm> {
     /// Carries out the core's next op.
-    fn advance(mut self) -> Flow {
+    fn advance(&mut self) -> Flow {
         let op = self.op;
         if self.core.frames.is_empty() {
             let arguments = self.arguments()?;
@@ -159,10 +131,10 @@ impl<'m> Step<'_, 'm> {
             "scf.for" => {
                 let [index, bound, step] = ["lowerBound", "upperBound", "step"]
                     .map(|name| self.needed(op.operand(name), "The loop's range"));
-                let (range, carried) =
-                    ([index?, bound?, step?].map(i128::from), self.all(op.group("initArgs"))?);
+                let range = [index?, bound?, step?].map(i128::from);
+                let carried = self.all(op.group("initArgs"))?;
                 if range[0] < range[1] && range[2] <= 0 {
-                    return Err(Stop::Fault(format!(
+                    return Err(illegal(format!(
                         "the loop advances by {}, and never ends",
                         range[2]
                     )));
@@ -175,7 +147,8 @@ impl<'m> Step<'_, 'm> {
                 body => self.enter(body, Vec::new()),
             },
             "scope.scope"
-                if op.attr("hivm.preload_num").is_some() && self.world.launch.kernel.is_split() =>
+                if op.attr("hivm.preload_num").is_some()
+                    && self.shared.launch.kernel.is_split() =>
             {
                 Err(self.unsupported("that is still to be preloaded"))
             }
@@ -188,7 +161,8 @@ impl<'m> Step<'_, 'm> {
                 self.jump(op.successors().nth(usize::from(!is_true)), self.all(op.group(group))?)
             }
             "scf.condition" => {
-                let (goes_on, passed) = (self.condition()?, self.all(op.group("args"))?);
+                let goes_on = self.condition()?;
+                let passed = self.all(op.group("args"))?;
                 match op.parent().and_then(|parent| parent.body("after")) {
                     after if goes_on => self.jump(after, passed),
                     _ => self.leave(passed, false),
@@ -214,54 +188,68 @@ impl<'m> Step<'_, 'm> {
         let condition = self.op.operand("condition");
         let is_true = self.needed(condition, what)? != 0;
         if self.scalar(condition)?.loads > 0 {
-            self.world.branches.entry(self.core.line()).or_default()[usize::from(is_true)] = true;
+            self.shared.branches.entry(self.op.location().line).or_default()
+                [usize::from(is_true)] = true;
         }
         Ok(is_true)
     }
 
-    fn enter(&mut self, body: Option<Block<'m>>, arguments: Vec<Val>) -> Flow {
+    fn enter(&mut self, body: Option<Block<'m>>, arguments: Vec<Operand>) -> Flow {
         let block = body.ok_or_else(|| self.unsupported("with no body"))?;
-        self.core.frames.push(Frame { block, next: 0, owner: self.op, range: [0; 3], trip: 0 });
+        let calls = self.core.frames.last().map_or(self.shared.frame, |frame| frame.calls);
+        self.core.frames.push(Frame {
+            block,
+            next: 0,
+            owner: self.op,
+            range: [0; 3],
+            trip: 0,
+            calls,
+        });
         self.jump(body, arguments)
     }
 
     /// Goes to the start of a block, within the frame.
-    fn jump(&mut self, block: Option<Block<'m>>, arguments: Vec<Val>) -> Flow {
+    fn jump(&mut self, block: Option<Block<'m>>, arguments: Vec<Operand>) -> Flow {
         let block = block.filter(|block| block.arguments().len() == arguments.len());
         let block = block.ok_or_else(|| self.unsupported("with these operands"))?;
         for (argument, value) in block.arguments().zip(arguments) {
             self.core.values[argument.id().index()] = Some(value);
         }
-        self.core
-            .frames
-            .last_mut()
-            .into_iter()
-            .for_each(|frame| (frame.block, frame.next) = (block, 0));
+        if let Some(frame) = self.core.frames.last_mut() {
+            frame.block = block;
+            frame.next = 0;
+        }
         Ok(())
     }
 
     /// Begins a trip of a loop, or ends the loop.
-    fn trip(&mut self, owner: Op<'m>, range: [i128; 3], trip: u32, mut carried: Vec<Val>) -> Flow {
+    fn trip(
+        &mut self,
+        owner: Op<'m>,
+        range: [i128; 3],
+        trip: u32,
+        mut carried: Vec<Operand>,
+    ) -> Flow {
         let body = owner.body("body");
         if let Some(index) = body.and_then(|body| body.arguments().next()) {
             if range[0] >= range[1] {
                 return self.finish(owner, carried);
             }
-            carried.insert(0, Val::Scalar(Scalar::known(self.elem(index)?.wrapped(range[0]))));
+            carried.insert(
+                0,
+                Operand::Scalar(Scalar::known(self.element_type(index)?.wrapped(range[0]))),
+            );
         }
         *self.core.trips.entry(owner.id()).or_default() += 1;
         self.enter(body.or(owner.body("before")), carried)?;
-        self.core
-            .frames
-            .last_mut()
-            .into_iter()
-            .for_each(|f| (f.owner, f.range, f.trip) = (owner, range, trip));
+        if let Some(frame) = self.core.frames.last_mut() {
+            *frame = Frame { owner, range, trip, ..*frame };
+        }
         Ok(())
     }
 
-    fn leave(&mut self, values: Vec<Val>, may_repeat: bool) -> Flow {
+    fn leave(&mut self, values: Vec<Operand>, may_repeat: bool) -> Flow {
         if self.core.frames.len() == 1 {
-            self.close_flags();
             self.keep_results(&values)?;
         }
         let Some(Frame { owner, range: [index, bound, step], trip, .. }) = self.core.frames.pop()
@@ -275,7 +263,7 @@ impl<'m> Step<'_, 'm> {
     }
 
     /// Gives an op its results, and moves past it.
-    fn finish(&mut self, op: Op, results: Vec<Val>) -> Flow {
+    fn finish(&mut self, op: Op, results: Vec<Operand>) -> Flow {
         for (result, value) in op.results().zip(results) {
             self.core.values[result.id().index()] = Some(value);
         }
@@ -291,11 +279,16 @@ impl<'m> Step<'_, 'm> {
         let is_open = |body: &Block| {
             self.core.frames.iter().any(|frame| region(frame.block) == region(*body))
         };
-        match body.filter(|body| !is_open(body)) {
-            None => {
-                Err(self.unsupported(&format!("of {name:?}, which has no body or calls itself,")))
-            }
-            body => self.enter(body, self.all(self.op.operands())?),
+        if body.is_none_or(|body| is_open(&body)) {
+            return Err(
+                self.unsupported(&format!("of {name:?}, which has no body or calls itself,"))
+            );
         }
+        let file = self.shared.launch.kernel.file.clone();
+        let caller = Some(self.origin().site);
+        let calls = self.session.layout.frame(program::Frame { file, caller });
+        self.enter(body, self.all(self.op.operands())?)?;
+        self.core.frames.last_mut().into_iter().for_each(|frame| frame.calls = calls);
+        Ok(())
     }
 }

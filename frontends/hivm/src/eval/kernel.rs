@@ -1,6 +1,7 @@
 //! Finds the kernel in a module: its functions, its arguments and what its host functions say.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::parameters::{Parameter, ParameterKind, is_triton_source, parameters};
 use crate::ir::{Module, Op, OpId, Type, ValueId};
@@ -12,6 +13,8 @@ pub const MAX_BLOCKS: usize = 4096;
 #[derive(Clone, Debug)]
 pub struct Kernel<'m> {
     pub(super) module: &'m Module,
+    /// What findings call the file that has it.
+    pub file: Arc<str>,
     /// Without `_mix_aic` or `_mix_aiv`.
     pub name: String,
     /// The arguments, which both halves of a mixed kernel share.
@@ -248,6 +251,7 @@ impl<'m> Kernel<'m> {
         let workspace = host("workspace_shape").and_then(|bytes| bytes.try_into().ok());
         Ok(Self {
             module,
+            file: Arc::default(),
             name: name.to_owned(),
             reads_its_place: reads_its_place(functions, &parameters, &uses),
             has_several_axes: functions
@@ -288,15 +292,6 @@ impl<'m> Kernel<'m> {
         self.most_blocks = self.most_blocks.or(Some(self.blocks_at_once()));
     }
 
-    /// How many of its blocks the device runs at one time.
-    pub(super) fn blocks_at_once(&self) -> usize {
-        let has_cube = self.cube.is_some() || self.vectors > 1;
-        let (key, usual) =
-            if has_cube { ("CUBE_CORE_COUNT", 24) } else { ("VECTOR_CORE_COUNT", 48) };
-        let stated = self.module.target_entry(key).and_then(|count| count.try_into().ok());
-        stated.filter(|&count| count > 0).unwrap_or(usual)
-    }
-
     /// Whether every buffer has its address.
     pub fn is_planned(&self) -> bool {
         self.unplanned.is_none()
@@ -313,7 +308,11 @@ impl<'m> Kernel<'m> {
 
     pub(super) fn takes_the_arguments_of(&self, other: &Kernel) -> bool {
         let signature = |kernel: &Kernel| -> Vec<_> {
-            kernel.parameters.iter().map(|p| (p.elem(), p.kind == ParameterKind::Buffer)).collect()
+            kernel
+                .parameters
+                .iter()
+                .map(|p| (p.element_type(), p.kind == ParameterKind::Buffer))
+                .collect()
         };
         signature(self) == signature(other)
     }
@@ -343,7 +342,8 @@ impl<'m> Kernel<'m> {
     /// # Errors
     /// If there is none.
     pub fn position(&self, name: &str) -> Result<usize, String> {
-        let (bare, all) = (name.trim().trim_start_matches('%'), &self.parameters);
+        let bare = name.trim().trim_start_matches('%');
+        let all = &self.parameters;
         let by_name = all.iter().position(|parameter| parameter.name == bare);
         by_name.or_else(|| all.iter().position(|parameter| parameter.alias == bare)).ok_or_else(
             || {

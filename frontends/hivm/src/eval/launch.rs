@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use tileproof_device::program::{ElementType, PartOfLaunch};
+use tileproof_device::session::Limits;
 use tileproof_tensor::Tensor;
 
 use super::kernel::{Kernel, MAX_BLOCKS};
-use super::memory::Unsupplied;
-use super::number::Elem;
 use super::parameters::{Parameter, ParameterKind};
-use super::seeded::Draw;
+use super::seeded::{Draw, Unsupplied};
 use crate::ir::Type;
 
 /// The value of a scalar argument.
@@ -41,7 +41,7 @@ pub struct Launch {
     pub data: Vec<(String, Arc<Tensor>)>,
     /// Pairs of arguments that are one buffer.
     pub aliases: Vec<(String, String)>,
-    /// If set, a check takes seeded contents for the buffers with no data, and not any contents.
+    /// If set, a check or a run takes seeded contents for the buffers with no data, and not any contents.
     pub seed: Option<u64>,
 }
 
@@ -72,8 +72,8 @@ pub struct Bound<'m> {
     pub(super) unsupplied: Unsupplied,
     /// A kernel for one kind of core is lowered though its memory is not planned, as a split one always is.
     pub takes_unplanned: bool,
-    /// The limits on work are divided by this. A fuzzer raises it.
-    pub haste: u64,
+    /// How much work it may take. A fuzzer lowers them.
+    pub limits: Limits,
 }
 
 impl Bound<'_> {
@@ -99,24 +99,15 @@ impl Bound<'_> {
         self.sample.clone().unwrap_or_else(|| (0..self.blocks).collect())
     }
 
-    /// Why this may be only a part of a launch, as sentences. Nothing can then pass.
-    pub fn shortfall(&self) -> Option<String> {
+    /// Why this may be only a part of a launch. Nothing can then pass.
+    pub fn shortfall(&self) -> Option<PartOfLaunch> {
         if self.has_default_blocks && self.kernel.reads_its_place {
-            let flags = if self.kernel.takes_grid() { "--grid or --blocks" } else { "--blocks" };
-            return Some(format!(
-                "The kernel reads its place among the blocks, and their number was not given. Say how many there are with {flags}."
-            ));
+            return Some(PartOfLaunch::NoCount { takes_grid: self.kernel.takes_grid() });
         } else if self.has_default_grid && self.kernel.has_several_axes {
-            return Some(
-                "The kernel reads its place along y or z, and all blocks were laid along one axis. Give the shape with --grid."
-                    .to_owned(),
-            );
+            return Some(PartOfLaunch::NoShape);
         }
         let whole = self.whole_blocks().filter(|&whole| self.blocks < whole)?;
-        Some(format!(
-            "Only {} of the grid's {whole} blocks were run. Leave out --blocks to take them all.",
-            self.blocks
-        ))
+        Some(PartOfLaunch::Fewer { run: self.blocks, whole })
     }
 
     /// The same launch of the kernel that this one was compiled from, if that takes the same arguments.
@@ -149,7 +140,7 @@ impl Bound<'_> {
     /// The integer arguments that have no value.
     pub fn missing_integers(&self) -> impl Iterator<Item = &str> {
         let is_missing = |(parameter, given): &(&Parameter, &Given)| {
-            let is_integer = parameter.elem().is_some_and(|elem| elem.format().is_none());
+            let is_integer = parameter.element_type().is_some_and(|ty| ty.format().is_none());
             is_integer && !parameter.is_buffer() && given.bits.is_none()
         };
         self.kernel.parameters.iter().zip(&self.given).filter(is_missing).map(|(p, _)| &p.name[..])
@@ -165,8 +156,8 @@ impl Launch {
     pub fn bind<'m>(&self, kernel: &'m Kernel<'m>) -> Result<Bound<'m>, String> {
         let mut given = vec![Given::default(); kernel.parameters.len()];
         for (name, number) in &self.scalars {
-            let (position, parameter, elem) = lookup(kernel, "--arg", name)?;
-            let bits = scalar_bits(*number, elem).ok_or_else(|| {
+            let (position, parameter, ty) = lookup(kernel, "--arg", name)?;
+            let bits = scalar_bits(*number, ty).ok_or_else(|| {
                 format!("--arg {name}={number}: {} cannot hold that", parameter.ty)
             })?;
             once(&mut given[position].bits, bits, "--arg", name)?;
@@ -175,12 +166,14 @@ impl Launch {
             once(&mut given[lookup(kernel, "--bytes", name)?.0].bytes, *bytes, "--bytes", name)?;
         }
         for (name, tensor) in &self.data {
-            let (position, parameter, elem) = lookup(kernel, "--data", name)?;
-            let data = packed(tensor, elem).map_err(|index| {
-                let (value, ty) = (tensor.get(index), parameter.ty.element());
+            let (position, parameter, ty) = lookup(kernel, "--data", name)?;
+            let data = packed(tensor, ty).map_err(|index| {
+                let value = tensor.get(index);
+                let ty = parameter.ty.element();
                 format!("--data {name}: element {index} is {value}, which {ty} cannot hold exactly")
             })?;
-            let (slot, len) = (&mut given[position], data.len());
+            let slot = &mut given[position];
+            let len = data.len();
             if let Some(bytes) = slot.bytes.replace(len).filter(|&bytes| bytes != len) {
                 return Err(format!("--data {name}: it has {len} bytes, but --bytes says {bytes}"));
             }
@@ -216,7 +209,8 @@ impl Launch {
             if let Some((declared, data)) = declared.zip(given.data.as_ref())
                 && data.len() < declared
             {
-                let (name, len) = (&parameter.name, data.len());
+                let name = &parameter.name;
+                let len = data.len();
                 return Err(format!(
                     "--data {name}: it has {len} bytes, and {declared} are needed"
                 ));
@@ -244,7 +238,7 @@ impl Launch {
             has_default_grid,
             unsupplied,
             takes_unplanned: false,
-            haste: 1,
+            limits: Limits::default(),
         })
     }
 
@@ -338,16 +332,16 @@ fn lookup<'k>(
     kernel: &'k Kernel,
     flag: &str,
     name: &str,
-) -> Result<(usize, &'k Parameter, Elem), String> {
+) -> Result<(usize, &'k Parameter, ElementType), String> {
     let position = kernel.position(name).map_err(|cause| format!("{flag}: {cause}"))?;
     let parameter = &kernel.parameters[position];
-    let Some(elem) = parameter.elem() else {
+    let Some(ty) = parameter.element_type() else {
         return Err(format!("{flag} {name}: its type, {}, is not supported", parameter.ty));
     };
     match (flag == "--arg", parameter.is_buffer()) {
         (true, true) => Err(format!("--arg {name}: it is a buffer; use --bytes or --data")),
         (false, false) => Err(format!("{flag} {name}: it is a scalar; use --arg")),
-        _ => Ok((position, parameter, elem)),
+        _ => Ok((position, parameter, ty)),
     }
 }
 
@@ -355,24 +349,25 @@ fn once<T>(slot: &mut Option<T>, value: T, flag: &str, name: &str) -> Result<(),
     slot.replace(value).map_or(Ok(()), |_| Err(format!("{flag} {name}: it is given twice")))
 }
 
-fn scalar_bits(number: Number, elem: Elem) -> Option<u64> {
-    match (number, elem) {
-        (Number::Int(value), Elem::Int { .. }) => elem.holding(value),
-        (Number::Int(value), Elem::Float(_)) => Some(elem.nearest(value as f64)),
-        (Number::Float(value), Elem::Float(_)) => Some(elem.nearest(value)),
-        (Number::Float(value), _) => elem.holding(value as i128).filter(|_| value.fract() == 0.0),
+fn scalar_bits(number: Number, ty: ElementType) -> Option<u64> {
+    match (number, ty) {
+        (Number::Int(value), ElementType::Int { .. }) => ty.holding(value),
+        (Number::Int(value), ElementType::Float(_)) => Some(ty.nearest(value as f64)),
+        (Number::Float(value), ElementType::Float(_)) => Some(ty.nearest(value)),
+        (Number::Float(value), _) => ty.holding(value as i128).filter(|_| value.fract() == 0.0),
     }
 }
 
 /// As the device stores it, or the position of an element that would change.
-fn packed(tensor: &Tensor, elem: Elem) -> Result<Vec<u8>, usize> {
-    let (mut bytes, long) = (Vec::new(), tensor.values::<i64>());
+fn packed(tensor: &Tensor, ty: ElementType) -> Result<Vec<u8>, usize> {
+    let mut bytes = Vec::new();
+    let long = tensor.values::<i64>();
     for index in 0..tensor.len() {
         let value = tensor.get(index);
         let number = long.map_or(Number::Float(value), |values| Number::Int(values[index].into()));
-        let is_exact = elem.format().is_none_or(|format| format.holds(value));
-        let bits = scalar_bits(number, elem).filter(|_| is_exact).ok_or(index)?;
-        match (elem.width(), bytes.last_mut()) {
+        let is_exact = ty.format().is_none_or(|format| format.holds(value));
+        let bits = scalar_bits(number, ty).filter(|_| is_exact).ok_or(index)?;
+        match (ty.width(), bytes.last_mut()) {
             (1, Some(last)) if index % 8 > 0 => *last |= (bits as u8) << (index % 8),
             (width, _) => bytes.extend(&bits.to_le_bytes()[..width.div_ceil(8) as usize]),
         }
@@ -382,6 +377,6 @@ fn packed(tensor: &Tensor, elem: Elem) -> Result<Vec<u8>, usize> {
 
 fn static_bytes(parameter: &Parameter) -> Option<usize> {
     let shaped = parameter.ty.shaped().filter(|shaped| shaped.layout.is_none())?;
-    let bits = shaped.element_count()?.checked_mul(parameter.elem()?.width().into())?;
+    let bits = shaped.element_count()?.checked_mul(parameter.element_type()?.width().into())?;
     Some(usize::try_from(bits).ok()?.div_ceil(8))
 }

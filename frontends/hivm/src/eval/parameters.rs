@@ -1,8 +1,9 @@
 //! The arguments of a kernel. Those of Triton's output are numbered as they will be once it is compiled.
 
+use tileproof_device::program::ElementType;
 use tileproof_tensor::DType;
 
-use super::number::Elem;
+use super::spelling::element_type;
 use crate::ir::{Op, Type, Value};
 
 /// The axes of a grid.
@@ -37,13 +38,13 @@ pub enum ParameterKind {
 }
 
 impl Parameter {
-    pub(super) fn elem(&self) -> Option<Elem> {
-        Elem::of(&self.ty)
+    pub(super) fn element_type(&self) -> Option<ElementType> {
+        element_type(&self.ty)
     }
 
     /// The type in which its contents are saved.
     pub fn dtype(&self) -> Option<DType> {
-        self.elem().map(Elem::dtype)
+        self.element_type().map(ElementType::dtype)
     }
 
     /// The bits of an integer, or of the integers that it holds.

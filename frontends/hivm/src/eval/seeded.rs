@@ -3,9 +3,16 @@
 use std::sync::Arc;
 
 use fastrand::Rng;
+use tileproof_device::program::ElementType;
 use tileproof_tensor::Format;
 
-use super::number::Elem;
+/// What an argument holds if it was given no data.
+#[derive(Clone, Debug)]
+pub enum Unsupplied {
+    Unknown,
+    Zeros,
+    Seeded(Draw),
+}
 
 /// The range of seeded numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,19 +33,8 @@ pub enum Spread {
 
 impl Spread {
     /// Whether any kernel should be able to take it.
-    pub fn is_tame(self) -> bool {
+    pub(super) fn is_tame(self) -> bool {
         matches!(self, Self::Small | Self::Positive)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Small => "small",
-            Self::Positive => "small, positive",
-            Self::Wide => "wide",
-            Self::Vast => "very large and very small",
-            Self::Landmarks => "the kernel's own constants as",
-            Self::Special(_) => "special",
-        }
     }
 }
 
@@ -71,17 +67,17 @@ impl Draw {
     }
 
     /// A scalar is often a scale or an epsilon, so a small one is positive.
-    pub fn scalar(&self, elem: Elem) -> Option<u64> {
+    pub fn scalar(&self, ty: ElementType) -> Option<u64> {
         let floats = if self.floats.is_tame() { Spread::Positive } else { self.floats };
-        let is_drawn = elem.format().is_some() || self.has_integer_scalars;
-        is_drawn.then(|| Self { floats, ..self.clone() }.element(0, elem))
+        let is_drawn = ty.format().is_some() || self.has_integer_scalars;
+        is_drawn.then(|| Self { floats, ..self.clone() }.element(0, ty))
     }
 
-    pub fn element(&self, index: usize, elem: Elem) -> u64 {
+    pub fn element(&self, index: usize, ty: ElementType) -> u64 {
         let random = &mut Rng::with_seed(self.seed.wrapping_add(index as u64)).fork();
-        match elem.format() {
-            Some(format) => elem.nearest(self.float(self.floats, format, random)),
-            None => elem.wrapped(self.integer(self.integers, elem.width(), random)),
+        match ty.format() {
+            Some(format) => ty.nearest(self.float(self.floats, format, random)),
+            None => ty.wrapped(self.integer(self.integers, ty.width(), random)),
         }
     }
 

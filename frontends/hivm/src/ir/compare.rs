@@ -7,7 +7,8 @@ use super::{Block, Module, Op, Region, ValueId};
 impl Module {
     /// The first way in which two modules differ, ignoring locations and the names of values.
     pub fn difference(&self, other: &Module) -> Option<String> {
-        let (ours, theirs) = (Numbering::of(self), Numbering::of(other));
+        let ours = Numbering::of(self);
+        let theirs = Numbering::of(other);
         // Equal block sizes keep the two walks in step, so neither can end early.
         self.top().walk().zip(other.top().walk()).find_map(|(a, b)| {
             let aspect = if a.name() != b.name() || a.unknown() != b.unknown() {

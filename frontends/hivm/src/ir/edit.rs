@@ -162,8 +162,8 @@ impl Editor {
         blocks: &mut HashMap<BlockId, BlockId>,
     ) -> OpId {
         let mut data = self.module.arenas[op].clone();
-        let (results, regions) =
-            (std::mem::take(&mut data.results), std::mem::take(&mut data.regions));
+        let results = std::mem::take(&mut data.results);
+        let regions = std::mem::take(&mut data.regions);
         let copy = self.adopt(place, data, regions.len());
         let mut pairs = Vec::new();
         for old in results {
@@ -171,8 +171,8 @@ impl Editor {
         }
         for (position, region) in regions.into_iter().enumerate() {
             for old in self.module.arenas[region].blocks.clone() {
-                let (BlockData { arguments, ops, .. }, new) =
-                    (self.module.arenas[old].clone(), self.add_block(copy, position));
+                let BlockData { arguments, ops, .. } = self.module.arenas[old].clone();
+                let new = self.add_block(copy, position);
                 blocks.insert(old, new);
                 for old in arguments {
                     pairs.push((old, self.add_argument(new, self.value(old).ty().clone())));

@@ -44,8 +44,10 @@ impl Body<'_> {
     }
 
     fn converted(&mut self, argument: usize) -> Option<usize> {
-        let (from, to) = (self.elements.get(argument)?, self.elements.last()?);
-        let (widens, narrows) = (from.width() < to.width(), from.width() > to.width());
+        let from = self.elements.get(argument)?;
+        let to = self.elements.last()?;
+        let widens = from.width() < to.width();
+        let narrows = from.width() > to.width();
         let name = match (from, to) {
             _ if from == to => return Some(argument),
             (Type::Integer(_), Type::Integer(_)) if widens => "arith.extsi",

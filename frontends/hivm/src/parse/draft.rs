@@ -80,7 +80,8 @@ impl<'s> Draft<'s> {
 
     /// Supplies the types that the syntax leaves out.
     pub fn infer_types(&mut self) -> Result<()> {
-        let (spec, offset) = (self.spec, self.offset);
+        let spec = self.spec;
+        let offset = self.offset;
         let missing = |name| fail(offset, format!("`{}` gives no type for `{name}`", spec.name));
         for (position, group) in spec.operands.iter().enumerate() {
             let count = self.operands[position].len();

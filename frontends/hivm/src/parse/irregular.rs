@@ -83,7 +83,8 @@ impl<'s> Parser<'s> {
             draft.set("sym_visibility", Attribute::String(self.advance(word.len()).into()));
         }
         draft.set("sym_name", Attribute::String(self.symbol()?.into()));
-        let (start, mut names) = (self.offset, Vec::new());
+        let start = self.offset;
+        let mut names = Vec::new();
         let inputs = self.list(["(", ")"], |parser| {
             if parser.at("%") {
                 names.push(parser.new_name()?);
@@ -144,7 +145,8 @@ impl<'s> Parser<'s> {
             self.expect(token)?;
             draft.operands[group].push(self.mention()?);
         }
-        let (mut carried, mut types) = (Vec::new(), Vec::new());
+        let mut carried = Vec::new();
+        let mut types = Vec::new();
         if self.eat("iter_args") {
             (carried, draft.operands[3]) = self.assignments()?;
             self.expect("->")?;

@@ -8,7 +8,8 @@ use crate::ops::linalg::implied_body;
 
 impl<'s> Parser<'s> {
     pub(super) fn add_implied_body(&mut self, draft: &mut Draft<'s>) -> Result<()> {
-        let (name, start) = (draft.spec.name, draft.offset);
+        let name = draft.spec.name;
+        let start = draft.offset;
         let types = draft.operand_types.iter().flatten();
         let elements: Vec<_> = types.map(|ty| ty.element().clone()).collect();
         let signed = draft.get("cast").is_none_or(|cast| cast.as_case() == Some("cast_signed"));

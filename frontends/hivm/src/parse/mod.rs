@@ -99,7 +99,8 @@ impl<'s> Parser<'s> {
     }
 
     fn top_level(&mut self) -> Result<OpId> {
-        let (start, location) = (self.offset, self.locate(self.offset));
+        let start = self.offset;
+        let location = self.locate(self.offset);
         let mut ops = Vec::new();
         while let Some(next) = self.peek() {
             if matches!(next, b'#' | b'!') {
@@ -133,7 +134,8 @@ impl<'s> Parser<'s> {
         if self.at("loc") {
             return self.skip_location();
         }
-        let (from, expanded) = (self.offset, self.expanded);
+        let from = self.offset;
+        let expanded = self.expanded;
         self.deepest = 0;
         let is_type = name.starts_with('!');
         let value = if is_type { Attribute::Type(self.ty()?) } else { self.attribute()? };
@@ -147,7 +149,8 @@ impl<'s> Parser<'s> {
     /// The value of an alias, which is charged to the limits as if it were written out.
     fn expand_alias(&mut self, name: &str, offset: usize) -> Result<Option<Attribute>> {
         let Some(alias) = self.aliases.get(name) else { return Ok(None) };
-        let (value, depth) = (alias.value.clone(), self.attribute_depth + alias.height);
+        let value = alias.value.clone();
+        let depth = self.attribute_depth + alias.height;
         self.expanded = self.expanded.saturating_add(alias.bytes);
         if self.expanded / limits::ALIAS_EXPANSION > self.text.len() {
             let limit = limits::ALIAS_EXPANSION;

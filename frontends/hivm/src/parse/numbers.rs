@@ -122,7 +122,8 @@ impl<'s> Parser<'s> {
         let Some((shaped, count)) = sized else {
             return fail(start, format!("dense elements need a static shape, not {ty}"));
         };
-        let (element, is_hex) = (&shaped.element, body.contains('"'));
+        let element = &shaped.element;
+        let is_hex = body.contains('"');
         if element.width().is_none_or(|width| is_hex && width % 8 != 0) {
             return Ok(Attribute::Opaque { text: format!("dense{body}").into(), ty: Some(ty) });
         }

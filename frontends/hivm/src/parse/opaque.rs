@@ -69,7 +69,8 @@ impl<'s> Parser<'s> {
         if !self.at(open) {
             return self.expected(&format!("`{open}`"));
         }
-        let (mut text, mut brackets) = (String::new(), Brackets::default());
+        let mut text = String::new();
+        let mut brackets = Brackets::default();
         while self.peek().is_some() {
             self.copy_token(&mut text, &mut brackets, true)?;
             if brackets.0.is_empty() {
@@ -82,7 +83,8 @@ impl<'s> Parser<'s> {
     }
 
     fn copy_token(&mut self, text: &mut String, open: &mut Brackets, angles: bool) -> Result<()> {
-        let (start, rest) = (self.offset, self.rest());
+        let start = self.offset;
+        let rest = self.rest();
         let token = match rest.chars().next().unwrap_or(' ') {
             '"' => self.quoted()?,
             '#' | '!' => self.advance(1 + self.name_length()),
@@ -132,8 +134,10 @@ impl<'s> Parser<'s> {
     /// or at a line that starts a statement.
     pub(super) fn opaque(&mut self, name: &str, clause: Option<&str>) -> Result<Resolved> {
         let start = self.consumed;
-        let (mut pieces, mut mentions) = (Vec::new(), Vec::new());
-        let (mut text, mut brackets) = (String::new(), Brackets::default());
+        let mut pieces = Vec::new();
+        let mut mentions = Vec::new();
+        let mut text = String::new();
+        let mut brackets = Brackets::default();
         let mut after_location = false;
         while let Some(next) = self.peek() {
             let gap = &self.text[self.consumed..self.offset];
@@ -174,7 +178,8 @@ impl<'s> Parser<'s> {
         // With a region, the op may define values of its own. Those stay in its text.
         let may_define = pieces.iter().any(|piece| piece.contains('{'));
         let mut pieces = pieces.into_iter();
-        let (mut kept, mut operands) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut operands = Vec::new();
         let mut text = pieces.next().unwrap_or_default();
         for (mention, after) in mentions.into_iter().zip(pieces) {
             if may_define && !self.scope.is_defined(mention) {

@@ -31,7 +31,8 @@ impl<'s> Parser<'s> {
     }
 
     pub(super) fn operation(&mut self) -> Result<OpId> {
-        let (start, location) = (self.offset, self.locate(self.offset));
+        let start = self.offset;
+        let location = self.locate(self.offset);
         let names = if self.at("%") { self.result_names()? } else { Vec::new() };
         let op = if self.at("\"") { self.generic()? } else { self.custom()? };
         self.skip_location()?;
@@ -80,7 +81,8 @@ impl<'s> Parser<'s> {
         });
         op.regions.iter().for_each(|&region| self.arenas[region].parent = Some(id));
         self.arenas[id].regions = op.regions;
-        let (mut types, owner) = (op.result_types.into_iter().flatten(), Owner::Op(id));
+        let mut types = op.result_types.into_iter().flatten();
+        let owner = Owner::Op(id);
         for &(mut name, count) in names {
             for number in 0..count {
                 name.key.1 = number;
@@ -98,12 +100,14 @@ impl<'s> Parser<'s> {
     }
 
     fn custom(&mut self) -> Result<Resolved> {
-        let (start, word) = (self.offset, self.peek_word());
+        let start = self.offset;
+        let word = self.peek_word();
         let Some(name) = full_name(word) else { return self.expected("an op") };
         self.advance(word.len());
         let Some(spec) = ops::lookup(name) else { return self.opaque(name, None) };
 
-        let (after_name, regions) = ((self.offset, self.consumed), self.arenas.regions.len());
+        let after_name = (self.offset, self.consumed);
+        let regions = self.arenas.regions.len();
         let mut draft = Draft::new(spec, start);
         let failure = match self.custom_syntax(&mut draft) {
             Ok(()) => return self.resolve_draft(draft),

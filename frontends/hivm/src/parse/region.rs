@@ -28,7 +28,8 @@ impl<'s> Parser<'s> {
         }
         self.region_depth += 1;
         let outer_scope = isolated.then(|| take(&mut self.scope));
-        let (outer_labels, mark) = (take(&mut self.labels), self.scope.mark());
+        let outer_labels = take(&mut self.labels);
+        let mark = self.scope.mark();
 
         let mut blocks = Vec::new();
         if !arguments.is_empty() || !(self.at("^") || self.at("}")) {

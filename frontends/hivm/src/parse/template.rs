@@ -12,7 +12,8 @@ impl<'s> Parser<'s> {
     }
 
     fn element(&mut self, element: &Element, draft: &mut Draft<'s>) -> Result<()> {
-        let (spec, start) = (draft.spec, self.offset);
+        let spec = draft.spec;
+        let start = self.offset;
         match *element {
             Element::Literal(token) => self.expect_in_op(token)?,
             Element::Operands(group) if spec.operands[group].max == 1 => {
@@ -59,7 +60,8 @@ impl<'s> Parser<'s> {
                 let mut inputs = self.list(["(", ")"], Self::mention)?;
                 let map = draft.get(spec.attributes[map].name).and_then(Attribute::as_map);
                 if let Some(map) = map.filter(|map| map.dims != inputs.len()) {
-                    let (dims, given) = (map.dims, inputs.len());
+                    let dims = map.dims;
+                    let given = inputs.len();
                     return fail(start, format!("the map has {dims} dimensions, not {given}"));
                 }
                 if self.at("[") {

@@ -140,7 +140,8 @@ fn check_pair(op: Op<'_>, spec: &OpSpec, element: &Element) -> Result<(), String
             within(what, holes, holes, op.operand_ids(operands).len())
         }
         Element::Either { operand, attribute } => {
-            let (dynamic, fixed) = (spec.operands[operand].name, spec.attributes[attribute].name);
+            let dynamic = spec.operands[operand].name;
+            let fixed = spec.attributes[attribute].name;
             if op.operand(dynamic).is_some() == op.attr(fixed).is_some() {
                 return Err(format!("needs either `{fixed}` or `{dynamic}`"));
             }

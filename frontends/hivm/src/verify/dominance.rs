@@ -25,7 +25,8 @@ impl Dominance {
         };
         let edges: Vec<_> = region.blocks().map(targets).collect();
         let reach_avoiding = |avoided: usize| {
-            let (mut reached, mut stack) = (vec![false; count], vec![0]);
+            let mut reached = vec![false; count];
+            let mut stack = vec![0];
             while let Some(block) = stack.pop() {
                 if block != avoided && !std::mem::replace(&mut reached[block], true) {
                     stack.extend(&edges[block]);

@@ -13,7 +13,8 @@ pub(super) fn same_types<'m>(
     values: impl Iterator<Item = Value<'m>> + Clone,
     wanted: impl IntoIterator<Item = &'m Type, IntoIter: Clone>,
 ) -> Outcome {
-    let (found, wanted) = (values.map(Value::ty), wanted.into_iter());
+    let found = values.map(Value::ty);
+    let wanted = wanted.into_iter();
     if found.clone().eq(wanted.clone()) {
         return Ok(());
     }
@@ -85,7 +86,8 @@ pub(crate) fn for_loop(op: Op<'_>) -> Outcome {
 }
 
 pub(crate) fn while_loop(op: Op<'_>) -> Outcome {
-    let (inits, results) = (op.operands().map(Value::ty), op.results().map(Value::ty));
+    let inits = op.operands().map(Value::ty);
+    let results = op.results().map(Value::ty);
     receives(op, "before", inits.clone())?;
     hands_back(op, op.region("before"), results.clone())?;
     receives(op, "after", results)?;

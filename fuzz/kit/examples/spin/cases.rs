@@ -2,15 +2,17 @@
 
 use tileproof_device::kernels::ascend::{self, Problem, Ratio, Settings};
 use tileproof_device::kernels::mlu;
-use tileproof_device::program::{Instruction, Op, Program};
-use tileproof_kit::oracle::ProgramCase;
+use tileproof_device::program::{Op, Program};
 use tileproof_kit::oracle::promela::Interleave;
+use tileproof_kit::oracle::{AscendCase, ProgramCase, compiled, order};
 use tileproof_tensor::{Activation, DType, Scan};
 
 use crate::Failure;
 
 /// A random program of at most this many instructions has every step interleaved.
 const TINY: usize = 12;
+/// An Ascend one of more has too many states for SPIN, which reduces none. It is left to the explorer.
+const SMALL: usize = 40;
 
 pub struct Case {
     pub name: String,
@@ -18,19 +20,50 @@ pub struct Case {
     pub interleave: Interleave,
 }
 
+fn random_bytes(seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut bytes = vec![0; random.usize(96..=256)];
+    random.fill(&mut bytes);
+    bytes
+}
+
 impl Case {
     fn new(name: String, program: Program) -> Self {
         Self { name, program, interleave: Interleave::EndsAndWaits }
     }
 
-    pub fn random(seed: u64) -> Self {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut bytes = vec![0; random.usize(96..=256)];
-        random.fill(&mut bytes);
-        let program = ProgramCase::from_bytes(&bytes).program().clone();
+    fn small(name: String, program: Program) -> Self {
         let is_tiny = program.instructions().count() <= TINY;
         let interleave = if is_tiny { Interleave::Everything } else { Interleave::EndsAndWaits };
-        Self { name: format!("the random program of seed {seed}"), program, interleave }
+        Self { name, program, interleave }
+    }
+
+    pub fn random(seed: u64) -> Self {
+        let program = ProgramCase::from_bytes(&random_bytes(seed)).program().clone();
+        Self::small(format!("the random program of seed {seed}"), program)
+    }
+
+    pub fn ascend(seed: u64) -> Option<Self> {
+        let program = AscendCase::from_bytes(&random_bytes(seed)).built().program().clone();
+        let is_small = program.instructions().count() <= SMALL;
+        is_small.then(|| Self::small(format!("the Ascend program of seed {seed}"), program))
+    }
+
+    /// `None` if a core halts, as on a wait in a mode that the launch does not have.
+    pub fn hivm(seed: u64) -> Option<Self> {
+        let case = AscendCase::from_bytes(&random_bytes(seed));
+        let program = compiled::lowered(&case.hivm(), case.blocks(), Vec::new());
+        let halts = program.instructions().any(|(_, found)| matches!(found.op, Op::Halt(_)));
+        let is_small = program.instructions().count() <= SMALL;
+        (is_small && !halts)
+            .then(|| Self::small(format!("the HIVM kernel of seed {seed}"), program))
+    }
+
+    /// The first block of those kernels that the vendor compiled.
+    pub fn compiled(files: &[&str]) -> Vec<Self> {
+        let wanted =
+            compiled::corpus().into_iter().filter(|(file, _)| files.contains(&file.as_str()));
+        wanted.map(|(file, program)| Self::new(file, program)).collect()
     }
 
     /// The Ascend matmul on one cube core, with one strip of each tile for each vector core.
@@ -58,15 +91,8 @@ impl Case {
 
     /// The case, and then the same with each synchronising instruction left out in turn.
     pub fn and_deletions(self) -> Vec<Self> {
-        let is_sync = |op: &Op| matches!(op, Op::Set(_) | Op::Wait(_) | Op::Drain | Op::Join(_));
-        let syncs = self.program.instructions().filter(|(_, found)| is_sync(&found.op));
-        let deletions = syncs.map(|(gone, Instruction { op, .. })| {
-            let name = format!("{}, less {} {gone} of core {}", self.name, op.name(), gone.core);
-            let kept =
-                |at, found: &Instruction| Vec::from_iter((at != gone).then(|| found.clone()));
-            Self::new(name, self.program.edited(kept))
-        });
-        let mut cases: Vec<_> = deletions.collect();
+        let without = |(gone, program)| Self::new(format!("{}, less {gone}", self.name), program);
+        let mut cases: Vec<_> = order::deletions(&self.program).map(without).collect();
         cases.insert(0, self);
         cases
     }

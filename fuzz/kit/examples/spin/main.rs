@@ -10,19 +10,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hint::black_box;
 use std::process::ExitCode;
 
-use tileproof_check::{CheckOptions, CheckReport, FindingKind as Kind, Safety, check};
+use tileproof::kernel::{CheckOptions, CheckReport, FindingKind as Kind, Safety, check};
 use tileproof_device::kernels::ascend::Ratio::{OneToOne, OneToTwo};
 use tileproof_device::program::Program;
+use tileproof_kit::oracle::order::{KINDS, Said};
 use tileproof_kit::oracle::promela::Interleave::{EndsAndWaits, Everything};
 
 use self::cases::Case;
 use self::pan::{Compiler, MEMORY_MIB, MOST_PROGRAMS, Verifier};
 
 type Failure = Box<dyn std::error::Error>;
-
-/// The faults that the Promela model has.
-const KINDS: [Kind; 5] =
-    [Kind::Race, Kind::Deadlock, Kind::FlagOverflow, Kind::FlagReuse, Kind::FlagLeak];
 
 fn main() -> ExitCode {
     let outcome = match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
@@ -45,6 +42,15 @@ fn run(is_long: bool) -> Result<(), Failure> {
     let random: Vec<_> = (0..if is_long { 3000 } else { 500 }).map(Case::random).collect();
     show_disagreement(&compare("Random", &random)?)?;
 
+    let seeds = 0..if is_long { 1000 } else { 150 };
+    compare("Random, for Ascend", &seeds.clone().filter_map(Case::ascend).collect::<Vec<_>>())?;
+    compare("Random, in HIVM", &seeds.filter_map(Case::hivm).collect::<Vec<_>>())?;
+    let files =
+        ["cv_exp.default.mlir", "add_tail.mb.mlir", "cc_chain.unitflag.mlir", "vc_exp.inject.mlir"];
+    for kernel in Case::compiled(if is_long { &files } else { &files[..1] }) {
+        compare(&format!("{}, and its deletions", kernel.name), &kernel.and_deletions())?;
+    }
+
     let mut kernels = vec![Case::matmul(OneToOne, 1, 2)?, Case::scan()?];
     if is_long {
         kernels.extend([Case::matmul(OneToOne, 2, 3)?, Case::matmul(OneToTwo, 1, 2)?]);
@@ -64,45 +70,26 @@ fn strictly(program: &Program) -> CheckReport {
     check(program, &options)
 }
 
-/// Why the checker's report does not fit the faults that SPIN reached, if it does not.
-fn objection(report: &CheckReport, reached: &BTreeSet<Kind>) -> Option<String> {
-    let kinds = report.findings.iter().map(|finding| finding.kind);
-    let kinds = kinds.map(|kind| if kind == Kind::TwinStore { Kind::Race } else { kind });
-    let said: BTreeSet<_> = kinds.filter(|kind| KINDS.contains(kind)).collect();
-    if let Some(kind) = said.difference(reached).next() {
-        return Some(format!("the checker reports a {kind} that SPIN does not reach"));
-    }
-    if report.verdict == Safety::Safe && !reached.is_empty() {
-        return Some(format!("the checker says safe, and SPIN reaches {reached:?}"));
-    }
-    let missed = reached.difference(&said).next().filter(|_| !is_excused(report))?;
-    Some(format!("SPIN reaches a {missed} that the checker does not report"))
-}
-
-/// A checker that cannot pair the sets with the waits may miss things, if it says so.
-fn is_excused(report: &CheckReport) -> bool {
-    report.verdict != Safety::Safe
-        && report.obstacles.iter().any(|obstacle| obstacle.contains("in no fixed order"))
-}
-
-/// Prints a row, and returns each report with the faults that SPIN reached.
-fn compare(title: &str, cases: &[Case]) -> Result<Vec<(CheckReport, BTreeSet<Kind>)>, Failure> {
-    let (mut judged, start) = (Vec::new(), cpu_seconds()?);
+/// Prints a row, and returns what the checker said of each, with the faults that SPIN reached.
+fn compare(title: &str, cases: &[Case]) -> Result<Vec<(Said, BTreeSet<Kind>)>, Failure> {
+    let start = cpu_seconds()?;
+    let mut judged = Vec::new();
     for batch in cases.chunks(MOST_PROGRAMS) {
         let programs: Vec<_> = batch.iter().map(|case| (&case.program, case.interleave)).collect();
         let verifier = Verifier::new(&programs, Compiler::Quick)?;
         for (n, case) in batch.iter().enumerate() {
             let Some(search) = verifier.search(n)? else { continue };
-            let report = strictly(&case.program);
-            if let Some(objection) = objection(&report, &search.faults) {
+            let said = Said::of(&case.program);
+            if let Some(objection) = said.objection(&search.faults) {
+                let report = strictly(&case.program);
                 return Err(format!("in {}, {objection}:\n{report}", case.name).into());
             }
-            judged.push((report, search.faults));
+            judged.push((said, search.faults));
         }
     }
     let (mut counts, mut kinds) = ([0; 3], BTreeMap::<_, usize>::new());
-    for (report, reached) in &judged {
-        counts[if is_excused(report) { 2 } else { usize::from(!reached.is_empty()) }] += 1;
+    for (said, reached) in &judged {
+        counts[if said.is_unranked { 2 } else { usize::from(!reached.is_empty()) }] += 1;
         reached.iter().for_each(|&kind| *kinds.entry(kind).or_default() += 1);
     }
     let ([clean, faulty, undecided], all) = (counts, cases.len());
@@ -119,14 +106,15 @@ fn compare(title: &str, cases: &[Case]) -> Result<Vec<(CheckReport, BTreeSet<Kin
 
 /// For each kind, a program with that fault alone and a clean one swap their reports. The comparison
 /// must object to both.
-fn show_disagreement(judged: &[(CheckReport, BTreeSet<Kind>)]) -> Result<(), Failure> {
+fn show_disagreement(judged: &[(Said, BTreeSet<Kind>)]) -> Result<(), Failure> {
     let with = |faults: &[Kind]| {
-        let found = judged.iter().find(|(r, reached)| reached.iter().eq(faults) && !is_excused(r));
+        let found =
+            judged.iter().find(|(said, reached)| reached.iter().eq(faults) && !said.is_unranked);
         found.ok_or_else(|| format!("no program has just the faults {faults:?}"))
     };
     for kind in KINDS {
         let ((quiet, none), (alarmed, one)) = (with(&[])?, with(&[kind])?);
-        if objection(quiet, one).is_none() || objection(alarmed, none).is_none() {
+        if quiet.objection(one).is_none() || alarmed.objection(none).is_none() {
             return Err(format!("the comparison is blind to a {kind}").into());
         }
     }
@@ -152,7 +140,9 @@ fn tabulate_times(is_long: bool) -> Result<(), Failure> {
         let compiled = cpu_seconds()?;
         let search = verifier.search(0)?;
         let (compiling, searching) = (compiled - start, cpu_seconds()? - compiled);
-        if let Some(objection) = search.as_ref().and_then(|s| objection(&report, &s.faults)) {
+        if let Some(objection) =
+            search.as_ref().and_then(|s| Said::of(&program).objection(&s.faults))
+        {
             return Err(format!("in {name}, {objection}:\n{report}").into());
         }
         let states = search.map_or(format!("over {MEMORY_MIB} MiB"), |s| s.states.to_string());

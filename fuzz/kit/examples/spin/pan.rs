@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use tempfile::TempDir;
 use tileproof_device::program::Program;
+use tileproof_kit::oracle::order::KINDS;
 use tileproof_kit::oracle::promela::{Interleave, PRELUDE, proctype};
 
 use crate::{Failure, Kind};
@@ -73,7 +74,7 @@ fn read(said: &str) -> Result<Option<Search>, Failure> {
     for line in said.lines().filter(|line| line.starts_with("pan:")) {
         let is_named =
             |kind: &Kind| line.contains(&format!("!({})", kind.name().replace('-', "_")));
-        match crate::KINDS.into_iter().find(is_named) {
+        match KINDS.into_iter().find(is_named) {
             Some(kind) => drop(faults.insert(kind)),
             None if ["elapsed time", "rate", "resizing"].iter().any(|s| line.contains(s)) => {}
             None => return Err(unreadable().into()),

@@ -2,9 +2,13 @@
 //! and the property that the two agree. The explorer shares no logic with the checker or the
 //! executor. [`promela`] hands the same programs to SPIN.
 
+mod ascend;
 mod bytes;
 mod case;
+pub mod compiled;
+mod dice;
 mod explorer;
+pub mod order;
 pub mod promela;
 mod runs;
 
@@ -12,10 +16,11 @@ use std::collections::BTreeSet;
 
 use tileproof_device::program::Program;
 
+pub use self::ascend::AscendCase;
 pub use self::case::ProgramCase;
 use self::explorer::Features;
 pub use self::explorer::{Hazard, explore, explore_every_step};
-use tileproof_check::{CheckOptions, CheckReport, FindingKind, Safety, check};
+use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
 
 /// What the explorer and the checker made of a case.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +35,7 @@ pub enum Agreement {
     },
     /// Both found a fault. These are all of the explorer's hazards.
     Faulty(BTreeSet<Hazard>),
-    /// The checker gave no verdict, as it may when a flag is used on two pipes of one core.
+    /// The checker gave no verdict, as it may when a flag is used on two pipes of one core, or after a scalar store on Ascend.
     Undecided,
     /// The explorer ran out of steps, and nothing was compared.
     OverBudget,
@@ -90,10 +95,14 @@ fn compare(
     let is_faulty = binding.iter().any(|hazard| match hazard {
         Hazard::FlagReuse => false,
         Hazard::SameLineRace => !is_twin_store,
+        Hazard::MultipliedPoison => said.contains(&FindingKind::Uninitialised),
         _ => true,
     });
     match report.verdict {
         Safety::Undecided if is_excused => Ok(Agreement::Undecided),
+        Safety::Undecided if features.has_unpublished_stores && !is_faulty => {
+            Ok(Agreement::Undecided)
+        }
         Safety::Safe => {
             demand(report.obstacles.is_empty(), || "safe despite an obstacle".to_owned())?;
             demand(!is_faulty && report.findings.is_empty(), || "wrongly safe".to_owned())?;
@@ -129,7 +138,9 @@ fn is_real(kind: FindingKind, hazards: &BTreeSet<Hazard>, said: &[FindingKind]) 
         FindingKind::FlagLeak => has(Hazard::FlagLeak),
         FindingKind::Unwritten => has(Hazard::Unwritten) || has_no_contents,
         FindingKind::Overlap => has(Hazard::Overlap) || has_no_contents,
-        FindingKind::Uninitialised => has(Hazard::Uninitialised) || has_no_contents,
+        FindingKind::Uninitialised => {
+            has(Hazard::Uninitialised) || has(Hazard::MultipliedPoison) || has_no_contents
+        }
         _ => false,
     }
 }
@@ -145,6 +156,7 @@ fn is_reported(hazard: Hazard, said: &[FindingKind]) -> bool {
         Hazard::FlagLeak => says(FindingKind::FlagLeak),
         // Contents mean nothing after a race that is not a twin store.
         _ if says(FindingKind::Race) => true,
+        Hazard::MultipliedPoison => true,
         Hazard::Unwritten => says(FindingKind::Unwritten),
         Hazard::Overlap => says(FindingKind::Overlap),
         Hazard::Uninitialised => says(FindingKind::Uninitialised),

@@ -8,7 +8,7 @@
 use std::collections::BTreeSet;
 
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Flag, FlagDepth, Instruction, Layout, Op, Program};
+use tileproof_device::program::{Flag, FlagDepth, FlagSpec, Instruction, Layout, Op, Program};
 
 use super::bytes::Accesses;
 
@@ -105,7 +105,8 @@ impl Entry {
     }
 
     fn command(&self, guards: &[String], effects: &[String], is_a_choice: bool) -> Command {
-        let (guard, effect) = (guards.join(" && "), effects.join("; "));
+        let guard = guards.join(" && ");
+        let effect = effects.join("; ");
         Command { core: self.core, guard, effect, is_a_choice }
     }
 }
@@ -121,13 +122,15 @@ fn fault_if(conditions: impl IntoIterator<Item = String>, kind: &str) -> Option<
 
 impl Model<'_> {
     fn earlier(&self, entry: &Entry, pipe: Pipe) -> impl Iterator<Item = &Entry> {
-        let (core, index) = (entry.core, entry.index);
+        let core = entry.core;
+        let index = entry.index;
         self.entries.iter().filter(move |e| e.core == core && e.index < index && e.pipe == pipe)
     }
 
     /// That a pipe has finished all that stands before `entry`, if anything does.
     fn idle(&self, entry: &Entry, pipe: Pipe) -> Option<String> {
-        let (before, [started, busy]) = (self.earlier(entry, pipe).count(), entry.counters(pipe));
+        let before = self.earlier(entry, pipe).count();
+        let [started, busy] = entry.counters(pipe);
         (before > 0).then(|| format!("{started} == {before} && {busy} == 0"))
     }
 
@@ -147,7 +150,8 @@ impl Model<'_> {
 
     fn start(&self, entry: &Entry) -> Option<Command> {
         let Entry { core, index, pipe, .. } = *entry;
-        let ([started, busy], before) = (entry.counters(pipe), self.earlier(entry, pipe).count());
+        let [started, busy] = entry.counters(pipe);
+        let before = self.earlier(entry, pipe).count();
         let mut guards = vec![format!("{started} == {before} && next_{core} > {index}")];
         let mut effects = vec![format!("{started}++")];
         if self.layout.kind(core).is_serial(pipe) || matches!(entry.op, Op::Drain) {
@@ -162,7 +166,11 @@ impl Model<'_> {
             }
             Op::Join(pipes) => guards.extend(pipes.iter().filter_map(|of| self.idle(entry, of))),
             Op::Set(flag) if self.layout.flags[flag.index()].setters.contains(&core) => {}
-            Op::Copy { .. } | Op::Compute { .. } | Op::Reduce { .. } | Op::Matmul { .. } => {
+            Op::Copy { .. }
+            | Op::Compute { .. }
+            | Op::Reduce { .. }
+            | Op::Matmul { .. }
+            | Op::Call(_) => {
                 // It is not yet in flight itself.
                 let rivals = self.entries.iter().filter(|e| e.accesses.clash(&entry.accesses));
                 effects.extend(fault_if(rivals.map(Entry::flying), "race"));
@@ -198,13 +206,13 @@ impl Model<'_> {
         Some(entry.command(&guards, &effects, false))
     }
 
-    /// Those of the flags in use.
-    fn flag_counters(&self) -> BTreeSet<String> {
+    /// Those of the flags in use that are `wanted`.
+    fn flag_counters(&self, wanted: fn(&FlagSpec) -> bool) -> BTreeSet<String> {
         let mut counters = BTreeSet::new();
         for entry in &self.entries {
             let (Op::Set(flag) | Op::Wait(flag)) = entry.op else { continue };
             let spec = &self.layout.flags[flag.index()];
-            for &setter in &spec.setters {
+            for &setter in spec.setters.iter().filter(|_| wanted(spec)) {
                 counters.extend(spec.waiters.iter().map(|&to| unused_sets(flag, setter, to)));
             }
         }
@@ -214,7 +222,8 @@ impl Model<'_> {
     fn variables(&self) -> BTreeSet<String> {
         // Nothing counts past the number of instructions.
         let number = if self.entries.len() <= usize::from(u8::MAX) { "byte" } else { "int" };
-        let (mut counters, mut variables) = (self.flag_counters(), BTreeSet::new());
+        let mut counters = self.flag_counters(|_| true);
+        let mut variables = BTreeSet::new();
         for entry in &self.entries {
             counters.insert(format!("next_{}", entry.core));
             counters.extend(entry.counters(entry.pipe));
@@ -228,14 +237,15 @@ impl Model<'_> {
     fn at_rest(&self) -> String {
         let mut unfinished = BTreeSet::from(["false".to_owned()]);
         for entry in &self.entries {
-            let lane = self.entries.iter().filter(|e| (e.core, e.pipe) == (entry.core, entry.pipe));
+            let of_pipe =
+                self.entries.iter().filter(|e| (e.core, e.pipe) == (entry.core, entry.pipe));
             let [started, busy] = entry.counters(entry.pipe);
-            unfinished.insert(format!("{started} < {} || {busy} > 0", lane.count()));
+            unfinished.insert(format!("{started} < {} || {busy} > 0", of_pipe.count()));
         }
         let unfinished = Vec::from_iter(unfinished).join(" || ");
         let has_limits = self.entries.iter().any(|entry| self.room(entry).is_some());
         let hang = fault_if([if has_limits { "limited" } else { "true" }.to_owned()], "deadlock");
-        let leak = fault_if(self.flag_counters(), "flag_leak");
+        let leak = fault_if(self.flag_counters(|flag| !flag.may_stay_set), "flag_leak");
         let [hang, leak] = [hang, leak].map(|test| test.unwrap_or("skip".to_owned()));
         format!("if :: {unfinished} -> {hang} :: else -> {leak} fi")
     }

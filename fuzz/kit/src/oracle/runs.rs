@@ -10,7 +10,7 @@ use tileproof_tensor::{DType, Tensor};
 
 use super::explorer::{Features, Hazard};
 use super::{Complaint, demand};
-use tileproof_check::{CheckReport, FindingKind};
+use tileproof::kernel::{CheckReport, FindingKind};
 
 const SCHEDULES: [Schedule; 5] =
     [Schedule::InOrder, Schedule::Seed(0), Schedule::Seed(1), Schedule::Seed(2), Schedule::Seed(3)];

@@ -2,10 +2,17 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 use tileproof::hivm::check_launch;
-use tileproof::kernel::{CheckOptions, Safety};
-use tileproof_hivm::eval::{self, Bound, Kernel, Number, Outcome, ParameterKind, Question};
+use tileproof::kernel::{CheckOptions, Safety, Schedule, time};
+use tileproof_device::program::{Halt, Obstacle};
+use tileproof_device::session::{Limits, Stopped};
+use tileproof_hivm::eval::{
+    self, Bound, Failure, Gap, Kernel, Number, Outcome, ParameterKind, Question,
+};
+use tileproof_report::{Scope, Words};
 
+use super::assert_same_bits;
 use super::pages::assert_drawn;
+use crate::oracle::AscendCase;
 
 const MODULES: [&str; 5] = [
     include_str!("hivm/running_sum.mlir"),
@@ -32,7 +39,7 @@ const NUMBERS: [&str; 12] = [
 /// One of our own modules with some numbers changed and some lines lost or repeated, and a launch.
 #[derive(Clone, Debug)]
 pub struct ModuleCase {
-    original: &'static str,
+    original: String,
     text: String,
     blocks: usize,
     scalar: i8,
@@ -44,7 +51,8 @@ impl<'a> Arbitrary<'a> for ModuleCase {
     fn arbitrary(source: &mut Unstructured<'a>) -> Result<Self> {
         let original = *source.choose(&MODULES)?;
         let mut lines: Vec<_> = original.lines().map(str::to_owned).collect();
-        let (blocks, scalar) = (source.int_in_range(1..=3)?, source.int_in_range(-1..=5)?);
+        let blocks = source.int_in_range(1..=3)?;
+        let scalar = source.int_in_range(-1..=5)?;
         for _ in 0..source.int_in_range(0..=3)? {
             let at = source.choose_index(lines.len())?;
             let line = &mut lines[at];
@@ -67,12 +75,30 @@ impl<'a> Arbitrary<'a> for ModuleCase {
             }
         }
         let is_in_place = source.int_in_range(0..=7)? == 7;
-        Ok(Self { original, text: lines.join("\n"), blocks, scalar, is_in_place })
+        Ok(Self {
+            original: original.to_owned(),
+            text: lines.join("\n"),
+            blocks,
+            scalar,
+            is_in_place,
+        })
+    }
+}
+
+impl From<&AscendCase> for ModuleCase {
+    fn from(case: &AscendCase) -> Self {
+        Self {
+            original: case.hivm(),
+            text: case.hivm(),
+            blocks: case.blocks(),
+            scalar: 0,
+            is_in_place: false,
+        }
     }
 }
 
 impl ModuleCase {
-    fn bind<'m>(&self, kernel: &'m Kernel<'m>) -> Option<Bound<'m>> {
+    fn bind<'m>(&self, kernel: &'m Kernel<'m>, seed: Option<u64>) -> Option<Bound<'m>> {
         let names = |kind| {
             let all = kernel.parameters.iter().filter(move |parameter| parameter.kind == kind);
             all.map(|parameter| parameter.name.clone())
@@ -82,18 +108,40 @@ impl ModuleCase {
         let ends =
             names(ParameterKind::Buffer).next_back().zip(names(ParameterKind::Buffer).next());
         let aliases = ends.filter(|_| self.is_in_place).into_iter().collect();
-        let launch =
-            eval::Launch { blocks: Some(self.blocks), scalars, aliases, ..Default::default() };
+        let launch = eval::Launch {
+            blocks: Some(self.blocks),
+            scalars,
+            aliases,
+            seed,
+            ..Default::default()
+        };
         let mut bound = launch.bind(kernel).ok()?;
-        bound.haste = 1000;
+        bound.limits = Limits::divided_by(1000);
         Some(bound)
+    }
+
+    /// On seeded data, several timings give the bits that program order does.
+    fn assert_settled(&self, kernel: &Kernel) {
+        let bound = self.bind(kernel, Some(1)).unwrap();
+        let is_buffer =
+            |&position: &usize| kernel.parameters[position].kind == ParameterKind::Buffer;
+        let buffers: Vec<_> = (0..kernel.parameters.len()).filter(is_buffer).collect();
+        let Ok(in_order) = eval::run(&bound, &buffers, Schedule::InOrder).buffers else { return };
+        for seed in 0..3 {
+            match eval::run(&bound, &buffers, Schedule::Seed(seed)).buffers {
+                Ok(timed) => {
+                    timed.iter().zip(&in_order).for_each(|(a, b)| assert_same_bits(a, b, "a seed"))
+                }
+                Err(stopped) => assert!(is_limit(&stopped), "{stopped:?}"),
+            }
+        }
     }
 
     /// Whether `equiv` passes, fails or cannot tell against the original does not depend on the order.
     fn assert_symmetric(&self, damaged: &Bound) {
-        let module = tileproof_hivm::parse(self.original).unwrap();
+        let module = tileproof_hivm::parse(&self.original).unwrap();
         let kernel = Kernel::find(&module, None).unwrap();
-        let original = self.bind(&kernel).unwrap();
+        let original = self.bind(&kernel, None).unwrap();
         let [forth, back] = [[&original, damaged], [damaged, &original]].map(|[first, second]| {
             Some(eval::compare(first, second, Question::Equivalence, 0).ok()?.outcome)
         });
@@ -102,31 +150,33 @@ impl ModuleCase {
     }
 }
 
-/// Nothing panics, and its page is drawn. A launch that the checker calls safe does not hang or stray
-/// when it is run, a module never differs from itself, and `equiv` is symmetric.
+/// Nothing panics, and its page is drawn. A launch that the checker calls safe has a modelled time, and
+/// gives the same bits under every timing. A module never differs from itself, and `equiv` is symmetric.
 /// Returns the verdict, if the text is still a kernel.
 pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     let module = tileproof_hivm::parse(&case.text).ok()?;
     let kernel = Kernel::find(&module, None).ok()?;
-    let bound = case.bind(&kernel)?;
+    let bound = case.bind(&kernel, None)?;
     case.assert_symmetric(&bound);
-    let report = check_launch(&bound, &CheckOptions::default()).report;
-    assert_drawn(&eval::lower(&bound).program, &report);
-    let verdict = report.verdict;
-    match eval::compare(&bound, &bound, Question::Equivalence, 0)
-        .map(|comparison| comparison.outcome)
-    {
-        Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_)) => {}
-        Ok(Outcome::Open(cause)) => {
-            assert!(
-                verdict != Safety::Safe
-                    || ["limit", "only for", "only one way"]
-                        .iter()
-                        .any(|excuse| cause.contains(excuse)),
-                "{cause}"
-            );
-        }
+    let options = CheckOptions::default();
+    let program = eval::lower(&bound).program;
+    let scope = Scope { launches: 1, has_data: false };
+    let report = check_launch(&bound, &program, &options).into_report(scope, Words::default());
+    assert_drawn(&program, &report);
+    let is_safe = report.verdict == Safety::Safe;
+    match eval::compare(&bound, &bound, Question::Equivalence, 0).map(|found| found.outcome) {
+        Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_) | Outcome::Open(Gap::OneWay(..))) => {}
+        Ok(Outcome::Open(Gap::Stops(_, Failure::Stopped(stopped)))) if is_limit(&stopped) => {}
+        Ok(Outcome::Open(gap)) => assert!(!is_safe, "{gap:?}"),
         other => panic!("{other:?}"),
     }
-    Some(verdict)
+    if is_safe {
+        assert!(time(&program).is_ok(), "{:?}", time(&program));
+        case.assert_settled(&kernel);
+    }
+    Some(report.verdict)
+}
+
+fn is_limit(stopped: &Stopped) -> bool {
+    matches!(stopped.halt, Halt::Obstacle(Obstacle::Limit(_)))
 }

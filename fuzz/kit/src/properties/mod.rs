@@ -41,7 +41,9 @@ pub use self::launch_case::{HugeLaunch, LargeLaunch, SmallLaunch};
 pub use self::matmul::{matmul_audit_is_fair, matmul_layouts_agree, matmul_paths_agree};
 pub use self::matmul_case::MatmulCase;
 pub use self::mixed_kernel::MixedKernel;
-pub use self::pages::{checker_agrees_with_explorer, page_shows_the_check};
+pub use self::pages::{
+    checker_agrees_on_ascend, checker_agrees_with_explorer, page_shows_the_check,
+};
 pub use self::passes::{passes_keep_meaning, plans_are_valid_and_keep_meaning};
 pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
 pub use self::scan::{
@@ -49,7 +51,7 @@ pub use self::scan::{
 };
 pub use self::scan_case::ScanCase;
 pub use self::subject::Kernels;
-pub use crate::oracle::ProgramCase;
+pub use crate::oracle::{AscendCase, ProgramCase};
 
 /// The fast path on each instruction set that this processor has.
 pub fn fast_paths() -> impl Iterator<Item = (String, ReferenceOptions)> {

@@ -4,7 +4,8 @@ use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
 use tileproof_device::program::Program;
 use tileproof_report::LaunchPage;
 
-use crate::oracle::{self, Agreement, ProgramCase};
+use super::module_is_judged_consistently;
+use crate::oracle::{self, Agreement, AscendCase, ProgramCase, compiled, order};
 
 /// The checker agrees with the exhaustive explorer, and its page shows what it found.
 pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {
@@ -12,7 +13,16 @@ pub fn checker_agrees_with_explorer(case: &ProgramCase) -> Agreement {
     oracle::checker_agrees_with_explorer(case)
 }
 
-/// The second half of that alone, which is far quicker.
+/// The same for an Ascend kernel from the builder. As HIVM, the two agree on its order, and it is
+/// [judged consistently](module_is_judged_consistently).
+pub fn checker_agrees_on_ascend(case: &AscendCase) {
+    checker_agrees_with_explorer(&case.built());
+    let program = compiled::lowered(&case.hivm(), case.blocks(), Vec::new());
+    order::agreed_faults(&program).unwrap_or_else(|complaint| panic!("{complaint}\n{case:?}"));
+    assert!(module_is_judged_consistently(&case.into()).is_some());
+}
+
+/// The second half of the first alone, which is far quicker.
 pub fn page_shows_the_check(case: &ProgramCase) {
     assert_drawn(case.program(), &check(case.program(), &CheckOptions::default()));
 }

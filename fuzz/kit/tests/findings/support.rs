@@ -1,6 +1,6 @@
 //! Small launches, and assertions on their reports.
 
-pub use tileproof_check::{CheckOptions, CheckReport, FindingKind, Safety, check};
+pub use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety, check};
 pub use tileproof_device::kernels::mlu::Device;
 pub use tileproof_device::machine::{ExecuteError, ExecuteOptions, Execution, Schedule, execute};
 pub use tileproof_device::program::Function::{self, *};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tileproof_check::{CheckReport, Safety};
+use tileproof::kernel::{CheckReport, Safety};
 use tileproof_device::kernels::ascend::{self, Problem, Ratio, Settings};
 use tileproof_device::machine::{ExecuteOptions, Schedule, execute, reaches};
 use tileproof_device::program::target::Pipe;

@@ -5,7 +5,7 @@ mod graph;
 mod ring;
 mod rules;
 
-use tileproof_check::{CheckOptions, CheckReport, check};
+use tileproof::kernel::{CheckOptions, CheckReport, check};
 use tileproof_device::program::Program;
 
 fn strictly(program: &Program) -> CheckReport {

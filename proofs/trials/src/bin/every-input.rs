@@ -27,7 +27,8 @@ fn check() -> Result<bool, Error> {
             .map(|number| sweep.worst(block(number * BLOCK as u32)))
             .try_reduce(Worst::default, |a, b| Ok(a.or(b)))?;
         let unit = if matches!(subject, Subject::Primitive(_)) { "ULP" } else { "of its bound" };
-        let (limit, bits) = (sweep.limit(), input.to_bits());
+        let limit = sweep.limit();
+        let bits = input.to_bits();
         let verdict = if error <= limit { "within" } else { "ABOVE" };
         println!("{subject:<10} {error:.5} {unit}, {verdict} {limit}, at {input:e} ({bits:#010x})");
         all_hold &= error <= limit;

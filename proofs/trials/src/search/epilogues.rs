@@ -16,8 +16,8 @@ pub fn subjects(accuracy: Accuracy) -> Result<Vec<Box<dyn Subject>>, Error> {
     let Accuracy { actual: ulp, assumed } = accuracy;
     let mut subjects: Vec<Box<dyn Subject>> = Vec::new();
     for activation in ON_ASCEND {
-        let (bound, probe) =
-            (ascend_bound(activation, true, assumed)?, activation_probe(activation, POPULATION)?);
+        let bound = ascend_bound(activation, true, assumed)?;
+        let probe = activation_probe(activation, POPULATION)?;
         subjects.push(Box::new(Epilogue {
             activation,
             format: Format::F32,
@@ -47,7 +47,8 @@ struct Epilogue {
 /// A case gives z, the sum and the token scale, since z is what must land in the right place.
 fn factors(case: &Case) -> Scaled {
     let finite = |x: f64| if (x as f32).is_finite() { f64::from(x as f32) } else { 1.0 };
-    let (sum, token_scale) = (f64::from((case.values[1] * 256.0) as i32), finite(case.values[2]));
+    let sum = f64::from((case.values[1] * 256.0) as i32);
+    let token_scale = finite(case.values[2]);
     Scaled { sum, scale: finite(case.values[0] / (sum * token_scale)), token_scale }
 }
 

@@ -76,9 +76,11 @@ pub struct Found {
 /// Mutates each case `rounds` times, or fewer if cases are long. Half of the population climbs on any
 /// result, and half on clear ones.
 pub fn search(subject: &dyn Subject, rounds: u64, seed: u64) -> Result<Found, Error> {
-    let (mut random, width) = (Rng::with_seed(seed), subject.width());
+    let mut random = Rng::with_seed(seed);
+    let width = subject.width();
     let mut kept: Vec<_> = (0..POPULATION).map(|_| (hostile(width, &mut random), -1.0)).collect();
-    let (mut best, mut witness) = (Score::default(), Case::default());
+    let mut best = Score::default();
+    let mut witness = Case::default();
     for _ in 0..rounds.div_ceil(width.div_ceil(64) as u64) {
         let cases: Vec<_> = kept.iter().map(|(case, _)| mutated(case, &mut random)).collect();
         let scores = subject.scores(&cases, random.u64(..))?;
@@ -121,7 +123,9 @@ fn hostile_value(random: &mut Rng) -> f64 {
 
 /// A level line, a ramp, a peak before a level line, or noise.
 fn hostile(width: usize, random: &mut Rng) -> Case {
-    let (shape, first, other) = (random.u8(..4), hostile_value(random), hostile_value(random));
+    let shape = random.u8(..4);
+    let first = hostile_value(random);
+    let other = hostile_value(random);
     let value = |i: usize| match shape {
         0 => first,
         1 => first + other * i as f64 / width as f64,
@@ -138,7 +142,8 @@ fn mutated(case: &Case, random: &mut Rng) -> Case {
     let span =
         [start..start + 1, start..width, 0..width][random.usize(..5).saturating_sub(2)].clone();
     let nudge = (2.0 * random.f64() - 1.0) * libm::exp2(-22.0 * random.f64());
-    let (fresh, values) = (hostile_value(random), case.values[span].iter_mut());
+    let fresh = hostile_value(random);
+    let values = case.values[span].iter_mut();
     match random.u8(..8) {
         0 => return hostile(width, random),
         1 => case.choices = random.u64(..),

@@ -113,8 +113,8 @@ impl Subject for Launch {
             _ => self.format.round(x.clamp(low, high)),
         };
         let [inputs, exact] = lines(cases, input)?;
-        let (inputs, mut scores) =
-            (inputs.to_dtype(self.format.dtype())?, vec![Score::default(); cases.len()]);
+        let inputs = inputs.to_dtype(self.format.dtype())?;
+        let mut scores = vec![Score::default(); cases.len()];
         for perturbation in [Perturbation::Up, Perturbation::Down, Perturbation::Random] {
             let outputs =
                 run(&self.program, &inputs, (perturbation, self.ulp), Schedule::Seed(seed))?;
@@ -155,7 +155,8 @@ impl Subject for Grade {
         let [inputs, exact] = lines(cases, |x| self.format.round(x.clamp(-most, most)))?;
         let rows = inputs.values::<f64>().ok_or("not f64")?.chunks(self.len);
         let score = |(row, (terms, case)): (usize, (&[f64], &Case))| {
-            let (y, height) = (exact.get((row + 1) * self.len - 1), self.order.depth(self.len) - 1);
+            let y = exact.get((row + 1) * self.len - 1);
+            let height = self.order.depth(self.len) - 1;
             let mut kernel = Sloppy::new(self.format, self.ulp, case.choices);
             let error = (kernel.log_sum_exp(terms, height, self.is_rescaled) - y).abs();
             Score::new(error, self.bound.at(y), true)

@@ -26,7 +26,8 @@ pub fn arguments_behind(
     first: usize,
     meter: &Meter,
 ) -> Outcome<BTreeSet<usize>> {
-    let (mut seen, mut arguments) = (HashSet::new(), BTreeSet::new());
+    let mut seen = HashSet::new();
+    let mut arguments = BTreeSet::new();
     let mut pending = Vec::from_iter(moved.source.map(|view| view.root));
     while let Some(index) = pending.pop() {
         meter.pay(1)?;

@@ -21,7 +21,8 @@ pub fn clashes(analysis: &Analysis, meter: &Meter) -> Outcome<Vec<Clash>> {
     // together could not be told apart afterwards.
     let mut passes = vec![Vec::new(); occupancy.len()];
     for edge in flow.edges.iter().filter(|edge| flow.closes_loop(edge)) {
-        let (start, time) = (flow.start(edge.to), flow.stretches[edge.from].times.end - 1);
+        let start = flow.start(edge.to);
+        let time = flow.stretches[edge.from].times.end - 1;
         loops.insert(start, edge.to);
         let used = edge.moves.iter().filter(|moved| live.is_live(moved.target, edge.to));
         for root in used.filter_map(|moved| Some(moved.source?.root)) {

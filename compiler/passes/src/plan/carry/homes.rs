@@ -124,7 +124,8 @@ impl<'a> Homes<'a> {
     /// The arguments through which a loop carries a site, if they can all have homes. Any argument
     /// that is set from one of them is among them.
     pub fn arguments_to_house(&self, site: usize, first: usize) -> Outcome<Option<Vec<usize>>> {
-        let (flow, arguments) = (self.flow, carriers(self.analysis, site, first));
+        let flow = self.flow;
+        let arguments = carriers(self.analysis, site, first);
         let mut can = !arguments.is_empty() && self.is_plain(first)?;
         for &argument in &arguments {
             can = can && self.is_copyable(argument)?;

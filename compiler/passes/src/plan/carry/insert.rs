@@ -55,7 +55,8 @@ pub fn static_type(value: Value<'_>) -> Option<&Type> {
     });
     let found = earlier.find(|value| value.ty().shaped().and_then(reach).is_some())?.ty();
     // A cast may only forget numbers.
-    let (from, to) = (found.shaped()?, value.ty().shaped()?);
+    let from = found.shaped()?;
+    let to = value.ty().shaped()?;
     let numbers = |layout: Strided| layout.strides.into_iter().chain([layout.offset]);
     let mut pairs = numbers(from.strided()?).zip(numbers(to.strided()?));
     let agree = pairs.all(|(known, wanted)| wanted.is_none() || known == wanted);
@@ -82,8 +83,10 @@ impl Operand {
         let Some(source) = self.get(ir).map(|source| ir.value(source)) else { return };
         let Some(shaped) = source.ty().shaped() else { return };
         let dense = || Type::MemRef(Arc::new(Shaped { layout: None, ..shaped.clone() }));
-        let (own, ty) = (source.ty().clone(), static_type(source).cloned().unwrap_or_else(dense));
-        let (place, needs_cast) = (Place::Before(self.op), keeps_type && ty != own);
+        let own = source.ty().clone();
+        let ty = static_type(source).cloned().unwrap_or_else(dense);
+        let place = Place::Before(self.op);
+        let needs_cast = keeps_type && ty != own;
         let mut buffer = ir.compute(place, NewOp::new("memref.alloc").giving([ty]));
         if needs_cast {
             buffer =

@@ -24,7 +24,8 @@ struct Exits<'a, 'm> {
 /// The blocks that can be reached, each after those that dominate it, and otherwise in the order
 /// that branches name them.
 fn layout(region: Region<'_>) -> Vec<Block<'_>> {
-    let (mut seen, mut order) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut order = Vec::new();
     let mut stack = Vec::from_iter(region.entry().map(|entry| (entry, false)));
     while let Some((block, is_done)) = stack.pop() {
         if is_done {
@@ -63,7 +64,8 @@ impl Builder<'_> {
     }
 
     fn target<'m>(&mut self, values: impl IntoIterator<Item = Value<'m>>) -> Target<'m> {
-        let (stretch, values) = (self.flow.stretches.len(), Vec::from_iter(values));
+        let stretch = self.flow.stretches.len();
+        let values = Vec::from_iter(values);
         self.flow.stretches.push(Stretch::default());
         for &value in values.iter().filter(|&&value| may_be_buffer(value)) {
             self.add_root(value, stretch);
@@ -170,7 +172,9 @@ impl Builder<'_> {
     /// The test has a stretch of its own, which both the body and the end of the loop follow.
     fn for_loop<'m>(&mut self, op: Op<'m>) -> Outcome<Target<'m>> {
         let carried = op.body("body").into_iter().flat_map(|body| body.arguments().skip(1));
-        let (test, body, next) = (self.target(carried), self.target([]), self.target(op.results()));
+        let test = self.target(carried);
+        let body = self.target([]);
+        let next = self.target(op.results());
         self.jump(op, op.operands().len() - test.values.len(), &test);
         self.begin(&test);
         self.add_edge(op, body.stretch, Vec::new());
@@ -201,7 +205,9 @@ impl Builder<'_> {
 
     /// An op that runs one of its regions, of which a missing `else` is one.
     fn one_region<'m>(&mut self, op: Op<'m>) -> Outcome<Target<'m>> {
-        let (from, start, next) = (self.current, self.flow.end, self.target(op.results()));
+        let from = self.current;
+        let start = self.flow.end;
+        let next = self.target(op.results());
         for region in op.regions() {
             self.current = from;
             if region.entry().is_none() {

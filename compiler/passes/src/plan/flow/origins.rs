@@ -37,7 +37,8 @@ impl Flow {
             _ => origin,
         };
         let origins: Vec<_> = source.origins.iter().map(aged).collect();
-        let (is_foreign, is_shifted) = (source.is_foreign, source.is_shifted || view.is_shifted);
+        let is_foreign = source.is_foreign;
+        let is_shifted = source.is_shifted || view.is_shifted;
         let target = &mut self.roots[target];
         let before = (target.origins.len(), target.is_foreign, target.is_shifted);
         target.origins.extend(origins);

@@ -24,7 +24,8 @@ impl Builder<'_> {
 
     pub(super) fn uses(&mut self, op: Op) -> Outcome {
         if let Some((&site, result)) = self.sites.get(&op.id()).zip(op.result()) {
-            let (root, born) = (self.add_root(result, self.current), self.now());
+            let root = self.add_root(result, self.current);
+            let born = self.now();
             self.flow.roots[root].origins.insert(Origin { site, age: FRESH });
             self.flow.roots[root].born = born;
             self.flow.site_roots[site] = Some(root);
@@ -63,7 +64,8 @@ impl Builder<'_> {
 
     fn add_view(&mut self, op: Op, is_shifted: bool) {
         let mut operands = op.operands().map(|operand| self.view(operand));
-        let (source, others) = (operands.next().flatten(), Vec::from_iter(operands.flatten()));
+        let source = operands.next().flatten();
+        let others = Vec::from_iter(operands.flatten());
         // The shape of a `reshape` is read.
         others.into_iter().for_each(|view| self.access(view, self.now(), false));
         if let Some((view, result)) = source.zip(op.result()) {

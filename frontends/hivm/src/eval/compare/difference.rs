@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
+use tileproof_device::machine::Elements;
+use tileproof_device::program::{Element, ElementType, Mark, View};
+
 use super::Side;
-use crate::eval::number::{Elem, Lane};
-use crate::eval::world::World;
+use crate::eval::evaluation::Evaluation;
 
 /// The allowance, in the largest deviations of the noisy runs.
 const DEVIATIONS: f64 = 3.0;
@@ -22,7 +24,7 @@ enum Place {
 /// A buffer that either module wrote to, or a result.
 pub struct Output {
     pub name: String,
-    pub elem: Elem,
+    pub ty: ElementType,
     place: Place,
     /// The elements near those that were written.
     pub indices: Vec<Range<usize>>,
@@ -32,83 +34,91 @@ pub struct Output {
 
 impl Output {
     /// `None` if the two return results of different types or sizes.
-    pub fn all(worlds: &[World; 2]) -> Option<Vec<Self>> {
-        let [first, second] = worlds.each_ref().map(|world| {
-            world.results.iter().map(|(_, elem, lanes)| (*elem, lanes.len())).collect::<Vec<_>>()
+    pub fn all(runs: &mut [Evaluation; 2]) -> Option<Vec<Self>> {
+        let [first, second] = runs.each_ref().map(|run| {
+            run.shared.returned.iter().map(|result| (result.ty, result.len)).collect::<Vec<_>>()
         });
         (first == second).then_some(())?;
-        let buffers = worlds[0]
-            .user_buffers()
-            .filter_map(|(position, _)| Self::of_argument(worlds, position));
-        let results =
-            worlds[0].results.iter().enumerate().map(|(position, (name, elem, lanes))| Self {
-                name: name.clone(),
-                elem: *elem,
-                place: Place::Result(position),
-                indices: std::iter::once(0..lanes.len()).collect(),
-                typical: 0.0,
-            });
-        Some(
-            buffers
-                .chain(results)
-                .map(|output| Self { typical: output.mean_size(worlds), ..output })
-                .collect(),
-        )
+        let buffers =
+            runs[0].user_buffers().filter_map(|(position, ..)| Self::of_argument(runs, position));
+        let results = runs[0].shared.returned.iter().enumerate().map(|(position, result)| Self {
+            name: result.name.clone(),
+            ty: result.ty,
+            place: Place::Result(position),
+            indices: std::iter::once(0..result.len).collect(),
+            typical: 0.0,
+        });
+        let mut all: Vec<_> = buffers.chain(results).collect();
+        for output in &mut all {
+            let [first, second] = runs.each_mut().map(|run| output.mean_size(run));
+            output.typical = first.min(second);
+        }
+        Some(all)
     }
 
-    fn of_argument(worlds: &[World; 2], position: usize) -> Option<Self> {
-        let parameter = &worlds[0].launch.kernel.parameters[position];
-        let elem = parameter.elem()?;
-        let buffers = || worlds.iter().filter_map(|world| world.arguments[position].as_ref());
-        let end =
-            buffers().map(|buffer| buffer.written_up_to.get()).max().filter(|&end| end > 0)?;
+    fn of_argument(runs: &[Evaluation; 2], position: usize) -> Option<Self> {
+        let parameter = &runs[0].shared.launch.kernel.parameters[position];
+        let ty = parameter.element_type()?;
+        let mut end = 0;
         let mut pages = Vec::new();
-        buffers().for_each(|buffer| pages.extend(buffer.store.borrow().written_pages()));
+        for Evaluation { shared, session } in runs {
+            let buffer = shared.arguments[position].as_ref()?;
+            end = end.max(session.usage(buffer).written_up_to);
+            pages.extend(session.machine.memories.written(buffer));
+        }
         pages.sort_unstable_by_key(|page| page.start);
-        pages.dedup();
-        let index = |byte: usize| (byte.min(end) * 8).div_ceil(elem.width() as usize);
+        pages.dedup_by_key(|page| page.start);
+        let index = |byte: usize| (byte.min(end) * 8).div_ceil(ty.width() as usize);
         let indices = pages.into_iter().map(|page| index(page.start)..index(page.end)).collect();
-        Some(Self {
-            name: parameter.name.clone(),
-            elem,
+        let name = parameter.name.clone();
+        (end > 0).then_some(Self {
+            name,
+            ty,
             place: Place::Argument(position),
             indices,
             typical: 0.0,
         })
     }
 
-    pub fn lane(&self, world: &World, index: usize) -> Option<Lane> {
+    /// Some of its elements, as a run left them.
+    pub fn read(&self, run: &mut Evaluation, indices: Range<usize>) -> Option<Elements> {
         match self.place {
             Place::Argument(position) => {
-                let (buffer, width) = (world.arguments[position].as_ref()?, self.elem.width());
-                Some(buffer.read(&buffer.store.borrow(), index * width as usize, width))
+                let buffer = run.shared.arguments[position].clone()?;
+                let mut view = View::dense(buffer, self.ty, &[indices.len() as i64]);
+                view.offset = indices.start as i64;
+                Some(run.session.machine.memories.read(&view, Mark::KNOWN))
             }
-            Place::Result(position) => world.results.get(position)?.2.get(index).copied(),
+            Place::Result(position) => {
+                let result =
+                    run.shared.returned.get(position).filter(|result| indices.end <= result.len)?;
+                Some(Elements::collect(self.ty, indices.map(|index| result.elements.get(index))))
+            }
         }
     }
 
-    fn mean_size(&self, worlds: &[World; 2]) -> f64 {
-        let size = |world: &World| -> f64 {
-            let lanes = self
-                .indices
+    fn mean_size(&self, run: &mut Evaluation) -> f64 {
+        let mut sum = 0.0;
+        for indices in &self.indices {
+            let elements = self.read(run, indices.clone());
+            let known = elements
                 .iter()
-                .flat_map(Clone::clone)
-                .filter_map(|index| self.lane(world, index));
-            let sizes =
-                lanes.filter(|lane| lane.is_known()).map(|lane| self.elem.value(lane.bits).abs());
-            sizes.filter(|size| size.is_finite()).sum()
-        };
+                .flat_map(|all| all.iter(indices.len()))
+                .filter(|element| element.is_known());
+            let sizes = known.map(|element| self.ty.value(element.bits).abs());
+            sum += sizes.filter(|size| size.is_finite()).sum::<f64>();
+        }
         let count: usize = self.indices.iter().map(ExactSizeIterator::len).sum();
-        size(&worlds[0]).min(size(&worlds[1])) / count.max(1) as f64
+        sum / count.max(1) as f64
     }
 }
 
 /// Of two values whose bits may differ. All NaNs are alike, and so are the two zeros.
-fn distance(elem: Elem, bits: [u64; 2]) -> f64 {
-    let [a, b] = bits.map(|bits| elem.value(bits));
+fn distance(ty: ElementType, bits: [u64; 2]) -> f64 {
+    let [a, b] = bits.map(|bits| ty.value(bits));
     match (a - b).abs() {
         _ if bits[0] == bits[1] => 0.0,
-        gap if elem.format().is_none() => gap.max(1.0),
+        gap if ty.format().is_none() => gap.max(1.0),
         _ if a == b || a.is_nan() && b.is_nan() => 0.0,
         gap if gap.is_nan() => f64::INFINITY,
         gap => gap,
@@ -120,23 +130,24 @@ pub struct Suspect {
     /// Its output's position.
     pub output: usize,
     pub index: usize,
-    pub lanes: [Lane; 2],
+    pub elements: [Element; 2],
     pub gap: f64,
-    /// For each module, the furthest that a noisy run has been from its lane.
+    /// For each module, the furthest that a noisy run has been from its element.
     deviations: [f64; 2],
     /// The module whose value has no meaning, where the other's has.
     pub stale: Option<Side>,
 }
 
 impl Suspect {
-    pub fn new(output: usize, index: usize, elem: Elem, lanes: [Lane; 2]) -> Self {
-        let gap = distance(elem, lanes.map(|lane| lane.bits));
-        Self { output, index, lanes, gap, deviations: [0.0; 2], stale: None }
+    pub fn new(output: usize, index: usize, ty: ElementType, elements: [Element; 2]) -> Self {
+        let gap = distance(ty, elements.map(|element| element.bits));
+        Self { output, index, elements, gap, deviations: [0.0; 2], stale: None }
     }
 
-    pub fn widen(&mut self, side: Side, output: &Output, noisy: &World) {
-        let Some(lane) = output.lane(noisy, self.index) else { return };
-        let moved = distance(output.elem, [self.lanes[side as usize].bits, lane.bits]);
+    pub fn widen(&mut self, side: Side, output: &Output, noisy: &mut Evaluation) {
+        let Some(elements) = output.read(noisy, self.index..self.index + 1) else { return };
+        let element = elements.get(0);
+        let moved = distance(output.ty, [self.elements[side as usize].bits, element.bits]);
         let deviation = &mut self.deviations[side as usize];
         *deviation = deviation.max(moved);
     }
@@ -155,9 +166,9 @@ impl Suspect {
     }
 
     /// One step of its type is never that.
-    pub fn is_gross(&self, Output { elem, typical, .. }: &Output) -> bool {
-        let [a, b] = self.lanes.map(|lane| elem.value(lane.bits).abs());
-        let step = elem.format().map_or(1.0, |format| 2.0 * format.ulp(a.min(b)));
+    pub fn is_gross(&self, Output { ty, typical, .. }: &Output) -> bool {
+        let [a, b] = self.elements.map(|element| ty.value(element.bits).abs());
+        let step = ty.format().map_or(1.0, |format| 2.0 * format.ulp(a.min(b)));
         self.gap > step && (self.gap.is_infinite() || self.gap > WIDEST * a.min(b).max(*typical))
     }
 }

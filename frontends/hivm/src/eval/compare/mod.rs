@@ -4,18 +4,21 @@
 //! need not run to its end on those later kinds, which may well be outside what it is meant for.
 
 mod difference;
+mod outcome;
 mod trial;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use tileproof_device::program::Assumption;
+use tileproof_device::session::Effort;
+
+pub use self::outcome::{Comparison, Data, Difference, Failure, Gap, Outcome, Question, Side};
 use self::trial::{Drawn, Pair, Tried};
-use super::Assumptions;
+use super::evaluation::{Evaluation, Mode};
 use super::kernel::Kernel;
 use super::launch::Bound;
-use super::memory::Unsupplied;
-use super::seeded::{Draw, Spread};
-use super::world::{Effort, MAX_ELEMENTS, World};
+use super::seeded::{Draw, Spread, Unsupplied};
 use crate::ir::Attribute;
 
 const TAME: [Spread; 2] = [Spread::Small, Spread::Positive];
@@ -29,96 +32,6 @@ const ENOUGH_COMPARED: usize = 1 << 13;
 const EASY_WORK: u64 = 1 << 21;
 /// A compiled kernel is held against its source on no further kind of data past this many.
 const HARD_WORK: u64 = 1 << 26;
-
-/// What is asked of two modules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
-    /// Whether they compute alike. The answer does not depend on which comes first.
-    Equivalence,
-    /// Whether the second gives every result that the first defines.
-    Refinement,
-    /// The same of a compiled kernel, after its source. What the source leaves undefined is no obstacle.
-    Compilation,
-}
-
-/// One of the two modules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs)]
-pub enum Side {
-    First,
-    Second,
-}
-
-impl Side {
-    const BOTH: [Self; 2] = [Self::First, Self::Second];
-
-    /// `first` or `second`.
-    pub fn name(self) -> &'static str {
-        ["first", "second"][self as usize]
-    }
-
-    fn other(self) -> Self {
-        Self::BOTH[1 - self as usize]
-    }
-}
-
-/// How two modules compare on one launch.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    /// Every output agrees.
-    Agree,
-    /// So does every output that can be compared. The sentences name one that cannot.
-    AgreeWhereDefined(String),
-    /// The first that does not agree.
-    Differ(Box<Difference>),
-    /// One module goes wrong where the other does not, as a sentence.
-    Breaks(Side, String),
-    /// Why there is no answer, as sentences.
-    Open(String),
-}
-
-impl Outcome {
-    /// Whether it shows that the modules differ.
-    pub fn is_failure(&self) -> bool {
-        matches!(self, Self::Differ(_) | Self::Breaks(..))
-    }
-}
-
-/// One element on which two modules disagree.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Difference {
-    /// The argument or result.
-    pub output: String,
-    /// The element's position in it.
-    pub index: usize,
-    /// The value that each module gives, as text.
-    pub values: [String; 2],
-    /// The largest difference that rounding explains.
-    pub allowed: f64,
-    /// How many elements of all outputs differ so.
-    pub count: usize,
-    /// The module whose value has no meaning, if one has none, and a noun phrase for where it comes from.
-    pub stale: Option<(Side, String)>,
-    /// A noun phrase for the data that shows it.
-    pub data: String,
-}
-
-/// The outcome, and how much it covers.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct Comparison {
-    pub outcome: Outcome,
-    /// Elements that were compared, and those of them that differ within rounding.
-    pub compared: usize,
-    pub inexact: usize,
-    pub assumptions: Assumptions,
-}
-
-impl Comparison {
-    fn of(outcome: Outcome) -> Self {
-        Self { outcome, compared: 0, inexact: 0, assumptions: Assumptions::default() }
-    }
-}
 
 /// Compares the same launch of two kernels.
 ///
@@ -138,16 +51,16 @@ pub fn compare(
     }
     let shortfalls = [first, second].map(Bound::shortfall);
     // One that loops over the grid does all of the work in fewer blocks than the other.
-    if let [Some(cause), None] | [None, Some(cause)] = &shortfalls
+    if let [Some(part), None] | [None, Some(part)] = shortfalls
         && first.whole_blocks() != second.whole_blocks()
     {
-        return Ok(Comparison::of(Outcome::Open(cause.clone())));
+        return Ok(Comparison::of(Outcome::Open(Gap::PartOfLaunch(part))));
     }
     let mut comparison = run_trials(&Pair::new([first, second], question), seed);
-    if let Some(cause) = shortfalls.into_iter().flatten().next()
+    if let Some(part) = shortfalls.into_iter().flatten().next()
         && comparison.outcome == Outcome::Agree
     {
-        comparison.outcome = Outcome::Open(cause);
+        comparison.outcome = Outcome::Open(Gap::PartOfLaunch(part));
     }
     Ok(comparison)
 }
@@ -162,17 +75,15 @@ pub fn compare_with_source(source: &Kernel, compiled: &Bound, efforts: &[Effort]
         compiled.sample = Some(typical_blocks(efforts));
     }
     let blocks = compiled.running();
-    if work_of(&blocks) > MAX_ELEMENTS / 2 {
-        return Comparison::of(Outcome::Open(
-            "Its blocks are too long to compute; try a smaller launch.".to_owned(),
-        ));
+    if work_of(&blocks) > compiled.limits.elements.most / 2 {
+        return Comparison::of(Outcome::Open(Gap::TooLong));
     }
     let Some(source) = compiled.of_source(source) else {
-        return Comparison::of(Outcome::Open("The two do not take the same arguments.".to_owned()));
+        return Comparison::of(Outcome::Open(Gap::OtherArguments));
     };
     let mut comparison = run_trials(&Pair::new([&source, &compiled], Question::Compilation), 0);
-    let sampled = (blocks.len() < compiled.blocks).then_some([blocks.len(), compiled.blocks]);
-    comparison.assumptions = Assumptions { sampled, ..Assumptions::default() };
+    let sampled = Assumption::Sampled { some: blocks.len(), all: compiled.blocks };
+    comparison.assumptions = Vec::from_iter((blocks.len() < compiled.blocks).then_some(sampled));
     comparison
 }
 
@@ -236,7 +147,7 @@ impl Tally {
             *known = [known[0] || ways[0], known[1] || ways[1]];
         }
         if is_tame {
-            total.assumptions.merge(tried.assumptions);
+            Assumption::merge(&mut total.assumptions, tried.assumptions);
             self.tame_work = self.tame_work.max(tried.work);
             self.has_written |= tried.has_written;
         }
@@ -253,11 +164,11 @@ impl Tally {
         self.branches.iter().find(|(_, ways)| ways.contains(&false)).map(|(&branch, _)| branch)
     }
 
-    fn wants_another_round(&self, haste: u64) -> bool {
+    fn wants_another_round(&self, launch: &Bound) -> bool {
         let is_thin = self.comparison.compared < ENOUGH_COMPARED || self.one_sided().is_some();
         is_thin
             && self.comparison.outcome == Outcome::Agree
-            && self.work.saturating_mul(haste) <= EASY_WORK
+            && self.work <= EASY_WORK.min(launch.limits.elements.most >> 10)
     }
 }
 
@@ -278,7 +189,7 @@ fn run_trials(pair: &Pair, seed: u64) -> Comparison {
     };
     tally.add(pair.try_on(&draw, None), true);
     for round in 0..MAX_ROUNDS {
-        if round > 0 && !tally.wants_another_round(pair.launches[0].haste) {
+        if round > 0 && !tally.wants_another_round(pair.launches[0]) {
             break;
         }
         for [floats, integers] in spreads().skip(usize::from(round == 0)) {
@@ -306,18 +217,13 @@ fn run_trials(pair: &Pair, seed: u64) -> Comparison {
             Outcome::Agree
         }
         (Outcome::Agree, _) if is_compilation && comparison.compared == 0 && has_written => {
-            Outcome::Open(
-                "No element that the source writes is a number that can be compared.".to_owned(),
-            )
+            Outcome::Open(Gap::NothingComparable)
         }
         // A compiled kernel is checked only if its launch supplies what its branches need.
         (Outcome::Agree, Some((side, line)))
             if !is_compilation && steers_by_seeded_data(pair.launches[side as usize]) =>
         {
-            Outcome::Open(format!(
-                "The branch at line {line} of the {} module depends on data, and went only one way. Supply --data for each way.",
-                side.name()
-            ))
+            Outcome::Open(Gap::OneWay(side, line))
         }
         (outcome, _) => outcome,
     };
@@ -326,5 +232,5 @@ fn run_trials(pair: &Pair, seed: u64) -> Comparison {
 
 /// Whether the launch leaves out some value that a branch or an address needs.
 fn steers_by_seeded_data(launch: &Bound) -> bool {
-    World::computed(launch, Unsupplied::Unknown).stop.is_some()
+    Evaluation::of(launch, Mode::computing(Unsupplied::Unknown)).session.stopped().is_some()
 }

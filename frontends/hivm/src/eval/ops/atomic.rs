@@ -1,61 +1,26 @@
 //! Atomic stores, and the bits of the control register that make every store of a core one.
 
+use tileproof_device::program::{Atomic, ElementType, Function};
+use tileproof_tensor::Format;
+
 use super::{Flow, Step};
-use crate::eval::formula::Formula;
-use crate::eval::number::Elem;
-use crate::ir::{Attribute, FloatType};
+use crate::eval::spelling::element_type;
+use crate::ir::Attribute;
 
 /// Bits 6 to 8 of the control register give the type, and 0 turns atomics off.
 const TYPE_BITS: i64 = 6;
 /// Bits 9 and 10 give the kind.
 const KIND_BITS: i64 = 9;
-const TYPES: [Elem; 6] = [
-    Elem::Float(FloatType::F32),
-    Elem::Float(FloatType::F16),
-    Elem::Int { width: 16, is_unsigned: false },
-    Elem::Int { width: 32, is_unsigned: false },
-    Elem::BYTE,
-    Elem::Float(FloatType::BF16),
+const TYPES: [ElementType; 6] = [
+    ElementType::Float(Format::F32),
+    ElementType::Float(Format::F16),
+    ElementType::Int { width: 16, is_unsigned: false },
+    ElementType::Int { width: 32, is_unsigned: false },
+    ElementType::BYTE,
+    ElementType::Float(Format::BF16),
 ];
-const KINDS: [Combine; 3] = [Combine::Add, Combine::Max, Combine::Min];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Combine {
-    Add,
-    Max,
-    Min,
-    /// One that Triton asks for, and the compiler builds from a lock.
-    Locked,
-}
-
-/// How a store combines its values with those that are there.
-#[derive(Clone, Copy)]
-pub struct Atomic {
-    pub combine: Combine,
-    pub elem: Elem,
-}
-
-impl Atomic {
-    /// Equal for two that need no order between them.
-    pub fn code(self) -> u32 {
-        let of_type =
-            self.elem.format().map_or(self.elem.width() << 4, |format| 1 + format.dtype() as u32);
-        of_type << 2 | self.combine as u32
-    }
-
-    pub fn accumulates(self) -> bool {
-        self.combine == Combine::Add
-    }
-
-    pub fn formula(self) -> Formula {
-        match self.combine {
-            Combine::Add => Formula::Add,
-            Combine::Max => Formula::MAX,
-            Combine::Min => Formula::MIN,
-            Combine::Locked => Formula::Copy,
-        }
-    }
-}
+const KINDS: [(&str, Function); 3] =
+    [("add", Function::Add), ("max", Function::Max), ("min", Function::Min)];
 
 /// Those bits of a core's control register that concern atomics.
 #[derive(Clone, Copy, Default)]
@@ -77,33 +42,32 @@ impl Control {
 }
 
 impl Step<'_, '_> {
-    fn combine(&self, kind: Option<&str>) -> Flow<Option<Combine>> {
-        match kind {
-            None | Some("none") => Ok(None),
-            Some("add") => Ok(Some(Combine::Add)),
-            Some("max") => Ok(Some(Combine::Max)),
-            Some("min") => Ok(Some(Combine::Min)),
-            Some(other) => Err(self.unsupported(&format!("with the atomic `{other}`"))),
-        }
+    /// Its position in [`KINDS`].
+    fn atomic_kind(&self, attribute: &str) -> Flow<Option<usize>> {
+        let Some(name) = self.op.case(attribute).filter(|&name| name != "none") else {
+            return Ok(None);
+        };
+        let kind = KINDS.iter().position(|&(known, _)| known == name);
+        kind.map(Some).ok_or_else(|| self.unsupported(&format!("with the atomic `{name}`")))
     }
 
     /// It holds for the core's later stores to GM. The compiler spells it as `set_ctrl` in the end.
     pub(super) fn set_atomic(&mut self) -> Flow {
-        let Some(combine) = self.combine(self.op.case("kind"))? else {
-            self.core.sync.control.turn_off();
+        let Some(kind) = self.atomic_kind("kind")? else {
+            self.core.control.turn_off();
             return Ok(());
         };
         let Some(Attribute::Type(ty)) = self.op.attr("type") else { return Err(self.mismatch()) };
-        let ty = self.fitting(TYPES.iter().position(|&known| Some(known) == Elem::of(ty)))?;
-        self.core.sync.control.set_field(TYPE_BITS, 3, 1 + ty);
-        self.core.sync.control.set_field(KIND_BITS, 2, combine as usize);
+        let ty = self.fitting(TYPES.iter().position(|&known| Some(known) == element_type(ty)))?;
+        self.core.control.set_field(TYPE_BITS, 3, 1 + ty);
+        self.core.control.set_field(KIND_BITS, 2, kind);
         Ok(())
     }
 
     pub(super) fn set_ctrl(&mut self) -> Flow {
         match self.op.int("idx") {
             Some(bit @ TYPE_BITS..=10) => {
-                self.core.sync.control.set_field(bit, 1, self.op.flag("enable").into());
+                self.core.control.set_field(bit, 1, self.op.flag("enable").into());
                 Ok(())
             }
             _ => Err(self.unsupported("of a bit that does not concern atomics")),
@@ -111,16 +75,18 @@ impl Step<'_, '_> {
     }
 
     /// How this op stores elements of this type to GM: as it says itself, or else as the register does.
-    pub(super) fn atomic(&mut self, elem: Elem) -> Flow<Option<Atomic>> {
-        if let Some(combine) = self.combine(self.op.case("atomic_kind"))? {
+    pub(super) fn atomic(&mut self, ty: ElementType) -> Flow<Option<Atomic>> {
+        if let Some(kind) = self.atomic_kind("atomic_kind")? {
             // The library sets the register for this store, and clears it afterwards.
-            self.core.sync.control.turn_off();
-            return Ok(Some(Atomic { combine, elem }));
+            self.core.control.turn_off();
+            return Ok(Some(Atomic { function: Some(KINDS[kind].1), ty }));
         }
-        let control = self.core.sync.control;
-        let Some(ty) = control.field(TYPE_BITS, 3).checked_sub(1) else { return Ok(None) };
+        let control = self.core.control;
+        let Some(code) = control.field(TYPE_BITS, 3).checked_sub(1) else { return Ok(None) };
         match KINDS.get(control.field(KIND_BITS, 2)) {
-            Some(&combine) if TYPES.get(ty) == Some(&elem) => Ok(Some(Atomic { combine, elem })),
+            Some(&(_, function)) if TYPES.get(code) == Some(&ty) => {
+                Ok(Some(Atomic { function: Some(function), ty }))
+            }
             _ => {
                 Err(self
                     .unsupported("while the control register asks for an atomic of another type"))
@@ -130,6 +96,6 @@ impl Step<'_, '_> {
 }
 
 /// Whether the device has atomics of this type.
-pub fn is_in_hardware(elem: Elem) -> bool {
-    TYPES.contains(&elem)
+pub fn is_in_hardware(ty: ElementType) -> bool {
+    TYPES.contains(&ty)
 }

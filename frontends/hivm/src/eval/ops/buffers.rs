@@ -1,16 +1,15 @@
 //! Ops that make buffers and tensors.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use tileproof_device::program::Owner;
+use tileproof_device::machine::Elements;
 use tileproof_device::program::target::{Memory, Pipe};
+use tileproof_device::program::{Allocation, Obstacle, Operand, View, ViewAxes, row_major};
 
 use super::vector::side_by_side;
-use super::{Flow, Step, Stop, Val, Work};
-use crate::eval::causes::Cause;
-use crate::eval::memory::{Buffer, Initial, Store};
+use super::work::UNSIZED;
+use super::{Flow, Step, illegal};
 use crate::eval::parameters::ParameterKind;
-use crate::eval::view::{UNSIZED, View, row_major};
 use crate::ir::{Type, Value};
 
 /// The planner gives out local memory in blocks of this many bytes.
@@ -39,29 +38,37 @@ impl<'m> Step<'_, 'm> {
         sizes.ok_or_else(|| self.mismatch())
     }
 
-    /// A view of the type of `value`, from the start of `buffer`.
-    pub(super) fn typed_view(&self, buffer: Rc<Buffer>, value: Value, sizes: &[i64]) -> Flow<View> {
-        let mut view =
-            View { buffer, elem: self.elem(value)?, base: 0, offset: 0, axes: row_major(sizes) };
+    /// The offset and the axes that the type of `value` gives to these sizes.
+    fn typed_axes(&self, value: Value, sizes: &[i64]) -> Flow<(i64, ViewAxes)> {
+        let mut axes = row_major(sizes);
         let Some(shaped) = value.ty().shaped().filter(|shaped| shaped.layout.is_some()) else {
-            return Ok(view);
+            return Ok((0, axes));
         };
         let layout =
             shaped.strided().ok_or_else(|| self.unsupported(&format!("on {}", value.ty())))?;
-        view.offset = layout.offset.unwrap_or(0);
-        view.axes
-            .iter_mut()
+        axes.iter_mut()
             .zip(layout.strides)
             .for_each(|((_, own), given)| *own = given.unwrap_or(*own));
-        Ok(view)
+        Ok((layout.offset.unwrap_or(0), axes))
     }
 
-    pub(super) fn view_of_argument(&self, buffer: Rc<Buffer>, value: Value) -> Flow<View> {
+    /// A view of the type of `value`, from the start of `buffer`.
+    pub(super) fn typed_view(
+        &self,
+        buffer: Arc<Allocation>,
+        value: Value,
+        sizes: &[i64],
+    ) -> Flow<View> {
+        let (offset, axes) = self.typed_axes(value, sizes)?;
+        Ok(View { buffer, ty: self.element_type(value)?, base: 0, offset, axes })
+    }
+
+    pub(super) fn view_of_argument(&self, buffer: Arc<Allocation>, value: Value) -> Flow<View> {
         let shape = value.ty().shaped().map_or(&[][..], |shaped| &shaped.shape);
         let bits = shape
             .iter()
             .flatten()
-            .fold(self.elem(value)?.width().into(), |n: i64, &size| n.saturating_mul(size));
+            .fold(self.element_type(value)?.width().into(), |n: i64, &size| n.saturating_mul(size));
         let is_settled = shape.iter().filter(|size| size.is_none()).count() == 1 && bits > 0;
         let left = buffer
             .bytes
@@ -71,38 +78,34 @@ impl<'m> Step<'_, 'm> {
         self.typed_view(buffer, value, &sizes)
     }
 
-    /// A view of a new, uninitialised buffer. `place` may move the buffer to a memory that it shares.
+    /// A view of a new, uninitialised buffer, which `make` gives from its name and its bytes.
     fn new_buffer(
         &mut self,
         value: Value,
         sizes: &[i64],
-        place: impl FnOnce(&mut Buffer),
+        make: impl FnOnce(&mut Self, Arc<str>, usize) -> Flow<Arc<Allocation>>,
     ) -> Flow<View> {
-        let name = value.to_string();
-        let mark = if self.world.has_contents() {
-            self.world.causes.mark(Cause::Unwritten(format!("`{name}`")))
-        } else {
-            Default::default()
-        };
-        let memory = memory_of(value).unwrap_or(Memory::Ub);
-        let draft = Rc::new(self.world.buffer(&name, memory, None, Initial::Marked(mark)));
-        let mut view = self.typed_view(draft, value, sizes)?;
-        self.check_sizes([&view].into_iter())?;
-        let bits = if view.len() == 0 { 0 } else { view.reach().end.clamp(0, 1 << 59) as usize };
-        if let Some(buffer) = Rc::get_mut(&mut view.buffer) {
-            buffer.bytes = Some(bits.div_ceil(8).next_multiple_of(BLOCK));
-            buffer.is_tensor = matches!(value.ty(), Type::Tensor(_));
-            place(buffer);
-        }
-        Ok(view)
+        let (offset, axes) = self.typed_axes(value, sizes)?;
+        let spans = axes.iter().map(|&(size, stride)| (i128::from(size) - 1) * i128::from(stride));
+        let end = spans.fold(i128::from(offset) + 1, |end, span| end.saturating_add(span.max(0)));
+        let bits =
+            end.saturating_mul(self.element_type(value)?.width().into()).clamp(0, 1 << 59) as usize;
+        let is_empty = sizes.iter().any(|&size| size <= 0);
+        let bytes = if is_empty { 0 } else { bits.div_ceil(8).next_multiple_of(BLOCK) };
+        let buffer = make(self, value.to_string().into(), bytes)?;
+        let view = self.typed_view(buffer, value, sizes)?;
+        self.check_sizes([&view].into_iter()).map(|()| view)
     }
 
     /// A buffer with no address, which only a run can have.
     pub(super) fn allocate(&mut self, value: Value, sizes: &[i64]) -> Flow<View> {
-        if self.world.records_cores() {
+        if self.session.records_cores() {
             return Err(self.unsupported("before its memory is planned"));
         }
-        self.new_buffer(value, sizes, |_| {})
+        let memory = memory_of(value).unwrap_or(Memory::Ub);
+        self.new_buffer(value, sizes, |step, name, bytes| {
+            Ok(step.session.tensor(name, memory, bytes))
+        })
     }
 
     pub(super) fn allocate_result(&mut self) -> Flow<View> {
@@ -113,27 +116,29 @@ impl<'m> Step<'_, 'm> {
     /// In a finished module, a buffer with no address may land on any other. It is set apart here, so
     /// that faults are still found, but the launch is not safe.
     pub(super) fn alloc(&mut self) -> Flow {
-        let (result, sizes, block) = (self.result()?, self.result_sizes()?, self.core.block);
-        let Some(recorder) = self.world.recorder.as_ref().filter(|_| self.world.records_cores())
-        else {
+        let result = self.result()?;
+        let sizes = self.result_sizes()?;
+        let memory = memory_of(result).unwrap_or(Memory::Ub);
+        if !self.shared.follows_library {
             let view = self.allocate(result, &sizes)?;
-            return self.give([Val::View(view)]);
-        };
-        let address = recorder.unplaced.get(&block).copied().unwrap_or(0);
-        let view = self.new_buffer(result, &sizes, |buffer| buffer.address = address)?;
-        let (line, end) =
-            (self.core.line(), address + view.buffer.bytes.unwrap_or(0).next_multiple_of(512));
-        let cause =
-            format!("The compiler gave `{result}` no address, so what it overlaps is not known.");
-        if let Some(recorder) = &mut self.world.recorder {
-            if end > recorder.layout().target.capacity(view.buffer.memory) {
-                return Err(Stop::Open(cause));
-            }
-            recorder.unplaced.insert(block, end);
-            recorder.declare(&view.buffer, Owner::Cluster(block), Some(line));
-            recorder.obstacles = vec![format!("line {line}: {cause}")];
+            return self.give([Operand::View(view)]);
         }
-        self.give([Val::View(view)])
+        let view = self.new_buffer(result, &sizes, |step, name, bytes| {
+            let top = step.shared.unplaced.entry(step.core.block()).or_default();
+            let address = *top;
+            *top += bytes.next_multiple_of(512);
+            if *top > step.session.layout.target.capacity(memory) {
+                return match step.session.records() {
+                    true => Err(Obstacle::Unplaced(name).into()),
+                    false => Ok(step.session.tensor(name, memory, bytes)),
+                };
+            }
+            let origin = step.origin();
+            let mut dispatch = step.session.at(step.core.id, origin);
+            dispatch.note_obstacle(Obstacle::Unplaced(name.clone()));
+            Ok(dispatch.place_apart(name, memory, address..address + bytes, step.core.trips()))
+        })?;
+        self.give([Operand::View(view)])
     }
 
     /// One of several operands, taken in turn on each trip.
@@ -145,59 +150,57 @@ impl<'m> Step<'_, 'm> {
 
     /// Each execution starts a new buffer, whatever its address.
     pub(super) fn pointer_cast(&mut self) -> Flow {
-        let (result, address, sizes) =
-            (self.result()?, self.rotating("addrs")?, self.result_sizes()?);
+        let result = self.result()?;
+        let address = self.rotating("addrs")?;
+        let sizes = self.result_sizes()?;
         let Some(memory) = memory_of(result).filter(|&memory| memory != Memory::Gm) else {
             return Err(self.unsupported("outside local memory"));
         };
-        let is_own = (memory == Memory::Ub) == self.core.sub_block.is_some();
         let Ok(address) = usize::try_from(address) else {
-            return Err(Stop::Fault(format!("it places `{result}` at {memory} byte {address}")));
+            return Err(illegal(format!("it places `{result}` at {memory} byte {address}")));
         };
-        let held = &self.world.held;
-        let store = self.core.stores.entry(memory).or_insert_with(|| Store::new(held)).clone();
-        let is_unused =
-            |last: &&Rc<Buffer>| last.read_up_to.get().max(last.written_up_to.get()) == 0;
-        let is_slot = |_: &&Rc<Buffer>| self.world.launch.kernel.slots.contains(&self.op.id());
-        let twin =
-            self.core.casts.get(&(memory, address)).filter(is_unused).filter(is_slot).cloned();
-        let view = self.new_buffer(result, &sizes, |buffer| {
-            let twin = twin.filter(|twin| twin.bytes == buffer.bytes);
-            buffer.family = twin.map_or(buffer.family, |twin| twin.family);
-            (buffer.store, buffer.address) = (store, address);
+        let is_slot = self.shared.launch.kernel.slots.contains(&self.op.id());
+        let view = self.new_buffer(result, &sizes, |step, name, bytes| {
+            // A preloading kernel casts each slot of a multi-buffer twice before it uses either, and reads
+            // through one what it wrote through the other.
+            let last = step.core.casts.get(&(memory, address)).filter(|_| is_slot);
+            let twin = last
+                .filter(|last| last.bytes == Some(bytes) && step.session.usage(last).reach() == 0);
+            let origin = step.origin();
+            let mut dispatch = step.session.at(step.core.id, origin);
+            Ok(dispatch.place(
+                name,
+                memory,
+                address..address + bytes,
+                step.core.trips(),
+                twin.map(|twin| &**twin),
+            ))
         })?;
         self.core.casts.insert((memory, address), view.buffer.clone());
-        let is_recorded = self.world.records_cores();
-        if let Some(recorder) = self.world.recorder.as_mut().filter(|_| is_recorded) {
-            // A memory that the core lacks is its neighbour's, which the checker knows it cannot reach.
-            let neighbour =
-                self.core.sub_block.map_or(self.core.index + 1, |n| self.core.index - 1 - n);
-            let owner = Owner::Core(if is_own { self.core.index } else { neighbour });
-            recorder.declare(&view.buffer, owner, Some(self.core.line()));
-        }
-        self.give([Val::View(view)])
+        self.give([Operand::View(view)])
     }
 
     /// With an offset, it lies in the block's part of the workspace.
     pub(super) fn alloc_workspace(&mut self) -> Flow {
-        let kernel = self.world.launch.kernel;
+        let kernel = self.shared.launch.kernel;
         if self.op.operand("offset").is_none() && kernel.vectors > 1 {
             return Err(self.unsupported("with no offset, in a kernel that is split,"));
         } else if self.op.operand("offset").is_none() {
             return self.alloc();
         }
-        let (offset, sizes) = (self.rotating("offset")?, self.result_sizes()?);
+        let offset = self.rotating("offset")?;
+        let sizes = self.result_sizes()?;
         let size = kernel.workspace_stride.ok_or_else(|| self.unsupported("of unknown size"))?;
         let buffer = self.view(self.op.operand("workspaceArg"))?.buffer;
-        let base = (size as i64).saturating_mul(self.core.block as i64).saturating_add(offset);
+        let base = (size as i64).saturating_mul(self.core.block() as i64).saturating_add(offset);
         let view = View { base, ..self.typed_view(buffer, self.result()?, &sizes)? };
-        self.give([Val::View(view)])
+        self.give([Operand::View(view)])
     }
 
     /// Where an op writes all of a destination operand: there, or for a tensor in a new one.
     pub(super) fn destination(&mut self, value: Option<Value>) -> Flow<View> {
         match (self.view(value)?, value) {
-            (old, Some(value)) if old.buffer.is_tensor => self.allocate(value, &old.sizes()),
+            (old, Some(value)) if self.is_tensor(&old, value) => self.allocate(value, &old.sizes()),
             (view, _) => Ok(view),
         }
     }
@@ -205,9 +208,11 @@ impl<'m> Step<'_, 'm> {
     /// The same for an op that keeps some of what is there.
     pub(super) fn updated(&mut self, value: Option<Value>) -> Flow<View> {
         let is_own = self.core.is_repeating()
-            && self.world.launch.kernel.accumulators.contains(&self.op.id());
+            && self.shared.launch.kernel.accumulators.contains(&self.op.id());
         match (self.view(value)?, value) {
-            (old, Some(value)) if old.buffer.is_tensor && !is_own => self.copy_of(old, value),
+            (old, Some(value)) if self.is_tensor(&old, value) && !is_own => {
+                self.copy_of(old, value)
+            }
             (view, _) => Ok(view),
         }
     }
@@ -215,15 +220,20 @@ impl<'m> Step<'_, 'm> {
     /// A new buffer or tensor like `value`, with the contents of a view.
     pub(super) fn copy_of(&mut self, old: View, value: Value) -> Flow<View> {
         let new = self.allocate(value, &old.sizes())?;
-        self.transfer(Pipe::Vector, vec![(Val::View(old), new.clone())]).map(|()| new)
+        self.transfer(Pipe::Vector, vec![(Operand::View(old), new.clone())]).map(|()| new)
+    }
+
+    /// A tensor never changes. An op that has one as its destination writes to a new one.
+    pub(super) fn is_tensor(&self, view: &View, value: Value) -> bool {
+        matches!(value.ty(), Type::Tensor(_)) && !self.is_workspace(view)
     }
 
     /// The workspace is shared with other cores, so a tensor made of it stays a view of it.
     fn is_workspace(&self, view: &View) -> bool {
-        let mut arguments = self.world.launch.kernel.parameters.iter().zip(&self.world.arguments);
+        let mut arguments = self.shared.launch.kernel.parameters.iter().zip(&self.shared.arguments);
         arguments.any(|(parameter, buffer)| {
             parameter.kind == ParameterKind::Workspace
-                && buffer.as_ref().is_some_and(|b| b.id == view.buffer.id)
+                && buffer.as_ref().is_some_and(|b| Arc::ptr_eq(b, &view.buffer))
         })
     }
 
@@ -236,11 +246,12 @@ impl<'m> Step<'_, 'm> {
             axis.filter(|&axis| parts.iter().chain([&whole]).all(|view| axis < view.axes.len())),
         )?;
         self.transfer(Pipe::Vector, side_by_side(parts, &whole, axis))?;
-        self.give([Val::View(whole)])
+        self.give([Operand::View(whole)])
     }
 
     pub(super) fn tensor(&mut self, name: &str) -> Flow {
-        let (op, first) = (self.op, self.op.operands().next());
+        let op = self.op;
+        let first = op.operands().next();
         let view = match name {
             "to_tensor" if self.is_workspace(&self.view(first)?) => self.view(first)?,
             "to_tensor" | "to_memref" | "clone" => {
@@ -251,33 +262,37 @@ impl<'m> Step<'_, 'm> {
                 copied => self.view(copied)?,
             },
             "splat" | "from_elements" => {
-                let (tensor, elements) = (
-                    self.allocate_result()?,
-                    self.all(op.group("input").chain(op.group("elements")))?,
-                );
-                self.carry_out(
-                    Work::new(Pipe::Scalar, elements, vec![tensor.clone()]),
-                    |lanes, _| vec![lanes.concat()],
-                )?;
+                let tensor = self.allocate_result()?;
+                let scalars = self.all(op.group("input").chain(op.group("elements")))?;
+                let ty = tensor.ty;
+                let is_splat = scalars.len() == 1;
+                self.fitting((is_splat || scalars.len() == tensor.len()).then_some(()))?;
+                self.interpret(scalars, vec![tensor.clone()], None, |scalars, _| match is_splat {
+                    true => scalars,
+                    false => [Elements::collect(ty, scalars.iter().map(|one| one.get(0)))]
+                        .into_iter()
+                        .collect(),
+                })?;
                 tensor
             }
             "insert_slice" | "materialize_in_destination" => {
-                let (source, whole) = (self.view(first)?, self.updated(op.operand("dest"))?);
+                let source = self.view(first)?;
+                let whole = self.updated(op.operand("dest"))?;
                 let part =
                     if name == "insert_slice" { self.slice(whole.clone())? } else { whole.clone() };
                 // A slice of the workspace that was stored in place is already there.
                 let place = |view: &View| {
                     let moving: Vec<_> =
                         view.axes.iter().filter(|axis| axis.0 != 1).copied().collect();
-                    (view.buffer.id, view.base, view.offset, moving)
+                    (Arc::as_ptr(&view.buffer), view.base, view.offset, moving)
                 };
                 if place(&source) != place(&part) {
-                    self.transfer(Pipe::Vector, vec![(Val::View(source), part)])?;
+                    self.transfer(Pipe::Vector, vec![(Operand::View(source), part)])?;
                 }
                 whole
             }
             _ => return Err(self.unsupported("")),
         };
-        self.give([Val::View(view)])
+        self.give([Operand::View(view)])
     }
 }

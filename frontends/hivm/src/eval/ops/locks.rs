@@ -5,13 +5,11 @@
 //! tickets, once each, and that is a chain of flags.
 
 use std::collections::HashMap;
-use std::rc::Rc;
 
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Flag, FlagDepth, FlagSpec};
+use tileproof_device::program::{Flag, FlagDepth, FlagSpec, Operand};
 
-use super::{Flow, Step, Stop, Val};
-use crate::eval::record::Act;
+use super::{Flow, Step};
 use crate::ir::OpId;
 
 /// The ticket counts sub-blocks, and not blocks.
@@ -20,13 +18,11 @@ const BY_SUB_BLOCK: &str = "hivm.sync_block_lock_with_subblock";
 const LOCK_BYTES: i64 = 64;
 
 /// A lock's buffer and first bit, and a ticket.
-type TurnName = (u32, i128, usize);
+type TurnName = (Option<u32>, i128, usize);
 
 /// One ticket of one lock.
 #[derive(Default)]
 struct Turn {
-    /// The ticket before it has been given up.
-    has_come: bool,
     is_taken: bool,
     is_given_up: bool,
     flag: Option<Flag>,
@@ -41,86 +37,86 @@ pub struct Locks {
 
 impl Step<'_, '_> {
     pub(super) fn create_lock(&mut self) -> Flow {
-        let buffer = Rc::clone(&self.view(self.op.operand("lockArg"))?.buffer);
-        let created = &mut self.world.locks.created;
+        let buffer = self.view(self.op.operand("lockArg"))?.buffer;
+        let created = &mut self.shared.locks.created;
         let place = created.iter().position(|&op| op == self.op.id()).unwrap_or_else(|| {
             created.push(self.op.id());
             created.len() - 1
         });
         let mut view = self.typed_view(buffer, self.result()?, &[1])?;
         view.base = place as i64 * LOCK_BYTES;
-        self.give([Val::View(view)])
+        self.give([Operand::View(view)])
     }
 
     fn tickets_per_block(&self) -> usize {
-        if self.op.flag(BY_SUB_BLOCK) { self.world.launch.kernel.vectors } else { 1 }
+        if self.op.flag(BY_SUB_BLOCK) { self.shared.launch.kernel.vectors } else { 1 }
     }
 
     fn turn_name(&self) -> Flow<TurnName> {
         let lock = self.view(self.op.operand("lock_var"))?;
         let tickets = self.tickets_per_block();
-        let is_unsplit = self.world.launch.kernel.is_unsplit;
-        match self.core.sub_block.or(is_unsplit.then_some(0)) {
+        let is_unsplit = self.shared.launch.kernel.is_unsplit;
+        match self.core.id.sub_block().or(is_unsplit.then_some(0)) {
             None => Err(self.unsupported("on a cube core")),
             Some(sub_block) if sub_block >= tickets => {
                 Err(self.unsupported("with one ticket for both vector cores"))
             }
             Some(sub_block) => {
-                Ok((lock.buffer.id, lock.reach().start, self.core.block * tickets + sub_block))
+                Ok((lock.buffer.index, lock.reach().start, self.core.block() * tickets + sub_block))
             }
         }
     }
 
     fn turn(&mut self, name: TurnName) -> &mut Turn {
-        self.world.locks.turns.entry(name).or_default()
+        self.shared.locks.turns.entry(name).or_default()
     }
 
-    /// The flag that says that a ticket's turn has come, if the launch is recorded.
-    fn turn_flag(&mut self, name @ (.., ticket): TurnName) -> Option<Flag> {
+    /// The flag that says that a ticket's turn has come. Its core need never take the lock.
+    fn turn_flag(&mut self, name @ (.., ticket): TurnName) -> Flag {
         if let Some(flag) = self.turn(name).flag {
-            return Some(flag);
+            return flag;
         }
         let tickets = self.tickets_per_block();
-        let cores = 1 + self.world.launch.kernel.vectors;
-        let holder = |ticket: usize| ticket / tickets * cores + 1 + ticket % tickets;
-        let recorder = self.world.recorder.as_mut()?;
-        let flag = recorder.layout().add_flag(FlagSpec {
-            name: format!("ticket {ticket} of a lock"),
-            setters: vec![holder(ticket.saturating_sub(1))],
-            waiters: vec![holder(ticket)],
-            depth: FlagDepth::Unlimited,
-            pipes: Default::default(),
-        });
-        recorder.unawaited.insert(flag.index());
+        let layout = &mut self.session.layout;
+        let holder = |ticket: usize| {
+            let first = layout.cores.partition_point(|core| core.cluster() < ticket / tickets);
+            // Before the split, the cube core may run the whole function.
+            let own = self.core.id;
+            let rank = own.sub_block().map_or(0, |sub_block| {
+                let before_own = own.index()
+                    - layout.cores.partition_point(|core| core.cluster() < own.cluster());
+                before_own - sub_block + ticket % tickets
+            });
+            vec![first + rank]
+        };
+        let label = format!("ticket {ticket} of a lock");
+        let spec = FlagSpec::new(
+            label,
+            holder(ticket.saturating_sub(1)),
+            holder(ticket),
+            FlagDepth::Unlimited,
+        );
+        let flag = layout.add_flag(FlagSpec { may_stay_set: true, ..spec });
         self.turn(name).flag = Some(flag);
-        Some(flag)
+        flag
     }
 
     fn announce(&mut self, name: TurnName) {
-        self.turn(name).has_come = true;
-        if let Some(flag) = self.turn_flag(name) {
-            self.emit(Pipe::Scalar, Act::Set(flag));
-        }
+        let flag = self.turn_flag(name);
+        self.dispatch().set(Pipe::Scalar, flag);
     }
 
     pub(super) fn lock(&mut self) -> Flow {
         let name @ (.., ticket) = self.turn_name()?;
-        let Turn { has_come, is_taken, is_given_up, .. } = *self.turn(name);
+        let Turn { is_taken, is_given_up, .. } = *self.turn(name);
         if is_taken && !is_given_up {
             return Ok(());
-        } else if ticket == 0 && !has_come {
+        } else if ticket == 0 && !is_taken {
             self.announce(name);
-        } else if (is_given_up || !has_come) && self.world.is_synchronised {
-            return Err(Stop::Blocked);
         }
         // A second wait has no set: the number has gone past this ticket for good.
-        if let Some(flag) = self.turn_flag(name) {
-            self.world
-                .recorder
-                .iter_mut()
-                .for_each(|recorder| _ = recorder.unawaited.remove(&flag.index()));
-            self.emit(Pipe::Scalar, Act::Wait(flag));
-        }
+        let flag = self.turn_flag(name);
+        self.dispatch().wait(Pipe::Scalar, flag);
         self.turn(name).is_taken = true;
         Ok(())
     }
@@ -130,9 +126,9 @@ impl Step<'_, '_> {
         if !self.turn(name).is_taken {
             return Err(self.unsupported("by a core that does not hold the lock"));
         }
-        self.emit(Pipe::Scalar, Act::JoinAll);
+        self.dispatch().sync(Pipe::ALL);
         let is_first = !std::mem::replace(&mut self.turn(name).is_given_up, true);
-        if is_first && ticket + 1 < self.world.launch.blocks * self.tickets_per_block() {
+        if is_first && ticket + 1 < self.shared.launch.blocks * self.tickets_per_block() {
             self.announce((buffer, bit, ticket + 1));
         }
         Ok(())

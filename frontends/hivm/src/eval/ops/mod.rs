@@ -1,11 +1,10 @@
 //! The meaning of each op that is not control flow.
 //!
-//! To add one, give it an arm in [`Step::perform`]. An op that works on buffers describes its
-//! [`Work`], from which both its instruction and its values follow. What the vendor's routine for it
+//! An elementwise op needs only its name in `spelling.rs`, and any other an arm in [`Step::perform`]. An op that
+//! works on buffers describes its [`Work`], as operations of the machine. What the vendor's routine for it
 //! does besides is in [`library`].
 
 mod atomic;
-mod between_cores;
 mod buffers;
 mod cube;
 mod library;
@@ -18,70 +17,32 @@ mod vector;
 mod views;
 mod work;
 
-use tileproof_device::program::target::Pipe;
+use tileproof_device::program::{
+    ElementType, Function, Halt, Obstacle, Operand, Origin, Scalar, View,
+};
+use tileproof_device::session::{Dispatch, Session, Stop};
 
-pub use self::between_cores::Unordered;
+pub use self::atomic::Control;
 pub use self::locks::Locks;
-pub use self::sync::{Channel, ChannelName, SyncState};
 use self::work::Work;
-use super::causes::Cause;
 use super::core::Core;
-use super::formula::Formula;
-use super::number::{Elem, Lane, Mark};
-use super::record::Act;
-use super::view::View;
-use super::world::World;
+use super::evaluation::Shared;
+use super::spelling::element_type;
 use crate::ir::{Mixed, Op, Value};
-
-/// Why a core does not get past an op.
-pub enum Stop {
-    /// It waits for another core.
-    Blocked,
-    /// The device would refuse it, as a clause.
-    Fault(String),
-    /// Something is missing or is not modelled, as a sentence.
-    Open(String),
-    /// The launch is too large, as a sentence.
-    Limit(String),
-}
 
 pub type Flow<T = ()> = Result<T, Stop>;
 
-#[derive(Clone, Copy, Debug, Hash)]
-pub struct Scalar {
-    /// If it is not known, its bits are a hash of how it was computed.
-    pub lane: Lane,
-    /// It depends on no more than this many of the core's first loads.
-    pub loads: u32,
-}
-
-impl Scalar {
-    pub fn known(bits: u64) -> Self {
-        Self { lane: Lane::known(bits), loads: 0 }
-    }
-}
-
-#[derive(Clone, Hash)]
-pub enum Val {
-    Scalar(Scalar),
-    View(View),
-}
-
-impl Val {
-    fn as_scalar(&self) -> Option<Scalar> {
-        if let Self::Scalar(scalar) = self { Some(*scalar) } else { None }
-    }
-
-    fn as_view(&self) -> Option<&View> {
-        if let Self::View(view) = self { Some(view) } else { None }
-    }
+/// The device would refuse to go on, for a reason that is a clause.
+pub fn illegal(clause: String) -> Stop {
+    Halt::Illegal(clause).into()
 }
 
 /// One op, as one core meets it.
 pub struct Step<'a, 'm> {
     pub op: Op<'m>,
     pub core: &'a mut Core<'m>,
-    pub world: &'a mut World<'m>,
+    pub shared: &'a mut Shared<'m>,
+    pub session: &'a mut Session,
 }
 
 impl<'m> Step<'_, 'm> {
@@ -135,8 +96,8 @@ impl<'m> Step<'_, 'm> {
             ("hivm.hir", "free_lock_var") => self.free_lock(),
 
             ("hivm.hir", "vreduce") => self.reduce(),
-            ("hivm.hir", "vcumsum") => self.scan(Formula::Add),
-            ("hivm.hir", "vcumprod") => self.scan(Formula::Multiply),
+            ("hivm.hir", "vcumsum") => self.scan(Function::Add),
+            ("hivm.hir", "vcumprod") => self.scan(Function::Mul),
             ("hivm.hir", "varange") => self.arange(),
             ("hivm.hir", "vgather") => self.gather(),
             ("hivm.hir", "vsort") => self.sort(),
@@ -154,11 +115,24 @@ impl<'m> Step<'_, 'm> {
 
     /// `how` qualifies the op's name.
     pub fn unsupported(&self, how: &str) -> Stop {
-        let (name, gap) =
-            (self.op.name().replace(char::is_control, " "), if how.is_empty() { "" } else { " " });
-        Stop::Open(format!(
-            "The op {name}{gap}{how} is not modelled, so what follows it is not known."
-        ))
+        let name = self.op.name().replace(char::is_control, " ");
+        Obstacle::Unmodelled(format!("The op {name} {how}").trim_end().to_owned()).into()
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.core.origin(self.op, self.shared.frame)
+    }
+
+    /// Takes what this op dispatches.
+    pub fn dispatch(&mut self) -> Dispatch<'_> {
+        let origin = self.origin();
+        self.session.at(self.core.id, origin)
+    }
+
+    /// A word for the op.
+    fn name(&self) -> &'static str {
+        let name = self.op.spec().map_or("", |spec| spec.name);
+        name.strip_prefix("hivm.hir.").unwrap_or(name)
     }
 
     fn mismatch(&self) -> Stop {
@@ -169,33 +143,41 @@ impl<'m> Step<'_, 'm> {
         found.ok_or_else(|| self.mismatch())
     }
 
-    pub fn elem(&self, value: Value) -> Flow<Elem> {
-        Elem::of(value.ty()).ok_or_else(|| self.unsupported(&format!("on {}", value.ty())))
+    pub fn element_type(&self, value: Value) -> Flow<ElementType> {
+        element_type(value.ty()).ok_or_else(|| self.unsupported(&format!("on {}", value.ty())))
     }
 
-    fn get(&self, value: Option<Value>) -> Flow<&Val> {
+    fn get(&self, value: Option<Value>) -> Flow<&Operand> {
         value
             .and_then(|value| self.core.values[value.id().index()].as_ref())
             .ok_or_else(|| self.mismatch())
     }
 
-    pub fn all(&self, values: impl Iterator<Item = Value<'m>>) -> Flow<Vec<Val>> {
+    pub fn all(&self, values: impl Iterator<Item = Value<'m>>) -> Flow<Vec<Operand>> {
         values.map(|value| self.get(Some(value)).cloned()).collect()
     }
 
     pub fn scalar(&self, value: Option<Value>) -> Flow<Scalar> {
-        if let Val::Scalar(scalar) = self.get(value)? { Ok(*scalar) } else { Err(self.mismatch()) }
+        if let Operand::Scalar(scalar) = self.get(value)? {
+            Ok(*scalar)
+        } else {
+            Err(self.mismatch())
+        }
     }
 
     fn view(&self, value: Option<Value>) -> Flow<View> {
-        if let Val::View(view) = self.get(value)? { Ok(view.clone()) } else { Err(self.mismatch()) }
+        if let Operand::View(view) = self.get(value)? {
+            Ok(view.clone())
+        } else {
+            Err(self.mismatch())
+        }
     }
 
     fn result(&self) -> Flow<Value<'m>> {
         self.op.result().ok_or_else(|| self.mismatch())
     }
 
-    fn give(&mut self, values: impl IntoIterator<Item = Val>) -> Flow {
+    fn give(&mut self, values: impl IntoIterator<Item = Operand>) -> Flow {
         for (result, value) in self.op.results().zip(values) {
             self.core.values[result.id().index()] = Some(value);
         }
@@ -204,13 +186,13 @@ impl<'m> Step<'_, 'm> {
 
     /// An integer that evaluation cannot do without. `what` names its use.
     pub fn needed(&mut self, value: Option<Value>, what: &str) -> Flow<i64> {
-        let (Scalar { lane, loads }, elem) =
-            (self.scalar(value)?, value.map(|value| self.elem(value)));
-        if lane.is_known() {
-            return Ok(elem.unwrap_or(Ok(Elem::BOOL))?.int(lane.bits) as i64);
+        let Scalar { element, loads } = self.scalar(value)?;
+        if element.is_known() {
+            return Ok(self.element_type(self.fitting(value)?)?.int(element.bits) as i64);
         }
-        self.world.needs_contents |= loads > 0;
-        Err(Stop::Open(self.world.causes.need(what, lane.mark)))
+        self.shared.needs_contents |= loads > 0;
+        let cause = self.session.machine.causes.of(element.mark).clone();
+        Err(Obstacle::Needs { what: what.to_owned(), cause }.into())
     }
 
     fn integers(&mut self, values: impl Iterator<Item = Value<'m>>, what: &str) -> Flow<Vec<i64>> {
@@ -228,20 +210,5 @@ impl<'m> Step<'_, 'm> {
     fn list(&mut self, name: &str) -> Flow<Vec<i64>> {
         let entries = self.op.mixed(name).ok_or_else(|| self.mismatch())?;
         entries.into_iter().map(|entry| self.mixed(entry, "The view")).collect()
-    }
-
-    /// The mark of a result that has no defined value.
-    fn undefined(&mut self) -> Mark {
-        self.world.causes.mark(Cause::NoResult)
-    }
-
-    fn emit(&mut self, pipe: Pipe, act: Act) {
-        if let Some(recorder) = &mut self.world.recorder {
-            let is_call = matches!(act, Act::Call(_));
-            let index = recorder.push(self.core.index, self.core.entry(pipe, act));
-            if is_call {
-                self.core.last_call = index;
-            }
-        }
     }
 }

@@ -2,105 +2,112 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use tileproof_device::machine::Elements;
 use tileproof_device::program::target::Pipe;
+use tileproof_device::program::{
+    Cause, Element, ElementType, Formula, Function, Grid, Missing, Obstacle, Operand, Operation,
+    Scalar, State, View,
+};
 
-use super::{Flow, Scalar, Step, Stop, Val, Work};
-use crate::eval::causes::Cause;
-use crate::eval::formula::{Formula, Typed};
-use crate::eval::memory::Unsupplied;
-use crate::eval::number::{Elem, Lane, Mark, State};
-use crate::eval::view::View;
+use super::{Flow, Step, Work};
+use crate::eval::evaluation::Returned;
+use crate::eval::seeded::Unsupplied;
+use crate::eval::spelling;
 use crate::ir::{Attribute, Type, Value};
 
-pub(super) fn bits_of(attribute: &Attribute, elem: Elem) -> Option<u64> {
+pub(super) fn bits_of(attribute: &Attribute, ty: ElementType) -> Option<u64> {
     attribute
         .as_int()
-        .map(|value| elem.wrapped(value.into()))
+        .map(|value| ty.wrapped(value.into()))
         .or(attribute.as_float().map(|float| float.bits))
 }
 
 impl<'m> Step<'_, 'm> {
     pub(super) fn constant(&mut self) -> Flow {
-        let (elem, value) = (self.elem(self.result()?)?, self.op.attr("value"));
-        if let Some(bits) = value.and_then(|value| bits_of(value, elem)) {
-            return self.give([Val::Scalar(Scalar::known(bits))]);
+        let ty = self.element_type(self.result()?)?;
+        let value = self.op.attr("value");
+        if let Some(bits) = value.and_then(|value| bits_of(value, ty)) {
+            return self.give([Operand::Scalar(Scalar::known(bits))]);
         }
         let Some(Attribute::DenseElements(dense)) = value else { return Err(self.mismatch()) };
         let tensor = self.allocate_result()?;
-        let (len, work) = (tensor.len(), Work::new(Pipe::Vector, Vec::new(), vec![tensor.clone()]));
-        let lane =
-            |at| Lane::known(dense.get(at).and_then(|item| bits_of(&item, elem)).unwrap_or(0));
-        self.carry_out(work, |_, _| vec![(0..len).map(lane).collect()])?;
-        self.give([Val::View(tensor)])
+        let len = tensor.len();
+        let element =
+            |at| Element::known(dense.get(at).and_then(|item| bits_of(&item, ty)).unwrap_or(0));
+        self.interpret(Vec::new(), vec![tensor.clone()], None, |_, _| {
+            [Elements::collect(ty, (0..len).map(element))].into_iter().collect()
+        })?;
+        self.give([Operand::View(tensor)])
     }
 
     pub(super) fn place(&mut self, name: &str) -> Flow {
-        if self.world.launch.kernel.is_source {
+        if self.shared.launch.kernel.is_source {
             return Err(self.unsupported("in Triton's output"));
         }
         let number = match name {
-            "get_block_idx" => self.core.block,
-            "get_block_num" => self.world.launch.blocks,
-            "get_sub_block_idx" => self.core.sub_block.unwrap_or(0),
-            _ => self.core.sub_block.map_or(1, |_| self.world.launch.kernel.vectors),
+            "get_block_idx" => self.core.block(),
+            "get_block_num" => self.shared.launch.blocks,
+            "get_sub_block_idx" => self.core.id.sub_block().unwrap_or(0),
+            _ => self.core.id.sub_block().map_or(1, |_| self.shared.launch.kernel.vectors),
         };
-        self.give([Val::Scalar(Scalar::known(number as u64))])
+        self.give([Operand::Scalar(Scalar::known(number as u64))])
     }
 
     /// A result that is not known stands for this op on these operands.
-    fn derived(&self, mut lane: Lane, operands: &[Scalar]) -> Val {
-        if lane.mark.state == State::Unknown {
+    fn derived(&self, mut element: Element, operands: &[Scalar]) -> Operand {
+        if element.mark.state() == State::Unknown {
             let mut hasher = DefaultHasher::new();
             (self.op.id(), operands).hash(&mut hasher);
-            lane.bits = hasher.finish();
+            element.bits = hasher.finish();
         }
         let loads = operands.iter().map(|operand| operand.loads).max().unwrap_or(0);
-        Val::Scalar(Scalar { lane, loads })
+        Operand::Scalar(Scalar { element, loads })
     }
 
     pub(super) fn affine(&mut self, name: &str) -> Flow {
         let operands =
             self.op.operands().map(|value| self.scalar(Some(value))).collect::<Flow<Vec<_>>>()?;
-        let mut lane =
-            Lane { bits: 0, mark: operands.iter().map(|s| s.lane.mark).max().unwrap_or_default() };
-        if lane.is_known() {
-            let inputs: Vec<_> = operands.iter().map(|operand| operand.lane.bits as i64).collect();
+        let mut element = Element {
+            bits: 0,
+            mark: operands.iter().map(|s| s.element.mark).max().unwrap_or_default(),
+        };
+        if element.is_known() {
+            let inputs: Vec<_> =
+                operands.iter().map(|operand| operand.element.bits as i64).collect();
             let results =
                 self.op.map("map").and_then(|map| map.evaluate(&inputs).ok()).unwrap_or_default();
             match if name == "min" { results.into_iter().min() } else { results.into_iter().max() }
             {
-                Some(result) => lane.bits = result as u64,
-                None => lane.mark = self.undefined(),
+                Some(result) => element.bits = result as u64,
+                None => element.mark = self.session.machine.arithmetic.no_result,
             }
         }
-        self.give([self.derived(lane, &operands)])
+        self.give([self.derived(element, &operands)])
     }
 
     /// The op's formula, for these operands and this result.
-    pub(super) fn formula(&self, last_operand: Option<Value>, result: Value) -> Flow<Typed> {
-        let (formula, is_unsigned) = Formula::of(self.op).ok_or_else(|| self.unsupported(""))?;
-        let signed =
-            |elem: Elem| is_unsigned.map_or(elem, |is_unsigned| elem.with_sign(is_unsigned));
-        let from = self.elem(last_operand.ok_or_else(|| self.mismatch())?)?;
-        Ok(formula.typed(signed(from), signed(self.elem(result)?)))
+    pub(super) fn formula(&self, last_operand: Option<Value>, result: Value) -> Flow<Formula> {
+        let from = self.element_type(last_operand.ok_or_else(|| self.unsupported(""))?)?;
+        spelling::formula(self.op, from, self.element_type(result)?)
+            .ok_or_else(|| self.unsupported(""))
     }
 
     pub(super) fn arithmetic(&mut self) -> Flow {
-        let (op, result) = (self.op, self.result()?);
+        let op = self.op;
+        let result = self.result()?;
         let is_choice = op.name() == "arith.select"
             && op.operands().next().is_some_and(|c| *c.ty() == Type::I1);
         // Between tensors, a choice that is not known is made element by element.
         let is_open = is_choice
             && matches!(result.ty(), Type::Tensor(_))
-            && !self.scalar(op.operand("condition"))?.lane.is_known();
+            && !self.scalar(op.operand("condition"))?.element.is_known();
         if is_choice && result.ty().shaped().is_some() && !is_open {
             let is_true = self.decide("The choice of a buffer")?;
-            let mut pair = [
-                self.get(op.operand("false_value"))?.clone(),
-                self.get(op.operand("true_value"))?.clone(),
-            ];
-            pair.rotate_left(is_true.into());
-            let [chosen, passed_over] = pair;
+            let arm = |is_true| {
+                self.get(op.operand(if is_true { "true_value" } else { "false_value" })).cloned()
+            };
+            let chosen = arm(is_true)?;
+            let passed_over = arm(!is_true)?;
             self.watch_choice(&passed_over)?;
             return self.give([chosen]);
         }
@@ -111,25 +118,20 @@ impl<'m> Step<'_, 'm> {
                 _ => self.scalar_wide_product(is_unsigned),
             };
         }
-        let typed = self.formula(op.operands().last(), result)?;
+        let formula = self.formula(op.operands().last(), result)?;
         if result.ty().shaped().is_some() {
             let sizes = self.view(op.operands().last())?.sizes();
             let tensor = self.allocate(result, &sizes)?;
-            self.map(typed, self.all(op.operands())?, &tensor)?;
-            return self.give([Val::View(tensor)]);
+            self.map(formula, self.all(op.operands())?, &tensor)?;
+            return self.give([Operand::View(tensor)]);
         }
         let mut operands = [Scalar::known(0); 3];
         for (slot, value) in operands.iter_mut().zip(op.operands()) {
             *slot = self.scalar(Some(value))?;
         }
-        // The mark is made only if it is needed, which is seldom.
-        let pending = Mark { state: State::Poison, source: u8::MAX };
-        let mut lane =
-            typed.apply(operands.map(|operand| operand.lane), pending, &mut self.world.noise);
-        if lane.mark == pending {
-            lane.mark = self.undefined();
-        }
-        self.give([self.derived(lane, &operands)])
+        let element =
+            self.session.machine.arithmetic.apply(formula, operands.map(|operand| operand.element));
+        self.give([self.derived(element, &operands)])
     }
 
     fn tensor_wide_product(&mut self, is_unsigned: bool) -> Flow {
@@ -137,13 +139,15 @@ impl<'m> Step<'_, 'm> {
         let halves =
             self.op.results().map(|half| self.allocate(half, &sizes)).collect::<Flow<Vec<_>>>()?;
         self.multiply_wide(self.all(self.op.operands())?, halves.clone(), is_unsigned)?;
-        self.give(halves.into_iter().map(Val::View))
+        self.give(halves.into_iter().map(Operand::View))
     }
 
     fn scalar_wide_product(&mut self, is_unsigned: bool) -> Flow {
         let operands = [self.scalar(self.op.operand("lhs"))?, self.scalar(self.op.operand("rhs"))?];
-        let elem = self.elem(self.result()?)?.with_sign(is_unsigned);
-        let [low, high] = wide_product(elem, operands[0].lane, operands[1].lane);
+        let ty = self.element_type(self.result()?)?.with_sign(is_unsigned);
+        let arguments = [operands[0].element, operands[1].element, Element::ZERO];
+        let [low, high] = [Function::Mul, Function::MulHigh]
+            .map(|half| self.session.machine.arithmetic.apply(Formula::on(half, ty), arguments));
         let swapped = [operands[1], operands[0], Scalar::known(1)];
         self.give([self.derived(low, &operands), self.derived(high, &swapped)])
     }
@@ -161,95 +165,87 @@ impl<'m> Step<'_, 'm> {
     }
 
     pub(super) fn load_scalar(&mut self) -> Flow {
-        let element = Val::View(self.element(self.view(self.op.operands().next())?)?);
-        self.core.loads = self.core.loads.saturating_add(1);
-        let lane =
-            if self.record(&Work::new(Pipe::Scalar, vec![element.clone()], Vec::new()), None)? {
-                self.lanes(&element)?[0]
-            } else if self.world.unsupplied.is_some() {
-                let cause = Cause::Unwritten("a launch that has gone wrong".to_owned());
-                Lane { bits: 0, mark: self.world.causes.mark(cause) }
-            } else {
-                Lane { bits: 0, mark: self.world.causes.mark(Cause::Missing("--data".to_owned())) }
-            };
-        let loaded = Scalar { lane, loads: self.core.loads };
-        self.give([self.derived(lane, &[loaded])])
+        let view = self.element(self.view(self.op.operands().next())?)?;
+        let name = self.name();
+        let loaded = self.dispatch().load(name, view)?;
+        self.give([self.derived(loaded.element, &[loaded])])
     }
 
     pub(super) fn store_scalar(&mut self) -> Flow {
         let [value, target] = [0, 1].map(|position| self.op.operands().nth(position));
-        let (value, whole) = (self.get(value)?.clone(), self.updated(target)?);
+        let value = self.get(value)?.clone();
+        let whole = self.updated(target)?;
         let element = self.element(whole.clone())?;
-        self.carry_out(Work::new(Pipe::Scalar, vec![value], vec![element]), |lanes, _| lanes)?;
-        self.give([Val::View(whole)])
+        self.carry_out(Work::new(Pipe::Scalar, vec![Operation::copy(element, value)]))?;
+        self.give([Operand::View(whole)])
     }
 
     /// The values of the function's arguments.
-    pub fn arguments(&mut self) -> Flow<Vec<Val>> {
-        let kernel = self.world.launch.kernel;
+    pub fn arguments(&mut self) -> Flow<Vec<Operand>> {
+        let kernel = self.shared.launch.kernel;
         if let Some(code) = kernel.strange_task_type {
-            return Err(Stop::Open(format!(
-                "The kernel's task type is {code}. Only 10 for a vector function, 20 for a cube function \
-                 and 32 for both are modelled."
-            )));
+            let what = format!(
+                "A kernel whose task type is {code}, and not 10 for a vector function, 20 for a cube function or 32 for both,"
+            );
+            return Err(Obstacle::Unmodelled(what).into());
         }
-        let is_taken = kernel.is_split() || self.world.launch.takes_unplanned && !kernel.is_unsplit;
-        if let Some(op) = kernel.unplanned.filter(|_| self.world.recorder.is_some() && !is_taken) {
-            return Err(Stop::Limit(format!(
-                "line {}: {} shows that memory is not yet planned, so there is no timing to check. Dump \
-                 the final stage, or give Triton's output to --compile.",
-                op.location().line,
-                op.name()
-            )));
+        let is_taken =
+            kernel.is_split() || self.shared.launch.takes_unplanned && !kernel.is_unsplit;
+        if let Some(op) = kernel.unplanned.filter(|_| self.session.records() && !is_taken) {
+            // The halt is at that op.
+            self.op = op;
+            return Err(Obstacle::Unplanned(op.name().replace(char::is_control, " ")).into());
         }
         let values = self.op.body("body").into_iter().flat_map(|body| body.arguments());
         let first = usize::from(kernel.is_source);
         (first..).zip(values).map(|(position, value)| self.argument(position, value)).collect()
     }
 
-    fn argument(&mut self, position: usize, value: Value) -> Flow<Val> {
-        let (elem, launch) = (self.elem(value)?, self.world.launch);
+    fn argument(&mut self, position: usize, value: Value) -> Flow<Operand> {
+        let ty = self.element_type(value)?;
+        let launch = self.shared.launch;
         if let Some(axis) = position.checked_sub(launch.given.len()) {
             // The last axis changes fastest, as it does in the compiled kernel.
-            let grid = launch.grid();
-            let inner: usize = grid[axis + 1..].iter().product();
-            return Ok(Val::Scalar(Scalar::known((self.core.block / inner % grid[axis]) as u64)));
-        } else if let Some(buffer) = self.world.arguments[position].clone() {
-            return self.view_of_argument(buffer, value).map(Val::View);
+            let [x, y, z] = self.fitting(launch.grid().try_into().ok())?;
+            let place = Grid([z, y, x]).place(self.core.block());
+            return Ok(Operand::Scalar(Scalar::known(place[2 - axis] as u64)));
+        } else if let Some(buffer) = self.shared.arguments[position].clone() {
+            return self.view_of_argument(buffer, value).map(Operand::View);
         } else if let Some(bits) = launch.given[position].bits {
-            return Ok(Val::Scalar(Scalar::known(bits)));
+            return Ok(Operand::Scalar(Scalar::known(bits)));
         }
-        if let Some(Unsupplied::Seeded(draw)) = &self.world.unsupplied
-            && let Some(bits) = draw.of_argument(position).scalar(elem)
+        if let Some(Unsupplied::Seeded(draw)) = &self.shared.unsupplied
+            && let Some(bits) = draw.of_argument(position).scalar(ty)
         {
             // It is data, as a loaded value is, so a branch on it should be seen to go both ways.
-            return Ok(Val::Scalar(Scalar { lane: Lane::known(bits), loads: 1 }));
+            return Ok(Operand::Scalar(Scalar { element: Element::known(bits), loads: 1 }));
         }
-        let mark = self.world.causes.mark(Cause::Missing(format!("--arg arg{position}=VALUE")));
-        Ok(Val::Scalar(Scalar { lane: Lane { bits: position as u64, mark }, loads: 0 }))
+        let mark = self
+            .session
+            .machine
+            .causes
+            .mark(Cause::Missing(Missing::Scalar(format!("arg{position}").into())));
+        Ok(Operand::Scalar(Scalar { element: Element { bits: position as u64, mark }, loads: 0 }))
     }
 
     /// What the function returns counts among its outputs.
-    pub fn keep_results(&mut self, values: &[Val]) -> Flow {
+    pub fn keep_results(&mut self, values: &[Operand]) -> Flow {
+        if self.session.records() || !self.session.has_contents() {
+            return Ok(());
+        }
         for ((position, value), typed) in values.iter().enumerate().zip(self.op.operands()) {
-            if self.world.recorder.is_none()
-                && self.record(&Work::new(Pipe::Scalar, vec![value.clone()], Vec::new()), None)?
-            {
-                if let Val::View(view) = value {
-                    self.check_sizes([view].into_iter())?;
-                }
-                let name = format!("result {position} of block {}", self.core.block);
-                let result = (name, self.elem(typed)?, self.lanes(value)?);
-                self.world.results.push(result);
-            }
+            self.check_sizes(value.as_view().into_iter())?;
+            let returned = Returned {
+                name: format!("result {position} of block {}", self.core.block()),
+                ty: self.element_type(typed)?,
+                len: value.as_view().map_or(1, View::len),
+                elements: match value {
+                    Operand::Scalar(scalar) => scalar.element.into(),
+                    Operand::View(view) => self.session.peek(view)?,
+                },
+            };
+            self.shared.returned.push(returned);
         }
         Ok(())
     }
-}
-
-/// The low and the high half.
-pub(super) fn wide_product(elem: Elem, a: Lane, b: Lane) -> [Lane; 2] {
-    let product = elem.int(a.bits & elem.ones()).wrapping_mul(elem.int(b.bits & elem.ones()));
-    [product, product >> elem.width()]
-        .map(|half| Lane { bits: elem.wrapped(half), mark: a.mark.max(b.mark) })
 }

@@ -3,11 +3,11 @@
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Barrier, Core, FlagDepth, Function, Op, PipeSet, Value};
 
-use super::dice::Dice;
 use super::draft::{Draft, Line, Statement};
 use super::setting::PIPES;
 use super::views::{is_legal, moved, regions_mut};
 use super::work::{CONSTANTS, FOLDS};
+use crate::oracle::dice::Dice;
 
 const BARRIERS: [Barrier; 4] =
     [Barrier::Cluster, Barrier::All, Barrier::ComputeCores, Barrier::MemoryCores];
@@ -51,7 +51,8 @@ fn alter(dice: &mut Dice, draft: &mut Draft, at: usize) {
         Statement::One(_, Op::Join(pipes)) => *pipes = PipeSet::of(&[dice.pick(&PIPES)]),
         Statement::One(pipe, Op::Drain) => *pipe = dice.pick(&PIPES[1..]),
         Statement::One(pipe, op @ (Op::Set(_) | Op::Wait(_))) => {
-            let (is_set, old_pipe) = (matches!(op, Op::Set(_)), *pipe);
+            let is_set = matches!(op, Op::Set(_));
+            let old_pipe = *pipe;
             let usable = draft.flags.iter().filter(|(_, setters, waiters)| {
                 if is_set { setters } else { waiters }.contains(&core)
             });
@@ -119,7 +120,8 @@ fn alter_work(dice: &mut Dice, draft: &Draft, core: Core, mut op: Op) -> Option<
 
 /// Inserts a join, a drain, a barrier, or sets and their waits, with no regard to what is there.
 pub(super) fn sprinkle(dice: &mut Dice, draft: &mut Draft) {
-    let (core, pipe) = (dice.pick(&draft.setting.workers), dice.pick(&PIPES[1..]));
+    let core = dice.pick(&draft.setting.workers);
+    let pipe = dice.pick(&PIPES[1..]);
     let mut statements = Vec::new();
     match dice.below(6) {
         0 | 1 if draft.setting.is_mlu => {
@@ -131,7 +133,8 @@ pub(super) fn sprinkle(dice: &mut Dice, draft: &mut Draft) {
             let waiter = dice.pick(&draft.setting.workers);
             let counter = FlagDepth::Counter(1 + dice.below(2) as u32);
             let depth = if waiter == core { FlagDepth::Bit } else { counter };
-            let (flag, held) = (draft.flag(&[core], &[waiter], depth), dice.pick(&PIPES));
+            let flag = draft.flag(&[core], &[waiter], depth);
+            let held = dice.pick(&PIPES);
             for _ in 0..dice.pick(&[1, 1, 2, 3]) {
                 statements.push((core, Statement::One(pipe, Op::Set(flag))));
                 statements.push((waiter, Statement::One(held, Op::Wait(flag))));
@@ -140,7 +143,8 @@ pub(super) fn sprinkle(dice: &mut Dice, draft: &mut Draft) {
         _ => statements.push((core, Statement::One(Pipe::Scalar, Op::Join(PipeSet::of(&[pipe]))))),
     }
     for (core, statement) in statements {
-        let (at, number) = (dice.below(draft.lines.len() + 1), draft.new_number());
+        let at = dice.below(draft.lines.len() + 1);
+        let number = draft.new_number();
         draft.lines.insert(at, Line { core, number, trip: None, statement });
     }
 }

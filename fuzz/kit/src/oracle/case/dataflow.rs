@@ -3,11 +3,11 @@
 use tileproof_device::program::target::{Memory, Pipe};
 use tileproof_device::program::{Core, Op, PipeSet};
 
-use super::dice::Dice;
 use super::draft::{Draft, Statement};
 use super::setting::{Name, Setting};
 use super::sync::Synchroniser;
 use super::work::{Author, Taste};
+use crate::oracle::dice::Dice;
 
 /// What keeps the instructions of a program apart.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +35,8 @@ pub(super) fn draft(dice: &mut Dice, discipline: Discipline) -> Draft {
     let draft = Draft::new(Setting::choose(dice, pieces * piece_len));
     let workers = draft.setting.workers.clone();
     let twins = workers.first_chunk().copied().filter(|_| dice.one_in(4));
-    let (taste, synchroniser) = (Taste::choose(dice), Synchroniser::default());
+    let taste = Taste::choose(dice);
+    let synchroniser = Synchroniser::default();
     let mut writer = Writer { draft, taste, discipline, synchroniser, twins };
     for _ in 0..2 + dice.below(if twins.is_some() { 3 } else { 8 }) {
         let core = dice.pick(&workers);
@@ -61,7 +62,8 @@ pub(super) fn draft(dice: &mut Dice, discipline: Discipline) -> Draft {
 /// comes just too late for one instruction, and in time for the next.
 pub(super) fn crowded(dice: &mut Dice) -> Draft {
     let mut draft = Draft::new(Setting::choose(dice, 0));
-    let (core, taste) = (draft.setting.workers[0], Taste::local(dice));
+    let core = draft.setting.workers[0];
+    let taste = Taste::local(dice);
     let is_local = |op: &Op| op.destination().is_some_and(|to| to.memory() == Memory::Nram);
     for _ in 0..3 + dice.below(4) {
         let work = Author { dice, draft: &draft, taste: &taste, core }.instruction(is_local);

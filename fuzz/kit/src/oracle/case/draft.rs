@@ -49,7 +49,8 @@ impl Draft {
         // A builder shows its layout only once it is finished, so a second one is spent on that.
         let layout = setting.declare().0.build().layout().clone();
         let (builder, buffers) = setting.declare();
-        let (lines, flags) = (Vec::new(), Vec::new());
+        let lines = Vec::new();
+        let flags = Vec::new();
         Self { setting, layout, lines, trip: None, flags, buffers, builder, last_number: 0 }
     }
 
@@ -113,7 +114,11 @@ impl Draft {
 fn emit(stream: &mut Stream, lines: &[Line]) {
     for line in lines {
         match line.statement.clone() {
-            Statement::One(pipe, op) => stream.emit_from(Site::Line(line.number), pipe, op),
+            Statement::One(pipe, op) => stream.emit_from(
+                Site::Text { line: line.number, frame: Default::default() },
+                pipe,
+                op,
+            ),
             Statement::BlockingCopy { to, from } => stream.copy(to, from),
             Statement::Barrier(barrier) => stream.barrier(barrier),
         }

@@ -13,7 +13,8 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, program: &Program) -> fmt::Resul
         writeln!(f, "pipe {}: {order}, queues {queue}", spec.pipe)?;
     }
     for b in &layout.buffers {
-        let (bytes, role) = (b.address..b.end(), b.role);
+        let bytes = b.address..b.end();
+        let role = b.role;
         writeln!(f, "buffer {}: {role:?}, {} of {:?}, {bytes:?}", b.name, b.memory, b.owner)?;
     }
     for (index, flag) in layout.flags.iter().enumerate() {
@@ -26,7 +27,7 @@ pub(super) fn write(f: &mut fmt::Formatter<'_>, program: &Program) -> fmt::Resul
             write!(f, "  #{:<3}{:<7}", cursor.index(), next.pipe.name())?;
             write!(f, "{}", operation(layout, &next.op))?;
             match next.origin.site {
-                Site::Line(line) => writeln!(f, "  (line {line})")?,
+                Site::Text { line, .. } => writeln!(f, "  (line {line})")?,
                 Site::Rust(_) => writeln!(f)?,
             }
             cursor.advance();

@@ -6,7 +6,6 @@
 
 mod damage;
 mod dataflow;
-mod dice;
 mod draft;
 mod listing;
 mod pipeline;
@@ -21,7 +20,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use tileproof_device::program::Program;
 
 use self::dataflow::Discipline;
-use self::dice::Dice;
+use super::dice::Dice;
 
 /// A program small enough to explore. Its `Debug` form is a listing.
 #[derive(Clone)]

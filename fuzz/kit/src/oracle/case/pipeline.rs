@@ -3,9 +3,9 @@
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Barrier, Core, Flag, FlagDepth, Function, Op, PipeSet, Value};
 
-use super::dice::Dice;
 use super::draft::{Draft, Statement};
 use super::setting::{Name, PIPES, Setting};
+use crate::oracle::dice::Dice;
 
 /// Elements in a tile. The cores of a stage share them equally.
 const TILE: usize = 4;
@@ -167,8 +167,10 @@ impl Pipeline {
     ) {
         let input = links.iter().find(|l| l.stage + 1 == stage && l.consumers.contains(&core));
         let output = links.iter().find(|l| l.stage == stage && l.producers.contains(&core));
-        let (slot, (pipe, work)) = (tile % self.slots, self.work(draft, stage, core, tile));
-        let (was_used, is_needed) = (tile >= self.slots, tile + self.slots < self.trips);
+        let slot = tile % self.slots;
+        let (pipe, work) = self.work(draft, stage, core, tile);
+        let was_used = tile >= self.slots;
+        let is_needed = tile + self.slots < self.trips;
         let statements = [
             input.map(|link| link.statement(pipe, Op::Wait(link.full[slot]))),
             (output.filter(|_| is_primed || was_used))
@@ -188,7 +190,8 @@ impl Pipeline {
     fn links(&self, dice: &mut Dice, draft: &mut Draft) -> Vec<Link> {
         let mut links = Vec::new();
         for (stage, pair) in self.stages.windows(2).enumerate() {
-            let (producers, consumers) = (&pair[0].cores, &pair[1].cores);
+            let producers = &pair[0].cores;
+            let consumers = &pair[1].cores;
             let is_local = producers == consumers;
             let counter = FlagDepth::Counter(dice.pick(&[1, 2, 2, 3]));
             let depth = if is_local { FlagDepth::Bit } else { counter };
@@ -203,7 +206,8 @@ impl Pipeline {
                 false => vec![(producers.clone(), consumers.clone())],
             };
             for (producers, consumers) in parties {
-                let (full, empty) = (flags(&producers, &consumers), flags(&consumers, &producers));
+                let full = flags(&producers, &consumers);
+                let empty = flags(&consumers, &producers);
                 links.push(Link { stage, producers, consumers, full, empty, holds_core });
             }
         }

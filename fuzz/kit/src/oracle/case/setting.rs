@@ -7,7 +7,7 @@ use tileproof_device::program::target::{
 use tileproof_device::program::{Builder, Core, Launch, Region};
 use tileproof_tensor::DType;
 
-use super::dice::Dice;
+use crate::oracle::dice::Dice;
 
 /// Elements in each buffer but the output.
 pub(super) const BUFFER_LEN: usize = 32;
@@ -87,7 +87,9 @@ impl Setting {
     /// A builder with no instructions, and the buffers that each worker can name.
     pub fn declare(&self) -> (Builder, Vec<(Core, Name, Region)>) {
         let mut builder = Builder::new(&self.target, self.launch).expect("two clusters fit");
-        let (dtype, shape, first) = (self.dtype, &[BUFFER_LEN], self.workers[0]);
+        let dtype = self.dtype;
+        let shape = &[BUFFER_LEN];
+        let first = self.workers[0];
         let mut tensors = vec![
             (Name::Input, builder.input("x", dtype, shape)),
             (Name::InOut, builder.in_out("z", dtype, shape)),
@@ -100,7 +102,8 @@ impl Setting {
             let alias = builder.alloc_at(first, Memory::Gdram, address, "v", dtype, shape);
             tensors.push((Name::DeviceAlias, alias));
         }
-        let (mut named, mut shared) = (Vec::new(), [None; 2]);
+        let mut named = Vec::new();
+        let mut shared = [None; 2];
         for &core in &self.workers {
             let mut own = tensors.clone();
             if self.has_clusters {
@@ -146,6 +149,7 @@ fn toy_target(dice: &mut Dice) -> Target {
         per_cluster,
         pipes: pipes.to_vec(),
         routes: routes.map(|(from, to, pipe)| Route { from, to, pipe }).to_vec(),
+        events: Vec::new(),
         vector_memories: vec![Nram],
         scalar_memories: vec![Nram, Gdram],
     };
@@ -160,7 +164,6 @@ fn toy_target(dice: &mut Dice) -> Target {
     Target::from_spec(Spec {
         name: "toy",
         family: tileproof_device::program::target::Family::Mlu,
-        lacks: Vec::new(),
         clusters: 2,
         kinds: vec![kind("vector core", dice.pick(&[1, 2, 2])), kind("cube core", 1)],
         memories: memories.map(memory).to_vec(),

@@ -8,19 +8,19 @@ use std::collections::HashMap;
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Barrier, Core, Flag, FlagDepth, Op, PipeSet};
 
-use super::dice::Dice;
 use super::draft::{Draft, Line, Statement};
 use super::setting::PIPES;
 use crate::oracle::bytes::Accesses;
+use crate::oracle::dice::Dice;
 
 /// One pipe of one core.
-type Lane = (Core, Pipe);
+type CorePipe = (Core, Pipe);
 /// Some works, as one bit for each.
 type Works = u64;
 
 /// An instruction that moves data.
 struct Work {
-    lane: Lane,
+    lane: CorePipe,
     number: u32,
     accesses: Accesses,
     /// What has finished once its pipe has finished it and all before it.
@@ -31,9 +31,9 @@ struct Work {
 pub(super) struct Synchroniser {
     works: Vec<Work>,
     /// What has finished before the next instruction of a lane starts.
-    finished: HashMap<Lane, Works>,
+    finished: HashMap<CorePipe, Works>,
     /// The flags that may be used again, each with its setting and its waiting lanes.
-    flags: Vec<(Flag, Vec<Lane>, Vec<Lane>)>,
+    flags: Vec<(Flag, Vec<CorePipe>, Vec<CorePipe>)>,
     /// Sets that are dispatched only after the work that waits for them.
     late_sets: Vec<(Core, Statement)>,
 }
@@ -45,8 +45,16 @@ impl Synchroniser {
     }
 
     /// Appends an instruction and what orders it. Cores that run one line are left unordered.
-    pub fn append(&mut self, dice: &mut Dice, draft: &mut Draft, lane: Lane, number: u32, op: Op) {
-        let ((core, pipe), accesses) = (lane, Accesses::of(&draft.layout, &op));
+    pub fn append(
+        &mut self,
+        dice: &mut Dice,
+        draft: &mut Draft,
+        lane: CorePipe,
+        number: u32,
+        op: Op,
+    ) {
+        let (core, pipe) = lane;
+        let accesses = Accesses::of(&draft.layout, &op);
         let statement = match op {
             Op::Copy { to, from, atomic: None } if draft.setting.is_mlu && dice.one_in(4) => {
                 self.learn((core, Pipe::Scalar), self.issued(|(issuer, _)| issuer == core));
@@ -74,21 +82,21 @@ impl Synchroniser {
         }
     }
 
-    fn known(&self, (core, pipe): Lane) -> Works {
+    fn known(&self, (core, pipe): CorePipe) -> Works {
         let of = |pipe| self.finished.get(&(core, pipe)).copied().unwrap_or(0);
         of(pipe) | of(Pipe::Scalar)
     }
 
-    fn learn(&mut self, lane: Lane, works: Works) {
+    fn learn(&mut self, lane: CorePipe, works: Works) {
         *self.finished.entry(lane).or_default() |= works;
     }
 
-    fn issued(&self, is_included: impl Fn(Lane) -> bool) -> Works {
+    fn issued(&self, is_included: impl Fn(CorePipe) -> bool) -> Works {
         let included = self.works.iter().filter(|work| is_included(work.lane));
         included.fold(0, |all, work| all | work.implies)
     }
 
-    fn order(&mut self, dice: &mut Dice, draft: &mut Draft, earlier: usize, to: Lane) {
+    fn order(&mut self, dice: &mut Dice, draft: &mut Draft, earlier: usize, to: CorePipe) {
         let Work { lane: from, implies, .. } = self.works[earlier];
         let is_mlu = draft.setting.is_mlu;
         if from.0 != to.0 && is_mlu {
@@ -117,7 +125,7 @@ impl Synchroniser {
         }
     }
 
-    fn join(&mut self, dice: &mut Dice, draft: &mut Draft, (core, pipe): Lane) {
+    fn join(&mut self, dice: &mut Dice, draft: &mut Draft, (core, pipe): CorePipe) {
         let pipes = if dice.one_in(3) { PIPES.to_vec() } else { vec![pipe] };
         draft.push_all(&[core], &Statement::One(Pipe::Scalar, Op::Join(PipeSet::of(&pipes))));
         self.learn((core, Pipe::Scalar), self.issued(|(c, p)| c == core && pipes.contains(&p)));
@@ -147,11 +155,12 @@ impl Synchroniser {
         &mut self,
         dice: &mut Dice,
         draft: &mut Draft,
-        from: Lane,
-        to: Lane,
+        from: CorePipe,
+        to: CorePipe,
         after: Option<u32>,
     ) {
-        let (mut setters, mut waiters) = (vec![from], vec![to]);
+        let mut setters = vec![from];
+        let mut waiters = vec![to];
         for (party, (core, pipe)) in [(&mut setters, from), (&mut waiters, to)] {
             let other = dice.pick(&draft.layout.cores);
             if from.0 != to.0 && other != core && dice.one_in(2) {
@@ -181,13 +190,14 @@ impl Synchroniser {
         &mut self,
         dice: &mut Dice,
         draft: &mut Draft,
-        setters: &[Lane],
-        waiters: &[Lane],
+        setters: &[CorePipe],
+        waiters: &[CorePipe],
         may_reuse: bool,
     ) -> Flag {
-        let cores = |lanes: &[Lane]| lanes.iter().map(|lane| lane.0).collect::<Vec<_>>();
+        let cores = |lanes: &[CorePipe]| lanes.iter().map(|lane| lane.0).collect::<Vec<_>>();
         let ignores_pipes = dice.one_in(6);
-        let same = |a: &[Lane], b: &[Lane]| a == b || (ignores_pipes && cores(a) == cores(b));
+        let same =
+            |a: &[CorePipe], b: &[CorePipe]| a == b || (ignores_pipes && cores(a) == cores(b));
         let used = self.flags.iter().find(|(_, s, w)| same(s, setters) && same(w, waiters));
         if let Some(&(flag, ..)) = used.filter(|_| may_reuse) {
             return flag;

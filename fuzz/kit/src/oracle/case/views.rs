@@ -3,8 +3,8 @@
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Core, Layout, Op, Region, Role, Value};
 
-use super::dice::Dice;
-use crate::oracle::bytes::bytes;
+use crate::oracle::bytes::Bytes;
+use crate::oracle::dice::Dice;
 
 /// A view of `len` elements of a flat buffer, if the chosen shape fits.
 pub(super) fn view(dice: &mut Dice, whole: Region, len: usize, is_flat: bool) -> Option<Region> {
@@ -47,7 +47,8 @@ pub(super) fn regions_mut(op: &mut Op) -> Vec<&mut Region> {
 
 /// Whether the device accepts an instruction that moves data, whatever the timing.
 pub(super) fn is_legal(layout: &Layout, core: Core, pipe: Pipe, op: &Op) -> bool {
-    let (spec, kind) = (layout.target.spec(), layout.kind(core.index()));
+    let spec = layout.target.spec();
+    let kind = layout.kind(core.index());
     let fits = |region: &Region| {
         let buffer = &layout.buffers[region.buffer()];
         let alignment = spec.memory(buffer.memory).map_or(1, |memory| memory.alignment);
@@ -68,13 +69,13 @@ pub(super) fn is_legal(layout: &Layout, core: Core, pipe: Pipe, op: &Op) -> bool
         }
     };
     let is_writable = |to: &Region| {
-        let written = bytes(layout, to);
+        let written = Bytes::of(layout, [to]);
         let is_in_place = |from: &Region| from == to && matches!(op, Op::Compute { .. });
         layout.buffers[to.buffer()].role != Role::Input
-            && written.len() == to.len() * to.dtype().size()
+            && written.count() == to.len() * to.dtype().size()
             && op
                 .sources()
-                .all(|from| is_in_place(from) || written.is_disjoint(&bytes(layout, from)))
+                .all(|from| is_in_place(from) || !written.meet(&Bytes::of(layout, [from])))
     };
     op.mismatch().is_none()
         && op.regions().all(|region| fits(region) && suits_pipe(region))

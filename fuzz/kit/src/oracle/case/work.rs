@@ -4,10 +4,10 @@ use tileproof_device::program::target::{Memory, Pipe};
 use tileproof_device::program::{Core, Function, Op, Region, Register, Value};
 use tileproof_tensor::DType;
 
-use super::dice::Dice;
 use super::draft::{Draft, Statement};
 use super::setting::Name;
 use super::views::{is_legal, moved, regions_mut, view};
+use crate::oracle::dice::Dice;
 
 /// Some of these round to the same value, in some types.
 pub(super) const CONSTANTS: [f64; 8] = [0.0, 0.0, 1.0, 1.0, 1.0001, 1.000_000_001, -0.0, 2.0];
@@ -95,7 +95,8 @@ impl Author<'_, '_> {
     }
 
     fn attempt(&mut self, draw: impl Fn(&mut Self) -> Option<(Pipe, Op)>) -> Option<(Pipe, Op)> {
-        let (layout, core) = (&self.draft.layout, self.core);
+        let layout = &self.draft.layout;
+        let core = self.core;
         (0..ATTEMPTS)
             .find_map(|_| draw(self).filter(|(pipe, op)| is_legal(layout, core, *pipe, op)))
     }
@@ -122,7 +123,8 @@ impl Author<'_, '_> {
             }
             Kind::Vector => {
                 let a = self.source(dtype, None, true)?;
-                let (to_dtype, is_in_place) = (self.dtype(), self.dice.one_in(4));
+                let to_dtype = self.dtype();
+                let is_in_place = self.dice.one_in(4);
                 let to = if is_in_place { a } else { self.destination(to_dtype, a.len(), true)? };
                 let b = match self.dice.below(4) {
                     _ if to.dtype() != dtype => return convert(Pipe::Vector, to.into(), a.into()),
@@ -135,7 +137,8 @@ impl Author<'_, '_> {
             Kind::Reduce => {
                 let from = self.source(dtype, None, true)?;
                 let len = self.dice.pick(&[1, 2, 3]);
-                let (to, function) = (self.destination(dtype, len, true)?, self.dice.pick(&FOLDS));
+                let to = self.destination(dtype, len, true)?;
+                let function = self.dice.pick(&FOLDS);
                 Some((Pipe::Vector, Op::Reduce { function, to, from }))
             }
             Kind::Load => {
@@ -170,7 +173,8 @@ impl Author<'_, '_> {
     }
 
     fn source(&mut self, dtype: DType, len: Option<usize>, is_vector: bool) -> Option<Region> {
-        let (choice, wanted) = (self.dice.below(8), len.unwrap_or_else(|| self.len()));
+        let choice = self.dice.below(8);
+        let wanted = len.unwrap_or_else(|| self.len());
         let written = self.written(is_vector).filter(|_| choice < 5);
         match written {
             Some(region)
@@ -196,7 +200,8 @@ impl Author<'_, '_> {
     }
 
     fn destination(&mut self, dtype: DType, len: usize, is_vector: bool) -> Option<Region> {
-        let (draft, core) = (self.draft, self.core);
+        let draft = self.draft;
+        let core = self.core;
         let alias = draft.buffer(core, self.dice.pick(&[Name::LocalAlias, Name::DeviceAlias]));
         let whole = match (alias, draft.buffer(core, self.taste.destination)) {
             (Some(alias), _) if self.dice.one_in(2) => alias,

@@ -1,19 +1,40 @@
 //! What each byte of each buffer holds, without its value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tileproof_device::program::{Layout, Op, Region, Role, Value};
+use tileproof_device::program::{Function, Layout, Op, Region, Role, Sizes, Value};
 
 use super::Hazard;
 use super::steps::Code;
 use crate::oracle::bytes::offsets;
 
-#[derive(Clone, Copy, PartialEq, Hash, Debug)]
+/// A result is as bad as the worst of its operands, but for a product of integers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 #[repr(u8)]
 enum Cell {
-    Unwritten,
+    /// Data that may be zero whatever the inputs are.
+    Constant,
     Data,
+    /// Poison, unless a constant that multiplied it was zero.
+    Multiplied,
     Poison,
+    Unwritten,
+}
+
+impl Cell {
+    fn worst(cells: &[Self]) -> Self {
+        cells.iter().copied().max().unwrap_or(Self::Constant)
+    }
+
+    fn product(factors: &[Self]) -> Self {
+        let may_be_zero =
+            factors.iter().any(|factor| matches!(factor, Self::Constant | Self::Multiplied));
+        match Self::worst(factors) {
+            Self::Data if may_be_zero => Self::Constant,
+            Self::Poison if may_be_zero => Self::Multiplied,
+            worst => worst,
+        }
+    }
 }
 
 /// The host counts as writing the buffers that it supplies, and as reading the results.
@@ -23,10 +44,10 @@ pub(super) struct Contents {
     cells: Vec<Vec<Cell>>,
     /// Each buffer and offset that was written, and then overwritten through another buffer.
     lost: BTreeSet<(usize, usize)>,
-    /// Each register that holds data, as a core and a number.
-    sound_registers: BTreeSet<(usize, usize)>,
-    /// For each instruction, whether it took poison from a register.
-    took_poison: Vec<bool>,
+    /// Each register that was written, by its core and its number.
+    registers: BTreeMap<(usize, usize), Cell>,
+    /// For each instruction, its arguments that are not in memory.
+    scalars: Vec<Vec<Cell>>,
     has_read_lost: bool,
 }
 
@@ -36,62 +57,92 @@ impl Contents {
         Self {
             cells: code.layout.buffers.iter().map(|b| vec![first(b.role); b.bytes]).collect(),
             lost: BTreeSet::new(),
-            sound_registers: BTreeSet::new(),
-            took_poison: vec![false; code.entries.len()],
+            registers: BTreeMap::new(),
+            scalars: vec![Vec::new(); code.entries.len()],
             has_read_lost: false,
         }
     }
 
     pub fn read_registers(&mut self, code: &Code, id: usize) {
         let entry = &code.entries[id];
-        if let Op::Compute { arguments, .. } = &entry.op {
-            self.took_poison[id] = arguments.iter().any(|argument| match argument {
-                Value::Register(r) => !self.sound_registers.contains(&(entry.core, r.number())),
-                _ => false,
-            });
-        }
+        let Op::Compute { function, arguments, .. } = &entry.op else { return };
+        let scalar = |argument: &Value| match argument {
+            Value::Register(register) => {
+                Some(*self.registers.get(&(entry.core, register.number())).unwrap_or(&Cell::Poison))
+            }
+            Value::Constant(_) => Some(Cell::Constant),
+            _ => None,
+        };
+        self.scalars[id] = arguments[..function.arity()].iter().filter_map(scalar).collect();
     }
 
     pub fn apply(&mut self, code: &Code, id: usize) {
-        let (layout, entry) = (&code.layout, &code.entries[id]);
-        let results = entry.op.destination().map_or(1, Region::len);
-        let mut poisoned = vec![self.took_poison[id]; results];
-        // Each result depends on one of `results` equal pieces of each operand.
-        let mut combine = |operand: &Region| {
-            let bytes = self.read(operand);
-            for (result, piece) in poisoned.iter_mut().zip(bytes.chunks(bytes.len() / results)) {
-                *result |= piece.contains(&true);
-            }
-        };
-        match &entry.op {
+        let layout = &code.layout;
+        let entry = &code.entries[id];
+        let (function, sources) = match &entry.op {
             Op::Copy { to, from, atomic: None } => {
                 let bytes = self.read(from);
                 return self.write(layout, to, |byte| bytes[byte]);
             }
-            Op::Copy { to, from, .. } => [to, from].into_iter().for_each(combine),
-            op => op.sources().for_each(&mut combine),
+            Op::Matmul { to, a, b, addend: None, sizes } => {
+                return self.multiply(layout, to, [a, b], *sizes);
+            }
+            Op::Copy { to, from, atomic: Some(function) } => (*function, vec![to, from]),
+            Op::Compute { function, .. } | Op::Reduce { function, .. } => {
+                (*function, entry.op.sources().collect())
+            }
+            _ => return,
+        };
+        // Each result depends on one of as many equal pieces of each operand.
+        let mut operands =
+            vec![self.scalars[id].clone(); entry.op.destination().map_or(1, Region::len)];
+        for source in sources {
+            let elements: Vec<_> =
+                self.read(source).chunks(source.dtype().size()).map(Cell::worst).collect();
+            let pieces = elements.chunks(elements.len() / operands.len());
+            operands.iter_mut().zip(pieces).for_each(|(known, piece)| known.extend(piece));
         }
+        let result = |dtype: tileproof_tensor::DType, operands: &[Cell]| match function {
+            Function::Mul if dtype.format().is_none() => Cell::product(operands),
+            _ => Cell::worst(operands),
+        };
         if let Some(to) = entry.op.destination() {
-            self.write(layout, to, |byte| poisoned[byte / to.dtype().size()]);
+            self.write(layout, to, |byte| result(to.dtype(), &operands[byte / to.dtype().size()]));
         } else if let Op::Compute { to: Value::Register(register), .. } = entry.op {
-            match poisoned[0] {
-                true => self.sound_registers.remove(&(entry.core, register.number())),
-                false => self.sound_registers.insert((entry.core, register.number())),
-            };
+            self.registers
+                .insert((entry.core, register.number()), result(register.dtype(), &operands[0]));
         }
     }
 
-    /// Whether each byte is poison.
-    fn read(&mut self, region: &Region) -> Vec<bool> {
-        let (buffer, offsets) = (region.buffer(), offsets(region));
-        self.has_read_lost |= offsets.iter().any(|&offset| self.lost.contains(&(buffer, offset)));
-        offsets.into_iter().map(|offset| self.cells[buffer][offset] != Cell::Data).collect()
+    /// Each sum depends on one row of each factor, all of whose columns must count.
+    fn multiply(
+        &mut self,
+        layout: &Layout,
+        to: &Region,
+        factors: [&Region; 2],
+        Sizes { k, n, .. }: Sizes,
+    ) {
+        let [a, b] = factors.map(|factor| {
+            self.read(factor).chunks(k * factor.dtype().size()).map(Cell::worst).collect::<Vec<_>>()
+        });
+        self.write(layout, to, |byte| {
+            let sum = byte / to.dtype().size();
+            a[sum / n].max(b[sum % n])
+        });
     }
 
-    fn write(&mut self, layout: &Layout, region: &Region, is_poison: impl Fn(usize) -> bool) {
-        let (own, through) = (region.buffer(), &layout.buffers[region.buffer()]);
+    fn read(&mut self, region: &Region) -> Vec<Cell> {
+        let buffer = region.buffer();
+        let offsets = offsets(region);
+        self.has_read_lost |= offsets.iter().any(|&offset| self.lost.contains(&(buffer, offset)));
+        offsets.into_iter().map(|offset| self.cells[buffer][offset].min(Cell::Poison)).collect()
+    }
+
+    fn write(&mut self, layout: &Layout, region: &Region, cell: impl Fn(usize) -> Cell) {
+        let own = region.buffer();
+        let through = &layout.buffers[own];
         for (byte, offset) in offsets(region).into_iter().enumerate() {
-            self.cells[own][offset] = if is_poison(byte) { Cell::Poison } else { Cell::Data };
+            self.cells[own][offset] = cell(byte);
             self.lost.remove(&(own, offset));
             let address = through.address + offset;
             for (index, other) in layout.buffers.iter().enumerate() {
@@ -114,6 +165,7 @@ impl Contents {
         match hazard {
             Hazard::Unwritten => some_result_holds(Cell::Unwritten),
             Hazard::Uninitialised => some_result_holds(Cell::Poison),
+            Hazard::MultipliedPoison => some_result_holds(Cell::Multiplied),
             Hazard::Overlap => {
                 self.has_read_lost
                     || self

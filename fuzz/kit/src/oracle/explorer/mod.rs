@@ -11,11 +11,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use stateright::{Checker, Model, Property};
-use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{FlagDepth, Op, Program};
+use tileproof_check::FindingKind;
+use tileproof_device::program::target::{Family, Pipe};
+use tileproof_device::program::{FlagDepth, FlagSpec, Op, Program};
 
 use self::contents::Contents;
-use self::steps::{Code, Phase, State, Step};
+use self::steps::{Code, Entry, Phase, State, Step};
 use super::bytes::Accesses;
 
 /// The most steps that one search may take.
@@ -42,11 +43,29 @@ pub enum Hazard {
     Unwritten,
     /// A written byte of a result ends as poison.
     Uninitialised,
+    /// The same, unless a constant integer that multiplied it was zero. The explorer knows no values.
+    MultipliedPoison,
     /// A byte is read through a buffer after another buffer has overwritten it.
     Overlap,
 }
 
-/// Every hazard of a program, or `None` if it has too many states. The last three kinds are sought
+impl Hazard {
+    /// The finding that tells of it.
+    pub fn kind(self) -> FindingKind {
+        match self {
+            Self::Race | Self::SameLineRace => FindingKind::Race,
+            Self::Deadlock => FindingKind::Deadlock,
+            Self::FlagOverflow => FindingKind::FlagOverflow,
+            Self::FlagReuse => FindingKind::FlagReuse,
+            Self::FlagLeak => FindingKind::FlagLeak,
+            Self::Unwritten => FindingKind::Unwritten,
+            Self::Uninitialised | Self::MultipliedPoison => FindingKind::Uninitialised,
+            Self::Overlap => FindingKind::Overlap,
+        }
+    }
+}
+
+/// Every hazard of a program, or `None` if it has too many states. The last four kinds are sought
 /// only where there is no [`Hazard::Race`] and no deadlock.
 pub fn explore(program: &Program) -> Option<BTreeSet<Hazard>> {
     explore_with(program, true)
@@ -57,13 +76,23 @@ pub fn explore_every_step(program: &Program) -> Option<BTreeSet<Hazard>> {
     explore_with(program, false)
 }
 
-fn explore_with(program: &Program, hurries: bool) -> Option<BTreeSet<Hazard>> {
-    let code = Arc::new(Code::new(program));
+/// Like [`explore`], but it seeks nothing of contents. So the program may have a front end's calls.
+pub(super) fn explore_order(program: &Program) -> Option<BTreeSet<Hazard>> {
+    hazards_of_order(&Arc::new(Code::new(program)), true)
+}
+
+fn hazards_of_order(code: &Arc<Code>, hurries: bool) -> Option<BTreeSet<Hazard>> {
     let ask = |question| Search { code: code.clone(), question, hurries }.run();
     let mut hazards = ask(Question::Order)?;
     hazards.extend(ask(Question::Progress)?);
+    Some(hazards)
+}
+
+fn explore_with(program: &Program, hurries: bool) -> Option<BTreeSet<Hazard>> {
+    let code = Arc::new(Code::new(program));
+    let mut hazards = hazards_of_order(&code, hurries)?;
     if !hazards.contains(&Hazard::Race) && !hazards.contains(&Hazard::Deadlock) {
-        hazards.extend(ask(Question::Contents)?);
+        hazards.extend(Search { code, question: Question::Contents, hurries }.run()?);
     }
     Some(hazards)
 }
@@ -101,14 +130,15 @@ impl Search {
                 (Hazard::FlagOverflow, "overflow", |s, state| {
                     s.any_lead(
                         state,
-                        |depth, lead| matches!(depth, FlagDepth::Counter(n) if lead > n),
+                        |flag, lead| matches!(flag.depth, FlagDepth::Counter(n) if lead > n),
                     )
                 }),
                 (Hazard::FlagReuse, "reuse", |s, state| {
-                    s.any_lead(state, |depth, lead| depth == FlagDepth::Bit && lead > 1)
+                    s.any_lead(state, |flag, lead| flag.depth == FlagDepth::Bit && lead > 1)
                 }),
                 (Hazard::FlagLeak, "leak", |s, state| {
-                    state.has_ended() && s.any_lead(state, |_, lead| lead > 0)
+                    state.has_ended()
+                        && s.any_lead(state, |flag, lead| lead > 0 && !flag.may_stay_set)
                 }),
             ],
             Question::Progress => &[(Hazard::Deadlock, "deadlock", |s, state| {
@@ -119,6 +149,9 @@ impl Search {
                 (Hazard::Uninitialised, "poison", |s, state| {
                     s.ends_with(state, Hazard::Uninitialised)
                 }),
+                (Hazard::MultipliedPoison, "multiplied", |s, state| {
+                    s.ends_with(state, Hazard::MultipliedPoison)
+                }),
                 (Hazard::Overlap, "overlap", |s, state| s.ends_with(state, Hazard::Overlap)),
             ],
         }
@@ -128,18 +161,19 @@ impl Search {
     fn races(&self, state: &State) -> impl Iterator<Item = bool> {
         let flies = |id: usize| state.phases[id] == Phase::InFlight;
         self.code.clashes.iter().filter(move |&&(a, b)| flies(a) && flies(b)).map(|&(a, b)| {
-            let (a, b) = (&self.code.entries[a], &self.code.entries[b]);
+            let a = &self.code.entries[a];
+            let b = &self.code.entries[b];
             let cluster = |core: usize| self.code.layout.cores[core].cluster();
             a.site == b.site && a.core != b.core && cluster(a.core) == cluster(b.core)
         })
     }
 
     /// Whether `test` holds of the sets by which some setter is ahead of some waiter.
-    fn any_lead(&self, state: &State, test: fn(FlagDepth, u32) -> bool) -> bool {
+    fn any_lead(&self, state: &State, test: fn(&FlagSpec, u32) -> bool) -> bool {
         self.code.layout.flags.iter().enumerate().any(|(flag, spec)| {
             spec.setters.iter().any(|&setter| {
                 let lead = |&waiter| self.code.tokens(state, flag, setter, waiter);
-                spec.waiters.iter().map(lead).any(|lead| test(spec.depth, lead))
+                spec.waiters.iter().map(lead).any(|lead| test(spec, lead))
             })
         })
     }
@@ -225,6 +259,8 @@ pub(super) struct Features {
     /// Two equal fills or like atomics write one byte through different buffers. The bits are the
     /// same in either order, but which buffer keeps the byte may not be.
     pub has_commuting_aliases: bool,
+    /// An Ascend core stores from its scalar pipe. Order alone is not known to make that visible.
+    pub has_unpublished_stores: bool,
 }
 
 impl Features {
@@ -244,6 +280,16 @@ impl Features {
         let has_commuting_aliases = writes.iter().any(|(buffer, write)| {
             writes.iter().any(|(alias, other)| buffer != alias && write.commutes_on_a_byte(other))
         });
-        Self { has_two_pipe_flag, needs_sync, has_float_atomics, has_commuting_aliases }
+        let is_scalar_store =
+            |entry: &Entry| entry.pipe == Pipe::Scalar && entry.op.destination().is_some();
+        let has_unpublished_stores =
+            layout.target.spec().family == Family::Ascend && entries.iter().any(is_scalar_store);
+        Self {
+            has_two_pipe_flag,
+            needs_sync,
+            has_float_atomics,
+            has_commuting_aliases,
+            has_unpublished_stores,
+        }
     }
 }

@@ -64,9 +64,12 @@ impl State {
 fn entries(program: &Program) -> Vec<Entry> {
     let mut entries = Vec::new();
     for core in 0..program.layout().cores.len() {
-        let (first, mut cursor) = (entries.len(), program.cursor(core));
+        let first = entries.len();
+        let mut cursor = program.cursor(core);
         while let Some(next) = cursor.peek() {
-            let (pipe, op, site) = (next.pipe, next.op.clone(), next.origin.site);
+            let pipe = next.pipe;
+            let op = next.op.clone();
+            let site = next.origin.site;
             entries.push(Entry { core, pipe, op, site, has_rival: false, first });
             cursor.advance();
         }
@@ -85,7 +88,8 @@ fn entries(program: &Program) -> Vec<Entry> {
 
 impl Code {
     pub fn new(program: &Program) -> Self {
-        let (layout, entries) = (program.layout().clone(), entries(program));
+        let layout = program.layout().clone();
+        let entries = entries(program);
         let accesses: Vec<_> =
             entries.iter().map(|entry| Accesses::of(&layout, &entry.op)).collect();
         let pairs = (0..entries.len()).flat_map(|b| (0..b).map(move |a| (a, b)));

@@ -2,19 +2,20 @@
 
 use tileproof_device::program::target::Memory;
 
-use super::{Filler, Path, Routine, Wait, after_rows};
+use tileproof_device::program::View;
+
+use super::{Blocks, Choice, Filler, Path, Wait, after_rows};
 use crate::eval::ops::atomic::is_in_hardware;
-use crate::eval::ops::{Flow, Step, Work};
-use crate::eval::view::View;
+use crate::eval::ops::{Flow, Step};
 
 /// A routine takes this many axes. Loops go round the others.
 const MAX_RANK: usize = 3;
 const PACKED_ROWS: &str = "on rows of UB that do not each start a block of 32 bytes";
 
 impl Step<'_, '_> {
-    pub(super) fn moving(&mut self, from: &View, to: &View, work: &Work) -> Flow<Path> {
+    pub(super) fn moving(&mut self, from: &View, to: &View, is_atomic: bool) -> Flow<Choice> {
         if from.sizes() != to.sizes() {
-            return Ok(Ok(Routine::default()));
+            return Ok(Ok(Path::default()));
         }
         Ok(match (from.buffer.memory, to.buffer.memory) {
             (Memory::Gm, Memory::Ub) => {
@@ -26,12 +27,10 @@ impl Step<'_, '_> {
                 };
                 load(from, to, left.unwrap_or(0).max(0), filler)
             }
-            (Memory::Gm, Memory::L1) => {
-                Ok(Routine::default().with_rows_rounded(to, to.per_block()))
-            }
-            (Memory::Ub, Memory::Gm) => store(from, to, work.atomic.is_some()),
+            (Memory::Gm, Memory::L1) => Ok(Path::default().with_rows_rounded(to, to.per_block())),
+            (Memory::Ub, Memory::Gm) => store(from, to, is_atomic),
             (Memory::Ub, Memory::Ub) => Ok(copy(from, to)),
-            _ => Ok(Routine::default()),
+            _ => Ok(Path::default()),
         })
     }
 }
@@ -62,7 +61,7 @@ fn bursts_start_blocks(local: &View, is_by_rows: bool) -> bool {
     axes.iter().all(|&(size, stride)| size == 1 || local.is_whole_blocks(stride))
 }
 
-fn load(from: &View, to: &View, left: i64, filler: Filler) -> Path {
+fn load(from: &View, to: &View, left: i64, filler: Filler) -> Choice {
     let (length, stride) = to.last();
     let before = after_rows(to, left).narrowed(
         to.axes.len().max(1) - 1,
@@ -70,7 +69,7 @@ fn load(from: &View, to: &View, left: i64, filler: Filler) -> Path {
         left,
         1,
     );
-    let by_scalar = Routine::scalar_loop().padded(before.clone(), filler);
+    let by_scalar = Path::scalar_loop().padded(before.clone(), filler);
     let head = before.head();
     let is_by_rows = stride == 1 && from.last().1 == 1 || to.len() == 1 && to.axes.len() > 1;
     let lacks_bursts = !is_by_rows && (stride == 1 || is_transposing(to, from));
@@ -81,7 +80,7 @@ fn load(from: &View, to: &View, left: i64, filler: Filler) -> Path {
         return Err(PACKED_ROWS);
     }
     let opening = if head > left || left > 0 && !is_by_rows { Wait::Scalar } else { Wait::Nobody };
-    let routine = Routine::opening(opening).padded(before, filler);
+    let routine = Path::opening(opening).padded(before, filler);
     let bursts = if is_by_rows {
         to.with_axes([to.outer(), &[(length, 1)]].concat())
     } else {
@@ -90,18 +89,18 @@ fn load(from: &View, to: &View, left: i64, filler: Filler) -> Path {
     let spare = after_rows(&bursts, 0).head();
     // The engine pads with 32 bits at most, so the scalar unit mends the padding of wider elements.
     let is_mended =
-        to.elem.width() == 64 && matches!(filler, Filler::Asked(_)) && is_by_rows && spare > 0;
+        to.ty.width() == 64 && matches!(filler, Filler::Asked(_)) && is_by_rows && spare > 0;
     let closing = if is_mended { Wait::Scalar } else { Wait::Nobody };
-    Ok(Routine { closing, ..routine }.padded(after_rows(&bursts, spare), filler))
+    Ok(Path { closing, ..routine }.padded(after_rows(&bursts, spare), filler))
 }
 
-fn store(from: &View, to: &View, is_atomic: bool) -> Path {
+fn store(from: &View, to: &View, is_atomic: bool) -> Choice {
     let (length, stride) = from.last();
     let is_by_rows = stride == 1 && to.last().1 == 1 || from.len() == 1;
     let is_transposing = !is_by_rows && is_transposing(from, to);
     if is_atomic && !(has_burst_strides(from) && from.starts_aligned()) {
-        return Ok(Routine::misaligned(from, "drops this atomic store"));
-    } else if is_atomic && (is_transposing || !is_in_hardware(to.elem)) {
+        return Ok(Path::misaligned(from, "drops this atomic store"));
+    } else if is_atomic && (is_transposing || !is_in_hardware(to.ty)) {
         return Err("as an atomic of this type or layout");
     } else if !has_burst_strides(from) {
         let is_dense =
@@ -109,35 +108,35 @@ fn store(from: &View, to: &View, is_atomic: bool) -> Path {
         return if is_dense(from) && is_dense(to) {
             Err(PACKED_ROWS)
         } else {
-            Ok(Routine::scalar_loop())
+            Ok(Path::scalar_loop())
         };
     } else if is_transposing || !from.starts_aligned() && (stride != 1 || from.head() >= length) {
-        return Ok(Routine::scalar_loop());
+        return Ok(Path::scalar_loop());
     } else if !bursts_start_blocks(from, is_by_rows) {
         return Err(PACKED_ROWS);
     }
     Ok(match () {
-        () if is_atomic => Routine::waiting(Wait::Pipe, Wait::Nobody, Wait::Pipe),
-        () if from.starts_aligned() => Routine::default(),
-        () => Routine::opening(Wait::Scalar),
+        () if is_atomic => Path::waiting(Wait::Pipe, Wait::Nobody, Wait::Pipe),
+        () if from.starts_aligned() => Path::default(),
+        () => Path::opening(Wait::Scalar),
     })
 }
 
-fn copy(from: &View, to: &View) -> Routine {
+fn copy(from: &View, to: &View) -> Path {
     let length = to.last().0;
     let is_contiguous = from.last().1 == 1 && to.last().1 == 1 || to.len() == 1;
     let keeps_blocks =
         |view: &View| view.outer().iter().all(|&(_, stride)| view.is_whole_blocks(stride));
     // Rows that follow one another are copied as one, or packed by a vector instruction.
     let is_packed = to.rows().1 == length
-        && (from.rows().1 == length || keeps_blocks(from) && matches!(to.elem.width(), 16 | 32));
+        && (from.rows().1 == length || keeps_blocks(from) && matches!(to.ty.width(), 16 | 32));
     let is_aligned = from.starts_aligned() && to.starts_aligned();
     let is_in_blocks = is_contiguous && (to.len() == 1 || keeps_blocks(from) && keeps_blocks(to));
     match () {
-        () if is_aligned && (is_in_blocks || is_contiguous && is_packed) => Routine::default(),
+        () if is_aligned && (is_in_blocks || is_contiguous && is_packed) => Path::default(),
         () if is_in_blocks && from.head() == to.head() && to.head() < length => {
-            Routine::opening(Wait::Scalar)
+            Path::opening(Wait::Scalar)
         }
-        () => Routine::scalar_loop(),
+        () => Path::scalar_loop(),
     }
 }

@@ -1,13 +1,14 @@
 //! Reductions and scans: `lib/Vector/Reduction` and `lib/Vector/Cumulative`.
 
-use super::{Filler, Path, Routine, Wait, after_rows};
-use crate::eval::view::View;
+use tileproof_device::program::View;
+
+use super::{Blocks, Choice, Filler, Path, Wait, after_rows};
 use crate::ir::Op;
 
 const ONE_ELEMENT: &str = "over one element, for which its routine gives no result,";
 
-pub fn reduction(op: Op, from: &View, results: &[View], scratch: Option<&View>) -> Path {
-    let Some(&[axis]) = op.ints("reduce_dims") else { return Ok(Routine::default()) };
+pub fn reduction(op: Op, from: &View, results: &[View], scratch: Option<&View>) -> Choice {
+    let Some(&[axis]) = op.ints("reduce_dims") else { return Ok(Path::default()) };
     let kind = op.case("arith").unwrap_or_default();
     let is_last = axis == from.axes.len() as i64 - 1;
     let routine = match () {
@@ -17,17 +18,17 @@ pub fn reduction(op: Op, from: &View, results: &[View], scratch: Option<&View>) 
     };
     // The scalar unit looks each index up.
     Ok(if op.operand("indices").is_some() {
-        Routine { closing: Wait::Scalar, ..routine }
+        Path { closing: Wait::Scalar, ..routine }
     } else {
         routine
     })
 }
 
-fn along_rows(op: Op, kind: &str, from: &View, to: &View, scratch: Option<&View>) -> Path {
+fn along_rows(op: Op, kind: &str, from: &View, to: &View, scratch: Option<&View>) -> Choice {
     let (length, stride) = from.last();
     let is_line = from.axes.len() == 1;
-    let is_float = from.elem.format().is_some();
-    // The device has instructions that reduce across the lanes of a vector, but only for these.
+    let is_float = from.ty.format().is_some();
+    // The device has instructions that reduce across the elements of a vector, but only for these.
     let is_across_lanes = is_float && matches!(kind, "sum" | "max" | "min");
     let is_short = !is_line
         && is_float
@@ -58,23 +59,23 @@ fn along_rows(op: Op, kind: &str, from: &View, to: &View, scratch: Option<&View>
         // A line's aligned part is reduced first, with no wait before it.
         let is_split =
             is_line && stride == 1 && from.head() < length && is_across_lanes && kind != "sum";
-        return Ok(if is_split { Routine::closing(Wait::Scalar) } else { Routine::scalar_loop() });
+        return Ok(if is_split { Path::closing(Wait::Scalar) } else { Path::scalar_loop() });
     }
     let saves_ub = std::iter::successors(op.parent(), |op| op.parent())
         .any(|op| op.flag("hivm.enable_saving_ub"));
     Ok(match () {
         () if !is_across_lanes => {
-            let is_odd_bytes = from.elem.width() == 8 && length % 2 == 1;
-            Routine::scalar_loop().padded(after_rows(from, is_odd_bytes.into()), Filler::Garbage)
+            let is_odd_bytes = from.ty.width() == 8 && length % 2 == 1;
+            Path::scalar_loop().padded(after_rows(from, is_odd_bytes.into()), Filler::Garbage)
         }
         // The scalar unit stores the result of a line's maximum or minimum. It does not store its sum.
-        () if is_line && (kind != "sum" || saves_ub) => Routine::closing(Wait::Scalar),
-        () if saves_ub => Routine::default(),
-        () => Routine::opening(Wait::Scalar),
+        () if is_line && (kind != "sum" || saves_ub) => Path::closing(Wait::Scalar),
+        () if saves_ub => Path::default(),
+        () => Path::opening(Wait::Scalar),
     })
 }
 
-fn across_rows(kind: &str, axis: usize, from: &View, to: &View) -> Path {
+fn across_rows(kind: &str, axis: usize, from: &View, to: &View) -> Choice {
     let count = from.axes.get(axis).map_or(0, |&(size, _)| size);
     let keeps_blocks =
         from.is_whole_blocks(from.rows().1) && from.last().1 == 1 && to.last().1 == 1;
@@ -83,41 +84,41 @@ fn across_rows(kind: &str, axis: usize, from: &View, to: &View) -> Path {
     let routine = match () {
         // Two rows take one instruction, and more have barriers between theirs.
         () if keeps_blocks && from.starts_aligned() && to.starts_aligned() => {
-            Routine::middle(if count > 2 { Wait::Pipe } else { Wait::Nobody })
+            Path::middle(if count > 2 { Wait::Pipe } else { Wait::Nobody })
         }
-        () if keeps_blocks && has_vector_part => Routine::opening(Wait::Scalar),
+        () if keeps_blocks && has_vector_part => Path::opening(Wait::Scalar),
         () if count == 1 && is_arithmetic => return Err(ONE_ELEMENT),
-        () => return Ok(Routine::scalar_loop()),
+        () => return Ok(Path::scalar_loop()),
     };
     // Bytes are taken in pairs.
-    Ok(if to.elem.width() == 8 && to.starts_aligned() {
+    Ok(if to.ty.width() == 8 && to.starts_aligned() {
         routine.with_rows_rounded(to, 2)
     } else {
         routine
     })
 }
 
-fn with_index(from: &View, results: &[View], is_last: bool) -> Routine {
+fn with_index(from: &View, results: &[View], is_last: bool) -> Path {
     let (length, stride) = from.last();
     let is_aligned = from.starts_aligned() && stride == 1 && from.is_whole_blocks(from.rows().1);
     match () {
-        () if !is_aligned => Routine::scalar_loop(),
-        () if !is_last && !results.iter().all(View::has_aligned_rows) => Routine::scalar_loop(),
+        () if !is_aligned => Path::scalar_loop(),
+        () if !is_last && !results.iter().all(View::has_aligned_rows) => Path::scalar_loop(),
         () if !is_last => {
-            Routine::opening(Wait::Scalar).with_rows_rounded(&results[0], results[0].per_block())
+            Path::opening(Wait::Scalar).with_rows_rounded(&results[0], results[0].per_block())
         }
-        () if from.axes.len() > 1 && length <= from.per_repeat() => Routine::opening(Wait::Pipe),
-        () => Routine::closing(Wait::Scalar),
+        () if from.axes.len() > 1 && length <= from.per_repeat() => Path::opening(Wait::Pipe),
+        () => Path::closing(Wait::Scalar),
     }
 }
 
 /// Each slice is one instruction and a barrier. The compiler makes loops of a scan along the last axis.
-pub fn scan(op: Op, from: &View, to: &View) -> Path {
-    let Some(&[axis]) = op.ints("cum_dims") else { return Ok(Routine::default()) };
+pub fn scan(op: Op, from: &View, to: &View) -> Choice {
+    let Some(&[axis]) = op.ints("cum_dims") else { return Ok(Path::default()) };
     let Some(axis) = usize::try_from(axis).ok().filter(|axis| axis + 1 < to.axes.len()) else {
-        return Ok(Routine::default());
+        return Ok(Path::default());
     };
-    let routine = Routine::closing(Wait::Pipe);
+    let routine = Path::closing(Wait::Pipe);
     let is_reversed = op.flag("reverse");
     if !from.has_aligned_rows() || !to.has_aligned_rows() {
         return Err("on rows that do not each start a block of 32 bytes");

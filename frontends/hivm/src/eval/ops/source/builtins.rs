@@ -1,16 +1,17 @@
 //! What Triton leaves for the compiler to recognise: calls with no body, and a few ops of its own dialects.
 
+use tileproof_device::machine::Elements;
 use tileproof_device::program::target::Pipe;
+use tileproof_device::program::{Element, ElementType, Function, Mark, Operand};
+use tileproof_tensor::Format;
 
-use crate::eval::formula::Formula;
-use crate::eval::number::{Lane, State};
-use crate::eval::ops::vector::worst;
-use crate::eval::ops::{Flow, Step, Val, Work};
+use crate::eval::ops::{Flow, Step};
+use crate::eval::spelling;
 
 /// The compiler goes by the start of the callee's name.
 const CALLS: [(&str, Builtin); 7] = [
-    ("triton_cumsum", Builtin::Scan(Formula::Add)),
-    ("triton_cumprod", Builtin::Scan(Formula::Multiply)),
+    ("triton_cumsum", Builtin::Scan(Function::Add)),
+    ("triton_cumprod", Builtin::Scan(Function::Mul)),
     ("triton_sort", Builtin::Sort),
     ("triton_flip", Builtin::Flip),
     ("triton_gather", Builtin::Gather),
@@ -20,7 +21,7 @@ const CALLS: [(&str, Builtin); 7] = [
 
 #[derive(Clone, Copy)]
 enum Builtin {
-    Scan(Formula),
+    Scan(Function),
     Sort,
     Flip,
     Gather,
@@ -31,12 +32,15 @@ enum Builtin {
 
 impl Step<'_, '_> {
     fn builtin(&self) -> Option<Builtin> {
-        let name = self.op.string("callee").filter(|_| self.world.launch.kernel.is_source)?;
+        let name = self.op.string("callee").filter(|_| self.shared.launch.kernel.is_source)?;
         let known =
             CALLS.iter().find(|(start, _)| name.starts_with(start)).map(|&(_, builtin)| builtin);
         let has_body =
             self.op.module().function(name).is_some_and(|callee| callee.body("body").is_some());
-        known.or(Formula::of_libdevice(name).map(|_| Builtin::Function)).filter(|_| !has_body)
+        let any_float = ElementType::Float(Format::F32);
+        known
+            .or(spelling::of_libdevice(name, any_float, any_float).map(|_| Builtin::Function))
+            .filter(|_| !has_body)
     }
 
     pub fn is_builtin_call(&self) -> bool {
@@ -58,9 +62,9 @@ impl Step<'_, '_> {
         let axis = self.setting(if matches!(builtin, Builtin::Gather) { 2 } else { 1 })?;
         let axis = self.fitting(axis.checked_rem_euclid(from.axes.len() as i64))?;
         match builtin {
-            Builtin::Scan(formula) => {
+            Builtin::Scan(function) => {
                 let is_reversed = self.setting(2)? != 0;
-                self.scan_along(formula, [from, to.clone()], axis, is_reversed)?;
+                self.scan_along(function, [from, to.clone()], axis, is_reversed)?;
             }
             Builtin::Sort => {
                 let descends = self.setting(2)? != 0;
@@ -74,10 +78,10 @@ impl Step<'_, '_> {
             }
             _ => self.transfer(
                 Pipe::Vector,
-                vec![(Val::View(from.reversed(axis as usize)), to.clone())],
+                vec![(Operand::View(from.reversed(axis as usize)), to.clone())],
             )?,
         }
-        self.give([Val::View(to)])
+        self.give([Operand::View(to)])
     }
 
     /// An op that the table lacks, and so has only its text and its operands.
@@ -85,60 +89,65 @@ impl Step<'_, '_> {
         let text = self
             .op
             .opaque_text()
-            .filter(|_| self.world.launch.kernel.is_source)
+            .filter(|_| self.shared.launch.kernel.is_source)
             .unwrap_or_default();
         // The word that follows a key.
         let after = |key: &str| {
             let rest = text.split_once(key)?.1;
             rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
         };
-        let formula = match self.op.name() {
-            _ if text.is_empty() => None,
+        match self.op.name() {
+            _ if text.is_empty() => return Err(self.unsupported("")),
             // It orders the threads of a block, and a block here has one.
             "gpu.barrier" => return Ok(()),
             "hfusion.histogram" if self.op.operands().len() == 1 => return self.histogram(),
-            "linalg.map" => after("{ func.call {callee = @").and_then(Formula::of_libdevice),
-            "hfusion.elemwise_binary" => {
-                (after("#hfusion.binary_fn<") == Some("mod")).then_some(Formula::MOD)
-            }
-            "hfusion.cast" => after("#hfusion.round_mode<").map(Formula::rounding_by),
-            _ => None,
-        };
-        let formula = formula.ok_or_else(|| self.unsupported(""))?;
+            "linalg.map" | "hfusion.elemwise_binary" | "hfusion.cast" => {}
+            _ => return Err(self.unsupported("")),
+        }
         let mut sources = self.all(self.op.operands())?;
         sources.pop();
         let to = self.destination(self.op.operands().last())?;
-        let elems: Vec<_> = sources.iter().filter_map(Val::as_view).map(|view| view.elem).collect();
+        let types: Vec<_> =
+            sources.iter().filter_map(Operand::as_view).map(|view| view.ty).collect();
         let from =
-            self.fitting(elems.first().filter(|&first| elems.iter().all(|elem| elem == first)))?;
-        self.map(formula.typed(*from, to.elem), sources, &to)?;
-        self.give([Val::View(to)])
+            *self.fitting(types.first().filter(|&first| types.iter().all(|ty| ty == first)))?;
+        let formula = match self.op.name() {
+            "linalg.map" => after("{ func.call {callee = @")
+                .and_then(|name| spelling::of_libdevice(name, from, to.ty)),
+            "hfusion.cast" => {
+                after("#hfusion.round_mode<").map(|mode| spelling::cast(mode, from, to.ty))
+            }
+            _ => spelling::named("vmod", from, to.ty)
+                .filter(|_| after("#hfusion.binary_fn<") == Some("mod")),
+        };
+        self.map(formula.ok_or_else(|| self.unsupported(""))?, sources, &to)?;
+        self.give([Operand::View(to)])
     }
 
     /// It has no defined result if some value has no bin.
     fn histogram(&mut self) -> Flow {
         let from = self.view(self.op.operands().next())?;
         let to = self.allocate_result()?;
-        let (elem, bins) = (from.elem, to.len());
-        let undefined = self.undefined();
-        self.carry_out(
-            Work::new(Pipe::Vector, vec![Val::View(from)], vec![to.clone()]),
-            |lanes, _| {
-                let mut mark = worst(&lanes[0]);
-                let mut counts = vec![0; bins];
-                for lane in &lanes[0] {
-                    match usize::try_from(elem.int(lane.bits))
-                        .ok()
-                        .and_then(|bin| counts.get_mut(bin))
-                    {
+        self.interpret(
+            vec![Operand::View(from.clone())],
+            vec![to.clone()],
+            None,
+            |reads, arithmetic| {
+                let mut mark = reads[0].worst_of_all();
+                let mut counts = vec![0; to.len()];
+                for element in reads[0].iter(from.len()) {
+                    let bin = usize::try_from(from.ty.int(element.bits)).ok();
+                    match bin.and_then(|bin| counts.get_mut(bin)) {
                         Some(count) => *count += 1,
-                        None if mark.state == State::Known => mark = undefined,
+                        None if mark == Mark::KNOWN => mark = arithmetic.no_result,
                         None => {}
                     }
                 }
-                vec![counts.into_iter().map(|bits| Lane { bits, mark }).collect()]
+                [Elements::collect(to.ty, counts.into_iter().map(|bits| Element { bits, mark }))]
+                    .into_iter()
+                    .collect()
             },
         )?;
-        self.give([Val::View(to)])
+        self.give([Operand::View(to)])
     }
 }

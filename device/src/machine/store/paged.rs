@@ -1,0 +1,168 @@
+//! A value for each byte of a memory, kept by pages. A page whose bytes all have the same takes no room.
+
+use std::ops::Range;
+
+/// The bytes of a page.
+pub const PAGE: usize = 512;
+
+enum Page<T> {
+    Same(T),
+    Each(Box<[T; PAGE]>),
+}
+
+pub struct Paged<T> {
+    pages: Vec<Page<T>>,
+    /// The value of each byte past them.
+    initial: T,
+    /// How many pages are `Each`.
+    detailed: usize,
+}
+
+/// The number of each page that a range meets, with the part of that page.
+#[inline]
+fn parts(bytes: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    (bytes.start / PAGE..bytes.end.div_ceil(PAGE)).map(move |number| {
+        let first = number * PAGE;
+        (number, bytes.start.saturating_sub(first)..PAGE.min(bytes.end - first))
+    })
+}
+
+/// It does not stop early, so that it vectorises.
+#[inline]
+fn are_all<T: Copy + Eq>(values: &[T], wanted: T) -> bool {
+    values.iter().fold(true, |are_all, &value| are_all & (value == wanted))
+}
+
+impl<T: Copy + Eq> Paged<T> {
+    pub fn new(initial: T) -> Self {
+        Self { pages: Vec::new(), initial, detailed: 0 }
+    }
+
+    /// The bytes of the host's that it takes.
+    pub fn held(&self) -> usize {
+        self.pages.len() * size_of::<Page<T>>() + self.detailed * size_of::<[T; PAGE]>()
+    }
+
+    #[inline]
+    pub fn get(&self, address: usize) -> T {
+        match self.pages.get(address / PAGE) {
+            None => self.initial,
+            Some(Page::Same(value)) => *value,
+            Some(Page::Each(values)) => values[address % PAGE],
+        }
+    }
+
+    #[inline]
+    pub fn is_all(&self, bytes: Range<usize>, wanted: T) -> bool {
+        parts(bytes).all(|(number, part)| match self.pages.get(number) {
+            None => self.initial == wanted,
+            Some(Page::Same(value)) => *value == wanted,
+            Some(Page::Each(values)) => are_all(&values[part], wanted),
+        })
+    }
+
+    /// The bytes of each page in which some value is not the initial one.
+    pub fn changed_pages(&self) -> impl Iterator<Item = Range<usize>> {
+        let all = (0..self.pages.len()).map(|number| number * PAGE..(number + 1) * PAGE);
+        all.filter(|page| !self.is_all(page.clone(), self.initial))
+    }
+
+    /// Appends the values of a range.
+    #[inline]
+    pub fn read(&self, bytes: Range<usize>, to: &mut Vec<T>) {
+        for (number, part) in parts(bytes) {
+            match self.pages.get(number) {
+                None => to.resize(to.len() + part.len(), self.initial),
+                Some(Page::Same(value)) => to.resize(to.len() + part.len(), *value),
+                Some(Page::Each(values)) => to.extend_from_slice(&values[part]),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn write(&mut self, start: usize, mut values: &[T]) {
+        for (number, part) in parts(start..start + values.len()) {
+            let (own, rest) = values.split_at(part.len());
+            values = rest;
+            if are_all(own, own[0]) {
+                self.fill_part(number, part, own[0]);
+            } else {
+                self.detail(number)[part].copy_from_slice(own);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn fill(&mut self, bytes: Range<usize>, value: T) {
+        parts(bytes).for_each(|(number, part)| self.fill_part(number, part, value));
+    }
+
+    #[inline]
+    fn fill_part(&mut self, number: usize, part: Range<usize>, value: T) {
+        let is_settled = match self.page(number) {
+            Page::Same(same) if *same == value => return,
+            _ if part.len() == PAGE => true,
+            _ => {
+                let values = self.detail(number);
+                let is_at_an_end = part.start == 0 || part.end == PAGE;
+                values[part].fill(value);
+                is_at_an_end && values[0] == values[PAGE - 1] && are_all(&values[..], value)
+            }
+        };
+        if is_settled {
+            let old = std::mem::replace(&mut self.pages[number], Page::Same(value));
+            self.detailed -= usize::from(matches!(old, Page::Each(_)));
+        }
+    }
+
+    #[inline]
+    fn page(&mut self, number: usize) -> &mut Page<T> {
+        if self.pages.len() <= number {
+            self.pages.resize_with(number + 1, || Page::Same(self.initial));
+        }
+        &mut self.pages[number]
+    }
+
+    #[inline]
+    fn detail(&mut self, number: usize) -> &mut [T; PAGE] {
+        if let Page::Same(value) = *self.page(number) {
+            self.pages[number] = Page::Each(Box::new([value; PAGE]));
+            self.detailed += 1;
+        }
+        let Page::Each(values) = &mut self.pages[number] else {
+            unreachable!("it was just made so")
+        };
+        values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_holds_what_a_plain_list_does() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut paged = Paged::new(0_u8);
+        let mut plain = vec![0_u8; 5 * PAGE];
+        for _ in 0..20_000 {
+            let start = random.usize(..plain.len()) & [!0, !63, !(PAGE - 1)][random.usize(..3)];
+            let bytes = start..plain.len().min(start + [1, 64, PAGE, 1300][random.usize(..4)]);
+            let value = random.u8(..3);
+            let is_all = plain[bytes.clone()].iter().all(|&old| old == value);
+            assert_eq!(paged.is_all(bytes.clone(), value), is_all);
+            if random.u8(..8) == 0 {
+                plain[bytes.clone()].fill_with(|| random.u8(..2));
+                paged.write(start, &plain[bytes]);
+            } else {
+                plain[bytes.clone()].fill(value);
+                paged.fill(bytes, value);
+            }
+            let mut read = Vec::new();
+            paged.read(0..plain.len(), &mut read);
+            assert_eq!(read, plain);
+        }
+        paged.fill(0..plain.len(), 1);
+        assert_eq!(paged.detailed, 0);
+    }
+}

@@ -1,0 +1,70 @@
+//! What a front end takes for granted, where a launch or a vendor is silent.
+
+use std::sync::Arc;
+
+/// One such thing. They sort in the order in which a report lists them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Assumption {
+    /// An argument of unknown size has the bytes that are used.
+    Size {
+        /// Its position in the layout.
+        buffer: usize,
+        /// Its name.
+        name: Arc<str>,
+        /// How many.
+        bytes: usize,
+    },
+    /// The argument of this name has no data, and starts as zeros.
+    Zeroed(Arc<str>),
+    /// So many blocks lie along the first axis of the grid.
+    LineOfBlocks(usize),
+    /// The grid has only so many places, and there are more blocks.
+    SmallGrid(usize),
+    /// Values were compared on only some of the blocks.
+    Sampled {
+        /// How many.
+        some: usize,
+        /// Of how many.
+        all: usize,
+    },
+    /// The launch has one block.
+    OneBlock,
+    /// No two arguments overlap, but for those that are said to.
+    SeparateArguments,
+    /// A routine does what this sentence says.
+    Contract(&'static str),
+    /// Each core orders its own accesses, and its buffers fit.
+    BetweenCores,
+    /// The compiled values were held against the source's, by a test.
+    ComparedWithSource,
+    /// They could not be, and that is allowed.
+    NotCompared,
+}
+
+impl Assumption {
+    /// Whether it stands for another as well, as it does for an equal one. It grows if it must.
+    pub fn absorbs(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Size { buffer, bytes, .. }, Self::Size { buffer: same, bytes: more, .. })
+                if buffer == same =>
+            {
+                *bytes = *more.max(bytes);
+                true
+            }
+            (Self::LineOfBlocks(_), Self::LineOfBlocks(_))
+            | (Self::SmallGrid(_), Self::SmallGrid(_))
+            | (Self::Sampled { .. }, Self::Sampled { .. }) => true,
+            (own, other) => own == other,
+        }
+    }
+
+    /// Adds those of another launch of the same kernel to a sorted list.
+    pub fn merge(known: &mut Vec<Self>, others: impl IntoIterator<Item = Self>) {
+        for other in others {
+            if !known.iter_mut().any(|known| known.absorbs(&other)) {
+                known.push(other);
+            }
+        }
+        known.sort();
+    }
+}

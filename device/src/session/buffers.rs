@@ -1,0 +1,218 @@
+//! The buffers of a launch: its arguments, those that a core places, and those that have no address.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tileproof_tensor::DType;
+
+use super::{Dispatch, Session};
+use crate::machine::{Elements, Initial, Request};
+use crate::program::target::Memory;
+use crate::program::{
+    Allocation, Buffer, Cause, ElementType, Lifetime, Limit, Mark, Missing, Owner, Placement, Role,
+    View,
+};
+
+/// A buffer in the device's memory that the host passes to a kernel.
+#[derive(Clone)]
+pub struct Argument {
+    /// What findings call it.
+    pub name: Arc<str>,
+    /// That of its elements.
+    pub ty: ElementType,
+    /// `None` if its size is not known. It is then taken to be as large as the launch needs.
+    pub bytes: Option<usize>,
+    /// Whose it is.
+    pub kind: ArgumentKind,
+}
+
+/// Whose an argument is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// The caller's.
+    Tensor,
+    /// The same, and the kernel is meant to store to it.
+    Output,
+    /// The driver's, which fills it.
+    Driver,
+    /// The kernel's own.
+    Workspace,
+}
+
+impl ArgumentKind {
+    pub(super) fn is_callers(self) -> bool {
+        matches!(self, Self::Tensor | Self::Output)
+    }
+}
+
+/// What an argument holds at the start.
+pub enum Contents {
+    /// These values.
+    Given(Initial),
+    /// Proper values that are not known.
+    Unknown,
+    /// Nothing of meaning.
+    Undefined,
+}
+
+/// How a launch has used a buffer of its layout.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// The byte after the last that was read.
+    pub read_up_to: usize,
+    /// The same for writes.
+    pub written_up_to: usize,
+    /// A routine has written results to it that mean nothing, such as a product's padding.
+    pub(super) holds_undefined: bool,
+}
+
+impl Usage {
+    /// The byte after the last that was used at all.
+    pub fn reach(self) -> usize {
+        self.read_up_to.max(self.written_up_to)
+    }
+}
+
+impl Session {
+    /// Declares an argument. All must come before any other buffer.
+    pub fn argument(&mut self, argument: Argument, contents: Contents) -> Arc<Allocation> {
+        let name = argument.name.clone();
+        let causes = &mut self.machine.causes;
+        let (initial, unwritten) = match contents {
+            Contents::Given(initial) => (initial, Mark::KNOWN),
+            Contents::Unknown => {
+                (Initial::Garbage, causes.mark(Cause::Missing(Missing::Contents(name.clone()))))
+            }
+            Contents::Undefined => (Initial::Garbage, causes.mark(Cause::Workspace)),
+        };
+        let request = Request {
+            index: Some(self.usage.len() as u32),
+            name,
+            memory: self.layout.device_memory(),
+            address: 0,
+            bytes: argument.bytes,
+            lifetime: if argument.kind.is_callers() { Lifetime::Result } else { Lifetime::Launch },
+            unwritten,
+        };
+        let allocation = self.machine.memories.allocate(request, initial);
+        self.declare(&allocation, Owner::Device, None);
+        self.arguments.push((argument, allocation.clone()));
+        allocation
+    }
+
+    /// A buffer with no address, which is in no layout and lives while it is viewed.
+    pub fn tensor(&mut self, name: Arc<str>, memory: Memory, bytes: usize) -> Arc<Allocation> {
+        let request = self.request(name, memory, bytes, Lifetime::Viewed);
+        self.machine.memories.allocate(request, Initial::Garbage)
+    }
+
+    /// A dense array that is a routine's own, such as a factor on its way through L0. One instruction writes
+    /// it, and one reads it. The front end must order the two.
+    pub fn latch(&mut self, memory: Memory, ty: ElementType, len: usize) -> View {
+        let bytes = len.saturating_mul(ty.size());
+        let request = self.request("a latch".into(), memory, bytes, Lifetime::Latch);
+        let buffer = self.machine.memories.allocate(request, Initial::Garbage);
+        View::dense(buffer, ty, &[len.try_into().unwrap_or(i64::MAX)])
+    }
+
+    fn request(
+        &mut self,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: usize,
+        lifetime: Lifetime,
+    ) -> Request {
+        let unwritten =
+            self.has_contents.then(|| self.machine.causes.mark(Cause::Unwritten(name.clone())));
+        let unwritten = unwritten.unwrap_or_default();
+        Request { index: None, name, memory, address: 0, bytes: Some(bytes), lifetime, unwritten }
+    }
+
+    pub(super) fn declare(
+        &mut self,
+        buffer: &Allocation,
+        owner: Owner,
+        placement: Option<Placement>,
+    ) {
+        self.usage.push(Usage::default());
+        self.limits.instructions.spend(self.options.records.into());
+        if self.options.records {
+            let bytes = buffer.bytes.unwrap_or(0);
+            self.layout.buffers.push(Buffer {
+                name: buffer.name.to_string(),
+                memory: buffer.memory,
+                owner,
+                role: Role::Scratch,
+                address: buffer.address,
+                bytes,
+                dtype: DType::I8,
+                shape: vec![bytes],
+                placement,
+            });
+        }
+    }
+
+    /// How this launch has used a buffer. One that is in no layout counts as unused.
+    pub fn usage(&self, buffer: &Allocation) -> Usage {
+        buffer.index.and_then(|index| self.usage.get(index as usize)).copied().unwrap_or_default()
+    }
+
+    /// What a view holds now, for the host or an interpreter. No instruction reads it.
+    pub fn peek(&mut self, view: &View) -> Result<Elements, Limit> {
+        self.spend(view)?;
+        self.machine.settle(&view.buffer);
+        let outside = self.machine.causes.mark(Cause::ReadOutside);
+        Ok(self.machine.memories.read(view, outside))
+    }
+}
+
+impl Dispatch<'_> {
+    /// A new buffer at some bytes of the `memory` that this core has or shares, whatever is there already. If it is
+    /// another name for a buffer, it reads what that one wrote. `trips` are those of the loops around this line.
+    pub fn place(
+        &mut self,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: Range<usize>,
+        trips: impl Iterator<Item = u32>,
+        same_as: Option<&Allocation>,
+    ) -> Arc<Allocation> {
+        let owner = self.session.layout.owner(self.core, memory);
+        self.place_for(owner, name, memory, bytes, trips, same_as)
+    }
+
+    /// The same for a buffer that should have an address, and has none. It lies apart from all that have one, and
+    /// `bytes` tell it from the others of its cluster.
+    pub fn place_apart(
+        &mut self,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: Range<usize>,
+        trips: impl Iterator<Item = u32>,
+    ) -> Arc<Allocation> {
+        self.place_for(Owner::Cluster(self.core.cluster()), name, memory, bytes, trips, None)
+    }
+
+    fn place_for(
+        &mut self,
+        owner: Owner,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: Range<usize>,
+        trips: impl Iterator<Item = u32>,
+        same_as: Option<&Allocation>,
+    ) -> Arc<Allocation> {
+        let session = &mut *self.session;
+        let mut request = session.request(name, memory, bytes.len(), Lifetime::Launch);
+        request.address = bytes.start;
+        // Only the device's memory is recorded of a kernel that is interpreted.
+        let is_declared = !session.options.is_interpreted;
+        request.index = is_declared.then_some(session.usage.len() as u32);
+        let allocation = session.machine.memories.place(request, owner, same_as);
+        if is_declared {
+            let placement = Placement { site: self.origin.site, trips: trips.collect() };
+            session.declare(&allocation, owner, Some(placement));
+        }
+        allocation
+    }
+}

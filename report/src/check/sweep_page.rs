@@ -1,0 +1,53 @@
+//! The page of a sweep. Its front end gives again the program of each launch that is drawn.
+
+use tileproof_check::Safety;
+use tileproof_device::program::Program;
+
+use super::{Sources, SweepReport};
+use crate::{LaunchPage, count};
+
+const BETWEEN_CORES: &str = "Its memory is not yet planned, so only accesses to GM and the flags between \
+    cores are drawn, with the order inside each core that the check takes for granted.";
+
+impl SweepReport {
+    /// `program` gets the position of a launch in the sweep, and may have none to give.
+    #[doc(hidden)]
+    pub fn page<E>(
+        &self,
+        sources: &Sources,
+        mut program: impl FnMut(usize) -> Result<Option<Program>, E>,
+    ) -> Result<LaunchPage<'_>, E> {
+        let mut page = LaunchPage::new(&self.check, self.subject(), self.summary(), self.facts());
+        let mut drawn = vec![&self.featured];
+        for finding in page.drawable() {
+            let tried = &self.shown_by[finding];
+            drawn.extend((!drawn.contains(&tried)).then_some(tried));
+        }
+        for tried in drawn {
+            let Some(program) = program(tried.position)? else { return Ok(page) };
+            page.draw(&program, tried.instructions, |finding| self.shown_by[finding] == *tried);
+        }
+        page.preface(self.which_launch());
+        if self.is_between_cores {
+            page.preface(BETWEEN_CORES.to_owned());
+        }
+        let cited = page.cited_lines();
+        let lines = sources.lines(&self.file, |line| cited.contains(&line));
+        page.sources = lines
+            .into_iter()
+            .map(|(line, text)| (line.to_string(), text.trim_start().to_owned()))
+            .collect();
+        Ok(page)
+    }
+
+    fn which_launch(&self) -> String {
+        let flags = &self.featured.flags;
+        let which = match self.check.verdict {
+            _ if self.launches == 1 => return format!("The launch is `{flags}`."),
+            Safety::Faulty => "the first that is faulty",
+            Safety::Undecided => "the first that is undecided",
+            _ => "the longest",
+        };
+        format!("Of {} launches, {which} is drawn here: `{flags}`.", count(self.launches as u64))
+    }
+}
