@@ -1,4 +1,4 @@
-"""Time tileproof beside torch and JAX, in one process and on the same threads.
+"""Time tileproof beside torch, JAX and Triton's interpreter, in one run and on the same threads.
 
 Usage: pip install . -r scripts/requirements.txt; python benches/peers.py [--simd avx2] [SECTION...]
 Each time is a median of calls that alternate between the sides, and includes making the output.
@@ -10,7 +10,9 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SECTIONS = ("shapes", "types", "data", "matmul", "audits", "growth", "limits", "checker")
+OF_PACKAGE = ("shapes", "types", "data", "matmul", "audits", "growth", "limits")
+OF_COMMAND = ("checking", "running")
+SECTIONS = (*OF_PACKAGE, *OF_COMMAND, "checker")
 # What holds each library to AVX2. They read these when they are imported.
 AVX2 = {
     "TILEPROOF_SIMD": "avx2",
@@ -30,6 +32,7 @@ def main() -> None:
     if options.simd:
         os.environ.update(AVX2)
 
+    import commands
     import sections
 
     sections.describe_machine()
@@ -40,7 +43,7 @@ def main() -> None:
                 ["cargo", "bench", "--quiet", "--bench", "launches"], cwd=ROOT, check=True
             )
         else:
-            getattr(sections, name)()
+            getattr(commands if name in OF_COMMAND else sections, name)()
 
 
 if __name__ == "__main__":

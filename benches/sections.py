@@ -1,4 +1,4 @@
-"""The sections of peers.py. Each prints a ratio for each piece of work, and its target."""
+"""The sections of peers.py that time the Python package. Each ratio is shown with its target."""
 
 import math
 import os
@@ -88,11 +88,11 @@ def shapes() -> None:
     for shape, dim in PAPER_SHAPES:
         x = torch.randn(shape)
         speedups.append(scan_speedup(f"f32 {list(shape)}", x, dim, 3, jax_scan(x, dim)))
-    show("f32", "geometric mean", statistics.geometric_mean(speedups), 8)
+    show("f32", "geometric mean", statistics.geometric_mean(speedups), 14)
 
 
 def types() -> None:
-    for dtype, least in ((torch.float16, 4), (torch.bfloat16, 4), (torch.float64, 1)):
+    for dtype, least in ((torch.float16, 4), (torch.bfloat16, 4), (torch.float64, 2.5)):
         name = str(dtype).removeprefix("torch.")
         speedups = [
             scan_speedup(f"{name} {list(shape)}", torch.randn(shape, dtype=dtype), dim, 0)
@@ -173,7 +173,9 @@ def audits() -> None:
         compare(f"scan {list(shape)}", audit, "reference", reference, 2.5)
     compare("the last, with max_ulp", partial(audit, max_ulp=1), "reference", reference, 2.5)
     failing = partial(tileproof.audit_logcumsumexp, x, 1.01 * actual, dim)
-    compare("the last, all wrong and diagnosed", failing, "reference", reference, 2.5)
+    compare("the last, all wrong and diagnosed", failing, "reference", reference, 8)
+    serial = partial(audit, require="serial")
+    compare("the last, held to serial", serial, "reference", reference, 3)
     operands = matmul_operands()
     actual = torch_matmul([operand.float() for operand in operands], torch.mm)
     x, weight, groups, scale, token_scale = operands

@@ -1,5 +1,5 @@
-//! Takes in a whole run of elements at once, if all are inside the tightest bound, as they are in most
-//! audits. The tally ends up as if each had been judged alone.
+//! Takes in a whole run of elements at once, if their errors are finite. The tally ends up as if each had been
+//! judged alone. It is quickest if all are inside the tightest bound, as they are in most audits.
 
 use std::ops::Range;
 
@@ -9,15 +9,26 @@ use tileproof_report::{Bucket, Observation};
 use tileproof_tensor::{Format, Lines, Real};
 
 use super::interval::finite_excess;
+use super::judge::share_of;
 use super::tally::Tally;
 
-/// Up to this limit, different counts of steps have different loads in `f32`.
+/// Up to this limit, and this many steps, different counts of steps have different loads in `f32`.
 const MOST_STEPS: f64 = 65536.0;
+const MOST_WEIGHED: u32 = 1 << 22;
+
+/// Whether the element with this load breaks the demand.
+#[inline(always)]
+pub fn violates(load: u32) -> bool {
+    load > 1.0_f32.to_bits()
+}
 
 /// Working memory for one run. It is one allocation, since a loop that writes to several is not vectorised.
 #[repr(C, align(64))]
 pub struct Bulk {
-    pub bounds: [f64; Run::MAX_LEN],
+    /// For each grade.
+    pub bounds: [[f64; Run::MAX_LEN]; 2],
+    /// What the demand limits: the excess, or the distance from the rounded result.
+    errors: [f64; Run::MAX_LEN],
     /// The bits of each element's load as the map holds it, which have its order. 0 if it is exact.
     loads: [u32; Run::MAX_LEN],
     steps: [u32; Run::MAX_LEN],
@@ -35,7 +46,8 @@ impl Default for Bulk {
         let bounds = [0.0; Run::MAX_LEN];
         let zeros = [0; Run::MAX_LEN];
         Self {
-            bounds,
+            bounds: [bounds; 2],
+            errors: bounds,
             loads: zeros,
             steps: zeros,
             tops: zeros,
@@ -48,14 +60,14 @@ impl Default for Bulk {
 }
 
 impl Bulk {
-    /// Returns true only if all elements are inside their `bounds`.
+    /// Takes the loads against the tightest `bounds`. Returns true only if all errors are finite.
     #[inline(always)]
     pub fn measure<T: Real>(&mut self, run: &Run, actual: &[T]) -> bool {
         let len = actual.len();
         let rounded = &run.rounded[..len];
         let high = &run.high[..len];
         let low = &run.low[..len];
-        let bounds = &self.bounds[..len];
+        let bounds = &self.bounds[0][..len];
         let loads = &mut self.loads[..len];
         let mut max_abs_error = 0_u64;
         for i in 0..len {
@@ -78,20 +90,90 @@ impl Bulk {
         self.len = len;
         self.max_steps = max_steps;
         self.max_abs_error = f64::from_bits(max_abs_error);
-        greatest(loads) < 1.0_f32.to_bits()
-            && self.max_abs_error.is_finite()
-            && max_steps < u32::MAX
+        self.max_abs_error.is_finite() && max_steps < u32::MAX
+    }
+
+    /// After [`measure`](Self::measure): true only if all elements are inside the tightest bound.
+    #[inline(always)]
+    pub fn is_inside(&self) -> bool {
+        greatest(&self.loads[..self.len]) < 1.0_f32.to_bits()
+    }
+
+    /// Whether a limit in steps can be weighed.
+    #[inline(always)]
+    pub fn can_weigh_steps(&self, limit: f64) -> bool {
+        limit <= MOST_STEPS && self.max_steps <= MOST_WEIGHED
+    }
+
+    /// Counts the elements outside each grade's `bounds`. It must have been measured.
+    #[inline(always)]
+    pub fn grade<T: Real>(&mut self, run: &Run, actual: &[T], tally: &mut Tally) {
+        let len = self.len;
+        let [rounded, high, low] = [&run.rounded[..len], &run.high[..len], &run.low[..len]];
+        let [tree, serial] = [&self.bounds[0][..len], &self.bounds[1][..len]];
+        let errors = &mut self.errors[..len];
+        let actual = &actual[..len];
+        let mut outside_tree = 0_u64;
+        let mut outside_both = 0_u64;
+        for i in 0..len {
+            let value = Value { rounded: rounded[i], high: high[i], low: low[i] };
+            let actual = actual[i].widen();
+            let excess =
+                if actual == value.rounded { 0.0 } else { finite_excess(value, actual, T::FORMAT) };
+            errors[i] = excess;
+            outside_tree += u64::from(excess > tree[i]);
+            outside_both += u64::from((excess > tree[i]) & (excess > serial[i]));
+        }
+        tally.grades[0].violations += outside_tree;
+        tally.grades[1].violations += outside_both;
+    }
+
+    /// After [`grade`](Self::grade), takes the loads against the bounds of one. Those of violations are above 1.
+    #[inline(always)]
+    pub fn weigh_errors(&mut self, grade: usize) {
+        let [least, one] = [f32::MIN_POSITIVE.to_bits(), 1.0_f32.to_bits()];
+        let pairs = self.errors[..self.len].iter().zip(&self.bounds[grade]);
+        for (load, (&error, &bound)) in self.loads.iter_mut().zip(pairs) {
+            let bits =
+                ((error / bound) as f32).to_bits().max(if error > bound { one + 1 } else { least });
+            *load = if error == 0.0 { 0 } else { bits };
+        }
+    }
+
+    /// Takes the distances from the rounded results as the errors, as a limit in steps does.
+    #[inline(always)]
+    pub fn take_distances<T: Real>(&mut self, run: &Run, actual: &[T]) {
+        for (error, (actual, &rounded)) in
+            self.errors.iter_mut().zip(actual.iter().zip(run.rounded))
+        {
+            *error = if actual.widen() == rounded { 0.0 } else { (actual.widen() - rounded).abs() };
+        }
+    }
+
+    /// The largest error as a share of its result.
+    #[inline(always)]
+    pub fn max_share(&self, run: &Run) -> f64 {
+        let pairs = self.errors[..self.len].iter().zip(run.rounded);
+        f64::from_bits(pairs.fold(0, |most, (&error, &y)| most.max(share_of(error, y).to_bits())))
+    }
+
+    /// The loads, once they are weighed. See [`violates`].
+    #[inline(always)]
+    pub fn loads(&self) -> &[u32] {
+        &self.loads[..self.len]
     }
 
     /// After [`measure`](Self::measure), takes the loads against a limit in steps. Returns true only if
     /// all elements keep it.
     #[inline(always)]
     pub fn weigh_steps(&mut self, limit: f64) -> bool {
+        let one = 1.0_f32.to_bits();
         let unit = limit.max(0.5);
         for (load, &steps) in self.loads[..self.len].iter_mut().zip(&self.steps) {
-            *load = ((f64::from(steps) / unit) as f32).to_bits();
+            let bits = ((f64::from(steps) / unit) as f32).to_bits();
+            *load = if f64::from(steps) > limit { bits.max(one + 1) } else { bits };
         }
-        f64::from(self.max_steps) <= limit && limit <= MOST_STEPS
+        f64::from(self.max_steps) <= limit
     }
 
     /// Adds the run to the tally's counts and maxima.

@@ -156,14 +156,13 @@ impl MatmulAudit<'_> {
     fn judge_run(&self, run: &Run, tally: &mut Tally) {
         let len = run.sums.len();
         // Row 0 and column 0 hold the landmarks, which are recorded even if they are exact.
-        if self.own.is_some() || run.row == 0 {
+        if run.row == 0 {
             return (0..len).for_each(|i| self.judge_one(run, i, tally));
         }
         let may_be_too_wide = !tally.grades[0].is_too_wide;
         for start in (0..len).step_by(SIFTED) {
             let range = start..len.min(start + SIFTED);
-            let mut marks =
-                with_real!(self.matmul.out, T => self.sift::<T>(run, range, may_be_too_wide));
+            let mut marks = with_real!(self.matmul.out, T => self.sift::<T>(run, range, may_be_too_wide, tally.own));
             marks[0] |= u8::from(run.first_column + start == 0);
             let marked =
                 marks.as_chunks::<8>().0.iter().enumerate().filter(|(_, eight)| **eight != [0; 8]);
@@ -173,8 +172,15 @@ impl MatmulAudit<'_> {
         }
     }
 
-    /// Marks the elements that are inexact, or whose bound may be too wide.
-    fn sift<T: Real>(&self, run: &Run, range: Range<usize>, may_be_too_wide: bool) -> [u8; SIFTED] {
+    /// Marks the elements that are inexact, or whose bound may be too wide, or may change what is known of the
+    /// kernel's own bounds: their largest, and whether any is too wide.
+    fn sift<T: Real>(
+        &self,
+        run: &Run,
+        range: Range<usize>,
+        may_be_too_wide: bool,
+        (largest, is_one_too_wide): (f64, bool),
+    ) -> [u8; SIFTED] {
         let actual = &self.actual.values::<T>().unwrap_or_default()
             [run.row * self.matmul.layout.n + run.first_column..];
         let mut marks = [0; SIFTED];
@@ -190,6 +196,16 @@ impl MatmulAudit<'_> {
                 for (mark, (actual, &expected)) in marks.iter_mut().zip(actual.iter().zip(rounded))
                 {
                     *mark = u8::from(actual.widen() != expected);
+                }
+                if let Some(own) = self.own {
+                    for (mark, ((&sum, &scale), &y)) in
+                        marks.iter_mut().zip(sums.iter().zip(scales).zip(estimates))
+                    {
+                        let ceiling = own.ceiling(Scaled { sum, scale: scale.into(), token_scale });
+                        *mark |= u8::from(
+                            (ceiling > largest) | !is_one_too_wide & is_too_wide(ceiling, y),
+                        );
+                    }
                 }
                 if may_be_too_wide {
                     for (mark, ((&sum, &scale), &y)) in

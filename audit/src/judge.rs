@@ -41,7 +41,7 @@ pub struct Judge {
     sheet: Sheet,
     /// One for each thread of the pool, and one for the caller's; made on first use.
     tallies: Vec<Mutex<Option<Tally>>>,
-    violations: Violations,
+    pub violations: Violations,
 }
 
 impl Judge {

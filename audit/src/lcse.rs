@@ -1,18 +1,20 @@
 //! The audit of logcumsumexp.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::Simd;
 use tileproof_reference::lcse::{self, Observer, Run};
-use tileproof_report::{Grade, Place, Report, Sheet, Verdict};
+use tileproof_report::{Grade, Observation, Place, Report, Sheet, Verdict};
 use tileproof_tensor::{Format, InputError, Lines, Real, Scan, Tensor, with_real};
 
+use super::bulk::{Bulk, violates};
 use super::diagnosis::{self, Evidence};
 use super::judge::{Judge, is_too_wide};
+use super::line_bounds::LineBounds;
 use super::options::{Demand, check_actual};
 use super::tally::Tally;
-use super::tree_bounds::TreeBounds;
 use super::trivial::ScanOutput;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::AuditOptions;
@@ -84,10 +86,9 @@ fn audit_with(
         Demand::MaxUlp(limit) => Some(limit),
         Demand::Bounded(_) | Demand::Own => None,
     };
-    // Where the bound is too wide, the size of each error decides, and bulk does not record that.
+    // Where the bound is too wide, the size of each error decides.
     let widest = ScanBound::new(&arithmetic, ScanOrder::Tree, lines.len);
     let is_useful_tree = demand == Demand::Bounded(0) && !is_too_wide(widest.at(1.0), 1.0);
-    let simd = simd.filter(|_| step_limit.is_some() || is_useful_tree);
     let audit = ScanAudit {
         judge: &judge,
         lines,
@@ -95,9 +96,12 @@ fn audit_with(
         format,
         arithmetic,
         own,
-        simd,
+        simd: simd.filter(|_| own.is_none()),
+        demand,
         step_limit,
-        tree: TreeBounds::new(lines, arithmetic),
+        is_tree_enough: is_useful_tree || step_limit.is_some(),
+        tree: LineBounds::new(lines, arithmetic, ScanOrder::Tree),
+        serial: OnceLock::new(),
     };
     let observer = Observer {
         needs_double: arithmetic.format() == Format::F64,
@@ -144,8 +148,12 @@ struct ScanAudit<'a> {
     own: Option<&'a OwnBound<'a>>,
     /// Set if runs may be taken in bulk.
     simd: Option<Simd>,
+    demand: Demand,
     step_limit: Option<f64>,
-    tree: TreeBounds,
+    /// A run that is inside the tree bound, and any limit in steps, needs no more said of it.
+    is_tree_enough: bool,
+    tree: LineBounds,
+    serial: OnceLock<LineBounds>,
 }
 
 impl ScanAudit<'_> {
@@ -204,35 +212,97 @@ impl ScanAudit<'_> {
         });
     }
 
-    /// Does nothing, and returns false, unless every element is inside the tightest bound, and meets
-    /// the demand.
+    /// Does nothing, and returns false, unless every error is finite.
     fn judge_in_bulk<T: Real>(&self, run: &Run, tally: &mut Tally) -> bool {
         let Some(simd) = self.simd else { return false };
         let actual = self.gather::<T>(run);
-        let show = |tally: &mut Tally, i: usize| {
+        let observe = |i: usize| {
             let place = self.place(run, i);
             let value = run.value(i);
             let bound = |grade| self.bound(grade, place.order[0]).at(value.high);
-            tally.show(&self.judge.observe(place, value, actual[i].widen(), bound).0);
+            self.judge.observe(place, value, actual[i].widen(), bound).0
         };
         let mut bulk = tally.bulk.take().unwrap_or_default();
-        let is_inside = simd.run(
+        let is_taken = simd.run(
             #[inline(always)]
             || {
-                self.tree.fill(run, &mut bulk.bounds);
-                let mut is_inside = bulk.measure(run, &actual);
+                self.tree.fill(run, &mut bulk.bounds[0]);
+                if !bulk.measure(run, &actual)
+                    || self.step_limit.is_some_and(|limit| !bulk.can_weigh_steps(limit))
+                {
+                    return false;
+                }
+                let mut is_plain = self.is_tree_enough && bulk.is_inside();
                 if let Some(limit) = self.step_limit {
-                    is_inside &= bulk.weigh_steps(limit);
+                    is_plain &= bulk.weigh_steps(limit);
                 }
-                if is_inside {
-                    bulk.count(tally);
-                    bulk.survey(run, self.step_limit.map(|_| &self.lines), tally, &show);
+                if !is_plain {
+                    self.grade_in_bulk(run, &actual, &mut bulk, tally);
+                    self.record_violations(run, bulk.loads(), tally, &observe);
                 }
-                is_inside
+                bulk.count(tally);
+                bulk.survey(run, self.step_limit.map(|_| &self.lines), tally, &|tally, i| {
+                    tally.show(&observe(i))
+                });
+                true
             },
         );
         tally.bulk = Some(bulk);
-        is_inside
+        is_taken
+    }
+
+    #[inline(always)]
+    fn grade_in_bulk<T: Real>(&self, run: &Run, actual: &[T], bulk: &mut Bulk, tally: &mut Tally) {
+        let serial = self
+            .serial
+            .get_or_init(|| LineBounds::new(self.lines, self.arithmetic, ScanOrder::Serial));
+        serial.fill(run, &mut bulk.bounds[1]);
+        bulk.grade(run, actual, tally);
+        match self.demand {
+            Demand::Bounded(grade) => bulk.weigh_errors(grade),
+            _ => bulk.take_distances(run, actual),
+        }
+        tally.max_share = tally.max_share.max(bulk.max_share(run));
+    }
+
+    #[inline(always)]
+    fn record_violations(
+        &self,
+        run: &Run,
+        loads: &[u32],
+        tally: &mut Tally,
+        observe: &dyn Fn(usize) -> Observation,
+    ) {
+        if !loads.iter().fold(false, |any, &load| any | violates(load)) {
+            return;
+        }
+        // Elements that follow one another in the run, and in the tensor.
+        let [first, last] = [0, loads.len() - 1].map(|i| self.place(run, i).position);
+        let adjacent = match () {
+            () if last - first == loads.len() - 1 => loads.len(),
+            () if run.is_across => run.row_len,
+            () => 1,
+        };
+        for (position, loads) in (first..).step_by(self.lines.stride).zip(loads.chunks(adjacent)) {
+            tally.violations += self.judge.violations.insert_where(position, loads, violates);
+        }
+        // Within a row, the order of elements only rises or only falls.
+        let mut span: Option<[([usize; 2], usize); 2]> = None;
+        for (row, loads) in loads.chunks(run.row_len).enumerate() {
+            let ends = [
+                loads.iter().position(|&load| violates(load)),
+                loads.iter().rposition(|&load| violates(load)),
+            ];
+            for at in ends.into_iter().flatten() {
+                let [down, along] = if run.is_across { [at, row] } else { [row, at] };
+                let end = (
+                    [self.lines.coordinate(run.coordinate + along), run.line + down],
+                    row * run.row_len + at,
+                );
+                span = Some(span.map_or([end; 2], |[least, most]| [least.min(end), most.max(end)]));
+            }
+        }
+        span.into_iter().flatten().for_each(|(_, i)| tally.widen_span(&observe(i)));
     }
 
     /// The kernel's results where the run lies.
@@ -345,8 +415,10 @@ mod tests {
             let input = typed((0..shape.iter().product::<usize>()).map(&mut draw).collect());
             let exact = logcumsumexp(&input, scan, &ReferenceOptions::default()).unwrap();
             let spoiled = (case == 2).then(|| random.usize(..input.len()));
+            let roughness = [1.0, 1.0, 40.0, 3000.0][random.usize(..4)];
             let erring = |at| {
-                let size = if spoiled == Some(at) { 1e4 } else { 4.0 * random.f64().powi(3) };
+                let size =
+                    if spoiled == Some(at) { 1e4 } else { 4.0 * roughness * random.f64().powi(3) };
                 exact.get(at)
                     + format.unit_roundoff() * size * if random.bool() { 1.0 } else { -1.0 }
             };
@@ -354,6 +426,7 @@ mod tests {
             let options = AuditOptions {
                 max_ulp: [0.0, 1.0, 2.5, 40.0, 1e9].get(limit).copied(),
                 compute: (case == 3 || case == 5).then_some(format.dtype()),
+                require: (limit == usize::MAX && random.bool()).then_some(Grade::Serial),
                 diagnoses: false,
                 ..Default::default()
             };

@@ -22,8 +22,8 @@ pub struct Tally {
     pub histogram: [u64; Bucket::COUNT],
     pub max_ulp: f64,
     pub max_abs_error: f64,
-    /// The largest [`Observation::error`] as a share of `max(1, |y|)`. Runs that are taken in bulk
-    /// are left out, so none is if the demanded bound may be too wide.
+    /// The largest [`Observation::error`] as a share of `max(1, |y|)`. Runs that are wholly inside
+    /// the tightest bound are left out, unless the demanded bound may be too wide.
     pub max_share: f64,
     pub grades: [GradeTally; 2],
     /// The largest of a kernel's own bounds, and whether any is too wide.
@@ -115,7 +115,7 @@ impl Tally {
         self
     }
 
-    fn widen_span(&mut self, seen: &Observation) {
+    pub fn widen_span(&mut self, seen: &Observation) {
         let [first, last] = self.span.get_or_insert([*seen; 2]);
         if seen.order < first.order {
             *first = *seen;

@@ -18,6 +18,36 @@ impl Violations {
         self.0[position / 64].fetch_or(1 << (position % 64), Relaxed);
     }
 
+    /// Inserts each position from `first` on whose value passes a test. Returns how many do.
+    #[inline(always)]
+    pub fn insert_where<T: Copy>(
+        &self,
+        first: usize,
+        values: &[T],
+        test: impl Fn(T) -> bool,
+    ) -> u64 {
+        let mut count = 0;
+        for (start, values) in (first..).step_by(64).zip(values.chunks(64)) {
+            let word = |values: &[T]| {
+                values
+                    .iter()
+                    .enumerate()
+                    .fold(0_u64, |word, (bit, &value)| word | u64::from(test(value)) << bit)
+            };
+            let bits = values.first_chunk::<64>().map_or_else(|| word(values), |whole| word(whole));
+            count += u64::from(bits.count_ones());
+            let shifted = u128::from(bits) << (start % 64);
+            for (index, part) in
+                [(start / 64, shifted as u64), (start / 64 + 1, (shifted >> 64) as u64)]
+            {
+                if part != 0 {
+                    self.0[index].fetch_or(part, Relaxed);
+                }
+            }
+        }
+        count
+    }
+
     pub fn contains(&self, position: usize) -> bool {
         self.0[position / 64].load(Relaxed) >> (position % 64) & 1 == 1
     }

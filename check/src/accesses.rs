@@ -32,10 +32,20 @@ pub struct Start<'a> {
 
 /// Accesses of one mode commute, unless they are writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+pub enum Mode {
     Read,
     Write,
     Atomic(Atomic),
+}
+
+impl Mode {
+    pub fn commutes_with(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Read, Self::Read) => true,
+            (Self::Atomic(own), Self::Atomic(other)) => own == other,
+            _ => false,
+        }
+    }
 }
 
 struct Access {
@@ -58,14 +68,35 @@ struct Accessor {
     mode: Mode,
 }
 
+/// Those of one group of buffers. Reads lie apart, since many cores may read and a read meets none of them.
+#[derive(Default)]
+struct Histories {
+    of_writes: Vec<(Accessor, History)>,
+    of_reads: Vec<(Accessor, History)>,
+}
+
+impl Histories {
+    #[inline]
+    fn of(&mut self, accessor: Accessor) -> &mut History {
+        let all =
+            if accessor.mode == Mode::Read { &mut self.of_reads } else { &mut self.of_writes };
+        let is_own = |(known, _): &(Accessor, _)| known.core == accessor.core && *known == accessor;
+        let position = all.iter().position(is_own).unwrap_or_else(|| {
+            all.push((accessor, History::default()));
+            all.len() - 1
+        });
+        &mut all[position].1
+    }
+}
+
 pub struct Accesses<'p> {
     layout: &'p Layout,
     /// For each buffer, its group: buffers of different groups share no address.
     group_of: Vec<usize>,
     /// For each group.
-    histories: Vec<Vec<(Accessor, History)>>,
+    histories: Vec<Histories>,
     /// For each group that several cores can reach.
-    sieves: Vec<Option<Sieve>>,
+    sieves: Vec<Option<Box<Sieve>>>,
     pub aliasing: Aliasing,
     /// Those of the current instruction.
     current: Vec<Access>,
@@ -81,11 +112,11 @@ impl<'p> Accesses<'p> {
         let group_of = groups(layout);
         Self {
             layout,
-            histories: layout.buffers.iter().map(|_| Vec::new()).collect(),
+            histories: layout.buffers.iter().map(|_| Histories::default()).collect(),
             sieves: layout
                 .buffers
                 .iter()
-                .map(|b| (!matches!(b.owner, Owner::Core(_))).then(Sieve::default))
+                .map(|b| (!matches!(b.owner, Owner::Core(_))).then(Box::default))
                 .collect(),
             aliasing: Aliasing::new(layout, &group_of),
             group_of,
@@ -122,33 +153,22 @@ impl<'p> Accesses<'p> {
             }
         }
         // Only now, so that an instruction does not race with itself.
-        current.drain(..).for_each(|access| self.record(start, &access));
+        for access in &current {
+            self.record(start, access);
+            if self.aliasing.finish_use(access.buffer) {
+                self.coverage.forget(access.buffer);
+            }
+        }
+        current.clear();
         self.current = current;
     }
 
-    /// Reads first. Those of an input that no other buffer can overwrite are left out.
+    /// Reads first.
     #[inline]
     fn list(&self, op: &Op, accesses: &mut Vec<Access>) {
-        let mut add = |region: &Region, mode, constant| {
-            let buffer = &self.layout.buffers[region.buffer()];
-            if buffer.role != Role::Input || self.aliasing.is_shared(self.group_of[region.buffer()])
-            {
-                let footprint = Footprint::of(region, buffer.address);
-                let buffer = region.buffer();
-                let adds =
-                    matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
-                let is_added = adds && matches!(op, Op::Call(_));
-                accesses.push(Access {
-                    buffer,
-                    mode,
-                    footprint,
-                    constant,
-                    is_padding: false,
-                    is_added,
-                });
-            }
-        };
-        op.sources().for_each(|region| add(region, Mode::Read, None));
+        let mut add =
+            |region: &Region, mode, constant| self.add(accesses, op, region, mode, constant);
+        op.each_source(|region| add(region, Mode::Read, None));
         match op {
             Op::Copy { to, atomic: Some(function), .. } => {
                 add(
@@ -179,6 +199,38 @@ impl<'p> Accesses<'p> {
         }
     }
 
+    /// An input that no other buffer can overwrite is left out.
+    #[inline(always)]
+    fn add(
+        &self,
+        accesses: &mut Vec<Access>,
+        op: &Op,
+        region: &Region,
+        mode: Mode,
+        constant: Option<u64>,
+    ) {
+        let index = region.buffer();
+        let buffer = &self.layout.buffers[index];
+        if buffer.role == Role::Input && !self.aliasing.is_shared(self.group_of[index]) {
+            return;
+        }
+        let adds = matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
+        let is_added = adds && matches!(op, Op::Call(_));
+        let access = |footprint| Access {
+            buffer: index,
+            mode,
+            footprint,
+            constant,
+            is_padding: false,
+            is_added,
+        };
+        // The usual one has its own call, so that it is built where it lies.
+        match Footprint::of_contiguous(region, buffer.address) {
+            Some(bytes) => accesses.push(access(Footprint::contiguous(bytes))),
+            None => accesses.push(access(Footprint::of(region, buffer.address))),
+        }
+    }
+
     /// Holds an access against each earlier one of its group that its clock does not cover.
     #[inline]
     fn find_races(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
@@ -186,10 +238,12 @@ impl<'p> Accesses<'p> {
         let sieve = self.sieves[group].as_ref();
         let is_unwritten = sieve.is_some_and(|sieve| !sieve.may_be_written(&access.footprint));
         let is_ascend = self.layout.target.spec().family == Family::Ascend;
-        for (accessor, history) in &mut self.histories[group] {
+        let Histories { of_writes, of_reads } = &mut self.histories[group];
+        let of_writes = if is_unwritten { &mut [] } else { &mut of_writes[..] };
+        let of_reads = if access.mode == Mode::Read { &mut [] } else { &mut of_reads[..] };
+        for (accessor, history) in of_writes.iter_mut().chain(of_reads) {
             let Accessor { core, pipe, mode } = *accessor;
-            let commutes = mode == access.mode && mode != Mode::Write;
-            if commutes || is_unwritten && mode != Mode::Read {
+            if mode.commutes_with(access.mode) {
                 continue;
             }
             let finished = start.clock.frontier(start.at.core, core, pipe as usize);
@@ -229,7 +283,7 @@ impl<'p> Accesses<'p> {
 
     /// Atomic adds commute, but two cores of a cluster that make the same one count it twice.
     fn find_twin_adds(&mut self, start: &Start, access: &Access, faults: &mut Faults) {
-        for (accessor, history) in &mut self.histories[self.group_of[access.buffer]] {
+        for (accessor, history) in &mut self.histories[self.group_of[access.buffer]].of_writes {
             if accessor.mode != access.mode
                 || !are_siblings(self.layout, accessor.core, start.at.core)
             {
@@ -267,12 +321,6 @@ impl<'p> Accesses<'p> {
         if let Some(sieve) = self.sieves[group].as_mut().filter(|_| access.mode != Mode::Read) {
             sieve.write(&access.footprint);
         }
-        let histories = &mut self.histories[group];
-        let known = histories.iter().position(|(known, _)| *known == accessor);
-        let position = known.unwrap_or_else(|| {
-            histories.push((accessor, History::default()));
-            histories.len() - 1
-        });
         // Only its own core's later work is known to follow what is settled.
         let is_private = self.layout.buffers[access.buffer].owner == Owner::Core(accessor.core);
         let settled = if is_private { start.settled } else { 0 };
@@ -281,7 +329,7 @@ impl<'p> Accesses<'p> {
         let may_merge = is_private || !may_be_twin || access.constant.is_some();
         // To gather the racing reads, each must keep its own position and meet each write.
         let may_merge = may_merge && self.racing.is_none();
-        histories[position].1.record(
+        self.histories[group].of(accessor).record(
             start.at.index,
             &access.footprint,
             access.constant,

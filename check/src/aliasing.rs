@@ -32,18 +32,20 @@ pub fn groups(layout: &Layout) -> Vec<usize> {
 
 pub struct Aliasing {
     /// For each group of several buffers: the one through which each address was last written.
-    holders: Vec<Option<RangeMap<usize, usize>>>,
+    holders: Vec<Option<Box<RangeMap<usize, usize>>>>,
     /// For each buffer: the addresses that it wrote and another took, with the write that did.
     lost: Vec<RangeMap<usize, Position>>,
+    /// For each buffer: how many more times it is used, if that is known.
+    uses: Vec<Option<u32>>,
     budget: usize,
 }
 
 impl Aliasing {
     /// The host has written the buffers that it supplies.
     pub fn new(layout: &Layout, group_of: &[usize]) -> Self {
-        let mut holders = vec![None; group_of.len()];
+        let mut holders = vec![None::<Box<RangeMap<_, _>>>; group_of.len()];
         for (_, &group) in group_of.iter().enumerate().filter(|&(buffer, &group)| buffer != group) {
-            holders[group] = Some(RangeMap::new());
+            holders[group].get_or_insert_default();
         }
         for (index, buffer) in layout.buffers.iter().enumerate() {
             if let Some(holders) = &mut holders[group_of[index]]
@@ -53,7 +55,19 @@ impl Aliasing {
                 holders.insert(buffer.address..buffer.end(), index);
             }
         }
-        Self { holders, lost: vec![RangeMap::new(); group_of.len()], budget: MAX_RUNS }
+        let uses = layout.buffers.iter().map(|buffer| buffer.uses).collect();
+        Self { holders, lost: vec![RangeMap::new(); group_of.len()], uses, budget: MAX_RUNS }
+    }
+
+    /// Returns whether that was the buffer's last. What it has lost, or will lose, then no longer matters.
+    #[inline]
+    pub fn finish_use(&mut self, buffer: usize) -> bool {
+        let Some(uses) = &mut self.uses[buffer] else { return false };
+        *uses -= 1;
+        if *uses == 0 {
+            self.lost[buffer] = RangeMap::new();
+        }
+        *uses == 0
     }
 
     /// Whether a group has several buffers.
@@ -107,12 +121,21 @@ impl Aliasing {
             return;
         };
         for run in print.runs() {
+            if holders
+                .get_key_value(&run.start)
+                .is_some_and(|(held, &holder)| holder == buffer && run.end <= held.end)
+            {
+                continue;
+            }
+            let is_robbed = |holder: usize| holder != buffer && self.uses[holder] != Some(0);
             for (held, &holder) in
-                holders.overlapping(&run).filter(|(_, holder)| **holder != buffer)
+                holders.overlapping(&run).filter(|(_, holder)| is_robbed(**holder))
             {
                 self.lost[holder].insert(held.start.max(run.start)..held.end.min(run.end), at);
             }
-            self.lost[buffer].remove(run.clone());
+            if !self.lost[buffer].is_empty() {
+                self.lost[buffer].remove(run.clone());
+            }
             holders.insert(run, buffer);
         }
     }

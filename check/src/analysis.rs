@@ -1,7 +1,7 @@
 //! What a check asks and answers.
 
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{self, Layout};
+use tileproof_device::program::{self, Layout, Program};
 use tileproof_tensor::named_choices;
 
 use super::fault::{Fault, Faults};
@@ -86,6 +86,13 @@ pub enum Assumption {
 }
 
 impl Analysis {
+    /// That of a launch which is not walked at all. The program is some part of it.
+    pub fn of_nothing(program: &Program, obstacle: Obstacle) -> Self {
+        let mut faults = Faults::default();
+        faults.obstacle(obstacle);
+        Self::new(program.layout(), 0, faults, &CheckOptions::default())
+    }
+
     pub(super) fn new(
         layout: &Layout,
         instructions: u64,

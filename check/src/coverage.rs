@@ -11,6 +11,7 @@ use tileproof_device::program::{Buffer, Layout, Op, Role, Value};
 use super::Obstacle;
 use super::fault::{Fault, Faults};
 use super::footprint::Footprint;
+use super::legality::MAX_ADDRESS;
 
 /// The most runs of bytes that are taken one by one.
 const MAX_RUNS: usize = 1 << 27;
@@ -94,6 +95,11 @@ impl<'p> Coverage<'p> {
         }
     }
 
+    /// Nothing will use the buffer again.
+    pub fn forget(&mut self, buffer: usize) {
+        self.written[buffer] = Written::default();
+    }
+
     /// The bytes no longer count as written.
     pub fn erase(&mut self, buffer: usize, print: &Footprint) {
         let written = &mut self.written[buffer];
@@ -120,12 +126,24 @@ impl<'p> Coverage<'p> {
         self.has_unwritten_reads = !is_written;
     }
 
+    /// Takes what all the jobs of a launch have written to each buffer, in place of what those of this program did.
+    pub fn take_writes_of_launch(&mut self, mut writes: Vec<Vec<Footprint>>) {
+        for (&index, updated) in &mut self.updated {
+            let buffer = &self.layout.buffers[index];
+            let mut pending = writes.get_mut(index).map(std::mem::take).unwrap_or_default();
+            // The walk leaves out the same ones.
+            pending.retain(|print| print.end <= buffer.bytes && buffer.end() <= MAX_ADDRESS);
+            pending.iter_mut().for_each(|print| print.shift(buffer.address));
+            *updated = Written { pending, ..Written::default() };
+        }
+    }
+
     /// At the end of the launch.
     pub fn check_outputs(&mut self, faults: &mut Faults) {
         let buffers = self.layout.buffers.iter().zip(&mut self.written).enumerate();
         for (index, (buffer, written)) in buffers.filter(|(_, (b, _))| b.role == Role::Output) {
             if !written.flush(&mut self.budget) {
-                faults.obstacle(Obstacle::TooManyWrittenPieces(buffer.name.clone()));
+                faults.obstacle(Obstacle::TooManyWrittenPieces(buffer.name.to_string()));
                 continue;
             }
             written.gap(index, buffer).into_iter().for_each(|gap| faults.add(gap));

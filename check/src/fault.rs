@@ -12,7 +12,7 @@ use tileproof_device::program::{
 use super::{FindingKind, Objection, Obstacle};
 
 /// The most findings of one kind that are kept.
-const PER_KIND: usize = 8;
+pub const PER_KIND: usize = 8;
 
 /// One fault. Its numbers are positions in the program and its layout.
 #[derive(Clone, Debug)]
@@ -127,7 +127,7 @@ impl Fault {
     }
 
     /// Reads outside a buffer are counted apart. They may yet be excused, so they must not crowd out a write.
-    fn counted_as(&self) -> FindingKind {
+    pub(super) fn counted_as(&self) -> FindingKind {
         self.read_outside().map_or(self.kind(), |_| FindingKind::DiscardedRead)
     }
 
@@ -212,6 +212,15 @@ impl Faults {
 
     fn is_full(&self, kind: FindingKind) -> bool {
         self.found.iter().filter(|fault| fault.counted_as() == kind).count() >= PER_KIND
+    }
+
+    /// The kind and the line of each fault that has one.
+    pub fn sites(&self) -> impl Iterator<Item = (FindingKind, Site)> {
+        self.places.iter().map(|&(kind, site, ..)| (kind, site))
+    }
+
+    pub fn obstacles(&self) -> &[Obstacle] {
+        &self.obstacles
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Fault> {

@@ -6,18 +6,15 @@ use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{Flag, FlagDepth, FlagSpec, Instruction, Layout, Position};
 
 use super::FindingKind;
-use super::clock::{Clock, Entries, WIDTH};
+use super::clock::{Clock, Knowledge};
 use super::fault::{Fault, Faults, Variety};
 
 /// The n-th sets of all setters, joined.
 enum Round {
     /// The flag stays within one core.
     Local(Clock),
-    Gathering {
-        table: Vec<u32>,
-        arrived: usize,
-    },
-    Complete(Entries),
+    /// It is complete once every setter has arrived.
+    Shared { knowledge: Knowledge, arrived: usize },
 }
 
 /// One core's sets, or its waits.
@@ -30,7 +27,8 @@ struct Party {
 
 pub struct FlagState<'p> {
     spec: &'p FlagSpec,
-    cores: usize,
+    /// The cores of the launch, if its parties are not all of one cluster.
+    cores: Option<usize>,
     setters: Vec<Party>,
     waiters: Vec<Party>,
     /// Each with how many waiters have used it. The first is round `retired`, counted from 0.
@@ -42,9 +40,12 @@ pub struct FlagState<'p> {
 
 impl<'p> FlagState<'p> {
     pub fn new(layout: &Layout, spec: &'p FlagSpec) -> Self {
+        let parties = spec.setters.iter().chain(&spec.waiters);
+        let mut clusters = parties.filter_map(|&core| Some(layout.cores.get(core)?.cluster()));
+        let first = clusters.next();
         Self {
             spec,
-            cores: layout.cores.len(),
+            cores: clusters.any(|other| Some(other) != first).then_some(layout.cores.len()),
             setters: vec![Party::default(); spec.setters.len()],
             waiters: vec![Party::default(); spec.waiters.len()],
             rounds: VecDeque::new(),
@@ -72,18 +73,15 @@ impl<'p> FlagState<'p> {
             return true;
         }
         if round == self.rounds.len() {
-            let table = vec![0; self.cores * WIDTH];
-            self.rounds.push_back((Round::Gathering { table, arrived: 0 }, 0));
+            let knowledge = clock.new_knowledge(self.cores);
+            self.rounds.push_back((Round::Shared { knowledge, arrived: 0 }, 0));
         }
-        let (round, _) = &mut self.rounds[round];
-        let Round::Gathering { table, arrived } = round else { return false };
-        clock.export(at.core, table);
+        let (Round::Shared { knowledge, arrived }, _) = &mut self.rounds[round] else {
+            return false;
+        };
+        clock.export(at.core, knowledge);
         *arrived += 1;
-        let is_complete = *arrived == self.setters.len();
-        if is_complete {
-            *round = Round::Complete(table.as_slice().into());
-        }
-        is_complete
+        *arrived == self.setters.len()
     }
 
     /// Set n needs room, which wait n − depth of every waiter makes.
@@ -127,14 +125,16 @@ impl<'p> FlagState<'p> {
         // could a wait that never passes here.
         self.unranked = self.unranked.or(party.unranked(at, pipe, clock));
         let (round, users) = match self.rounds.get_mut((party.count - self.retired) as usize) {
-            None | Some((Round::Gathering { .. }, _)) => return false,
+            None => return false,
+            Some((Round::Shared { arrived, .. }, _)) if *arrived < self.setters.len() => {
+                return false;
+            }
             Some(complete) => complete,
         };
         party.record(at, pipe, kept);
         match round {
             Round::Local(known) => clock.join(known),
-            Round::Complete(table) => clock.import(at.core, table),
-            Round::Gathering { .. } => {}
+            Round::Shared { knowledge, .. } => clock.import(at.core, knowledge),
         }
         *users += 1;
         if *users == self.waiters.len() {

@@ -36,13 +36,23 @@ impl Footprint {
     }
 
     /// Of a region that is not empty, in a buffer at `address`.
-    #[inline]
+    #[inline(always)]
     pub fn of(region: &Region, address: usize) -> Self {
-        let start = address + region.offset();
-        let size = region.dtype().size();
-        if region.is_contiguous() {
-            return Self::contiguous(start..start + region.len() * size);
+        match Self::of_contiguous(region, address) {
+            Some(bytes) => Self::contiguous(bytes),
+            None => Self::of_strided(region, address + region.offset()),
         }
+    }
+
+    /// The addresses of such a region, if it is contiguous.
+    #[inline(always)]
+    pub fn of_contiguous(region: &Region, address: usize) -> Option<Range<usize>> {
+        let start = address + region.offset();
+        region.is_contiguous().then(|| start..start + region.len() * region.dtype().size())
+    }
+
+    fn of_strided(region: &Region, start: usize) -> Self {
+        let size = region.dtype().size();
         let mut levels = [Level::default(); MAX_RANK];
         for (level, axis) in levels.iter_mut().zip(region.axes().iter()) {
             *level = Level { count: axis.extent, stride: axis.stride * size };
@@ -67,6 +77,12 @@ impl Footprint {
             }
         }
         print
+    }
+
+    /// Moves it up by some bytes.
+    pub fn shift(&mut self, bytes: usize) {
+        self.start += bytes;
+        self.end += bytes;
     }
 
     #[inline]
@@ -105,7 +121,12 @@ impl Footprint {
     }
 
     /// Whether it has `bytes` distinct bytes; `None` if that takes too long to count.
+    #[inline]
     pub fn has_size(&self, bytes: usize) -> Option<bool> {
+        if self.is_contiguous() { Some(self.run == bytes) } else { self.strided_has_size(bytes) }
+    }
+
+    fn strided_has_size(&self, bytes: usize) -> Option<bool> {
         if self.run_count().saturating_mul(self.run) != bytes {
             return Some(false);
         }
@@ -127,6 +148,24 @@ impl Footprint {
     pub fn widened_by(&self, next: &Self) -> Option<Self> {
         (next.start == self.start + self.run && next.levels == self.levels)
             .then(|| Self::normalised(self.start, self.run + next.run, self.levels))
+    }
+
+    /// The union with a footprint that is one of these, or carries on where this one's outermost level ends.
+    pub fn extended_by(&self, next: &Self) -> Option<Self> {
+        if self == next {
+            return Some(*self);
+        }
+        let outer = self
+            .depth
+            .checked_sub(1)
+            .filter(|_| (self.run, self.depth) == (next.run, next.depth))?;
+        let Level { count, stride } = self.levels[outer];
+        let carries_on = next.start == self.start + count * stride
+            && next.levels[outer].stride == stride
+            && next.levels[..outer] == self.levels[..outer];
+        let mut levels = self.levels;
+        levels[outer].count += next.levels[outer].count;
+        carries_on.then(|| Self::normalised(self.start, self.run, levels))
     }
 
     /// Some bytes that both cover.

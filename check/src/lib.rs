@@ -45,6 +45,7 @@ mod fault;
 mod flags;
 mod footprint;
 mod history;
+mod jobs;
 mod legality;
 mod obstacle;
 pub mod plan;
@@ -54,13 +55,14 @@ mod twins;
 mod walk;
 
 use tileproof_device::machine::{self, Poisoned, Witness};
-use tileproof_device::program::{Owner, PoisonKind, Program, Role};
+use tileproof_device::program::{Layout, Owner, PoisonKind, Program, Role};
 
 use self::accesses::Accesses;
 pub use self::analysis::{Analysis, Assumption, CheckOptions, FindingKind, Safety, Wording};
 pub use self::awaited::{Absence, Awaited};
 use self::fault::Faults;
 pub use self::fault::{Blocked, Blocker, Fault, Race};
+pub use self::jobs::{Job, Jobs, jobs_are_apart};
 pub use self::legality::Objection;
 pub use self::obstacle::{Obstacle, Sync};
 use self::racing::Racing;
@@ -90,37 +92,17 @@ impl Tracer for Program {
 
 /// Checks every timing of a program. The tracer is asked only when its answer matters.
 pub fn analyse(program: &Program, options: &CheckOptions, tracer: &impl Tracer) -> Analysis {
-    let layout = program.layout();
-    let mut survey = Survey::of(program, None);
-    if layout.is_recorded && survey.is_whole() && survey.walked.is_determinate {
-        survey.excuse_discarded_races(program, tracer);
-    }
-    let is_whole = survey.is_whole();
-    let Survey { mut accesses, mut faults, walked } = survey;
-    if is_whole {
-        if faults.has_reads_outside() && tracer.discards_reads_outside() {
-            faults.excuse_reads_outside();
-        }
-        accesses.coverage.check_outputs(&mut faults);
-        accesses.aliasing.check_results(layout, &mut faults);
-        if layout.reads_undefined || accesses.coverage.has_unwritten_reads() {
-            judge_poison(tracer.poison(), options, &mut faults);
-        }
-    }
-    let mut analysis = Analysis::new(layout, walked.instructions, faults, options);
-    if !is_whole && analysis.faults.is_empty() && analysis.obstacles.is_empty() {
-        analysis.obstacles.push(Obstacle::AllowedFault);
-    }
-    let noted = layout.obstacles.iter().cloned();
-    analysis.obstacles.extend(noted.map(|(site, obstacle)| Obstacle::FrontEnd(site, obstacle)));
-    analysis
+    Survey::excusing_races(program, tracer).conclude(options, tracer)
 }
 
 /// One walk of a program, and the faults that it met.
 struct Survey<'p> {
+    layout: &'p Layout,
     accesses: Accesses<'p>,
     faults: Faults,
     walked: Walked,
+    /// The program is a part of a launch, whose other jobs read what has no meaning.
+    others_may_have_poison: bool,
 }
 
 impl<'p> Survey<'p> {
@@ -141,7 +123,46 @@ impl<'p> Survey<'p> {
                 _ => true,
             });
         }
-        Self { accesses, faults, walked }
+        Self { layout: program.layout(), accesses, faults, walked, others_may_have_poison: false }
+    }
+
+    /// Races whose values reach nothing become warnings.
+    fn excusing_races(program: &'p Program, tracer: &impl Tracer) -> Self {
+        let mut survey = Self::of(program, None);
+        if survey.layout.is_recorded && survey.is_whole() && survey.walked.is_determinate {
+            survey.excuse_discarded_races(program, tracer);
+        }
+        survey
+    }
+
+    fn may_have_poison(&self) -> bool {
+        self.layout.reads_undefined
+            || self.accesses.coverage.has_unwritten_reads()
+            || self.others_may_have_poison
+    }
+
+    /// Adds what can be judged only at the end of the launch.
+    fn conclude(self, options: &CheckOptions, tracer: &impl Tracer) -> Analysis {
+        let is_whole = self.is_whole();
+        let may_have_poison = self.may_have_poison();
+        let Self { layout, mut accesses, mut faults, walked, .. } = self;
+        if is_whole {
+            if faults.has_reads_outside() && tracer.discards_reads_outside() {
+                faults.excuse_reads_outside();
+            }
+            accesses.coverage.check_outputs(&mut faults);
+            accesses.aliasing.check_results(layout, &mut faults);
+            if may_have_poison {
+                judge_poison(tracer.poison(), options, &mut faults);
+            }
+        }
+        let mut analysis = Analysis::new(layout, walked.instructions, faults, options);
+        if !is_whole && analysis.faults.is_empty() && analysis.obstacles.is_empty() {
+            analysis.obstacles.push(Obstacle::AllowedFault);
+        }
+        let noted = layout.obstacles.iter().cloned();
+        analysis.obstacles.extend(noted.map(|(site, obstacle)| Obstacle::FrontEnd(site, obstacle)));
+        analysis
     }
 
     /// Whether every instruction was checked.

@@ -32,6 +32,8 @@ pub enum Obstacle {
     ScalarCache(String),
     /// Whether a destination has some element twice is too costly to find.
     TangledDestination,
+    /// The jobs touch too many separate pieces of the device's memory to hold them against one another.
+    TooManyAccesses,
     /// Two cores store to the same bytes too often to compare their values.
     TooManyTwins,
     /// Two do, and the launch could not be followed so far.

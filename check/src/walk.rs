@@ -7,6 +7,7 @@ use tileproof_device::program::target::{PIPES, Pipe};
 use tileproof_device::program::{
     Cursor, Flag, Halt, Instruction, Layout, Op, Origin, Position, Program,
 };
+use tileproof_tensor::interrupt;
 
 use super::accesses::{Accesses, Start};
 use super::clock::{Clock, SCALAR_STORES};
@@ -17,6 +18,10 @@ use super::{Objection, Obstacle, Sync, legality};
 const SCALAR: usize = Pipe::Scalar as usize;
 /// A core that has queued this many more instructions lets the others catch up.
 const LOOKAHEAD: usize = 4096;
+/// The host may interrupt a walk after every so many instructions.
+const POLLED: u64 = 1 << 10;
+/// Only for so many cores of a deadlock is an unused set sought, among all flags.
+const EXPLAINED: usize = 256;
 
 pub struct Walked {
     pub instructions: u64,
@@ -33,21 +38,21 @@ pub fn walk(program: &Program, accesses: &mut Accesses, faults: &mut Faults) -> 
         layout,
         flags: layout.flags.iter().map(|spec| FlagState::new(layout, spec)).collect(),
         ready: (0..cores).collect(),
+        is_ready: vec![true; cores],
         parked: VecDeque::new(),
         budget: if program.estimated_instructions() > MAX_RUN { 0 } else { MAX_RUN },
         has_halted: false,
         accesses,
         faults,
     };
-    let zero = Clock::zero(cores);
-    let mut walkers: Vec<_> = (0..cores).map(|core| Walker::new(program, core, &zero)).collect();
+    let mut walkers: Vec<_> = (0..cores).map(|core| Walker::new(program, core)).collect();
     shared.run(&mut walkers);
     if !shared.has_halted && !walkers.iter().all(Walker::has_ended) {
         let blocked = walkers.iter().flat_map(|walker| walker.blocked(&shared, &walkers)).collect();
         shared.faults.add(Fault::Deadlock(blocked));
         // A full queue never counts as order, so look for races beyond it.
         walkers.iter_mut().for_each(|walker| walker.pipes.capacities = [usize::MAX; PIPES]);
-        shared.ready.extend(0..cores);
+        (0..cores).for_each(|core| shared.wake(core));
         shared.run(&mut walkers);
     }
     let has_ended = walkers.iter().all(Walker::has_ended);
@@ -64,6 +69,8 @@ struct Shared<'p, 'a, 'c> {
     flags: Vec<FlagState<'p>>,
     /// Cores that may be able to go on.
     ready: VecDeque<usize>,
+    /// For each core, whether it is among them.
+    is_ready: Vec<bool>,
     /// Cores that could dispatch further ahead, which they do only when none is ready.
     parked: VecDeque<usize>,
     /// How many more instructions may be dispatched.
@@ -78,6 +85,7 @@ impl Shared<'_, '_, '_> {
     fn run(&mut self, walkers: &mut [Walker]) {
         loop {
             if let Some(core) = self.ready.pop_front() {
+                self.is_ready[core] = false;
                 walkers[core].run(self, LOOKAHEAD);
             } else if let Some(core) = self.parked.pop_front() {
                 let most_queued = walkers[core].pipes.queued + LOOKAHEAD;
@@ -88,10 +96,10 @@ impl Shared<'_, '_, '_> {
         }
     }
 
-    fn wake_waiters(&mut self, flag: Flag) {
-        let waiters = &self.layout.flags[flag.index()].waiters;
-        self.ready.retain(|core| waiters.binary_search(core).is_err());
-        self.ready.extend(waiters);
+    fn wake(&mut self, core: usize) {
+        if !std::mem::replace(&mut self.is_ready[core], true) {
+            self.ready.push_back(core);
+        }
     }
 
     fn halt(&mut self, obstacle: Obstacle) {
@@ -191,8 +199,10 @@ struct Pipes {
 }
 
 impl<'p> Walker<'p> {
-    fn new(program: &'p Program, core: usize, zero: &Clock) -> Self {
-        let kind = program.layout().kind(core);
+    fn new(program: &'p Program, core: usize) -> Self {
+        let layout = program.layout();
+        let kind = layout.kind(core);
+        let zero = Clock::zero(layout.cluster(layout.cores[core].cluster()));
         let pipes = Pipes {
             core,
             clocks: std::array::from_fn(|_| zero.clone()),
@@ -226,7 +236,14 @@ impl<'p> Walker<'p> {
                 self.pipes.drain_queues(shared);
             }
             shared.budget -= 1;
+            if shared.budget.is_multiple_of(POLLED) {
+                interrupt::poll();
+            }
             self.cursor.advance();
+        }
+        if self.pipes.queued == 0 {
+            // What it knew may be as large as the launch.
+            self.pipes.clocks.fill(Clock::zero(0..0));
         }
     }
 
@@ -253,8 +270,10 @@ impl<'p> Walker<'p> {
         });
         let stuck = heads.chain(dispatch.map(|cause| (self.cursor.index(), cause)));
         let blocked = |(index, cause)| {
-            let unused =
-                if let Blocker::Flag { flag, .. } = cause { shared.unused_set(flag) } else { None };
+            let unused = match cause {
+                Blocker::Flag { flag, .. } if *core < EXPLAINED => shared.unused_set(flag),
+                _ => None,
+            };
             Blocked { at: Position { core: *core, index }, cause, unused }
         };
         stuck.map(blocked).collect()
@@ -344,7 +363,8 @@ impl Pipes {
                     known.own[SCALAR_STORES] = index;
                 }
                 if shared.flags[flag.index()].set((flag, at, instruction), &known, shared.faults) {
-                    shared.wake_waiters(flag);
+                    let waiters = &shared.layout.flags[flag.index()].waiters;
+                    waiters.iter().for_each(|&waiter| shared.wake(waiter));
                 }
             }
             Op::Drain => self.clocks[pipe].own[pipe] = index,

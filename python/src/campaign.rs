@@ -52,7 +52,7 @@ impl Campaign {
         if end > self.0.cases().end {
             return Err(PyIndexError::new_err("the campaign has no such case"));
         }
-        let pool = pool::current(py)?;
+        let pool = &pool::current(py)?.threads;
         let mut trials = Vec::new();
         for case in start..end {
             let view = self.0.view(case);

@@ -1,5 +1,8 @@
 """`check_hivm`."""
 
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,3 +48,26 @@ def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
         tileproof.check_hivm(RUNNING_SUM, grid=(2, 3))
     with pytest.raises(ValueError, match="10000 launches"):
         tileproof.check_hivm(RUNNING_SUM, args={"rows": range(10**12)})
+
+
+# The check has 900 million instructions, and would take minutes.
+INTERRUPTED = """
+import pathlib, sys, threading, tileproof
+kernel = pathlib.Path(sys.argv[1])
+threading.Timer(0.3, print, ["started"], {"flush": True}).start()
+try:
+    tileproof.check_hivm(kernel, 65_535, {"rows": 1000})
+except KeyboardInterrupt:
+    print("stopped, then", tileproof.check_hivm(kernel, 2, {"rows": 1}).verdict)
+"""
+
+
+def test_ctrl_c_stops_a_long_check_and_the_next_call_works():
+    command = [sys.executable, "-c", INTERRUPTED, RUNNING_SUM]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline() == "started\n"
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=60)[0] == "stopped, then safe\n"
+        finally:
+            child.kill()

@@ -10,12 +10,11 @@ pub mod lcse;
 mod output;
 #[cfg(test)]
 mod proved;
-mod simd;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use simd::Simd;
+pub use tileproof_tensor::simd::Simd;
 
 /// How to compute a reference. No setting changes a result.
 #[derive(Clone, Default)]
@@ -33,6 +32,7 @@ pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
 impl Options {
     fn report(&self, elements: usize) {
+        tileproof_tensor::interrupt::poll();
         if let Some(progress) = &self.progress {
             progress(elements as u64);
         }

@@ -20,7 +20,7 @@ pub fn check(
     let (module, provenance) = load(args, launch, &progress)?;
     progress.say("checking");
     let check = if *cross_core { Module::check_between_cores } else { Module::check };
-    let launch = launch.of(&module)?;
+    let launch = progress.following(launch.of(&module)?);
     let report = check(&module, &launch, &args.options())?;
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
     if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
@@ -52,19 +52,22 @@ pub fn run(
     let (module, provenance) = load(args, launch, &progress)?;
     progress.say("running");
     let wanted: Vec<_> = save.iter().map(|(name, _)| name.as_str()).collect();
-    let launch = launch.of(&module)?;
-    let ran = module.run_under(
+    let launch = progress.following(launch.of(&module)?);
+    let mut ran = module.run_under(
         seed.map_or(Schedule::InOrder, Schedule::Seed),
         &launch,
         &wanted,
         &args.options(),
     )?;
     let mut outcome = Outcome::new(ran.verdict(), ran.to_string(), ran.to_json());
-    for ((name, file), flat) in save.iter().zip(&ran.buffers) {
+    for ((name, file), flat) in save.iter().zip(std::mem::take(&mut ran.buffers)) {
         let named = Source::parse(file)?;
-        let shaped = flat.clone().reshape(named.shape().unwrap_or(flat.shape()));
+        let len = [flat.len()];
         let typed =
-            shaped.and_then(|shaped| shaped.to_dtype(named.dtype().unwrap_or(flat.dtype())));
+            flat.reshape(named.shape().unwrap_or(&len)).and_then(|shaped| match named.dtype() {
+                Some(dtype) if dtype != shaped.dtype() => shaped.to_dtype(dtype),
+                _ => Ok(shaped),
+            });
         let typed = typed.map_err(|error| {
             format!("--save {name}={file}: {error}; name a type and a shape that suit it, or none")
         })?;

@@ -1,38 +1,23 @@
 //! Lowers each launch of a final-stage module, and has the checker judge it.
 
 use rayon::prelude::*;
-use tileproof_check::{Assumption, Obstacle, Tracer, Wording, analyse};
+use tileproof_check::{Analysis, Assumption, Obstacle, Wording};
 use tileproof_device::kernels::ascend::Device;
-use tileproof_device::machine::{Poisoned, Racing};
 use tileproof_device::program::{self, Cause, Missing};
+use tileproof_device::session::{Part, Usage};
 use tileproof_hivm::eval::{self, Bound, Kernel};
 use tileproof_report::{Checked, Launched, Words};
 
+use super::blocks::{Examined, examine};
 use super::launch::Point;
+use super::progress::Stage;
 use super::{Launch, Module, ModuleReport};
 use crate::InputError;
-use crate::kernel::{CheckOptions, FindingKind, Program, Safety, time};
+use crate::kernel::{CheckOptions, FindingKind, Program, Safety, Timing, time};
 
-/// Answers the checker's questions about values, by evaluating the launch again.
-struct Evaluator<'a>(&'a Bound<'a>);
-
-impl Tracer for Evaluator<'_> {
-    fn poison(&self) -> Option<Vec<Poisoned>> {
-        eval::trace_poison(self.0)
-    }
-
-    fn discards_reads_outside(&self) -> bool {
-        eval::discards_reads_outside(self.0)
-    }
-
-    fn discards(&self, reads: Racing) -> bool {
-        eval::discards_racing_reads(self.0, reads)
-    }
-}
-
-/// Checks the program that a launch was lowered to.
-pub fn check_launch(bound: &Bound, program: &Program, options: &CheckOptions) -> Checked {
-    let mut checked = Checked::of(program, analyse(program, options, &Evaluator(bound)));
+/// Puts the faults of a launch into words.
+pub fn describe(bound: &Bound, program: &Program, analysis: Analysis) -> Checked {
+    let mut checked = Checked::of(program, analysis);
     let needs_scalar = |obstacle: &Obstacle| {
         use program::Obstacle::Needs;
         matches!(
@@ -60,15 +45,36 @@ fn overflowed(flags: String, cause: &str, options: &CheckOptions) -> Launched {
     );
     let no_code = "The compiler gave no code, so nothing else was checked.";
     checked.obstacles.push(Obstacle::BesideLaunch(no_code.to_owned()));
-    Launched { flags, target: Device::Ascend910B1.target(), checked, timing: None }
+    Launched {
+        flags,
+        target: Device::Ascend910B1.target(),
+        checked,
+        timing: None,
+        part: None,
+        blocks: 0,
+    }
 }
 
 /// How much of a kernel must be covered for it to be safe.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Demand {
+pub(super) enum Demand {
     Whole,
     /// If its memory is not yet planned, only the order between its cores.
     BetweenCores,
+}
+
+/// The check of one launch. See [`Examined`] for the rest.
+struct Found {
+    launched: Launched,
+    usage_if_apart: Option<Vec<Usage>>,
+    waves: Option<f64>,
+}
+
+/// That of a launch with this many times the program's waves.
+fn modelled_time(program: &Program, waves: Option<f64>) -> Option<Timing> {
+    let waves = waves?;
+    let timing = time(program).ok()?;
+    Some(if waves == 1.0 { timing } else { timing.scaled(program.target(), waves) })
 }
 
 impl Module {
@@ -81,7 +87,7 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
-        self.sweep(launch, options, Demand::Whole)
+        Ok(self.sweep(launch, options, Demand::Whole)?.0)
     }
 
     /// The same, but a kernel whose local memory is not yet planned is judged on the order between its cores
@@ -94,57 +100,79 @@ impl Module {
         launch: &Launch,
         options: &CheckOptions,
     ) -> Result<ModuleReport, InputError> {
-        self.sweep(launch, options, Demand::BetweenCores)
+        Ok(self.sweep(launch, options, Demand::BetweenCores)?.0)
     }
 
-    fn sweep(
+    /// With the report comes the usage of its one launch, if that is safe and its blocks can run on threads.
+    pub(super) fn sweep(
         &self,
         launch: &Launch,
         options: &CheckOptions,
         demand: Demand,
-    ) -> Result<ModuleReport, InputError> {
+    ) -> Result<(ModuleReport, Option<Vec<Usage>>), InputError> {
         let kernel = self.kernel(launch)?;
         let points = launch.points()?;
         let is_single = points.len() == 1;
-        let check = |point| self.check_point(&kernel, point, options, demand, is_single);
+        let launches = launch.meter(Stage::Sweeping, points.len()).filter(|_| !is_single);
+        let check = |point| {
+            let found =
+                self.check_point(&kernel, point, is_single.then_some(launch), options, demand);
+            launches.iter().for_each(|meter| meter.advance());
+            found
+        };
         let all = points.par_iter().map(check).collect::<Vec<_>>();
         let mut all = all.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let usage =
+            all.first_mut().and_then(|found| found.usage_if_apart.take()).filter(|_| is_single);
+        let waves: Vec<_> = all.iter().map(|found| found.waves).collect();
+        let mut all: Vec<_> = all.into_iter().map(|found| found.launched).collect();
         if !is_single && kernel.is_planned() {
             let featured = ModuleReport::featured_of(&all);
-            let program = self.program(launch, featured, false)?;
-            all[featured].timing = program.and_then(|program| time(&program).ok());
+            let program = self.program(launch, featured, all[featured].part.as_ref(), false)?;
+            all[featured].timing =
+                program.and_then(|program| modelled_time(&program, waves[featured]));
         }
-        Ok(ModuleReport::merge(
+        let report = ModuleReport::merge(
             [&kernel.name, &self.name],
             all,
             &self.sources(),
             launch.has_data(),
             options,
-        ))
+        );
+        Ok((report, usage))
     }
 
+    /// `alone` is the launch, if it has no other point. That one is timed, and tells its progress.
     fn check_point(
         &self,
         kernel: &Kernel,
         point: &Point,
+        alone: Option<&Launch>,
         options: &CheckOptions,
         demand: Demand,
-        is_timed: bool,
-    ) -> Result<Launched, InputError> {
+    ) -> Result<Found, InputError> {
         let mut bound = point.bind(kernel).map_err(|cause| self.blame(cause))?;
         bound.takes_unplanned = demand == Demand::BetweenCores;
         let flags = point.flags(&bound);
         if let Some(cause) = self.overflow() {
-            return Ok(overflowed(flags, cause, options));
+            return Ok(Found {
+                launched: overflowed(flags, cause, options),
+                usage_if_apart: None,
+                waves: None,
+            });
         }
-        let eval::Lowered { program, efforts } = eval::lower(&bound);
-        let timing = || (is_timed && kernel.is_planned()).then(|| time(&program).ok()).flatten();
-        let (mut checked, timing) = rayon::join(|| check_launch(&bound, &program, options), timing);
+        let meter = alone.and_then(|launch| launch.meter(Stage::Checking, bound.blocks));
+        let Examined { program, part, analysis, efforts, usage_if_apart, waves } =
+            examine(&bound.telling(meter.as_ref()), options);
+        let timing =
+            modelled_time(&program, waves.filter(|_| alone.is_some() && kernel.is_planned()));
+        let mut checked = describe(&bound, &program, analysis);
+        let usage_if_apart = usage_if_apart.filter(|_| checked.verdict() == Safety::Safe);
         let target = program.target().clone();
         drop(program);
         // Values mean little once there is a fault.
-        if let Some(compilation) = self.compilation.as_ref().filter(|_| checked.findings.is_empty())
-        {
+        let is_comparable = checked.findings.is_empty() && !efforts.is_empty();
+        if let Some(compilation) = self.compilation.as_ref().filter(|_| is_comparable) {
             compilation.compare(&kernel.name, &bound, &efforts, options, &mut checked);
         }
         if !kernel.is_planned() && (bound.takes_unplanned || kernel.is_split()) {
@@ -153,20 +181,26 @@ impl Module {
         if !kernel.is_planned() && demand == Demand::Whole && checked.verdict() == Safety::Safe {
             checked.obstacles.push(only_between_cores(Words(options.wording)));
         }
-        Ok(Launched { flags, target, checked, timing })
+        Ok(Found {
+            launched: Launched { flags, target, checked, timing, part, blocks: bound.blocks },
+            usage_if_apart,
+            waves,
+        })
     }
 
-    /// That of the launch at a position in the sweep. `None` if the compiler gave no code.
+    /// That of the launch at a position in the sweep, or of a part of it. `None` if the compiler gave no code.
     pub(super) fn program(
         &self,
         launch: &Launch,
         position: usize,
+        part: Option<&Part>,
         takes_unplanned: bool,
     ) -> Result<Option<Program>, InputError> {
         let kernel = self.kernel(launch)?;
         let mut bound =
             launch.points()?[position].bind(&kernel).map_err(|cause| self.blame(cause))?;
         bound.takes_unplanned = takes_unplanned;
+        bound.part = part.cloned();
         Ok((!self.has_overflowed()).then(|| eval::lower(&bound).program))
     }
 }

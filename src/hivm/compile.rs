@@ -2,11 +2,13 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tileproof_tensor::file::ScratchFolder;
+
+use tileproof_tensor::interrupt;
 
 use super::{Module, log};
 use crate::InputError;
@@ -55,6 +57,15 @@ pub(super) struct Compilation {
     pub overflow: Option<String>,
     /// Its blocks loop over the grid.
     pub is_blockified: bool,
+}
+
+/// A process that is stopped when it is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
 }
 
 impl Compiler {
@@ -106,11 +117,11 @@ impl Compiler {
             .stdin(Stdio::null())
             .stdout(log.try_clone().map_err(failed)?)
             .stderr(log);
-        let mut child = command.spawn().map_err(failed)?;
+        let mut running = Running(command.spawn().map_err(failed)?);
         let start = Instant::now();
-        while child.try_wait().map_err(failed)?.is_none() {
+        while running.0.try_wait().map_err(failed)?.is_none() {
+            interrupt::poll();
             if start.elapsed() > TIME_LIMIT {
-                child.kill().and_then(|()| child.wait()).map_err(failed)?;
                 return Err(format!(
                     "{PROGRAM} took over {} s, and was stopped",
                     TIME_LIMIT.as_secs()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tileproof_hivm::eval::{self, Bound, Kernel, Number, ParameterKind};
 
+use super::progress::{Listener, Meter, Stage};
 use crate::refusal::refuse;
 use crate::{InputError, Tensor};
 
@@ -21,6 +22,7 @@ pub struct Launch {
     common: eval::Launch,
     /// Each with its values as they were spelled.
     scalars: Vec<(String, String)>,
+    listener: Option<Listener>,
 }
 
 impl Launch {
@@ -63,6 +65,16 @@ impl Launch {
     pub fn alias(mut self, name: &str, other: &str) -> Self {
         self.common.aliases.push((name.to_owned(), other.to_owned()));
         self
+    }
+
+    /// Calls back, from any thread, with the stage, how many of its steps have finished, and how many there are.
+    #[doc(hidden)]
+    pub fn progress(self, listener: impl Fn(Stage, usize, usize) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Listener(Arc::new(listener))), ..self }
+    }
+
+    pub(super) fn meter(&self, stage: Stage, total: usize) -> Option<Meter> {
+        Some(Meter::new(self.listener.clone()?, stage, total))
     }
 
     /// Whether it says how many blocks run, by itself or through the grid.

@@ -33,6 +33,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blocks;
 mod check;
 mod compile;
 mod equiv;
@@ -41,6 +42,7 @@ mod log;
 mod miscompile;
 mod opt;
 mod page;
+mod progress;
 mod run;
 mod verify;
 mod words;
@@ -52,15 +54,20 @@ use tileproof_hivm::{Source, ir};
 use tileproof_report::Sources;
 pub use tileproof_report::SweepReport as ModuleReport;
 
-#[cfg(feature = "testing")]
-#[doc(hidden)]
-pub use self::check::check_launch;
 use self::compile::Compilation;
 pub use self::compile::Compiler;
 pub use self::equiv::Equivalence;
 pub use self::launch::Launch;
 pub use self::opt::{Pipeline, Rewritten};
+#[doc(hidden)]
+pub use self::progress::Stage;
 pub use self::run::ModuleRun;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub use self::{
+    blocks::{Examined, examine_by_blocks, examine_together},
+    check::describe,
+};
 use crate::refusal::refuse;
 use crate::{DType, InputError};
 

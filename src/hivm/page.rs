@@ -57,8 +57,8 @@ impl Module {
         launch: &Launch,
         report: &'r ModuleReport,
     ) -> Result<LaunchPage<'r>, InputError> {
-        report.page(&self.sources(), |position| {
-            self.program(launch, position, report.is_between_cores())
+        report.page(&self.sources(), |position, part| {
+            self.program(launch, position, part, report.is_between_cores())
         })
     }
 
@@ -69,10 +69,11 @@ impl Module {
         launch: &Launch,
         report: &ModuleReport,
     ) -> Result<Option<String>, InputError> {
+        let (position, part) = report.featured();
         let timed = report
             .timing
             .as_ref()
-            .map(|_| self.program(launch, report.featured(), false))
+            .map(|_| self.program(launch, position, part, false))
             .transpose()?;
         Ok(timed.flatten().and_then(|program| trace(&program).ok()))
     }

@@ -8,6 +8,8 @@ use tileproof_device::program::{FlawKind, PoisonKind};
 use tileproof_hivm::eval::{self, Run};
 use tileproof_report::{Words, list};
 
+use super::check::Demand;
+use super::progress::Stage;
 use super::{Launch, Module, ModuleReport};
 use crate::kernel::{CheckOptions, FindingKind, Schedule};
 use crate::refusal::refuse;
@@ -77,10 +79,15 @@ impl Module {
         let wanted = wanted.map_err(|cause| self.blame(cause))?;
         // Before memory is planned, there is only the order between cores to check.
         let is_planned = kernel.is_planned() || self.has_overflowed();
-        let check = if is_planned { Self::check } else { Self::check_between_cores };
-        let run = || (!self.has_overflowed()).then(|| eval::run(&bound, &wanted, schedule));
-        let (ran, check) = rayon::join(run, || check(self, launch, options));
-        let check = check?;
+        let demand = if is_planned { Demand::Whole } else { Demand::BetweenCores };
+        let (check, usage_if_apart) = self.sweep(launch, options, demand)?;
+        let meter = launch.meter(Stage::Running, bound.blocks);
+        let bound = bound.telling(meter.as_ref());
+        let ran = match usage_if_apart.filter(|_| schedule == Schedule::InOrder) {
+            _ if self.has_overflowed() => None,
+            Some(usage) => Some(eval::run_apart(&bound, &wanted, &usage)),
+            None => Some(eval::run(&bound, &wanted, schedule)),
+        };
         let mut run = ModuleRun {
             buffers: Vec::new(),
             check: None,

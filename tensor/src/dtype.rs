@@ -27,6 +27,7 @@ pub enum DType {
 
 impl DType {
     /// Bytes per element.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::I8 => 1,

@@ -1,5 +1,7 @@
 //! Where each int8 weight lies in memory.
 
+use crate::storage::advise_huge_pages;
+
 /// How a stack of `K × N` int8 weights is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -61,12 +63,16 @@ impl WeightLayout {
     pub fn convert(&self, stored: &[i8], format: WeightFormat) -> Vec<i8> {
         let target = Self { format, ..*self };
         let mut converted = vec![0; target.storage_shape().iter().product()];
+        advise_huge_pages(&mut converted);
         for group in 0..self.groups {
-            for row in 0..self.k {
+            // A fractal at a time, so that both sides are read or written in order.
+            for first_row in (0..self.k).step_by(Self::FRACTAL_ROWS) {
                 for column in (0..self.n).step_by(Self::STRIP) {
                     let width = Self::STRIP.min(self.n - column);
-                    converted[target.offset(group, row, column)..][..width]
-                        .copy_from_slice(&stored[self.offset(group, row, column)..][..width]);
+                    for row in first_row..self.k.min(first_row + Self::FRACTAL_ROWS) {
+                        converted[target.offset(group, row, column)..][..width]
+                            .copy_from_slice(&stored[self.offset(group, row, column)..][..width]);
+                    }
                 }
             }
         }

@@ -6,11 +6,13 @@ mod dtype;
 pub mod file;
 mod format;
 mod groups;
+pub mod interrupt;
 mod layout;
 mod matmul;
 mod names;
 mod packed_scale;
 mod scan;
+pub mod simd;
 mod storage;
 mod tensor;
 

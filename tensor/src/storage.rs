@@ -10,9 +10,10 @@ use zerocopy::FromZeros;
 /// Elements that belong to another library, and that do not change while this exists.
 pub trait Loan<T>: AsRef<[T]> + Send + Sync + RefUnwindSafe + 'static {}
 
+/// Elements never change, so clones share them.
 #[derive(Clone)]
 pub enum Storage<T> {
-    Owned(Vec<T>),
+    Owned(Arc<Vec<T>>),
     Lent(Arc<dyn Loan<T>>),
 }
 
@@ -22,13 +23,13 @@ impl<T: Clone + 'static> Storage<T> {
     }
 
     pub fn into_vec(self) -> Vec<T> {
-        if let Self::Owned(values) = self { values } else { self.to_vec() }
+        if let Self::Owned(values) = self { Arc::unwrap_or_clone(values) } else { self.to_vec() }
     }
 }
 
 impl<T> From<Vec<T>> for Storage<T> {
     fn from(values: Vec<T>) -> Self {
-        Self::Owned(values)
+        Self::Owned(Arc::new(values))
     }
 }
 
@@ -66,7 +67,7 @@ pub fn zeroed<T: FromZeros>(len: usize) -> Option<Vec<T>> {
 
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn advise_huge_pages<T>(values: &mut [T]) {
+pub(crate) fn advise_huge_pages<T>(values: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let start = values.as_mut_ptr().cast::<u8>();
     let skipped = start.align_offset(HUGE_PAGE);
@@ -79,4 +80,4 @@ fn advise_huge_pages<T>(values: &mut [T]) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn advise_huge_pages<T>(_: &mut [T]) {}
+pub(crate) fn advise_huge_pages<T>(_: &mut [T]) {}

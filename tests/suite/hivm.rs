@@ -425,7 +425,7 @@ fn the_commands_keep_their_exit_statuses_and_fields() {
         ("check hivm k.mlir --arg arg2=5..0", "the lower first"),
         ("check hivm k.mlir --arg arg2=0..99999999999", "the limit"),
         ("check hivm k.mlir --arg arg2=1 --arg rows=2", "given twice"),
-        ("check hivm k.mlir --blocks 0", "1 to 4096"),
+        ("check hivm k.mlir --blocks 0", "1 to 65535"),
         ("check hivm k.mlir --data arg0=x.npy --bytes arg0=4", "--bytes says 4"),
         ("run hivm k.mlir --arg arg2=1,2", "one value"),
         ("run hivm k.mlir --data arg0=x.npy --save arg1=x.npy", "an input is read from it"),

@@ -29,7 +29,7 @@ fn a_grid_gives_the_blocks_and_the_last_three_arguments() {
     for (launch, cause) in [
         (Launch::default().grid(&[2, 0]), "each from 1"),
         (Launch::default().grid(&[1; 4]), "up to three"),
-        (Launch::default().grid(&[4096; 3]), "1 to 4096 blocks"),
+        (Launch::default().grid(&[4096; 3]), "1 to 65535 blocks"),
         (Launch::default().grid(&[2]).arg("gy", 3), "given twice"),
     ] {
         let refused = module.check(&launch, &CheckOptions::default()).unwrap_err().to_string();

@@ -13,6 +13,7 @@ mod hivm;
 mod hivm_bodies;
 mod hivm_compile;
 mod hivm_corpus;
+mod hivm_large;
 mod hivm_launches;
 mod hivm_source;
 mod hivm_timing;

@@ -64,16 +64,21 @@ fn vector_cores(blocks: usize, schedule: Schedule) -> Session {
 
 fn run(session: &mut Session, steps: &[Step]) {
     let next = vec![0; session.layout.cores.len()];
-    session.run(&mut Steps { steps, next }, None);
+    session.run(&mut Steps { steps, next });
     assert_eq!(session.stopped(), None);
 }
 
 fn tensor(session: &mut Session, ty: ElementType, bits: &[u64]) -> View {
-    let bytes: Arc<[u8]> =
+    let bytes: Vec<u8> =
         bits.iter().flat_map(|bits| bits.to_le_bytes()[..ty.size()].to_vec()).collect();
     let argument =
         Argument { name: "t".into(), ty, bytes: Some(bytes.len()), kind: ArgumentKind::Tensor };
-    let buffer = session.argument(argument, Contents::Given(Initial::Data(bytes)));
+    let buffer = session.argument(
+        argument,
+        Contents::Given(Initial::Data(Arc::new(
+            bytes.iter().map(|&byte| byte as i8).collect::<Vec<_>>().into(),
+        ))),
+    );
     View::dense(buffer, ty, &[bits.len() as i64])
 }
 

@@ -100,15 +100,15 @@ impl Evidence<'_> {
         let factor = cross / own;
         let shift = (factor - 1.0).abs();
         let allowance = 0.05 * shift.min(factor.abs());
-        let fits = |position| {
-            let (y, actual) = pair(position);
-            let rounding = self.format.ulp(actual) + factor.abs() * self.format.ulp(y);
+        let format = self.format;
+        let fits = move |y: f64, actual: f64| {
+            let rounding = format.ulp(actual) + factor.abs() * format.ulp(y);
             is_same(y * factor, actual)
-                || (actual - factor * y).abs() <= rounding + allowance * y.abs().max(1e-2)
+                | ((actual - factor * y).abs() <= rounding + allowance * y.abs().max(1e-2))
         };
         let is_visible = shift > 2.0 * self.format.unit_roundoff() && factor != 0.0;
         let is_telling = self.report.violations >= ENOUGH_TO_TELL && is_visible;
-        (is_telling && (0..self.judged()).into_par_iter().all(fits)).then(|| {
+        (is_telling && self.all_pairs(fits)).then(|| {
             let digits = 2 + (-libm::log10(shift)).clamp(0.0, 14.0).ceil() as usize;
             format!("A wrong scale fits: every element is {factor:.digits$} times the right value.")
         })

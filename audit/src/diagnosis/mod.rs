@@ -15,9 +15,10 @@ mod restart;
 pub mod scan;
 mod special;
 
+use rayon::prelude::*;
 use tileproof_bounds::Arithmetic;
 use tileproof_report::{Grade, Report};
-use tileproof_tensor::{Format, Shape, Tensor};
+use tileproof_tensor::{Format, Real, Shape, Tensor, with_real};
 
 use crate::AuditOptions;
 use crate::violations::Violations;
@@ -36,6 +37,23 @@ impl Evidence<'_> {
     /// The judged elements are the first this many.
     fn judged(&self) -> usize {
         self.report.judged as usize
+    }
+
+    /// Whether `test(expected, actual)` holds for every judged element. It should have no branch.
+    fn all_pairs(&self, test: impl Fn(f64, f64) -> bool + Sync) -> bool {
+        const CHUNK: usize = 1 << 12;
+        let simd = self.options.reference.0.simd;
+        with_real!(self.format, T => {
+            let [expected, actual] = [self.expected, self.actual]
+                .map(|tensor| tensor.values::<T>().unwrap_or_default()[..self.judged()].par_chunks(CHUNK));
+            expected.zip(actual).all(|(expected, actual)| {
+                let pairs = expected.iter().zip(actual);
+                simd.run(
+                    #[inline(always)]
+                    || pairs.fold(true, |all, (y, actual)| all & test(y.widen(), actual.widen())),
+                )
+            })
+        })
     }
 
     /// The index of a row-major position, as reports print it.

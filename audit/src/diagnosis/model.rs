@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
-use tileproof_tensor::{Lines, Tensor};
+use tileproof_tensor::{Lines, Tensor, interrupt};
 
 use super::Evidence;
 use crate::interval::{estimated, excess, is_inside};
@@ -37,6 +37,7 @@ impl Running {
 
     /// Takes in `x`, and returns the result at its step.
     pub fn next(&mut self, x: f64) -> f64 {
+        interrupt::poll();
         let before = self.total;
         self.total = log_add_exp(before, x);
         if self.exclusive { before } else { self.total }
@@ -61,6 +62,7 @@ impl Trial<'_> {
         let start = self.lines.position(line, 0);
         let advance = self.lines.advance();
         (0..self.lines.len).map(move |step| {
+            interrupt::poll();
             let position = start.wrapping_add_signed(step as isize * advance);
             (step, self.input.get(position), self.evidence.actual.get(position))
         })

@@ -53,7 +53,10 @@ impl Trial<'_> {
         let evidence = self.evidence;
         let formats = [evidence.model_format(), evidence.format];
         let is_spoiled = |&position: &usize| !evidence.actual.get(position).is_finite();
-        let first = evidence.violations.positions().find(is_spoiled).unwrap_or(self.suspect);
+        let first = match evidence.all_pairs(|_, actual| actual.is_finite()) {
+            true => self.suspect,
+            false => evidence.violations.positions().find(is_spoiled).unwrap_or(self.suspect),
+        };
         let fits = |format, is_shifted| self.fits_range(&Limits::of(format), is_shifted, first);
         let at = evidence.index(first);
         if let Some(format) = formats.into_iter().find(|&format| fits(format, false)) {

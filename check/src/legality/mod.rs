@@ -6,14 +6,14 @@ mod operands;
 
 use tileproof_device::program::target::Pipe;
 use tileproof_device::program::{
-    Buffer, Flag, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
+    Buffer, Flag, Instruction, Layout, Op, Operands, Owner, Position, Region, Role, Value,
 };
 
 pub use self::objection::Objection;
 use super::fault::{Fault, Faults, Variety};
 
 /// Accesses to a buffer that ends above this are left out. It already has a `bounds` finding.
-const MAX_ADDRESS: usize = 1 << 60;
+pub const MAX_ADDRESS: usize = 1 << 60;
 
 pub fn check_layout(layout: &Layout, faults: &mut Faults) {
     layout.refusals.iter().for_each(|refusal| faults.add(Fault::Refused(refusal.clone())));
@@ -46,7 +46,10 @@ pub fn check_instruction(
             Fault::Instruction(at, Objection::Flaw(flaw.clone())),
         );
     }
-    let rules = Rules { layout, core: at.core, pipe: *pipe, op };
+    let mut regions = Operands::new();
+    op.each_source(|from| regions.push(from));
+    regions.extend(op.destination());
+    let rules = Rules { layout, core: at.core, pipe: *pipe, op, regions: &regions };
     let meaning = rules.meaning();
     let has_meaning = meaning.is_ok();
     if let Err(objection) = meaning.and_then(|()| rules.operands(faults)) {
@@ -60,6 +63,8 @@ struct Rules<'a> {
     core: usize,
     pipe: Pipe,
     op: &'a Op,
+    /// Its sources, then its destination.
+    regions: &'a [&'a Region],
 }
 
 /// `Err` if an instruction breaks the rule that this clause states.
@@ -86,7 +91,7 @@ impl Rules<'_> {
             }
             op => {
                 op.mismatch().map_or(Ok(()), |clause| Err(Objection::Mismatch(clause)))?;
-                op.regions().try_for_each(|region| self.region(region))?;
+                self.regions.iter().try_for_each(|region| self.region(region))?;
                 let input = op.destination().filter(|to| self.buffer(to).role == Role::Input);
                 input.map_or(Ok(()), |to| Err(Objection::WritesInput { buffer: to.buffer() }))
             }

@@ -18,7 +18,7 @@ impl Rules<'_> {
         {
             return Err(Objection::NoFunction(*function));
         }
-        let Some(first) = self.op.regions().next() else {
+        let Some(first) = self.regions.first() else {
             return if let Op::Call(call) = self.op {
                 self.call_operands(call, faults)
             } else {
@@ -40,12 +40,12 @@ impl Rules<'_> {
         } else if self.pipe == Pipe::Scalar && first.len() > 1 {
             return broken("a scalar instruction takes single elements");
         } else {
-            self.op.regions().try_for_each(|region| self.operand(region))?;
+            self.regions.iter().try_for_each(|region| self.operand(region))?;
             if spec.family == Family::Ascend {
                 self.ascend_operands(faults)?;
             }
         }
-        self.op.regions().try_for_each(|region| self.alignment(region))?;
+        self.regions.iter().try_for_each(|region| self.alignment(region))?;
         self.op.destination().map_or(Ok(()), |to| self.destination(to, faults))
     }
 
@@ -122,15 +122,15 @@ impl Rules<'_> {
     /// A vector instruction works row by row, and a row may also be one element repeated.
     fn ascend_operands(&self, faults: &mut Faults) -> Result<(), Objection> {
         if self.pipe == Pipe::Scalar {
-            self.scalar_operands(self.op.regions(), faults);
+            self.scalar_operands(self.regions.iter().copied(), faults);
             return Ok(());
         }
         let row = |region: &Region| {
             region.axes().last().map_or(1, |axis| if axis.stride > 1 { 1 } else { axis.extent })
         };
         let is_elementwise = matches!(self.op, Op::Compute { .. });
-        let cut = self.op.regions().map(row).min().filter(|_| is_elementwise);
-        self.op.regions().try_for_each(|region| {
+        let cut = self.regions.iter().copied().map(row).min().filter(|_| is_elementwise);
+        self.regions.iter().try_for_each(|region| {
             let unit =
                 self.layout.target.spec().memory(region.memory()).map_or(1, |spec| spec.alignment);
             let axes = region.axes();
@@ -154,7 +154,7 @@ impl Rules<'_> {
         let is_shared = |b: &&Buffer| b.owner == Owner::Device && b.role != Role::Input;
         if let Some(Buffer { name, .. }) = regions.map(|region| self.buffer(region)).find(is_shared)
         {
-            faults.obstacle(Obstacle::ScalarCache(name.clone()));
+            faults.obstacle(Obstacle::ScalarCache(name.to_string()));
         }
     }
 
@@ -188,7 +188,8 @@ impl Rules<'_> {
             Op::Compute { function, .. } => function.definition().may_work_in_place,
             _ => true,
         };
-        for from in self.op.sources().filter(|from| *from != to || !may_work_in_place) {
+        let sources = self.regions[..self.regions.len() - 1].iter().copied();
+        for from in sources.filter(|from| *from != to || !may_work_in_place) {
             let source = self.buffer(from);
             if (source.memory, source.owner) != (buffer.memory, buffer.owner) {
                 continue;

@@ -15,11 +15,12 @@ use crate::sweep::sweep;
 
 pub fn run(ir: &mut Editor, function: OpId) -> Outcome {
     sweep(ir, function, Carried::Keep);
+    let jumps = refuse_jumps(ir.op(function));
     let stores = ir.op(function).walk().filter(|&op| is_store(op) && op.result().is_some());
     // From the last, so that a store over an earlier one's result still finds the fresh tensor.
     for store in stores.map(Op::id).collect::<Vec<_>>().into_iter().rev() {
         let Some(fresh) = fresh_uses(ir, ir.op(store)) else { continue };
-        refuse_jumps(ir.op(function))?;
+        jumps.clone()?;
         if !is_read_back(ir, ir.op(store))? {
             continue;
         }

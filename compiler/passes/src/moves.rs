@@ -27,13 +27,14 @@ pub fn checked(
     let known: HashSet<_> = moves(ir).into_iter().collect();
     pass(ir)?;
     let modes = AtomicModes::of(ir.op(function));
+    let has_syncs = has_syncs(ir.op(function));
     for added in moves(ir).into_iter().filter(|id| !known.contains(id)).map(|id| ir.op(id)) {
         if modes.may_cover(added) {
             return refuse(
                 added,
                 "is needed here, where `set_atomic` would make it atomic; make each store atomic instead",
             );
-        } else if has_syncs(ir.op(function)) {
+        } else if has_syncs {
             return refuse(
                 added,
                 "is needed here, and the kernel's own flags between cores would not order it; remove them",

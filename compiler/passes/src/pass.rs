@@ -1,9 +1,11 @@
 //! The passes by name, and what is done around each.
 
+use std::collections::HashSet;
+
 use tileproof_hivm::ir::{Editor, Module, Op, OpId};
 
 use crate::analysis::live::Carried;
-use crate::analysis::roles::is_host;
+use crate::analysis::roles::{callee, is_host};
 use crate::core_types::{self, is_mixed};
 use crate::plan::{self, Plan};
 use crate::refusal::{Outcome, Refusal, refuse};
@@ -92,8 +94,9 @@ impl Pass {
         let on_device = ir
             .functions()
             .filter(|&function| !is_host(function) && function.body("body").is_some());
+        let called: HashSet<_> = ir.top().walk().filter_map(callee).map(Op::id).collect();
         for function in on_device.map(Op::id).collect::<Vec<_>>() {
-            self.run_on(&mut ir, function, &mut warnings)?;
+            self.run_on(&mut ir, function, called.contains(&function), &mut warnings)?;
         }
         if let Err(violation) = ir.verify() {
             let cause = format!(
@@ -109,7 +112,13 @@ impl Pass {
         Ok(Passed { module: ir.finish(), plans, warnings })
     }
 
-    fn run_on(&self, ir: &mut Editor, function: OpId, warnings: &mut Vec<String>) -> Outcome {
+    fn run_on(
+        &self,
+        ir: &mut Editor,
+        function: OpId,
+        is_called: bool,
+        warnings: &mut Vec<String>,
+    ) -> Outcome {
         match *self {
             Self::NormalizeMatmul => normalize_matmul::run(ir, function),
             Self::InlineFixpipe => {
@@ -132,7 +141,7 @@ impl Pass {
             Self::StateTaskType => host_functions::state_task_type(ir, function),
             Self::InjectBlockSync if is_mixed(ir.op(function)) => sync::run(ir, function),
             Self::SplitMixKernel { has_entry } if is_mixed(ir.op(function)) => {
-                split::run(ir, function, has_entry, warnings)
+                split::run(ir, function, has_entry, is_called, warnings)
             }
             Self::Canonicalize => {
                 sweep::sweep(ir, function, Carried::Drop);

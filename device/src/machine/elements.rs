@@ -1,6 +1,9 @@
 //! The elements of one operand, as plain bytes with a mark for each.
 
+use std::borrow::Cow;
+
 use smallvec::{SmallVec, smallvec};
+use tileproof_tensor::simd::Simd;
 use tileproof_tensor::{DType, Format, Real, bf16, f16};
 
 use crate::program::{Element, ElementType, Mark};
@@ -49,6 +52,55 @@ impl Elements {
         Self { size, bytes: bytes.into(), marks }
     }
 
+    /// From their bytes.
+    pub(super) fn known(ty: ElementType, bytes: Vec<u8>) -> Self {
+        Self::with_marks(ty, bytes, smallvec![Mark::KNOWN])
+    }
+
+    /// The same. `marks` has one for each element, or one for all.
+    pub(super) fn with_marks(ty: ElementType, bytes: Vec<u8>, marks: Marks) -> Self {
+        Self { size: ty.size(), bytes: bytes.into(), marks: for_each_byte(marks, ty.size()) }
+    }
+
+    /// The bytes of the first `len`, as elements of this type.
+    pub(super) fn dense(&self, ty: ElementType, len: usize) -> Cow<'_, [u8]> {
+        if self.has_one_value() {
+            self.get(0).bits.to_le_bytes()[..ty.size()].repeat(len).into()
+        } else if self.size == ty.size() {
+            self.bytes[..len * self.size].into()
+        } else {
+            Self::collect(ty, self.iter(len)).bytes.into_vec().into()
+        }
+    }
+
+    /// Rows of `columns` elements that were `from` apart, and are now `to` apart with zeros between.
+    pub(super) fn with_pitch(
+        &self,
+        ty: ElementType,
+        rows: usize,
+        columns: usize,
+        [from, to]: [usize; 2],
+    ) -> Self {
+        fn moved<T: Copy + Default>(all: &[T], run: usize, [from, to]: [usize; 2]) -> Vec<T> {
+            let mut moved = vec![T::default(); all.len() / from * to];
+            let pairs = moved.chunks_exact_mut(to).zip(all.chunks_exact(from));
+            pairs.for_each(|(new, old)| new[..run].copy_from_slice(&old[..run]));
+            moved
+        }
+        let size = ty.size();
+        let pitches = [from * size, to * size];
+        let marks = match self.common_mark() {
+            Some(mark) if mark == Mark::KNOWN || to == columns => smallvec![mark],
+            Some(mark) => moved(&vec![mark; rows * pitches[0]], columns * size, pitches).into(),
+            None => moved(&self.marks, columns * size, pitches).into(),
+        };
+        Self {
+            size,
+            bytes: moved(&self.dense(ty, rows * from), columns * size, pitches).into(),
+            marks,
+        }
+    }
+
     /// Elements whose bits do not matter. `marks` has one for each element, or one for all.
     pub(super) fn without_bits(ty: ElementType, marks: Marks) -> Self {
         let size = ty.size();
@@ -66,7 +118,7 @@ impl Elements {
             None if ty.size() == 4 => encode(values, |x| (x as i64 as u32).to_le_bytes()),
             _ => encode(values, |x| ty.nearest(x).to_le_bytes()),
         };
-        Self { size: ty.size(), bytes: bytes.into(), marks: for_each_byte(marks, ty.size()) }
+        Self::with_marks(ty, bytes, marks)
     }
 
     /// The element at a position.
@@ -97,6 +149,17 @@ impl Elements {
         }
     }
 
+    /// The worst mark of each `run` elements, `len` times over.
+    pub(super) fn worst_of_each(&self, len: usize, run: usize) -> Vec<Mark> {
+        let marks = &self.marks[..self.marks.len().min(len * run * self.size)];
+        match (self.common_mark(), run * self.size) {
+            (Some(mark), _) => vec![mark; len],
+            (None, 2) => map_all(marks.as_chunks::<2>().0, |cell| worst(&cell)),
+            (None, 4) => map_all(marks.as_chunks::<4>().0, |cell| worst(&cell)),
+            (None, bytes) => marks.chunks_exact(bytes).map(worst).collect(),
+        }
+    }
+
     /// The worst mark of all.
     pub fn worst_of_all(&self) -> Mark {
         worst(&self.marks)
@@ -112,10 +175,10 @@ impl Elements {
         if let [mark] = self.marks[..] { Some(mark) } else { None }
     }
 
-    /// The first `len`, as numbers of this type.
-    pub(super) fn values(&self, ty: ElementType, len: usize) -> Vec<f64> {
+    /// The first `len`, as numbers of this type. `T` must hold them.
+    pub(super) fn values<T: Real>(&self, ty: ElementType, len: usize) -> Vec<T> {
         if self.has_one_value() {
-            return vec![ty.value(self.get(0).bits); len];
+            return vec![T::from_rounded(ty.value(self.get(0).bits)); len];
         }
         let bytes = &self.bytes[..];
         match (self.size == ty.size()).then(|| ty.dtype()) {
@@ -125,7 +188,8 @@ impl Elements {
             Some(DType::I32) if self.size == 4 => {
                 decode(bytes, |cell| i32::from_le_bytes(cell).into())
             }
-            _ => self.iter(len).map(|element| ty.value(element.bits)).collect(),
+            Some(DType::I8) => decode(bytes, |cell| i8::from_le_bytes(cell).into()),
+            _ => self.iter(len).map(|element| T::from_rounded(ty.value(element.bits))).collect(),
         }
     }
 }
@@ -139,21 +203,63 @@ fn for_each_byte(marks: Marks, size: usize) -> Marks {
     if marks.iter().all(|&mark| mark == marks[0]) {
         return smallvec![marks.first().copied().unwrap_or_default()];
     }
-    let mut bytes = vec![Mark::KNOWN; marks.len() * size];
-    bytes.chunks_exact_mut(size).zip(marks).for_each(|(cell, mark)| cell.fill(mark));
-    bytes.into()
+    match size {
+        1 => marks,
+        2 => map_all(&marks, |mark| [mark; 2]).into_flattened().into(),
+        4 => map_all(&marks, |mark| [mark; 4]).into_flattened().into(),
+        _ => map_all(&marks, |mark| [mark; 8]).into_flattened().into(),
+    }
 }
 
-fn decode<const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> f64) -> Vec<f64> {
-    bytes.as_chunks().0.iter().map(|&cell| read(cell)).collect()
+fn decode<T: Real, const N: usize>(bytes: &[u8], read: impl Fn([u8; N]) -> f64) -> Vec<T> {
+    map_all(
+        bytes.as_chunks().0,
+        #[inline(always)]
+        |cell| T::from_rounded(read(cell)),
+    )
 }
 
 fn encode<const N: usize>(values: &[f64], write: impl Fn(f64) -> [u8; N]) -> Vec<u8> {
-    values.iter().map(|&value| write(value)).collect::<Vec<_>>().into_flattened()
+    map_all(values, write).into_flattened()
+}
+
+/// A loop that is compiled for the widest instructions there are.
+#[inline(always)]
+pub(super) fn map_all<S: Copy, T: Copy>(values: &[S], function: impl Fn(S) -> T) -> Vec<T> {
+    let Some(&first) = values.first() else { return Vec::new() };
+    let mut results = vec![function(first); values.len()];
+    Simd::default().run(
+        #[inline(always)]
+        || {
+            for (result, &value) in results.iter_mut().zip(values) {
+                *result = function(value);
+            }
+        },
+    );
+    results
+}
+
+/// The same for pairs.
+#[inline(always)]
+pub(super) fn zip_all<S: Copy, T: Copy + Default>(
+    a: &[S],
+    b: &[S],
+    function: impl Fn(S, S) -> T,
+) -> Vec<T> {
+    let mut results = vec![T::default(); a.len()];
+    Simd::default().run(
+        #[inline(always)]
+        || {
+            for ((result, &a), &b) in results.iter_mut().zip(a).zip(b) {
+                *result = function(a, b);
+            }
+        },
+    );
+    results
 }
 
 /// Every NaN is stored as one pattern.
 #[inline(always)]
-fn canonical<T: Real>(value: f64) -> T {
+pub(super) fn canonical<T: Real>(value: f64) -> T {
     if value.is_nan() { T::nan() } else { T::nearest(value) }
 }

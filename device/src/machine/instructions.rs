@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tileproof_tensor::{DType, Tensor, bf16, f16};
-use zerocopy::{FromBytes, IntoBytes};
+use tileproof_tensor::{Tensor, interrupt};
 
 use super::causes::UNSET_REGISTER;
 use super::elements::Elements;
 use super::memories::{Poisoned, Request};
 use super::operations::Results;
-use super::{Initial, Interpreter, Machine, MachineOptions};
+use super::{Initial, Interpreter, Machine, MachineOptions, Output};
 use crate::program::target::Memory;
 use crate::program::{
     Allocation, Atomic, Buffer, Cause, Element, ElementType, Formula, Function, Instruction,
@@ -42,7 +41,7 @@ impl<'p> Loaded<'p> {
         let shared = if has_data { shared_memories(layout) } else { HashSet::new() };
         let mut allocations = Vec::new();
         for (index, buffer) in layout.buffers.iter().enumerate() {
-            let name: Arc<str> = buffer.name.as_str().into();
+            let name = buffer.name.clone();
             let unwritten = match buffer.role.is_supplied() {
                 true if has_data => Mark::KNOWN,
                 true => machine.causes.mark(Cause::Missing(Missing::Data)),
@@ -57,16 +56,19 @@ impl<'p> Loaded<'p> {
                 lifetime: if buffer.role.is_result() { Lifetime::Result } else { Lifetime::Launch },
                 unwritten,
             };
-            let allocation = match shared.contains(&(buffer.memory, buffer.owner)) {
-                true => machine.memories.place(request, buffer.owner, None),
-                false => machine.memories.allocate(request, Initial::Garbage),
+            let input = buffer.role.is_supplied().then(|| inputs.next()).flatten();
+            let allocation = if shared.contains(&(buffer.memory, buffer.owner)) {
+                let placed = machine.memories.place(request, buffer.owner, None);
+                if let Some(input) = input {
+                    let fill =
+                        |bytes: &mut [u8]| bytes.copy_from_slice(&input.as_bytes()[..bytes.len()]);
+                    machine.memories.with_bytes(&placed, fill);
+                }
+                placed
+            } else {
+                let data = input.map(|&input| Initial::Data(Arc::new(input.clone())));
+                machine.memories.allocate(request, data.unwrap_or(Initial::Garbage))
             };
-            if let Some(input) = buffer.role.is_supplied().then(|| inputs.next()).flatten() {
-                machine.memories.with_bytes(&allocation, |bytes| {
-                    let len = bytes.len();
-                    bytes.copy_from_slice(&input.as_bytes()[..len]);
-                });
-            }
             allocations.push(allocation);
         }
         Self { layout, machine, allocations, has_data }
@@ -186,20 +188,21 @@ impl<'p> Loaded<'p> {
         count
     }
 
-    pub fn outputs(&mut self) -> Vec<Tensor> {
+    /// `None` if the host has no room for them.
+    pub fn outputs(&mut self) -> Option<Vec<Tensor>> {
         let results = self.results();
         let output = |(buffer, own): (&Buffer, Arc<Allocation>)| {
-            let flat = self.machine.memories.with_bytes(&own, |bytes| match buffer.dtype {
-                DType::F16 => tensor::<f16>(bytes),
-                DType::BF16 => tensor::<bf16>(bytes),
-                DType::F32 => tensor::<f32>(bytes),
-                DType::F64 => tensor::<f64>(bytes),
-                DType::I8 => tensor::<i8>(bytes),
-                DType::I32 => tensor::<i32>(bytes),
-                _ => tensor::<i64>(bytes),
-            });
+            let mut output = Output::new(buffer.dtype.into(), buffer.bytes)?;
+            self.machine
+                .memories
+                .with_bytes(&own, |bytes| output.bytes()[..bytes.len()].copy_from_slice(bytes));
             // Only an empty shape whose other extents overflow is refused.
-            flat.reshape(&buffer.shape).unwrap_or_else(|_| tensor::<f32>(&[]))
+            Some(
+                output
+                    .into_tensor()
+                    .reshape(&buffer.shape)
+                    .unwrap_or_else(|_| Vec::<f32>::new().into()),
+            )
         };
         results.map(output).collect()
     }
@@ -215,6 +218,7 @@ impl Interpreter for Loaded<'_> {
         instruction: &Instruction,
         registers: [Element; 3],
     ) -> Element {
+        interrupt::poll();
         match &instruction.op {
             _ if self.is_spent() => {}
             Op::Compute { function, to, arguments } => {
@@ -256,10 +260,4 @@ fn shared_memories(layout: &Layout) -> HashSet<(Memory, Owner)> {
     spans.sort_unstable();
     let meeting = spans.windows(2).filter(|pair| pair[0].0 == pair[1].0 && pair[1].1 < pair[0].2);
     meeting.map(|pair| pair[0].0).collect()
-}
-
-fn tensor<T: tileproof_tensor::Element + FromBytes>(bytes: &[u8]) -> Tensor {
-    let mut values = vec![T::new_zeroed(); bytes.len() / size_of::<T>()];
-    values.as_mut_bytes().copy_from_slice(bytes);
-    Tensor::from(values)
 }

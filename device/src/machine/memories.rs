@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 
 use super::causes::Causes;
 use super::elements::Elements;
+use super::output::Output;
 use super::store::{Initial, Store, Wanted};
 use crate::program::target::Memory;
 use crate::program::{
@@ -204,6 +205,19 @@ impl Memories {
         work: impl FnOnce(&mut [u8]) -> T,
     ) -> T {
         self.with_store(buffer, |store| work(store.bytes(buffer)))
+    }
+
+    /// The first `bytes` of an argument as they are before the launch. `None` if the host has no room.
+    pub fn output(&self, buffer: &Allocation, ty: ElementType, bytes: usize) -> Option<Output> {
+        let mut output = Output::new(ty, bytes)?;
+        let initial = self.stores[buffer.store].as_ref().map(|store| store.initial());
+        initial.unwrap_or(&Initial::Garbage).write(0, output.bytes());
+        Some(output)
+    }
+
+    /// Puts in it what this launch has written. Returns the mark of a byte that is not known, if any.
+    pub fn save(&self, buffer: &Allocation, output: &mut Output) -> Option<Mark> {
+        self.stores[buffer.store].as_ref()?.save(output.bytes())
     }
 
     /// Ranges of a buffer's bytes, in order, that hold all that were written and few others.

@@ -11,6 +11,7 @@ mod instructions;
 mod listed;
 mod memories;
 mod operations;
+mod output;
 mod routines;
 pub(crate) mod runner;
 mod schedule;
@@ -26,6 +27,7 @@ use self::instructions::Loaded;
 pub use self::listed::{Interpreter, MAX_RUN, reaches, run};
 pub use self::memories::{MAX_ADDRESS, Memories, Poisoned, Request};
 pub use self::operations::Results;
+pub use self::output::Output;
 pub use self::routines::{Machine, MachineOptions, Racing, RacingReads};
 pub use self::schedule::{Schedule, Witness};
 pub use self::store::{Generator, Initial};
@@ -95,11 +97,10 @@ pub fn execute(
     let mut loaded = Loaded::new(layout, Some(inputs), machine);
     let met_witness = run(program, options.schedule, &mut loaded)?;
     let poisoned = loaded.undefined_elements();
-    let outputs = loaded.outputs();
     // Marks can take several times the room of their bytes, but not so much.
-    if loaded.held() > 64 * MAX_BYTES {
-        return Err(ExecuteError::Setup("the host has no room for the buffers".to_owned()));
-    }
+    let outputs = loaded.outputs().filter(|_| loaded.held() <= 64 * MAX_BYTES);
+    let outputs = outputs
+        .ok_or_else(|| ExecuteError::Setup("the host has no room for the buffers".to_owned()))?;
     Ok(Execution { outputs, poisoned, met_witness })
 }
 

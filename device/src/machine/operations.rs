@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use smallvec::{SmallVec, smallvec};
 
 use super::Machine;
-use super::arithmetic::{Product, order, select};
-use super::elements::Elements;
+use super::arithmetic::{Product, order, select, wrapped};
+use super::elements::{Elements, map_all};
 use crate::program::{
     Cause, Element, ElementType, Formula, Function, Operand, Operation, OperationKind, Rows, Start,
     View,
@@ -81,23 +81,19 @@ impl Machine {
             }
             OperationKind::Gather => self.gather(&reads, [read_view(0), read_view(1)], to),
             OperationKind::Arange { scale } => arange(&reads, to, scale),
+            OperationKind::Nd2Nz(Rows { columns, pitch }) if columns == pitch => return reads,
             OperationKind::Nd2Nz(Rows { columns, pitch }) => {
-                let element = |index: usize| match index % pitch {
-                    column if column < columns => reads[0].get(index / pitch * columns + column),
-                    _ => Element::ZERO,
-                };
-                if columns == pitch {
-                    return reads;
-                } else {
-                    Elements::collect(to.ty, (0..len).map(element))
-                }
+                reads[0].with_pitch(to.ty, len / pitch, columns, [columns, pitch])
             }
             OperationKind::Fixpipe(Rows { columns, pitch }, ref formulas) => {
                 let mut elements = reads.swap_remove(0);
                 if columns != pitch {
-                    let counted = (0..len)
-                        .map(|index| elements.get(index / columns * pitch + index % columns));
-                    elements = Elements::collect(read_view(0).ty, counted);
+                    elements = elements.with_pitch(
+                        read_view(0).ty,
+                        len / columns,
+                        columns,
+                        [pitch, columns],
+                    );
                 }
                 formulas.iter().fold(elements, |elements, &formula| {
                     self.arithmetic.map(formula, &[elements], len)
@@ -112,12 +108,12 @@ impl Machine {
                         self.arithmetic.map(widen, &reads[2..], sums.columns)
                     }
                 };
-                self.arithmetic.multiply(&Product {
+                self.arithmetic.multiply(Product {
                     a: &reads[0],
                     b: &reads[1],
                     from: read_view(0).ty,
                     factors,
-                    start: &first,
+                    start: first,
                     start_pitch: if start == Start::Sums { sums.pitch } else { 0 },
                     to: to.ty,
                     m: len / sums.pitch,
@@ -198,17 +194,18 @@ fn arange(reads: &[Elements], to: &View, scale: i64) -> Elements {
     let mark = reads.iter().map(Elements::worst_of_all).max().unwrap_or_default();
     let terms: Vec<_> = reads.iter().map(|term| term.get(0).bits as i64).collect();
     let first = terms.get(to.axes.len()).map_or(0, |first| scale.wrapping_mul(*first));
-    let element = |mut position: i64| {
-        let mut value = first;
-        for (&(size, _), &step) in to.axes.iter().zip(&terms).rev() {
-            value = value.wrapping_add((position % size).wrapping_mul(step));
-            position /= size;
+    let mut values = vec![first];
+    for (&(size, _), &step) in to.axes.iter().zip(terms.iter().chain(std::iter::repeat(&0))) {
+        let mut finer = Vec::with_capacity(values.len() * size as usize);
+        for start in values {
+            finer.extend((0..size).map(|index| start.wrapping_add(index.wrapping_mul(step))));
         }
-        let is_float = to.ty.format().is_some();
-        Element {
-            bits: if is_float { to.ty.nearest(value as f64) } else { to.ty.wrapped(value.into()) },
-            mark,
+        values = finer;
+    }
+    match to.ty.format() {
+        Some(_) => {
+            Elements::nearest(to.ty, &map_all(&values, |value| value as f64), smallvec![mark])
         }
-    };
-    Elements::collect(to.ty, (0..to.len() as i64).map(element))
+        None => Elements::with_marks(to.ty, wrapped(&values, to.ty), smallvec![mark]),
+    }
 }

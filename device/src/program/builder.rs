@@ -222,15 +222,16 @@ impl Builder {
     ) -> Region {
         let region = Region::whole(self.layout.buffers.len() as u32, memory, dtype, shape);
         let buffer = Buffer {
-            name: name.to_owned(),
+            name: name.into(),
             memory,
             owner,
             role,
             address,
             bytes: region.end(),
             dtype,
-            shape: shape.to_vec(),
+            shape: shape.into(),
             placement: None,
+            uses: None,
         };
         let top = self.tops.entry((memory, owner)).or_default();
         *top = buffer.end().max(*top);

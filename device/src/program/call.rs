@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{ElementType, Function, Op, Operand, Operation, Region, Scalar, View};
 
 /// One path through a routine, as a front end describes it.
@@ -89,17 +91,20 @@ pub struct Atomic {
     pub ty: ElementType,
 }
 
+/// Those of one call.
+pub type Regions = SmallVec<[Region; 2]>;
+
 /// A routine as an instruction. All but the routine follows from it.
 #[derive(Clone, Debug, Default)]
 pub struct Call {
-    /// What it does.
-    pub routine: Routine,
+    /// What it does. In a recorded program this is the first of its form, which serves for all but values.
+    pub routine: Arc<Routine>,
     /// The bytes that it reads, as far as they lie inside buffers of the layout. None is empty.
-    pub reads: Vec<Region>,
+    pub reads: Regions,
     /// The same for what it writes.
-    pub writes: Vec<Region>,
+    pub writes: Regions,
     /// The same for padding that the kernel did not ask for, which counts as holding nothing.
-    pub padding: Vec<Region>,
+    pub padding: Regions,
     /// No result overtakes the reads of a source that starts where it does, if it is no longer.
     pub works_in_place: bool,
     /// Each element of such a result starts where the element that it comes from does, so it may be wider.
@@ -111,7 +116,7 @@ pub struct Call {
 }
 
 /// An operand that a routine should not have been given.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Flaw {
     /// What is wrong with it.
     pub kind: FlawKind,
@@ -140,7 +145,7 @@ impl Flaw {
 }
 
 /// In order of severity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FlawKind {
     /// It is read outside its buffer.
     ReadOutside,

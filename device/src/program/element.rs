@@ -15,6 +15,7 @@ pub enum ElementType {
 }
 
 impl From<DType> for ElementType {
+    #[inline]
     fn from(dtype: DType) -> Self {
         let integer = Self::Int { width: 8 * dtype.size() as u32, is_unsigned: false };
         dtype.format().map_or(integer, Self::Float)

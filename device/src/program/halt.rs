@@ -104,6 +104,8 @@ pub enum Limit {
     Bytes(u64),
     /// The elements of one operand whose contents are computed. It must also lie in the first 4 GiB of its buffer.
     Operand(u64),
+    /// The cores of a launch whose jobs cannot be checked one at a time.
+    Cores(u64),
     /// The bytes of one buffer that a run returns.
     Saved(u64),
 }

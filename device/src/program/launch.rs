@@ -68,13 +68,18 @@ impl Launch {
         }
     }
 
-    /// Cluster by cluster, and kind by kind within each. A block of a vector launch counts as a cluster.
-    pub(super) fn cores(self, target: &Target) -> Vec<Core> {
+    /// A block of a vector launch counts as a cluster.
+    pub(super) fn clusters(self, target: &Target) -> usize {
+        self.tasks.div_ceil(target.spec().kinds[0].per_cluster)
+    }
+
+    /// Those of some clusters: cluster by cluster, and kind by kind within each.
+    pub(super) fn cores(self, target: &Target, clusters: impl Iterator<Item = usize>) -> Vec<Core> {
         let kinds = &target.spec().kinds;
         let is_vector = self.kind == Kind::Vector && target.spec().family == Family::Ascend;
         let per_cluster = kinds[0].per_cluster;
         let mut cores = Vec::new();
-        for cluster in 0..self.tasks.div_ceil(per_cluster) {
+        for cluster in clusters {
             for (kind, spec) in kinds.iter().enumerate().skip(is_vector.into()) {
                 for rank in 0..spec.per_cluster {
                     let task = match self.kind {

@@ -1,8 +1,9 @@
 //! All of a program but its instructions: its cores, buffers and flags.
 
-use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use smallvec::SmallVec;
 use tileproof_tensor::DType;
 
@@ -44,10 +45,19 @@ pub struct Layout {
 impl Layout {
     /// A launch with no buffers and no flags yet. Tasks that the device has no cores for take turns.
     pub fn new(target: &Target, launch: Launch) -> Self {
+        Self::of_clusters(target, launch, 0..launch.clusters(target))
+    }
+
+    /// The same with the cores of only some clusters, which must rise and make whole jobs.
+    pub fn of_clusters(
+        target: &Target,
+        launch: Launch,
+        clusters: impl Iterator<Item = usize>,
+    ) -> Self {
         Self {
             target: target.clone(),
             launch,
-            cores: launch.cores(target),
+            cores: launch.cores(target, clusters),
             buffers: Vec::new(),
             flags: Vec::new(),
             refusals: launch.refusal(target).into_iter().collect(),
@@ -56,9 +66,9 @@ impl Layout {
             obstacles: Vec::new(),
             assumptions: Vec::new(),
             unflagged_products: Vec::new(),
-            named_flags: HashMap::new(),
+            named_flags: HashMap::default(),
             frames: Vec::new(),
-            frame_ids: HashMap::new(),
+            frame_ids: HashMap::default(),
         }
     }
 
@@ -68,7 +78,13 @@ impl Layout {
         jobs.map(|cores| cores[0].index()..cores[0].index() + cores.len()).collect()
     }
 
-    /// How many of them the device runs at one time.
+    /// The indices of the cores of a cluster.
+    pub fn cluster(&self, cluster: usize) -> Range<usize> {
+        let before = |cluster: usize| self.cores.partition_point(|core| core.cluster() < cluster);
+        before(cluster)..before(cluster + 1)
+    }
+
+    /// How many jobs the device runs at one time.
     pub fn jobs_at_once(&self) -> usize {
         self.launch.jobs_at_once(&self.target)
     }
@@ -139,16 +155,18 @@ pub struct Shortfall {
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub struct Buffer {
-    pub name: String,
+    pub name: Arc<str>,
     pub memory: Memory,
     pub owner: Owner,
     pub role: Role,
     pub address: usize,
     pub bytes: usize,
     pub dtype: DType,
-    pub shape: Vec<usize>,
+    pub shape: SmallVec<[usize; 2]>,
     /// Where a kernel's text places it.
     pub placement: Option<Placement>,
+    /// How many regions of the program lie in it, if they were counted. After the last it can be forgotten.
+    pub uses: Option<u32>,
 }
 
 /// One execution of a line that places a buffer.

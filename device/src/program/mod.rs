@@ -47,7 +47,7 @@ use std::fmt;
 pub use self::assumption::Assumption;
 pub use self::barrier::Barrier;
 pub use self::builder::{Builder, LaunchError};
-pub use self::call::{Atomic, Call, Filler, Flaw, FlawKind, Padding, Routine};
+pub use self::call::{Atomic, Call, Filler, Flaw, FlawKind, Padding, Regions, Routine};
 pub use self::cause::{Cause, Missing, PoisonKind};
 pub use self::cursor::Cursor;
 pub use self::element::{Element, ElementType, Mark, Scalar, State};
@@ -58,7 +58,7 @@ pub use self::function::{Formula, Function};
 pub use self::halt::{Halt, Limit, Obstacle, PartOfLaunch};
 pub use self::launch::{Core, Grid, Launch};
 pub use self::layout::{Buffer, Layout, Owner, Placement, Role, Shortfall};
-pub use self::op::{Instruction, Op, PipeSet, Register, Sizes, Value};
+pub use self::op::{Instruction, Op, Operands, PipeSet, Register, Sizes, Value};
 pub use self::operation::{Operand, Operation, OperationKind, Rows, Start};
 pub use self::origin::{Frame, FrameId, Origin, Place, Site};
 pub use self::refusal::{NoEvent, Refusal};
@@ -117,7 +117,9 @@ impl Program {
         for (at, instruction) in self.instructions() {
             edit(at, &instruction).into_iter().for_each(|edited| streams[at.core].push(edited));
         }
-        Self { layout: self.layout.clone(), streams }
+        let mut layout = self.layout.clone();
+        layout.buffers.iter_mut().for_each(|buffer| buffer.uses = None);
+        Self { layout, streams }
     }
 
     /// Every instruction, core by core.

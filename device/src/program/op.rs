@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 use tileproof_tensor::DType;
 
 use super::{Call, Flag, Function, Halt, Origin, Region};
@@ -81,13 +82,23 @@ impl Op {
     /// The regions that it takes its operands from.
     #[inline]
     pub fn sources(&self) -> impl Iterator<Item = &Region> {
-        let sources = match self {
-            Self::Copy { from, .. } | Self::Reduce { from, .. } => [Some(from), None, None],
-            Self::Compute { arguments, .. } => arguments.each_ref().map(Value::region),
-            Self::Matmul { a, b, addend, .. } => [Some(a), Some(b), addend.as_ref()],
-            _ => [None; 3],
-        };
-        sources.into_iter().flatten()
+        let mut list = Operands::new();
+        self.each_source(|from| list.push(from));
+        list.into_iter()
+    }
+
+    /// The same for the checker's inner loop, where moving a list costs more than filling it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn each_source<'o>(&'o self, mut visit: impl FnMut(&'o Region)) {
+        match self {
+            Self::Copy { from, .. } | Self::Reduce { from, .. } => visit(from),
+            Self::Compute { arguments, .. } => {
+                arguments.iter().filter_map(Value::region).for_each(visit);
+            }
+            Self::Matmul { a, b, addend, .. } => [a, b].into_iter().chain(addend).for_each(visit),
+            _ => {}
+        }
     }
 
     /// Its sources, then its destination.
@@ -99,7 +110,9 @@ impl Op {
     /// Why its operands do not fit together, on any device.
     #[inline]
     pub fn mismatch(&self) -> Option<&'static str> {
-        if self.regions().any(Region::is_malformed) {
+        let mut sources = Operands::new();
+        self.each_source(|from| sources.push(from));
+        if sources.iter().copied().chain(self.destination()).any(Region::is_malformed) {
             return Some("one of its views cannot be formed: an axis or a reshape does not fit");
         }
         let (function, dtype, len) = match self {
@@ -125,15 +138,15 @@ impl Op {
         let is_elementwise = matches!(self, Self::Compute { .. });
         let converts = is_elementwise && function == Some(Function::Convert);
         let is_wide = |dtype: DType| dtype.size() == 8;
-        if self.sources().any(|source| source.len() != len) {
+        if sources.iter().any(|source| source.len() != len) {
             Some("its operands have different lengths")
-        } else if !converts && self.sources().any(|source| source.dtype() != dtype) {
+        } else if !converts && sources.iter().any(|source| source.dtype() != dtype) {
             Some("its operands have different types, and only `Convert` changes one")
         } else if !is_elementwise && function.is_some_and(|function| !function.definition().is_fold)
         {
             Some("only add, mul, max and min can combine elements")
         } else if function.is_some()
-            && (is_wide(dtype) || self.sources().any(|source| is_wide(source.dtype())))
+            && (is_wide(dtype) || sources.iter().any(|source| is_wide(source.dtype())))
         {
             Some("there is no 64-bit arithmetic")
         } else if function.is_some_and(|function| !function.takes(dtype.into())) {
@@ -146,6 +159,10 @@ impl Op {
         }
     }
 }
+
+/// Some regions of an instruction.
+#[doc(hidden)]
+pub type Operands<'o> = ArrayVec<&'o Region, 4>;
 
 /// The extents of a product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

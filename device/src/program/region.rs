@@ -86,7 +86,10 @@ impl Region {
     /// How many elements it has.
     #[inline]
     pub fn len(&self) -> usize {
-        product(self.axes.iter().map(|axis| axis.extent))
+        match *self.axes {
+            [only] => only.extent,
+            _ => product(self.axes.iter().map(|axis| axis.extent)),
+        }
     }
 
     /// Whether it has no elements.
@@ -200,6 +203,12 @@ impl Region {
     /// The first byte of the buffer at this position of the layout.
     pub fn first_byte(buffer: u32, memory: Memory) -> Self {
         Self::whole(buffer, memory, DType::I8, &[1])
+    }
+
+    /// The same elements, from this byte of another buffer in the same kind of memory.
+    #[inline]
+    pub fn moved_to(self, buffer: u32, offset: usize) -> Self {
+        Self { buffer, offset, ..self }
     }
 
     /// The position of its buffer in the layout.

@@ -23,6 +23,16 @@ struct Context {
     pub barriers: Vec<(Barrier, Option<Flag>)>,
 }
 
+const BLANK: Instruction = Instruction {
+    pipe: Pipe::Scalar,
+    op: Op::Compute {
+        function: Function::Convert,
+        to: Value::Constant(0.0),
+        arguments: [Value::Constant(0.0); 3],
+    },
+    origin: Origin { site: Site::Rust(Location::caller()), step: "", tile: None },
+};
+
 pub(super) type Body = Arc<dyn Fn(&mut Stream, usize) + Send + Sync>;
 
 #[derive(Clone)]
@@ -235,13 +245,13 @@ impl Stream {
     /// Emits any instruction, from the caller's line.
     #[doc(hidden)]
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, pipe: Pipe, op: Op) {
         self.emit_from(Site::Rust(Location::caller()), pipe, op);
     }
 
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn emit_from(&mut self, site: Site, pipe: Pipe, op: Op) {
         let origin = Origin { site, step: self.step, tile: self.tile };
         self.items.push(Item::One(Instruction { pipe, op, origin }));
@@ -271,8 +281,19 @@ impl Stream {
             };
             return self.emit(pipe, Op::Illegal(cause));
         }
-        let arguments = std::array::from_fn(|n| of.get(n).copied().unwrap_or(Value::Constant(0.0)));
-        self.emit(pipe, Op::Compute { function, to, arguments });
+        // An instruction is large, and slow to build elsewhere and move. So a blank one is filled where it lies.
+        self.items.push(const { Item::One(BLANK) });
+        let Some(Item::One(instruction)) = self.items.last_mut() else { return };
+        let Op::Compute { function: own_function, to: own_to, arguments } = &mut instruction.op
+        else {
+            return;
+        };
+        instruction.pipe = pipe;
+        instruction.origin =
+            Origin { site: Site::Rust(Location::caller()), step: self.step, tile: self.tile };
+        *own_function = function;
+        *own_to = to;
+        arguments[..N].copy_from_slice(&of);
     }
 
     /// Adds an instruction as it is.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::smallvec;
 use tileproof_tensor::DType;
 
 use super::{Dispatch, Session};
@@ -56,7 +57,7 @@ pub enum Contents {
 }
 
 /// How a launch has used a buffer of its layout.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     /// The byte after the last that was read.
     pub read_up_to: usize,
@@ -70,6 +71,12 @@ impl Usage {
     /// The byte after the last that was used at all.
     pub fn reach(self) -> usize {
         self.read_up_to.max(self.written_up_to)
+    }
+
+    /// Adds the use that other jobs make of the buffer.
+    pub fn widen(&mut self, other: Self) {
+        self.read_up_to = self.read_up_to.max(other.read_up_to);
+        self.written_up_to = self.written_up_to.max(other.written_up_to);
     }
 }
 
@@ -96,6 +103,10 @@ impl Session {
         };
         let allocation = self.machine.memories.allocate(request, initial);
         self.declare(&allocation, Owner::Device, None);
+        let position = self.arguments.len();
+        if let Some(&whole) = self.options.part.as_ref().and_then(|part| part.usage.get(position)) {
+            self.usage[position].widen(whole);
+        }
         self.arguments.push((argument, allocation.clone()));
         allocation
     }
@@ -139,15 +150,16 @@ impl Session {
         if self.options.records {
             let bytes = buffer.bytes.unwrap_or(0);
             self.layout.buffers.push(Buffer {
-                name: buffer.name.to_string(),
+                name: buffer.name.clone(),
                 memory: buffer.memory,
                 owner,
                 role: Role::Scratch,
                 address: buffer.address,
                 bytes,
                 dtype: DType::I8,
-                shape: vec![bytes],
+                shape: smallvec![bytes],
                 placement,
+                uses: (owner != Owner::Device).then_some(0),
             });
         }
     }

@@ -1,15 +1,17 @@
 //! Makes an instruction of a routine: finds the bytes that it touches, and what is wrong with its operands.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::Stop;
 use super::cores::{Dispatch, Step};
 use crate::program::target::Pipe;
 use crate::program::{
     Call, Cause, Element, Filler, Flaw, FlawKind, Halt, Lifetime, Missing, Obstacle, Operand,
-    Operation, OperationKind, Padding, Region, Routine, Scalar, View,
+    Operation, OperationKind, Padding, Regions, Routine, Scalar, View,
 };
 
 /// What one cluster does, whether or not its contents are computed.
@@ -21,12 +23,28 @@ pub struct Effort {
     pub elements: u64,
 }
 
+impl Effort {
+    pub(super) fn with(self, other: Self) -> Self {
+        Self {
+            shape: self.shape.wrapping_add(other.shape),
+            elements: self.elements.saturating_add(other.elements),
+        }
+    }
+}
+
+/// The same in every run.
+pub(super) fn hasher() -> impl Hasher {
+    foldhash::quality::FixedState::default().build_hasher()
+}
+
+type Parts<'v> = SmallVec<[Cow<'v, View>; 3]>;
+
 /// The parts of a routine's operands that lie inside their buffers. None is empty, or is a latch.
 #[derive(Default)]
 pub(super) struct Touched<'v> {
-    pub reads: Vec<Cow<'v, View>>,
-    pub writes: Vec<Cow<'v, View>>,
-    padding: Vec<Cow<'v, View>>,
+    pub reads: Parts<'v>,
+    pub writes: Parts<'v>,
+    padding: Parts<'v>,
     /// The worst.
     flaw: Option<Flaw>,
     /// A read has run past its buffer, as the routine may.
@@ -36,7 +54,7 @@ pub(super) struct Touched<'v> {
 impl<'v> Touched<'v> {
     fn by(routine: &'v Routine) -> Self {
         let mut touched = Self { flaw: routine.flaw.clone(), ..Self::default() };
-        let mut add = |view: &'v View, kind: FlawKind, parts: &mut Vec<Cow<'v, View>>| {
+        let mut add = |view: &'v View, kind: FlawKind, parts: &mut Parts<'v>| {
             if view.is_empty() || view.buffer.lifetime == Lifetime::Latch {
                 return;
             } else if view.is_inside() {
@@ -77,12 +95,12 @@ impl<'v> Touched<'v> {
 }
 
 /// The regions of those views that are of buffers in the layout.
-fn regions(routine: &Routine, views: &[Cow<View>]) -> Result<Vec<Region>, Halt> {
-    let mut all = Vec::with_capacity(views.len());
+fn regions_of(routine: &Routine, views: &[Cow<View>]) -> Result<Regions, Halt> {
+    let mut all = Regions::new();
     for (view, index) in views.iter().filter_map(|view| Some((view, view.buffer.index?))) {
         let scattered =
             || Obstacle::Unmodelled(format!("The op {} on so scattered a view", routine.name));
-        all.extend(view.regions(index).ok_or_else(scattered)?);
+        view.add_regions(index, &mut all).ok_or_else(scattered)?;
     }
     Ok(all)
 }
@@ -177,34 +195,50 @@ impl Dispatch<'_> {
         if let Some(flaw) = &flaw {
             self.session.flaws.entry(flaw.kind).or_insert_with(|| (self.origin.site, flaw.clone()));
         }
-        let mut call = Call::default();
-        if self.session.options.records {
-            let mut hasher = DefaultHasher::new();
-            (&routine.operations, routine.atomic).hash(&mut hasher);
-            routine.scalars().for_each(|scalar| scalar.hash(&mut hasher));
-            let unknown = routine.scalars().filter(|scalar| !scalar.element.is_known());
-            call = Call {
-                routine: Routine::default(),
-                reads: regions(&routine, &touched.reads)?,
-                writes: regions(&routine, &touched.writes)?,
-                padding: regions(&routine, &touched.padding)?,
-                works_in_place: works_in_place(&routine),
-                is_one_to_one: is_one_to_one(&routine),
-                identity: hasher.finish(),
-                loads: unknown.map(|scalar| scalar.loads).max().unwrap_or(0),
-            };
-            if self.session.options.is_interpreted {
-                call.routine = Routine {
-                    name: routine.name,
-                    atomic: routine.atomic,
-                    flaw: flaw.clone(),
-                    ..call.routine
-                };
-                self.record_between_cores(pipe, std::mem::take(&mut call), &touched);
+        let mut regions = <[Regions; 3]>::default();
+        let mut identity = hasher();
+        let mut loads = 0;
+        let records = self.session.options.records;
+        if records {
+            for (regions, views) in
+                regions.iter_mut().zip([&touched.reads, &touched.writes, &touched.padding])
+            {
+                *regions = regions_of(&routine, views)?;
             }
+            (&routine.operations, routine.atomic).hash(&mut identity);
+            routine.scalars().for_each(|scalar| scalar.hash(&mut identity));
+            let unknown = routine.scalars().filter(|scalar| !scalar.element.is_known());
+            loads = unknown.map(|scalar| scalar.loads).max().unwrap_or(0);
         }
+        let [reads, writes, padding] = regions;
+        let works_in_place = records && works_in_place(&routine);
+        let is_one_to_one = works_in_place && is_one_to_one(&routine);
+        let identity = identity.finish();
+        let call = |routine| Call {
+            routine: Arc::new(routine),
+            reads,
+            writes,
+            padding,
+            works_in_place,
+            is_one_to_one,
+            identity,
+            loads,
+        };
+        if records && self.session.options.is_interpreted {
+            let flaw = flaw.filter(|flaw| flaw.buffer.is_some());
+            let call = call(Routine {
+                name: routine.name,
+                atomic: routine.atomic,
+                flaw,
+                ..Routine::default()
+            });
+            self.record_between_cores(pipe, call, &touched);
+            drop(touched);
+            return Ok(Arc::new(Call { routine: Arc::new(routine), ..Call::default() }));
+        }
+        drop(touched);
         routine.flaw = flaw;
-        Ok(Arc::new(Call { routine, ..call }))
+        Ok(Arc::new(call(routine)))
     }
 
     /// Keeps track of whether some value may mean nothing, though something wrote it.
@@ -245,7 +279,7 @@ impl Dispatch<'_> {
     fn note_effort(&mut self, routine: &Routine, touched: &Touched) -> Result<(), Halt> {
         let session = &mut *self.session;
         let products = routine.operations.iter().map(products).fold(0, u64::saturating_add);
-        let effort = &mut session.efforts[self.core.cluster()];
+        let effort = &mut session.cores[self.core.index()].effort;
         effort.elements = effort.elements.saturating_add(products);
         let mut shape = u64::from(self.origin.site.line().unwrap_or(0));
         for view in touched.reads.iter().chain(&touched.writes) {

@@ -6,12 +6,16 @@ use std::sync::Arc;
 
 use super::flags::CrossCoreUse;
 use super::interpreted::Unordered;
+use super::tape::Tape;
 use super::unit_flags::Handshake;
-use super::{Session, Stopped};
+use super::{Effort, Session, Stopped};
 use crate::program::target::Pipe;
 use crate::program::{
     Call, Core, Flag, Halt, Instruction, Obstacle, Op, Origin, PipeSet, Position,
 };
+
+/// A new form takes about as much room as this many instructions.
+const FORM_COST: u64 = 10;
 
 /// An [`Op`] that a front end can dispatch. An `Op` itself is too large to keep millions of.
 #[derive(Clone)]
@@ -27,8 +31,8 @@ pub(super) enum Step {
 #[derive(Clone)]
 pub(super) struct Entry {
     pub pipe: Pipe,
-    step: Step,
-    origin: Origin,
+    pub step: Step,
+    pub origin: Origin,
 }
 
 impl Entry {
@@ -59,7 +63,7 @@ pub(super) struct CoreState {
     pub stage: Stage,
     /// How many instructions it has dispatched.
     pub count: u32,
-    pub recorded: Vec<Entry>,
+    pub tape: Tape,
     /// Those that the timing has not yet taken, each with its index.
     pub waiting: VecDeque<(u32, Entry)>,
     /// How many scalar loads it has made.
@@ -67,6 +71,7 @@ pub(super) struct CoreState {
     pub cross_core: CrossCoreUse,
     pub handshakes: Vec<Handshake>,
     pub unordered: Unordered,
+    pub effort: Effort,
 }
 
 /// One core of a session, at one line of its kernel.
@@ -85,8 +90,15 @@ impl Dispatch<'_> {
     pub(super) fn record(&mut self, pipe: Pipe, step: &Step) -> Position {
         if self.session.options.records {
             let entry = Entry { pipe, step: step.clone(), origin: self.origin };
-            self.state().recorded.push(entry);
-            self.session.limits.instructions.spend(1);
+            let Session { cores, forms, layout, limits, .. } = &mut *self.session;
+            let known = forms.len();
+            cores[self.core.index()].tape.push(forms, &entry);
+            limits.instructions.spend(if forms.len() > known { FORM_COST } else { 1 });
+            if let Step::Call(call) = step {
+                for region in call.reads.iter().chain(&call.writes).chain(&call.padding) {
+                    layout.buffers[region.buffer()].uses.iter_mut().for_each(|uses| *uses += 1);
+                }
+            }
         }
         self.state().count += 1;
         Position { core: self.core.index(), index: self.state().count - 1 }

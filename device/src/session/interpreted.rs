@@ -79,7 +79,6 @@ impl Dispatch<'_> {
         let local = touched.writes.iter().filter(|view| !is_declared(view));
         prints.extend(local.map(|view| (view.buffer.writer, call.identity)));
 
-        call.routine.flaw.take_if(|flaw| flaw.buffer.is_none());
         let is_scalar_load = pipe == Pipe::Scalar && touched.writes.is_empty();
         let is_local =
             call.reads.is_empty() && call.writes.is_empty() && call.routine.flaw.is_none();

@@ -1,5 +1,7 @@
 //! How much work one launch may take.
 
+use tileproof_tensor::interrupt;
+
 use super::Session;
 use crate::machine::MAX_ADDRESS;
 use crate::program::{Lifetime, Limit, View};
@@ -10,11 +12,13 @@ use crate::program::{Lifetime, Limit, View};
 pub struct Budget {
     pub spent: u64,
     pub most: u64,
+    /// What was spent before it was last renewed.
+    forgiven: u64,
 }
 
 impl Budget {
     fn of(most: u64) -> Self {
-        Self { spent: 0, most }
+        Self { spent: 0, most, forgiven: 0 }
     }
 
     /// Adds to what is spent.
@@ -25,7 +29,7 @@ impl Budget {
 
     #[inline]
     fn check(self, limit: fn(u64) -> Limit) -> Result<(), Limit> {
-        if self.spent > self.most { Err(limit(self.most)) } else { Ok(()) }
+        if self.spent - self.forgiven > self.most { Err(limit(self.most)) } else { Ok(()) }
     }
 }
 
@@ -34,10 +38,12 @@ impl Budget {
 pub struct Limits {
     /// The ops that its front end evaluates. The front end counts them.
     pub ops: Budget,
-    /// The instructions that are recorded, and the buffers.
-    pub instructions: Budget,
     /// The elements that are read, written and multiplied, if contents are computed.
     pub elements: Budget,
+    /// Those two start afresh whenever a job ends.
+    pub are_renewed: bool,
+    /// The instructions that are recorded, and the buffers.
+    pub instructions: Budget,
     /// The bytes of the host's that hold contents and their marks.
     pub bytes: u64,
     /// The elements of one operand whose contents are computed.
@@ -46,19 +52,27 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self::divided_by(1)
+        Self {
+            ops: Budget::of(50_000_000),
+            elements: Budget::of(1 << 35),
+            are_renewed: true,
+            instructions: Budget::of(10_000_000),
+            bytes: 1 << 33,
+            operand: 1 << 26,
+        }
     }
 }
 
 impl Limits {
-    /// A part of the usual ones, for a fuzzer.
-    pub fn divided_by(divisor: u64) -> Self {
+    /// For a fuzzer.
+    pub fn small() -> Self {
         Self {
-            ops: Budget::of(30_000_000 / divisor),
-            instructions: Budget::of(4_000_000 / divisor),
-            elements: Budget::of((1 << 31) / divisor),
-            bytes: (1 << 31) / divisor,
-            operand: (1 << 24) / divisor,
+            ops: Budget::of(30_000),
+            elements: Budget::of(1 << 21),
+            are_renewed: true,
+            instructions: Budget::of(20_000),
+            bytes: 1 << 21,
+            operand: 1 << 14,
         }
     }
 }
@@ -67,11 +81,20 @@ impl Session {
     /// The error is a limit that the launch has passed.
     #[inline]
     pub fn check_limits(&self) -> Result<(), Limit> {
+        interrupt::poll();
         let Limits { ops, instructions, elements, bytes, .. } = self.limits;
         ops.check(Limit::Ops)?;
         instructions.check(Limit::Instructions)?;
         elements.check(Limit::Elements)?;
-        Budget { spent: self.machine.memories.held() as u64, most: bytes }.check(Limit::Bytes)
+        Budget { spent: self.machine.memories.held() as u64, ..Budget::of(bytes) }
+            .check(Limit::Bytes)
+    }
+
+    pub(super) fn renew_limits(&mut self) {
+        if self.limits.are_renewed && self.check_limits().is_ok() {
+            let Limits { ops, elements, .. } = &mut self.limits;
+            [ops, elements].into_iter().for_each(|budget| budget.forgiven = budget.spent);
+        }
     }
 
     /// Counts the elements of an operand whose contents are about to be computed.

@@ -11,11 +11,13 @@ mod cores;
 mod flags;
 mod interpreted;
 mod limits;
+mod part;
 mod recording;
+mod tape;
 mod turns;
 mod unit_flags;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::buffers::{Argument, ArgumentKind, Contents, Usage};
@@ -23,6 +25,8 @@ pub use self::calls::Effort;
 use self::cores::CoreState;
 pub use self::cores::Dispatch;
 pub use self::limits::{Budget, Limits};
+pub use self::part::Part;
+use self::tape::Forms;
 pub use self::unit_flags::UnitFlag;
 use crate::machine::{Machine, MachineOptions, Poisoned, Schedule};
 use crate::program::target::Target;
@@ -66,6 +70,8 @@ pub struct SessionOptions {
     pub machine: MachineOptions,
     /// How much work it may take.
     pub limits: Limits,
+    /// If set, the launch has only these jobs.
+    pub part: Option<Part>,
 }
 
 /// The first thing that kept a core from its end.
@@ -88,12 +94,11 @@ pub struct Session {
     /// Contents are being computed, and are right. They are not, once the launch has hung.
     has_contents: bool,
     cores: Vec<CoreState>,
+    forms: Forms,
     /// They are the layout's first buffers.
     arguments: Vec<(Argument, Arc<Allocation>)>,
     /// For each buffer of the layout.
     usage: Vec<Usage>,
-    /// For each cluster.
-    efforts: Vec<Effort>,
     stopped: Option<Stopped>,
     flaws: BTreeMap<FlawKind, (Site, Flaw)>,
 }
@@ -101,7 +106,13 @@ pub struct Session {
 impl Session {
     /// Tasks that the device has no cores for take turns.
     pub fn new(target: &Target, launch: Launch, mut options: SessionOptions) -> Self {
-        let mut layout = Layout::new(target, launch);
+        let mut layout = match &options.part {
+            None => Layout::new(target, launch),
+            Some(part) => {
+                let clusters: BTreeSet<_> = part.clusters.iter().copied().collect();
+                Layout::of_clusters(target, launch, clusters.into_iter())
+            }
+        };
         layout.is_recorded = true;
         Self {
             machine: Machine::new(&std::mem::take(&mut options.machine)),
@@ -109,12 +120,9 @@ impl Session {
             has_contents: options.has_contents,
             options,
             cores: layout.cores.iter().map(|_| CoreState::default()).collect(),
+            forms: Forms::default(),
             arguments: Vec::new(),
             usage: Vec::new(),
-            efforts: vec![
-                Effort::default();
-                layout.cores.last().map_or(0, |core| core.cluster() + 1)
-            ],
             stopped: None,
             flaws: BTreeMap::new(),
             layout,
@@ -157,9 +165,20 @@ impl Session {
         self.flaws.values()
     }
 
-    /// For each cluster, which on Ascend is a block.
-    pub fn efforts(&self) -> &[Effort] {
-        &self.efforts
+    /// For each cluster of the layout, which on Ascend is a block.
+    pub fn efforts(&self) -> Vec<Effort> {
+        let of_cluster = |cores: &[Core]| {
+            cores
+                .iter()
+                .map(|core| self.cores[core.index()].effort)
+                .fold(Effort::default(), Effort::with)
+        };
+        self.layout.cores.chunk_by(|a, b| a.cluster() == b.cluster()).map(of_cluster).collect()
+    }
+
+    /// How the launch has used each of its arguments.
+    pub fn usage_of_arguments(&self) -> &[Usage] {
+        &self.usage[..self.arguments.len()]
     }
 
     /// One entry for each kind of poison that has been written to each of the caller's buffers.

@@ -1,5 +1,9 @@
 //! Makes a [`Program`] of what a launch dispatched.
 
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
 use super::buffers::ArgumentKind;
 use super::{Session, SessionOptions};
 use crate::program::{Assumption, Launch, Owner, Program, Role};
@@ -14,17 +18,20 @@ impl Session {
         self.lay_out_arguments();
         let sizes = self.assumed_sizes();
         Assumption::merge(&mut self.layout.assumptions, sizes);
+        let forms = Arc::new(self.forms.into_list());
         Program::of(self.layout, |core, stream| {
-            let entries = std::mem::take(&mut self.cores[core].recorded);
-            stream.tiles(0..entries.len(), CHUNK, move |stream, range| {
-                entries[range].iter().for_each(|entry| stream.push(entry.clone().instruction()));
+            let tape = std::mem::take(&mut self.cores[core].tape);
+            let forms = forms.clone();
+            stream.tiles(0..tape.len(), CHUNK, move |stream, range| {
+                tape.play(&forms, range).for_each(|instruction| stream.push(instruction));
             });
         })
     }
 
     /// The same, and this session goes on to another launch. Its arguments keep their contents.
     pub fn next_launch(&mut self, launch: Launch) -> Program {
-        let options = SessionOptions { machine: Default::default(), ..self.options.clone() };
+        let options =
+            SessionOptions { machine: Default::default(), part: None, ..self.options.clone() };
         let mut last =
             std::mem::replace(self, Self::new(&self.layout.target.clone(), launch, options));
         std::mem::swap(&mut self.machine, &mut last.machine);
@@ -65,7 +72,7 @@ impl Session {
             buffer.address = top;
             buffer.bytes = argument.bytes.unwrap_or(usage.reach());
             buffer.shape =
-                vec![buffer.bytes.saturating_mul(8).div_ceil(argument.ty.width() as usize)];
+                smallvec![buffer.bytes.saturating_mul(8).div_ceil(argument.ty.width() as usize)];
             top = buffer.end();
         }
     }

@@ -4,7 +4,7 @@
 //! Otherwise it waits for them unless nothing else can move, and a job starts only when all others wait. So values
 //! then follow program order even where the syncs within a core are still to be inserted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -92,11 +92,13 @@ impl Queue {
 }
 
 impl Session {
-    /// Runs the launch to its end, or as far as it goes. If `only` lists jobs, they alone run.
-    pub fn run(&mut self, front_end: &mut impl FrontEnd, only: Option<&[usize]>) {
-        let all = self.layout.jobs();
-        let jobs: Vec<_> =
-            only.map_or(all.clone(), |only| only.iter().map(|&job| all[job].clone()).collect());
+    /// Runs the launch to its end, or as far as it goes.
+    pub fn run(&mut self, front_end: &mut impl FrontEnd) {
+        let mut jobs = self.layout.jobs();
+        if let Some(part) = &self.options.part {
+            let places: BTreeMap<_, _> = part.clusters.iter().zip(0..).collect();
+            jobs.sort_by_cached_key(|job| places[&self.layout.cores[job.start].cluster()]);
+        }
         if self.has_contents {
             self.execute(front_end, jobs.clone());
         }
@@ -110,6 +112,7 @@ impl Session {
                     front_end.resume(self.layout.cores[core], self);
                 }
             }
+            self.renew_limits();
         }
         self.note_escape();
     }
@@ -200,5 +203,6 @@ fn retire<F: FrontEnd>(runner: &mut Runner<Live<F>>, job: &Range<usize>) -> bool
         session.machine.memories.release(Owner::Core(core));
         session.machine.memories.release(Owner::Cluster(session.layout.cores[core].cluster()));
     }
+    runner.source.session.renew_limits();
     true
 }

@@ -35,7 +35,7 @@ pub use self::replay::{Ending, Held, Pace, replay};
 #[doc(hidden)]
 pub use self::steps::WORK_STEPS;
 pub use self::trace::{trace, trace_with};
-use crate::program::target::{Family, Pipe};
+use crate::program::target::{Family, Pipe, Target};
 use crate::program::{Layout, Program};
 
 /// What the model says of one launch.
@@ -51,6 +51,23 @@ pub struct Timing {
     pub cores: usize,
     /// One for each pipe of each kind of compute core.
     pub pipes: Vec<PipeUse>,
+}
+
+impl Timing {
+    /// That of a launch with this many times as many waves of such jobs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn scaled(mut self, target: &Target, times: f64) -> Self {
+        let rates = Rates::of(target);
+        let launch = rates.launch / rates.cycles_per_us;
+        let own = self.modelled_time_us;
+        self.modelled_time_us = launch + (own - launch) * times;
+        for used in &mut self.pipes {
+            used.busy_us *= times;
+            used.utilisation = (used.utilisation * times * own / self.modelled_time_us).min(1.0);
+        }
+        self
+    }
 }
 
 /// How long one kind of pipe works. Waits and stalls are not work.

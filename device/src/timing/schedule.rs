@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use tileproof_tensor::interrupt;
+
 use super::ascend::{Cache, Fabric};
 use super::bandwidth::Bandwidth;
 use super::cost::{Costs, Job, Pricing, Work};
@@ -142,6 +144,7 @@ struct Schedule<'p, P, B, O> {
 impl<P: Pricing, B: Bandwidth, O: Observer> Schedule<'_, P, B, O> {
     fn run(&mut self) -> Result<(), TimingError> {
         loop {
+            interrupt::poll();
             let next = self.events.peek().map(|Reverse((at, ..))| f64::from_bits(*at));
             if let Some((at, queue)) = self.bandwidth.next_end()
                 && next.is_none_or(|next| at <= next)

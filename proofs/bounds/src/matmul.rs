@@ -107,7 +107,8 @@ impl EpilogueBound {
     #[inline]
     pub fn ceiling(&self, scaled: Scaled) -> f64 {
         let Arithmetic { format, exp_ulp, .. } = self.arithmetic;
-        let per_unit = (64.0 + 8.0 * exp_ulp) * format.unit_roundoff();
+        let per_unit =
+            (64.0 + 8.0 * (exp_ulp + self.own_division.unwrap_or(0.0))) * format.unit_roundoff();
         per_unit * scaled.z().abs() + 2.0 * self.underflow(scaled)
     }
 
@@ -185,8 +186,12 @@ mod tests {
         {
             for &activation in Activation::ALL {
                 let arithmetic = Arithmetic::new(format, exp_ulp, 2.0).unwrap();
-                let bound = EpilogueBound::new(arithmetic, activation);
-                for z in sizes.clone().flat_map(|size| [size, -size]) {
+                let on_ascend =
+                    |div_ulp| EpilogueBound::on_ascend(arithmetic, div_ulp, activation, true).ok();
+                let own = [0.5, 2.0, 100.0, 131_072.0].into_iter().filter_map(on_ascend);
+                let bounds = own.chain([EpilogueBound::new(arithmetic, activation)]);
+                let zs = || sizes.clone().flat_map(|size| [size, -size]);
+                for (bound, z) in bounds.flat_map(|bound| zs().map(move |z| (bound, z))) {
                     let exact = bound.at(scaled(z));
                     let ceiling = bound.ceiling(scaled(z));
                     assert!(exact <= ceiling && ceiling.is_finite(), "{activation} {format} {z}");

@@ -41,11 +41,23 @@ impl ScanBound {
     /// The bound on a result that covers `terms` inputs.
     #[inline]
     pub fn new(arithmetic: &Arithmetic, order: ScanOrder, terms: usize) -> Self {
+        let terms = terms.max(1);
+        Self::of_depth(arithmetic, order.depth(terms) as f64, ln_from_above(terms))
+    }
+
+    /// The serial bound as a function of the terms, which vectorises. It holds for all the counts that have
+    /// [one tree bound](Self::terms_with_one_tree_bound) with this one, but for 0.
+    #[inline]
+    pub fn serial_near(arithmetic: Arithmetic, terms: usize) -> impl Fn(f64) -> Self + Copy {
+        let ln_terms = ln_from_above(terms.max(1));
+        #[inline(always)]
+        move |terms| Self::of_depth(&arithmetic, terms, ln_terms)
+    }
+
+    #[inline(always)]
+    fn of_depth(arithmetic: &Arithmetic, depth: f64, ln_terms: f64) -> Self {
         let Arithmetic { format, exp_ulp, log_ulp } = *arithmetic;
         let u = format.unit_roundoff();
-        let terms = terms.max(1);
-        let depth = order.depth(terms) as f64;
-        let ln_terms = ln_from_above(terms);
 
         // Theorem `grade_by_log_add_exp`.
         let slope = arithmetic.gamma(depth);

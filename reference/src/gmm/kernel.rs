@@ -9,7 +9,7 @@ use std::array::from_fn;
 use super::x86::{Avx2, Avx512, Vnni};
 use crate::Simd;
 #[cfg(target_arch = "x86_64")]
-use crate::simd::Level;
+use tileproof_tensor::simd::Level;
 
 /// The columns of a panel of weights: one cache line of an ND row, or two NZ strips.
 pub const PANEL: usize = 64;

@@ -24,7 +24,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU16;
 
 use rayon::prelude::*;
-use tileproof_tensor::{CheckedMatmul, Format, InputError, Tensor, bf16, f16};
+use tileproof_tensor::{CheckedMatmul, Format, InputError, Tensor, bf16, f16, interrupt};
 
 use self::kernel::Kernel;
 pub use self::mpfr::value as exact_value;
@@ -192,6 +192,7 @@ fn each_block(
 ) -> bool {
     let (blocks, kernel) = (blocks(matmul), Kernel::new(options.simd));
     let evaluate = |sums: &mut Sums, (i, block)| {
+        interrupt::poll();
         if !options.mpfr_only {
             // A thread mostly goes on to the next block.
             sums.multiply(kernel, matmul, block, blocks.get(i + 1));

@@ -5,9 +5,11 @@ use std::cmp::Reverse;
 use tileproof_check::{Assumption, CheckOptions, FindingKind, Obstacle, Safety};
 use tileproof_device::program;
 use tileproof_device::program::target::Target;
+use tileproof_device::session::Part;
 use tileproof_device::timing::Timing;
 
 use super::{Checked, Finding, Scope, Sources, SweepReport, Words};
+use crate::count;
 
 /// The most findings of one kind, and the most obstacles, over a whole sweep.
 const KEPT: usize = 8;
@@ -22,6 +24,10 @@ pub struct Launched {
     pub checked: Checked,
     /// `None` if it was not timed, or has no modelled time.
     pub timing: Option<Timing>,
+    /// If set, its findings and its time are told of a program that has only these jobs.
+    pub part: Option<Part>,
+    /// How many blocks it has.
+    pub blocks: usize,
 }
 
 /// One launch, as a report refers to it.
@@ -31,6 +37,8 @@ pub(super) struct Tried {
     pub position: usize,
     pub flags: String,
     pub instructions: u64,
+    pub part: Option<Part>,
+    blocks: usize,
 }
 
 impl Tried {
@@ -39,7 +47,16 @@ impl Tried {
             position,
             flags: launched.flags.clone(),
             instructions: launched.checked.instructions,
+            part: launched.part.clone(),
+            blocks: launched.blocks,
         }
+    }
+
+    /// Such as `96 of the 4,000 blocks`, if its program has only some.
+    pub fn share(&self) -> Option<String> {
+        let some = self.part.as_ref()?.clusters.len();
+        (some < self.blocks)
+            .then(|| format!("{} of the {} blocks", count(some as u64), count(self.blocks as u64)))
     }
 }
 
@@ -162,6 +179,10 @@ impl SweepReport {
             *obstacle += &format!(" (launch: {flags})");
         }
         check.assumptions.extend(timing.as_ref().map(|_| crate::MODELLED.to_owned()));
+        let timed = timing.as_ref().and(featured.share());
+        check
+            .assumptions
+            .extend(timed.map(|share| format!("The time is scaled up from that of {share}.")));
         Self {
             check,
             launches,

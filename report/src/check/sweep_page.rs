@@ -2,6 +2,7 @@
 
 use tileproof_check::Safety;
 use tileproof_device::program::Program;
+use tileproof_device::session::Part;
 
 use super::{Sources, SweepReport};
 use crate::{LaunchPage, count};
@@ -10,12 +11,12 @@ const BETWEEN_CORES: &str = "Its memory is not yet planned, so only accesses to 
     cores are drawn, with the order inside each core that the check takes for granted.";
 
 impl SweepReport {
-    /// `program` gets the position of a launch in the sweep, and may have none to give.
+    /// `program` gets the position of a launch in the sweep and the part of it to draw, and may have none to give.
     #[doc(hidden)]
     pub fn page<E>(
         &self,
         sources: &Sources,
-        mut program: impl FnMut(usize) -> Result<Option<Program>, E>,
+        mut program: impl FnMut(usize, Option<&Part>) -> Result<Option<Program>, E>,
     ) -> Result<LaunchPage<'_>, E> {
         let mut page = LaunchPage::new(&self.check, self.subject(), self.summary(), self.facts());
         let mut drawn = vec![&self.featured];
@@ -24,9 +25,15 @@ impl SweepReport {
             drawn.extend((!drawn.contains(&tried)).then_some(tried));
         }
         for tried in drawn {
-            let Some(program) = program(tried.position)? else { return Ok(page) };
+            let Some(program) = program(tried.position, tried.part.as_ref())? else {
+                return Ok(page);
+            };
             page.draw(&program, tried.instructions, |finding| self.shown_by[finding] == *tried);
         }
+        self.featured
+            .share()
+            .into_iter()
+            .for_each(|share| page.preface(format!("Only {share} are drawn.")));
         page.preface(self.which_launch());
         if self.is_between_cores {
             page.preface(BETWEEN_CORES.to_owned());

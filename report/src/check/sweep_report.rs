@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::{Value, json};
 use tileproof_check::Safety;
 use tileproof_device::program::target::Target;
+use tileproof_device::session::Part;
 use tileproof_device::timing::Timing;
 
 use super::sweep::Tried;
@@ -78,10 +79,10 @@ impl SweepReport {
         with_timing(with_memories(json, &self.check, &self.target), self.timing.as_ref())
     }
 
-    /// The position in the sweep of the launch that is timed.
+    /// The position in the sweep of the launch that is timed, and the part of it that is.
     #[doc(hidden)]
-    pub fn featured(&self) -> usize {
-        self.featured.position
+    pub fn featured(&self) -> (usize, Option<&Part>) {
+        (self.featured.position, self.featured.part.as_ref())
     }
 
     /// Whether only the order between cores was checked.

@@ -183,6 +183,7 @@ impl Words {
                 format!("{site}: {what} is not modelled, so what follows it was not checked.")
             }
             Obstacle::TooLong(most) => format!("The launch has over {most} instructions."),
+            Obstacle::TooManyAccesses => "The blocks touch too many separate pieces of memory to compare them.".to_owned(),
             Obstacle::Unranked { core, flag, pair: [first, second] } => format!(
                 "{core} has a {} of {flag} on its {} pipe ({}) and one on its {} pipe ({}) in no fixed order, so \
                  which wait takes which set depends on timing. Order the two, or give each a flag.",
@@ -272,16 +273,25 @@ fn at(site: Option<Site>, sentence: &str) -> String {
     site.map_or(sentence.to_owned(), |site| format!("{site}: {sentence}"))
 }
 
-/// A budget is spent by the whole launch, wherever it runs out.
+/// A budget is not blamed on the place where it runs out.
 fn limit(site: Option<Site>, limit: Limit) -> String {
     let over = |most, what| {
         format!("The launch has over {most} {what}, which is the limit; try a smaller one.")
     };
+    let in_block = |most, what| {
+        format!(
+            "A block of the launch has over {most} {what}, which is the limit; try a smaller one."
+        )
+    };
     match limit {
-        Limit::Ops(most) => over(most, "ops"),
+        Limit::Ops(most) => in_block(most, "ops"),
         Limit::Instructions(most) => over(most, "instructions and buffers"),
-        Limit::Elements(most) => over(most, "elements to compute"),
+        Limit::Elements(most) => in_block(most, "elements to compute"),
         Limit::Bytes(most) => over(most, "bytes of contents"),
+        Limit::Cores(most) => format!(
+            "The blocks of this launch wait for one another, or share bytes in a way that is allowed. They must be \
+             checked together, and at most {most} cores are; try a smaller launch."
+        ),
         Limit::Saved(most) => {
             format!("A buffer that is saved has over {most} bytes, which is the limit.")
         }

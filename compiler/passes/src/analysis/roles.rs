@@ -84,7 +84,9 @@ pub fn callee(call: Op<'_>) -> Option<Op<'_>> {
     let name = call.string("callee").filter(|_| call.name() == "func.call")?;
     let module = std::iter::successors(Some(call), |op| op.parent())
         .find(|op| op.name() == "builtin.module")?;
-    module.body("body")?.ops().find(|op| op.string("sym_name") == Some(name))
+    call.module()
+        .named(name)
+        .find(|op| op.parent().is_some_and(|parent| parent.id() == module.id()))
 }
 
 /// Whether the op writes this operand, or for a tensor gives a result in its place.

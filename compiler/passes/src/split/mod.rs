@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use tileproof_hivm::ir::{Attribute, Editor, NewOp, Op, OpId, Place, Value};
 
 use crate::analysis::flow::{origins, predecessors};
-use crate::analysis::roles::{callee, is_entry};
+use crate::analysis::roles::is_entry;
 use crate::analysis::sides::{Core, Sides};
 use crate::builder::Builder;
 use crate::core_types::{MIX_ENTRY, set_core_type};
@@ -28,6 +28,7 @@ pub fn run(
     ir: &mut Editor,
     function: OpId,
     has_entry: bool,
+    is_called: bool,
     warnings: &mut Vec<String>,
 ) -> Outcome {
     let op = ir.op(function);
@@ -59,7 +60,6 @@ pub fn run(
         ir.set_attr(half, "hivm.part_of_mix", Attribute::Unit);
         set_core_type(ir, half, core.function_case());
     }
-    let is_called = ir.top().walk().filter_map(callee).any(|callee| callee.id() == function);
     if has_entry || is_called {
         write_entry(ir, function, has_entry.then_some(&names));
     }

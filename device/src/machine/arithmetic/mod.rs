@@ -6,9 +6,12 @@
 
 mod bulk;
 mod doubts;
+mod gemm;
+mod integers;
 mod noise;
 mod primitives;
 mod product;
+mod selects;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +22,7 @@ use tileproof_tensor::Format;
 
 pub use self::bulk::fold_in_pairs;
 pub use self::doubts::Doubts;
+pub(super) use self::integers::wrapped;
 use self::noise::Noise;
 pub use self::primitives::{Perturbation, Primitives};
 pub(super) use self::product::Product;
@@ -93,11 +97,10 @@ impl Arithmetic {
                 to.nearest(self.real(formula, real?, [from.value(a), from.value(b)], format))
             }
             (Meaning::Arithmetic(_, integer), None) => {
-                to.wrapped(integer?(from.int(a), from.int(b), from.width())?)
+                to.wrapped((integer?.one)(from.int(a), from.int(b), from.width())?)
             }
             (Meaning::Shift(shift), _) => {
-                let places = Some(from.int(b)).filter(|places| (0..64).contains(places))?;
-                to.wrapped(shift(from.int(a), places))
+                to.wrapped((shift.one)(from.int(a), from.int(b), from.width())?)
             }
             (Meaning::Bitwise(function), _) => function(a, b) & to.ones(),
             (Meaning::Compare(holds), _) => truth(to, compare(formula, holds, order(from, a, b))),

@@ -1,10 +1,12 @@
 //! Matrix products. Each product and each sum is rounded, in order of k. The hardware's order is not known.
 
 use tileproof_tensor::Format;
+use zerocopy::FromBytes;
 
 use super::Arithmetic;
+use super::gemm::add_products;
 use crate::machine::causes::DOUBT;
-use crate::machine::elements::{Elements, Marks};
+use crate::machine::elements::{Elements, Marks, map_all};
 use crate::program::{Element, ElementType, Mark, Rows};
 
 /// `start + a·bᵀ`. Both factors have a row for each of their results.
@@ -15,7 +17,7 @@ pub(in crate::machine) struct Product<'e> {
     /// The rows of both.
     pub factors: Rows,
     /// It has `start_pitch` elements for each row of the sums, or with 0 the same for all.
-    pub start: &'e Elements,
+    pub start: Elements,
     pub start_pitch: usize,
     pub to: ElementType,
     pub m: usize,
@@ -29,7 +31,7 @@ impl Product<'_> {
     fn marks(&self) -> Marks {
         let Rows { columns: n, pitch } = self.sums;
         if let [Some(a), Some(b), Some(start)] =
-            [self.a, self.b, self.start].map(Elements::common_mark)
+            [self.a, self.b, &self.start].map(Elements::common_mark)
             && n == pitch
         {
             return Marks::from_elem(a.max(b).max(start), 1);
@@ -45,6 +47,49 @@ impl Product<'_> {
             }
         }
         marks.into()
+    }
+
+    /// The bytes of the start of each sum, padding included.
+    fn take_starts(&mut self) -> Vec<u8> {
+        let Rows { columns, pitch } = self.sums;
+        let is_dense = self.start.size == self.to.size() && !self.start.has_one_value();
+        if self.start_pitch == pitch && is_dense {
+            self.start.bytes.truncate(self.m * pitch * self.to.size());
+            return std::mem::take(&mut self.start.bytes).into_vec();
+        }
+        if self.start_pitch == pitch || self.start.has_one_value() {
+            return self.start.dense(self.to, self.m * pitch).into_owned();
+        }
+        let mut row = self.start.dense(self.to, columns).into_owned();
+        row.resize(pitch * self.to.size(), 0);
+        row.repeat(self.m)
+    }
+
+    fn sums_in_f32(&mut self) -> Vec<f32> {
+        let a = self.a.values(self.from, self.m * self.factors.pitch);
+        let b = self.b.values::<f32>(self.from, self.sums.columns * self.factors.pitch);
+        let mut sums = map_all(self.take_starts().as_chunks().0, f32::from_le_bytes);
+        add_products(&mut sums, self.sums, (&a, &b), self.factors.pitch, 0..self.factors.columns);
+        self.clear_padding(&mut sums);
+        sums
+    }
+
+    /// Those of `i8` factors, as the bytes of `i32` sums that wrap.
+    fn sums_of_bytes(&mut self) -> Vec<u8> {
+        let Rows { columns: k, pitch } = self.factors;
+        let a = self.a.values(self.from, self.m * pitch);
+        let b = self.b.dense(self.from, self.sums.columns * pitch);
+        let b = <[i8]>::ref_from_bytes(&b).unwrap_or_default();
+        let mut bytes = self.take_starts();
+        let sums = bytes.as_chunks_mut::<4>().0;
+        add_products(sums, self.sums, (&a, b), pitch, 0..k);
+        self.clear_padding(sums);
+        bytes
+    }
+
+    fn clear_padding<T: Copy + Default>(&self, sums: &mut [T]) {
+        sums.chunks_exact_mut(self.sums.pitch)
+            .for_each(|row| row[self.sums.columns..].fill(T::default()));
     }
 
     /// Each sum, from its start and the k elements of its rows. The padding is 0.
@@ -69,29 +114,30 @@ impl Product<'_> {
 }
 
 impl Arithmetic {
-    pub(in crate::machine) fn multiply(&mut self, product: &Product) -> Elements {
-        let &Product { from, to, m, factors, sums, .. } = product;
+    pub(in crate::machine) fn multiply(&mut self, mut product: Product) -> Elements {
+        let Product { from, to, m, factors, sums, .. } = product;
         let mut marks = product.marks();
         if !self.wanted.any_has_bits(&marks) {
             return Elements::without_bits(to, marks);
         }
         let operands = [(product.a, m * factors.pitch), (product.b, sums.columns * factors.pitch)];
         let Some(format) = to.format() else {
-            let bits = integer_sums(product, operands);
-            let mark = |index: usize| marks[index.min(marks.len() - 1)];
-            let sums = bits
-                .into_iter()
-                .enumerate()
-                .map(|(index, bits)| Element { bits, mark: mark(index) });
-            return Elements::collect(to, sums);
+            if from == ElementType::BYTE && to.width() == 32 {
+                return Elements::with_marks(to, product.sums_of_bytes(), marks);
+            }
+            let sums = integer_sums(&product, operands).into_iter().map(Element::known);
+            return Elements::with_marks(to, Elements::collect(to, sums).bytes.into_vec(), marks);
         };
-        let [a, b] = operands.map(|(factor, len)| factor.values(from, len));
-        let values = if format == Format::F32 && self.noise.0.is_none() {
-            product.each_sum([&a, &b], |start, a, b| {
-                let start = f32::from_bits(start as u32);
-                a.iter().zip(b).fold(start, |sum, (a, b)| sum + (a * b) as f32).into()
-            })
+        let values = if format == Format::F32 && from.width() <= 32 && self.noise.0.is_none() {
+            let sums = product.sums_in_f32();
+            if !self.doubts.are_raised() {
+                let cells =
+                    map_all(&sums, |sum| (if sum.is_nan() { f32::NAN } else { sum }).to_le_bytes());
+                return Elements::with_marks(to, cells.into_flattened(), marks);
+            }
+            map_all(&sums, f64::from)
         } else {
+            let [a, b] = operands.map(|(factor, len)| factor.values::<f64>(from, len));
             product.each_sum([&a, &b], |start, a, b| {
                 let terms = a.iter().zip(b).map(|(a, b)| format.round(a * b));
                 terms.fold(to.value(start), |sum, term| self.noise.add(format, sum, term))
@@ -110,16 +156,6 @@ impl Arithmetic {
 /// They wrap.
 fn integer_sums(product: &Product, operands: [(&Elements, usize); 2]) -> Vec<u64> {
     let &Product { from, to, .. } = product;
-    let has_bytes = operands.iter().all(|(factor, _)| factor.size == 1 && !factor.has_one_value());
-    if from == ElementType::BYTE && to.width() == 32 && has_bytes {
-        let widened =
-            |bytes: &[u8]| bytes.iter().map(|&byte| i16::from(byte as i8)).collect::<Vec<_>>();
-        let [a, b] = operands.map(|(factor, _)| widened(&factor.bytes));
-        return product.each_sum([&a, &b], |start, a, b| {
-            let terms = a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b));
-            u64::from(terms.fold(start as i32, i32::wrapping_add) as u32)
-        });
-    }
     let [a, b] = operands.map(|(factor, len)| {
         factor.iter(len).map(|element| from.int(element.bits) as u64).collect::<Vec<_>>()
     });

@@ -2,7 +2,7 @@ use tileproof_tensor::DType;
 
 use super::*;
 use crate::machine::{Elements, Machine};
-use crate::program::Function;
+use crate::program::{Function, Rows};
 
 const F32: ElementType = ElementType::Float(Format::F32);
 
@@ -15,7 +15,7 @@ fn apply(function: Function, perturbation: Perturbation, values: Vec<f64>) -> Ve
     let operand = Elements::nearest(F32, &values, [Mark::KNOWN].into_iter().collect());
     arithmetic(primitives)
         .map(Formula::on(function, F32), &[operand], values.len())
-        .values(F32, values.len())
+        .values::<f64>(F32, values.len())
 }
 
 fn combine(function: Function, dtype: DType, a: f64, b: f64) -> f64 {
@@ -158,6 +158,161 @@ fn whole_operands_give_what_their_elements_do() {
                     }
                 }
             }
+        }
+    }
+}
+
+/// Edge values and random ones, with one mark or several.
+fn operand(random: &mut Rng, ty: ElementType, len: usize, marks: &[Mark]) -> Elements {
+    let edges = [
+        0,
+        1,
+        2,
+        5,
+        ty.ones(),
+        ty.ones() >> 1,
+        !(ty.ones() >> 1),
+        ty.nearest(f64::NAN),
+        ty.nearest(f64::INFINITY),
+    ];
+    let common = random.bool().then(|| marks[random.usize(..marks.len())]);
+    let mut element = || {
+        let bits =
+            edges.get(random.usize(..2 * edges.len())).copied().unwrap_or_else(|| random.u64(..));
+        Element {
+            bits: bits & ty.ones(),
+            mark: common.unwrap_or_else(|| marks[random.usize(..marks.len())]),
+        }
+    };
+    let all: Vec<_> = (0..len).map(|_| element()).collect();
+    if random.u8(..6) == 0 { all[0].into() } else { Elements::collect(ty, all) }
+}
+
+fn every_type() -> Vec<ElementType> {
+    let integers = [8, 16, 32, 64]
+        .into_iter()
+        .flat_map(|width| [false, true].map(|is_unsigned| ElementType::Int { width, is_unsigned }));
+    let floats = [Format::F16, Format::BF16, Format::F32, Format::F64].map(ElementType::Float);
+    integers.chain(floats).chain([ElementType::BOOL]).collect()
+}
+
+/// The bits of an unknown value mean nothing, and nor do those of poison that is computed from one.
+fn meant(element: Element, arguments: &[Element]) -> Element {
+    let has_bits = |element: &Element| matches!(element.mark.state(), State::Known | State::Poison);
+    if element.mark == Mark::KNOWN || has_bits(&element) && arguments.iter().all(has_bits) {
+        element
+    } else {
+        Element { bits: 0, ..element }
+    }
+}
+
+#[test]
+fn whole_operands_give_what_single_elements_do() {
+    let mut random = Rng::with_seed(7);
+    let mut arithmetic = arithmetic(Primitives::default());
+    let types = every_type();
+    let all_marks = [Mark::KNOWN, Mark::new(State::Unknown, 20), Mark::new(State::Poison, 21)];
+    let cases =
+        Function::ALL.iter().flat_map(|&function| types.iter().map(move |&ty| (function, ty)));
+    for (function, ty) in
+        cases.filter(|&(function, ty)| function.takes(ty)).flat_map(|case| [case; 40])
+    {
+        let other = types[random.usize(..types.len())];
+        let mut formula = match function.definition().meaning {
+            Meaning::Convert => Formula::new(function, ty, other),
+            Meaning::Compare(_) | Meaning::Test(_) if random.bool() => {
+                Formula::new(function, ty, ElementType::BOOL)
+            }
+            Meaning::Select => Formula::new(function, ElementType::BOOL, ty),
+            _ => Formula::on(function, ty),
+        };
+        formula.overflow = if random.bool() { Overflow::Wrap } else { Overflow::Saturate };
+        formula.if_unordered = [None, Some(false), Some(true)][random.usize(..3)];
+        let len = random.usize(2..70);
+        let marks = &all_marks[..[1, 1, 2, 3][random.usize(..4)]];
+        let type_of = |n: usize| if n == 0 { formula.from } else { ty };
+        let operands: Vec<_> =
+            (0..function.arity()).map(|n| operand(&mut random, type_of(n), len, marks)).collect();
+        let whole = arithmetic.map(formula, &operands, len);
+        for index in 0..len {
+            let arguments = std::array::from_fn(|n| {
+                operands.get(n).map_or(Element::ZERO, |all| all.get(index))
+            });
+            assert_eq!(
+                meant(whole.get(index), &arguments),
+                meant(arithmetic.apply(formula, arguments), &arguments),
+                "{formula:?} of {arguments:x?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn rows_are_folded_as_each_is_alone() {
+    let mut random = Rng::with_seed(8);
+    let mut arithmetic = arithmetic(Primitives::default());
+    for (ty, run) in every_type().into_iter().flat_map(|ty| (1..40).map(move |run| (ty, run))) {
+        let formula = Formula::on([Function::Add, Function::Mul, Function::Max][run % 3], ty);
+        let values = (0..3 * run).map(|_| Element::known(ty.nearest(4.0 * random.f64())));
+        let values: Vec<_> = values.collect();
+        let folded =
+            arithmetic.reduce(formula, &Elements::collect(ty, values.iter().copied()), 3, run);
+        for (row, values) in values.chunks(run).enumerate() {
+            let alone =
+                fold_in_pairs(values, &mut |a, b| arithmetic.apply(formula, [a, b, Element::ZERO]));
+            assert_eq!(folded.get(row), alone, "{formula:?} over {run}");
+        }
+    }
+}
+
+#[test]
+fn each_sum_of_a_product_is_added_in_order_of_k() {
+    let mut random = Rng::with_seed(9);
+    let mut arithmetic = arithmetic(Primitives::default());
+    let pairs = [
+        (DType::F16, DType::F32),
+        (DType::BF16, DType::F32),
+        (DType::F32, DType::F32),
+        (DType::I8, DType::I32),
+    ];
+    for ((from, to), k) in pairs.into_iter().flat_map(|pair| [1, 7, 300, 2100].map(|k| (pair, k))) {
+        let [from, to] = [from, to].map(ElementType::from);
+        let [m, n] = [random.usize(1..10), random.usize(1..70)];
+        let factors = Rows { columns: k, pitch: k + random.usize(..3) };
+        let sums = Rows { columns: n, pitch: n + random.usize(..3) };
+        let mut filled = |ty: ElementType, len| {
+            Elements::collect(
+                ty,
+                (0..len).map(|_| Element::known(ty.nearest(-128.0 + 20.0 * random.f64()))),
+            )
+        };
+        let a = filled(from, m * factors.pitch);
+        let b = filled(from, n * factors.pitch);
+        let start = filled(to, m * sums.pitch);
+        let start_pitch = if random.bool() { sums.pitch } else { 0 };
+        let product = Product {
+            a: &a,
+            b: &b,
+            from,
+            factors,
+            start: start.clone(),
+            start_pitch,
+            to,
+            m,
+            sums,
+            padding: Mark::KNOWN,
+        };
+        let result = arithmetic.multiply(product);
+        for (row, column) in (0..m).flat_map(|row| (0..n).map(move |column| (row, column))) {
+            let value = |all: &Elements, row: usize, step| {
+                from.value(all.get(row * factors.pitch + step).bits)
+            };
+            let terms = (0..k)
+                .map(|step| to.value(to.nearest(value(&a, row, step) * value(&b, column, step))));
+            let sum = terms.fold(start.get(row * start_pitch + column).bits, |sum, term| {
+                to.nearest(to.value(sum) + term)
+            });
+            assert_eq!(result.get(row * sums.pitch + column).bits, sum, "{from:?}, k = {k}");
         }
     }
 }

@@ -1,8 +1,13 @@
-//! Reads and writes one element at a time: for packed bits, and for views that leave their buffer.
+//! Packed bits, and views that leave their buffer. Whole bytes of bits go as bytes, and the rest one element at a time.
 
-use super::{BY_BIT, Store, UNWRITTEN};
-use crate::machine::elements::{Elements, worst};
-use crate::program::{Allocation, Element, Mark, View};
+use smallvec::smallvec;
+
+use super::{BY_BIT, Store, Strided, UNWRITTEN, Wanted};
+use crate::machine::elements::{Elements, map_all, worst};
+use crate::program::{Allocation, Element, ElementType, Mark, View};
+
+/// The lowest bit of each byte.
+const LOW_BITS: u64 = u64::from_le_bytes([1; 8]);
 
 /// One byte, bit by bit.
 #[derive(Clone, Copy)]
@@ -12,7 +17,52 @@ struct Byte {
     marks: [Mark; 8],
 }
 
+/// The same memory as bytes, if the view's bits fill whole ones, in order, inside its buffer.
+#[inline]
+fn as_bytes(view: &View) -> Option<View> {
+    let (&(len, 1), outer) = view.axes.split_last().filter(|_| view.ty.width() == 1)? else {
+        return None;
+    };
+    let is_whole = len % 8 == 0
+        && view.offset % 8 == 0
+        && outer.iter().all(|&(size, stride)| size == 1 || stride % 8 == 0);
+    let axes = outer.iter().map(|&(size, stride)| (size, stride / 8)).chain([(len / 8, 1)]);
+    (is_whole && view.is_inside()).then(|| View {
+        ty: ElementType::BYTE,
+        offset: view.offset / 8,
+        ..view.with_axes(axes)
+    })
+}
+
+/// A write of bits with one mark, as a write of bytes.
+#[inline]
+pub(super) fn packed(view: &View, elements: &Elements) -> Option<(View, Elements)> {
+    let bytes = as_bytes(view)?;
+    let mark = elements.common_mark()?;
+    let gathered = |bits: [u8; 8]| {
+        ((u64::from_le_bytes(bits) & LOW_BITS).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    let packed = map_all(elements.dense(view.ty, view.len()).as_chunks().0, gathered);
+    Some((bytes, Elements::with_marks(ElementType::BYTE, packed, smallvec![mark])))
+}
+
 impl Store {
+    /// `None` unless the view has whole bytes of bits, with one mark.
+    #[inline]
+    pub(super) fn read_packed(
+        &mut self,
+        view: &View,
+        unwritten: Mark,
+        wanted: Wanted,
+    ) -> Option<Elements> {
+        let bytes = as_bytes(view)?;
+        self.common_mark(&view.buffer, &Strided::in_order(&bytes))?;
+        let packed = self.read(&bytes, unwritten, unwritten, wanted);
+        let spread = |byte: u8| std::array::from_fn::<u8, 8, _>(|bit| byte >> bit & 1);
+        let bits = map_all(&packed.dense(bytes.ty, bytes.len()), spread).into_flattened();
+        Some(Elements::with_marks(view.ty, bits, packed.marks))
+    }
+
     #[inline]
     pub(super) fn marks_of_bits(
         &self,

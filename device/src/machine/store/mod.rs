@@ -6,7 +6,9 @@
 mod bits;
 mod paged;
 mod strided;
+mod transpose;
 mod values;
+mod zeros;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -74,7 +76,42 @@ impl Store {
     /// All the bytes of a buffer of known size, whatever their marks. Empty if there is no room for them.
     pub fn bytes(&mut self, buffer: &Allocation) -> &mut [u8] {
         let bytes = buffer.start..buffer.start + buffer.bytes.unwrap_or(0);
+        if self.values.prepare(bytes.end..bytes.end) {
+            self.values.bytes.expect_use();
+        }
         if self.values.prepare(bytes.clone()) { &mut self.values.bytes[bytes] } else { &mut [] }
+    }
+
+    /// What it holds before it is written.
+    pub fn initial(&self) -> &Initial {
+        &self.values.initial
+    }
+
+    /// Copies what was written to a buffer that has it alone. Returns the mark of a byte that is not known, if any.
+    pub fn save(&self, to: &mut [u8]) -> Option<Mark> {
+        let mut marks = Vec::new();
+        let len = to.len();
+        for page in self.marks.changed_pages().take_while(|page| page.start < len) {
+            let bytes = page.start..page.end.min(len);
+            if self.marks.is_all(bytes.clone(), Mark::KNOWN) {
+                // If the host had no room for them, the launch is past its limit.
+                let values = self.values.bytes.get(bytes.clone()).unwrap_or_default();
+                to[bytes][..values.len()].copy_from_slice(values);
+                continue;
+            }
+            marks.clear();
+            self.marks.read(bytes.clone(), &mut marks);
+            for (address, &mark) in bytes.zip(&marks).filter(|(_, mark)| **mark != UNWRITTEN) {
+                let of_bits = if mark == BY_BIT { self.bit_marks[&address] } else { [mark; 8] };
+                if let Some(unknown) =
+                    of_bits.into_iter().find(|mark| mark.state() == State::Unknown)
+                {
+                    return Some(unknown);
+                }
+                to[address] = self.values.bytes.get(address).copied().unwrap_or_default();
+            }
+        }
+        None
     }
 
     /// Ranges of a buffer that hold all of its written bytes, and few others.
@@ -103,7 +140,9 @@ impl Store {
         outside: Mark,
         wanted: Wanted,
     ) -> Elements {
-        if view.ty.width() == 1 || !view.is_inside() {
+        if let Some(bits) = self.read_packed(view, unwritten, wanted) {
+            return bits;
+        } else if view.ty.width() == 1 || !view.is_inside() {
             return self.read_each(view, unwritten, outside);
         }
         let size = view.ty.size();
@@ -125,7 +164,9 @@ impl Store {
     pub fn write(&mut self, view: &View, elements: &Elements, wanted: Wanted) {
         let size = view.ty.size();
         let is_one = elements.has_one_value() && elements.common_mark().is_some();
-        if view.ty.width() == 1 || !view.is_inside() || elements.size != size && !is_one {
+        if let Some((bytes, packed)) = bits::packed(view, elements) {
+            return self.write(&bytes, &packed, wanted);
+        } else if view.ty.width() == 1 || !view.is_inside() || elements.size != size && !is_one {
             return self.write_each(view, elements);
         }
         let strided = Strided::in_order(view);

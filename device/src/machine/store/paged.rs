@@ -4,6 +4,8 @@ use std::ops::Range;
 
 /// The bytes of a page.
 pub const PAGE: usize = 512;
+/// The pages of a table. Only the tables that are used exist, so a job's part of a large tensor is cheap.
+const TABLE: usize = 128;
 
 enum Page<T> {
     Same(T),
@@ -11,11 +13,11 @@ enum Page<T> {
 }
 
 pub struct Paged<T> {
-    pages: Vec<Page<T>>,
-    /// The value of each byte past them.
+    tables: Vec<Option<Box<[Page<T>; TABLE]>>>,
+    /// The value of each byte that is in none.
     initial: T,
-    /// How many pages are `Each`.
-    detailed: usize,
+    /// The bytes of the host's that the tables and their pages take.
+    held: usize,
 }
 
 /// The number of each page that a range meets, with the part of that page.
@@ -35,17 +37,22 @@ fn are_all<T: Copy + Eq>(values: &[T], wanted: T) -> bool {
 
 impl<T: Copy + Eq> Paged<T> {
     pub fn new(initial: T) -> Self {
-        Self { pages: Vec::new(), initial, detailed: 0 }
+        Self { tables: Vec::new(), initial, held: 0 }
     }
 
     /// The bytes of the host's that it takes.
     pub fn held(&self) -> usize {
-        self.pages.len() * size_of::<Page<T>>() + self.detailed * size_of::<[T; PAGE]>()
+        self.held
+    }
+
+    #[inline]
+    fn find(&self, number: usize) -> Option<&Page<T>> {
+        Some(&self.tables.get(number / TABLE)?.as_ref()?[number % TABLE])
     }
 
     #[inline]
     pub fn get(&self, address: usize) -> T {
-        match self.pages.get(address / PAGE) {
+        match self.find(address / PAGE) {
             None => self.initial,
             Some(Page::Same(value)) => *value,
             Some(Page::Each(values)) => values[address % PAGE],
@@ -54,7 +61,7 @@ impl<T: Copy + Eq> Paged<T> {
 
     #[inline]
     pub fn is_all(&self, bytes: Range<usize>, wanted: T) -> bool {
-        parts(bytes).all(|(number, part)| match self.pages.get(number) {
+        parts(bytes).all(|(number, part)| match self.find(number) {
             None => self.initial == wanted,
             Some(Page::Same(value)) => *value == wanted,
             Some(Page::Each(values)) => are_all(&values[part], wanted),
@@ -63,7 +70,9 @@ impl<T: Copy + Eq> Paged<T> {
 
     /// The bytes of each page in which some value is not the initial one.
     pub fn changed_pages(&self) -> impl Iterator<Item = Range<usize>> {
-        let all = (0..self.pages.len()).map(|number| number * PAGE..(number + 1) * PAGE);
+        let tables = (0..self.tables.len()).filter(|&table| self.tables[table].is_some());
+        let numbers = tables.flat_map(|table| table * TABLE..(table + 1) * TABLE);
+        let all = numbers.map(|number| number * PAGE..(number + 1) * PAGE);
         all.filter(|page| !self.is_all(page.clone(), self.initial))
     }
 
@@ -71,7 +80,7 @@ impl<T: Copy + Eq> Paged<T> {
     #[inline]
     pub fn read(&self, bytes: Range<usize>, to: &mut Vec<T>) {
         for (number, part) in parts(bytes) {
-            match self.pages.get(number) {
+            match self.find(number) {
                 None => to.resize(to.len() + part.len(), self.initial),
                 Some(Page::Same(value)) => to.resize(to.len() + part.len(), *value),
                 Some(Page::Each(values)) => to.extend_from_slice(&values[part]),
@@ -110,28 +119,30 @@ impl<T: Copy + Eq> Paged<T> {
             }
         };
         if is_settled {
-            let old = std::mem::replace(&mut self.pages[number], Page::Same(value));
-            self.detailed -= usize::from(matches!(old, Page::Each(_)));
+            let old = std::mem::replace(self.page(number), Page::Same(value));
+            self.held -= usize::from(matches!(old, Page::Each(_))) * size_of::<[T; PAGE]>();
         }
     }
 
     #[inline]
     fn page(&mut self, number: usize) -> &mut Page<T> {
-        if self.pages.len() <= number {
-            self.pages.resize_with(number + 1, || Page::Same(self.initial));
+        if self.tables.len() <= number / TABLE {
+            self.tables.resize_with(number / TABLE + 1, || None);
         }
-        &mut self.pages[number]
+        let table = self.tables[number / TABLE].get_or_insert_with(|| {
+            self.held += size_of::<[Page<T>; TABLE]>();
+            Box::new(std::array::from_fn(|_| Page::Same(self.initial)))
+        });
+        &mut table[number % TABLE]
     }
 
     #[inline]
     fn detail(&mut self, number: usize) -> &mut [T; PAGE] {
         if let Page::Same(value) = *self.page(number) {
-            self.pages[number] = Page::Each(Box::new([value; PAGE]));
-            self.detailed += 1;
+            *self.page(number) = Page::Each(Box::new([value; PAGE]));
+            self.held += size_of::<[T; PAGE]>();
         }
-        let Page::Each(values) = &mut self.pages[number] else {
-            unreachable!("it was just made so")
-        };
+        let Page::Each(values) = self.page(number) else { unreachable!("it was just made so") };
         values
     }
 }
@@ -163,6 +174,6 @@ mod tests {
             assert_eq!(read, plain);
         }
         paged.fill(0..plain.len(), 1);
-        assert_eq!(paged.detailed, 0);
+        assert_eq!(paged.held, size_of::<[Page<u8>; TABLE]>());
     }
 }

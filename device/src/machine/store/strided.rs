@@ -66,18 +66,41 @@ impl Strided {
         })
     }
 
+    /// The count and the stride of the runs in a row.
+    #[inline]
+    pub fn innermost(&self) -> (usize, isize) {
+        self.levels.first().copied().unwrap_or((1, 0))
+    }
+
+    /// If each row starts one run after the last: how many do so in turn.
+    pub fn rows_abreast(&self) -> Option<usize> {
+        self.levels.get(1).filter(|&&(_, stride)| stride == self.run as isize).map(|level| level.0)
+    }
+
+    /// Visits the first address of each of those groups of rows.
+    pub fn each_plane(&self, mut visit: impl FnMut(usize)) {
+        walk(self.start, self.levels.get(2..).unwrap_or_default(), &mut visit);
+    }
+
+    /// Visits the first address of each row.
+    #[inline]
+    pub fn each_row(&self, mut visit: impl FnMut(usize)) {
+        walk(self.start, self.levels.get(1..).unwrap_or_default(), &mut visit);
+    }
+
     /// Visits the first address of each run.
     #[inline]
     pub fn each(&self, mut visit: impl FnMut(usize)) {
-        fn walk(start: usize, levels: &[(usize, isize)], visit: &mut impl FnMut(usize)) {
-            let Some((&(count, stride), inner)) = levels.split_last() else { return visit(start) };
-            let starts = (0..count as isize).map(|step| start.wrapping_add_signed(step * stride));
-            if inner.is_empty() {
-                starts.for_each(visit);
-            } else {
-                starts.for_each(|start| walk(start, inner, visit));
-            }
-        }
         walk(self.start, &self.levels, &mut visit);
+    }
+}
+
+fn walk(start: usize, levels: &[(usize, isize)], visit: &mut impl FnMut(usize)) {
+    let Some((&(count, stride), inner)) = levels.split_last() else { return visit(start) };
+    let starts = (0..count as isize).map(|step| start.wrapping_add_signed(step * stride));
+    if inner.is_empty() {
+        starts.for_each(visit);
+    } else {
+        starts.for_each(|start| walk(start, inner, visit));
     }
 }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use zerocopy::FromZeros;
+use tileproof_tensor::Tensor;
 
 use super::paged::PAGE;
 use super::strided::Strided;
+use super::transpose;
+use super::zeros::Zeros;
 use crate::program::ElementType;
 
 /// What memory holds before it is written: NaN in every floating-point type.
@@ -23,34 +25,56 @@ pub enum Initial {
     Garbage,
     /// Zeros.
     Zeros,
-    /// Little-endian, and as long as the buffer.
-    Data(Arc<[u8]>),
+    /// The bytes of a tensor of any type. It is as long as the buffer.
+    Data(Arc<Tensor>),
     /// Elements of this type. Only those that are used are made.
     Generated(Generator, ElementType),
 }
 
+impl Initial {
+    /// Gives zeros the contents from byte `start` on, where an element starts.
+    pub fn write(&self, start: usize, bytes: &mut [u8]) {
+        match self {
+            Self::Garbage => bytes.fill(GARBAGE),
+            Self::Zeros => {}
+            Self::Data(data) => {
+                let data = data.as_bytes().get(start..).unwrap_or_default();
+                let len = data.len().min(bytes.len());
+                bytes[..len].copy_from_slice(&data[..len]);
+            }
+            Self::Generated(generate, ty) => {
+                for (cell, index) in bytes.chunks_exact_mut(ty.size()).zip(start / ty.size()..) {
+                    cell.copy_from_slice(&generate(index).to_le_bytes()[..ty.size()]);
+                }
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Values {
-    /// Whole pages. The host gives no memory to those that are never used.
-    pub bytes: Vec<u8>,
-    /// For each page, whether it has its contents.
-    is_filled: Vec<bool>,
+    /// Whole pages.
+    pub bytes: Zeros,
+    /// For each page: 1 if it has its contents.
+    is_filled: Zeros,
     filled: usize,
-    initial: Initial,
+    pub initial: Initial,
     /// How long it will become, if that is known.
     expected: Option<usize>,
     /// The host has refused it memory.
     is_exhausted: bool,
 }
 
-/// Calls a method with the length of a run as a constant if it is short, and otherwise with 0.
+/// Calls a function with the length of a run as a constant if it is short, and otherwise with 0.
 macro_rules! by_run {
-    ($values:ident.$method:ident($strided:ident, $bytes:expr)) => {
+    ($function:ident($memory:expr, $strided:ident, $dense:expr)) => {
         match $strided.run {
-            1 => $values.$method::<1>($strided, $bytes),
-            2 => $values.$method::<2>($strided, $bytes),
-            4 => $values.$method::<4>($strided, $bytes),
-            _ => $values.$method::<0>($strided, $bytes),
+            1 => $function::<1>($memory, $strided, $dense),
+            2 => $function::<2>($memory, $strided, $dense),
+            4 => $function::<4>($memory, $strided, $dense),
+            32 => $function::<32>($memory, $strided, $dense),
+            64 => $function::<64>($memory, $strided, $dense),
+            _ => $function::<0>($memory, $strided, $dense),
         }
     };
 }
@@ -71,12 +95,9 @@ impl Values {
         if self.bytes.len() < bytes.end && !self.grow(bytes.end) {
             return false;
         }
-        if self.filled < self.is_filled.len() {
-            for page in bytes.start / PAGE..bytes.end.div_ceil(PAGE) {
-                if !self.is_filled[page] {
-                    self.fill_page(page);
-                }
-            }
+        let pages = bytes.start / PAGE..bytes.end.div_ceil(PAGE);
+        if self.is_filled[pages.clone()].contains(&0) {
+            self.fill_pages(pages);
         }
         true
     }
@@ -94,85 +115,93 @@ impl Values {
     fn grow(&mut self, end: usize) -> bool {
         let wanted = self.expected.filter(|&expected| expected >= end);
         let len = wanted.unwrap_or(end.next_power_of_two()).next_multiple_of(PAGE);
-        let Ok(mut bytes) = u8::new_vec_zeroed(len) else {
+        let (Some(mut bytes), Some(mut is_filled)) = (Zeros::new(len), Zeros::new(len / PAGE))
+        else {
             self.is_exhausted = true;
             return false;
         };
-        let pages = bytes.chunks_exact_mut(PAGE).zip(self.bytes.chunks_exact(PAGE));
-        let filled = pages.zip(&self.is_filled).filter(|(_, is_filled)| **is_filled);
-        filled.for_each(|((new, old), _)| new.copy_from_slice(old));
+        for page in (0..self.is_filled.len()).filter(|&page| self.is_filled[page] == 1) {
+            bytes[page * PAGE..][..PAGE].copy_from_slice(&self.bytes[page * PAGE..][..PAGE]);
+            is_filled[page] = 1;
+        }
         self.bytes = bytes;
-        self.is_filled.resize(len / PAGE, false);
+        self.is_filled = is_filled;
         true
     }
 
-    fn fill_page(&mut self, page: usize) {
-        let bytes = &mut self.bytes[page * PAGE..][..PAGE];
-        match &self.initial {
-            Initial::Garbage => bytes.fill(GARBAGE),
-            Initial::Zeros => {}
-            Initial::Data(data) => {
-                let data = data.get(page * PAGE..).unwrap_or_default();
-                let len = data.len().min(PAGE);
-                bytes[..len].copy_from_slice(&data[..len]);
-            }
-            Initial::Generated(generate, ty) => {
-                let cells = bytes.chunks_exact_mut(ty.size());
-                for (cell, index) in cells.zip(page * PAGE / ty.size()..) {
-                    cell.copy_from_slice(&generate(index).to_le_bytes()[..ty.size()]);
-                }
+    fn fill_pages(&mut self, pages: Range<usize>) {
+        for page in pages {
+            if std::mem::replace(&mut self.is_filled[page], 1) == 0 {
+                self.initial.write(page * PAGE, &mut self.bytes[page * PAGE..][..PAGE]);
+                self.filled += 1;
             }
         }
-        self.is_filled[page] = true;
-        self.filled += 1;
     }
 
     /// The `len` bytes of some runs, in order.
     #[inline]
     pub fn gather(&mut self, strided: &Strided, len: usize) -> Vec<u8> {
-        if !self.prepare_runs(strided) {
+        // Data that nothing has changed is read where the caller keeps it.
+        let is_as_given = self.filled == 0
+            && matches!(&self.initial, Initial::Data(data) if strided.hull().end <= data.as_bytes().len());
+        if !is_as_given && !self.prepare_runs(strided) {
             return vec![0; len];
         }
+        let memory = match &self.initial {
+            Initial::Data(data) if is_as_given => data.as_bytes(),
+            _ => &self.bytes,
+        };
         if strided.run == len {
-            return self.bytes[strided.first()..][..len].to_vec();
+            return memory[strided.first()..][..len].to_vec();
         }
         let mut dense = vec![0; len];
-        by_run!(self.gather_runs(strided, &mut dense));
+        if !transpose::gather_bytes(memory, strided, &mut dense) {
+            by_run!(gather_runs(memory, strided, &mut dense));
+        }
         dense
-    }
-
-    fn gather_runs<const N: usize>(&self, strided: &Strided, dense: &mut [u8]) {
-        let run = if N == 0 { strided.run } else { N };
-        let mut cells = dense.chunks_exact_mut(run);
-        strided.each(|start| {
-            cells.next().into_iter().for_each(|to| to.copy_from_slice(&self.bytes[start..][..run]));
-        });
     }
 
     /// The inverse of [`gather`](Self::gather).
     #[inline]
     pub fn scatter(&mut self, strided: &Strided, dense: &[u8]) {
         if self.prepare_runs(strided) {
-            by_run!(self.scatter_runs(strided, dense));
+            by_run!(scatter_runs(&mut self.bytes, strided, dense));
         }
-    }
-
-    fn scatter_runs<const N: usize>(&mut self, strided: &Strided, dense: &[u8]) {
-        let run = if N == 0 { strided.run } else { N };
-        let mut cells = dense.chunks_exact(run);
-        strided.each(|start| {
-            cells
-                .next()
-                .into_iter()
-                .for_each(|from| self.bytes[start..][..run].copy_from_slice(from));
-        });
     }
 
     /// Sets every element of some runs to these bytes.
     pub fn fill(&mut self, strided: &Strided, element: &[u8]) {
         if self.prepare_runs(strided) {
             let run = element.repeat(strided.run / element.len());
-            strided.each(|start| self.bytes[start..][..run.len()].copy_from_slice(&run));
+            let memory = &mut *self.bytes;
+            strided.each(|start| memory[start..][..run.len()].copy_from_slice(&run));
         }
     }
+}
+
+fn gather_runs<const N: usize>(memory: &[u8], strided: &Strided, dense: &mut [u8]) {
+    let run = if N == 0 { strided.run } else { N };
+    let (count, stride) = strided.innermost();
+    let mut rows = dense.chunks_exact_mut(run * count);
+    strided.each_row(|first| {
+        let cells = rows.next().unwrap_or_default().chunks_exact_mut(run);
+        if stride == 0 {
+            let repeated = &memory[first..][..run];
+            return cells.for_each(|to| to.copy_from_slice(repeated));
+        }
+        for (step, to) in (0..).zip(cells) {
+            to.copy_from_slice(&memory[first.wrapping_add_signed(step * stride)..][..run]);
+        }
+    });
+}
+
+fn scatter_runs<const N: usize>(memory: &mut [u8], strided: &Strided, dense: &[u8]) {
+    let run = if N == 0 { strided.run } else { N };
+    let (count, stride) = strided.innermost();
+    let mut rows = dense.chunks_exact(run * count);
+    strided.each_row(|first| {
+        for (step, from) in (0..).zip(rows.next().unwrap_or_default().chunks_exact(run)) {
+            memory[first.wrapping_add_signed(step * stride)..][..run].copy_from_slice(from);
+        }
+    });
 }

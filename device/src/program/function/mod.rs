@@ -1,6 +1,7 @@
 //! The functions on elements. Each has one row in `table.rs`, from which everything else about it follows.
 
 mod formula;
+mod loops;
 mod table;
 
 use std::cmp::Ordering;
@@ -39,7 +40,7 @@ pub enum Meaning {
     /// A number in the type of its arguments. It takes the kinds of type that it has a formula for.
     Arithmetic(Option<Real>, Option<Integer>),
     /// Of an integer, by 0 to 63 places.
-    Shift(fn(i128, i128) -> i128),
+    Shift(Integer),
     /// On the bits of any type.
     Bitwise(fn(u64, u64) -> u64),
     /// Whether it holds of two arguments in this order. `None` is that of a NaN.
@@ -63,12 +64,20 @@ pub enum Meaning {
 pub struct Real {
     /// For one element.
     pub one: fn(f64, f64) -> f64,
-    /// The same as a loop that vectorises. It replaces the first arguments.
+    /// The same as a loop that vectorises. It replaces the first arguments. There may be no second ones.
     pub each: fn(&mut [f64], &[f64]),
+    /// The same for the bytes of `f32` elements. It rounds too, and makes every NaN one pattern.
+    pub each_f32: fn(&mut [[u8; 4]], &[[u8; 4]]),
 }
 
-/// A formula on integers of this many bits, before it is wrapped. `None` has no defined value.
-pub type Integer = fn(i128, i128, u32) -> Option<i128>;
+/// A formula on integers of this many bits, before it is wrapped.
+#[derive(Clone, Copy)]
+pub struct Integer {
+    /// For one element. `None` has no defined value.
+    pub one: fn(i128, i128, u32) -> Option<i128>,
+    /// The same as a loop, which keeps the low bits. It returns whether every result has a value.
+    pub each: fn(&mut [i64], &[i64], u32) -> bool,
+}
 
 /// How far a result may be from the exact one.
 #[derive(Clone, Copy)]

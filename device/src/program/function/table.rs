@@ -10,7 +10,7 @@ use tileproof_tensor::named_choices;
 use super::Accuracy::{self, Exact, Extreme, Product, Rounded, Stated, Sum};
 use super::Cost::{self, Divide, Nonlinear};
 use super::Expansion::{self, Absolute, Arctangent, Exponential, Periodic, Power, Relative};
-use super::{Absorbing, Definition, Integer, Meaning, Primitive, Real};
+use super::{Absorbing, Definition, Integer, Meaning, Primitive, Real, loops};
 use crate::program::target::Family::{self, Ascend, Mlu};
 
 /// Declares [`Function`], with a name and a [`Definition`] for each.
@@ -29,25 +29,39 @@ macro_rules! functions {
     };
 }
 
-/// Both forms of a [`Real`], from one formula.
+/// Every form of a [`Real`], from one formula.
 macro_rules! real {
     (|$a:ident| $result:expr) => {
-        Real {
-            one: |$a, _| $result,
-            each: |all, _| all.iter_mut().for_each(|slot| *slot = (|$a: f64| $result)(*slot)),
+        real!(|$a, _unused| $result)
+    };
+    (|$a:ident, $b:ident| $result:expr) => {{
+        #[inline(always)]
+        fn one($a: f64, $b: f64) -> f64 {
+            $result
         }
+        Real {
+            one,
+            each: |all, others| loops::on_f64(all, others, one),
+            each_f32: |all, others| loops::on_f32(all, others, one),
+        }
+    }};
+}
+
+/// Both forms of an [`Integer`], from one formula.
+macro_rules! integer {
+    (|$a:ident| $result:expr) => {
+        integer!(|$a, _unused, _width| $result)
     };
     (|$a:ident, $b:ident| $result:expr) => {
-        Real {
-            one: |$a, $b| $result,
-            each: |all, others| {
-                for (slot, &$b) in all.iter_mut().zip(others) {
-                    let $a = *slot;
-                    *slot = $result;
-                }
-            },
-        }
+        integer!(|$a, $b, _width| $result)
     };
+    (|$a:ident, $b:ident, $width:ident| $result:expr) => {{
+        #[inline(always)]
+        fn one($a: i128, $b: i128, $width: u32) -> Option<i128> {
+            $result
+        }
+        Integer { one, each: |all, others, width| loops::on_i64(all, others, width, one) }
+    }};
 }
 
 const BOTH: &[Family] = &[Mlu, Ascend];
@@ -56,7 +70,7 @@ functions! {
     /// `a`, in the destination's type. It fills, loads, stores and casts; to an integer it saturates.
     Convert = "convert" => exact(1, Meaning::Convert).on(BOTH);
     /// `|a|`.
-    Abs = "abs" => numbers(1, real!(|a| a.abs()), |a, _, _| Some(a.abs())).on(BOTH);
+    Abs = "abs" => numbers(1, real!(|a| a.abs()), integer!(|a| Some(a.abs()))).on(BOTH);
     /// `2^a`, whose accuracy is a setting.
     Exp2 = "exp2" => floats(1, real!(|a| libm::exp2(a)))
         .accuracy(Stated(Primitive::Exp, exp2_side)).expanded(Exponential).on(&[Mlu]);
@@ -70,21 +84,21 @@ functions! {
     Log = "log" => floats(1, real!(|a| libm::log(a)))
         .accuracy(Stated(Primitive::Log, |_, _| None)).cost(Nonlinear).on(&[Ascend]);
     /// `a + b`.
-    Add = "add" => numbers(2, real!(|a, b| a + b), |a, b, _| Some(a + b))
+    Add = "add" => numbers(2, real!(|a, b| a + b), integer!(|a, b| Some(a + b)))
         .accuracy(Sum).fold().on(BOTH);
     /// `a - b`.
-    Sub = "sub" => numbers(2, real!(|a, b| a - b), |a, b, _| Some(a - b)).on(BOTH);
+    Sub = "sub" => numbers(2, real!(|a, b| a - b), integer!(|a, b| Some(a - b))).on(BOTH);
     /// `a * b`.
-    Mul = "mul" => numbers(2, real!(|a, b| a * b), |a, b, _| Some(a.wrapping_mul(b)))
+    Mul = "mul" => numbers(2, real!(|a, b| a * b), integer!(|a, b| Some(a.wrapping_mul(b))))
         .accuracy(Product).absorbing(Absorbing::IntegerZero).fold().on(BOTH);
     /// `a / b`, whose accuracy is a setting.
     Div = "div" => floats(2, real!(|a, b| a / b))
         .accuracy(Stated(Primitive::Div, quotient_side)).expanded(Relative).cost(Divide).on(BOTH);
     /// The larger of `a` and `b`; NaN if either is.
-    Max = "max" => numbers(2, real!(|a, b| larger(a, b)), |a, b, _| Some(a.max(b)))
+    Max = "max" => numbers(2, real!(|a, b| larger(a, b)), integer!(|a, b| Some(a.max(b))))
         .accuracy(Extreme).fold().on(BOTH);
     /// The smaller of `a` and `b`; NaN if either is.
-    Min = "min" => numbers(2, real!(|a, b| -larger(-a, -b)), |a, b, _| Some(a.min(b)))
+    Min = "min" => numbers(2, real!(|a, b| -larger(-a, -b)), integer!(|a, b| Some(a.min(b))))
         .accuracy(Extreme).fold().on(BOTH);
     /// 1 if `a < b`, else 0.
     Less = "less" => comparison(|order| order == Some(Less)).on(BOTH);
@@ -121,20 +135,20 @@ functions! {
     /// `!a`, likewise.
     Not = "not" => exact(1, Meaning::Bitwise(|a, _| !a)).on(BOTH);
     /// `a << b`. It has no result unless `b` is from 0 to 63.
-    ShiftLeft = "shift-left" => exact(2, Meaning::Shift(|a, b| a << b)).on(BOTH);
+    ShiftLeft = "shift-left" => exact(2, Meaning::Shift(integer!(|a, b| Some(a << places(b)?)))).on(BOTH);
     /// `a >> b`, likewise. It keeps the sign of a signed type.
-    ShiftRight = "shift-right" => exact(2, Meaning::Shift(|a, b| a >> b)).on(BOTH);
+    ShiftRight = "shift-right" => exact(2, Meaning::Shift(integer!(|a, b| Some(a >> places(b)?)))).on(BOTH);
 
     /// The high half of the integer product `a * b`.
-    MulHigh = "mul-high" => integers(|a, b, width| Some(a.wrapping_mul(b) >> width));
+    MulHigh = "mul-high" => integers(integer!(|a, b, width| Some(a.wrapping_mul(b) >> width)));
     /// The integer quotient `a / b`, rounded towards zero.
-    Quotient = "quotient" => integers(|a, b, _| a.checked_div(b)).cost(Divide);
+    Quotient = "quotient" => integers(integer!(|a, b| a.checked_div(b))).cost(Divide);
     /// The same, rounded down.
-    FloorQuotient = "floor-quotient" => integers(|a, b, _| floor_quotient(a, b)).cost(Divide);
+    FloorQuotient = "floor-quotient" => integers(integer!(|a, b| floor_quotient(a, b))).cost(Divide);
     /// The same, rounded up.
-    CeilQuotient = "ceil-quotient" => integers(|a, b, _| Some(-floor_quotient(-a, b)?)).cost(Divide);
+    CeilQuotient = "ceil-quotient" => integers(integer!(|a, b| Some(-floor_quotient(-a, b)?))).cost(Divide);
     /// What is left of `a / b`, with the sign of `a`.
-    Remainder = "remainder" => numbers(2, real!(|a, b| libm::fmod(a, b)), |a, b, _| a.checked_rem(b))
+    Remainder = "remainder" => numbers(2, real!(|a, b| libm::fmod(a, b)), integer!(|a, b| a.checked_rem(b)))
         .expanded(Expansion::Remainder).cost(Divide);
 
     /// `-a`.
@@ -142,7 +156,7 @@ functions! {
     /// `|a|`, with the sign of `b`.
     CopySign = "copy-sign" => floats(2, real!(|a, b| a.copysign(b)));
     /// The larger of `a` and 0.
-    Relu = "relu" => numbers(1, real!(|a| larger(a, 0.0)), |a, _, _| Some(a.max(0)))
+    Relu = "relu" => numbers(1, real!(|a| larger(a, 0.0)), integer!(|a| Some(a.max(0))))
         .accuracy(Extreme).on(BOTH);
     /// The larger of `a` and `b`; NaN only if both are.
     MaxNumber = "max-number" => floats(2, real!(|a, b| libm::fmax(a, b))).accuracy(Extreme);
@@ -160,7 +174,7 @@ functions! {
     /// `1 / √a`. A device's is less accurate.
     Rsqrt = "rsqrt" => floats(1, real!(|a| 1.0 / libm::sqrt(a))).expanded(Relative).on(BOTH);
     /// `a^b`. Ascend's routine works in both of its sources.
-    Pow = "pow" => numbers(2, real!(|a, b| libm::pow(a, b)), |a, b, _| power(a, b))
+    Pow = "pow" => numbers(2, real!(|a, b| libm::pow(a, b)), integer!(|a, b| power(a, b)))
         .expanded(Power).apart();
     /// `e^a - 1`.
     Expm1 = "expm1" => floats(1, real!(|a| libm::expm1(a))).expanded(Absolute);
@@ -265,6 +279,11 @@ fn larger(a: f64, b: f64) -> f64 {
     } else {
         b
     }
+}
+
+#[inline(always)]
+fn places(shift: i128) -> Option<u32> {
+    (0..64).contains(&shift).then_some(shift as u32)
 }
 
 fn power(base: i128, exponent: i128) -> Option<i128> {

@@ -156,6 +156,7 @@ impl Spec {
     }
 
     /// The description of a memory, if the device has it.
+    #[inline]
     pub fn memory(&self, memory: Memory) -> Option<&MemorySpec> {
         self.memories.iter().find(|spec| spec.memory == memory)
     }
@@ -187,6 +188,7 @@ impl CoreKind {
     }
 
     /// The description of a pipe, if this kind of core has it.
+    #[inline]
     pub fn pipe(&self, pipe: Pipe) -> Option<&PipeSpec> {
         self.pipes.iter().find(|spec| spec.pipe == pipe)
     }

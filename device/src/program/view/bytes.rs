@@ -1,9 +1,9 @@
 //! The bytes of a view, whatever the order of its elements.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{View, ViewAxes};
-use crate::program::{MAX_RANK, Region};
+use crate::program::{MAX_RANK, Region, Regions};
 
 /// The most regions that one view is cut into.
 const MAX_PIECES: usize = 1024;
@@ -54,17 +54,18 @@ impl View {
         })
     }
 
-    /// The same as regions of the layout's buffer `index`, unless that takes too many.
-    pub(crate) fn regions(&self, index: u32) -> Option<Vec<Region>> {
+    /// Adds the same as regions of the layout's buffer `index`, unless that takes too many.
+    pub(crate) fn add_regions(&self, index: u32, regions: &mut Regions) -> Option<()> {
         let first = Region::first_byte(index, self.buffer.memory);
         let reach = self.reach();
         if reach.end > FAR {
             let start = reach.start.min(FAR) as usize / 8;
-            return Some(vec![first.strided(start, &[(FAR as usize, 1)])]);
+            regions.push(first.strided(start, &[(FAR as usize, 1)]));
+            return Some(());
         }
         let Runs { start, len, mut levels } = self.runs()?;
         levels.insert(0, (len, 1));
-        let mut starts = vec![start];
+        let mut starts: SmallVec<[usize; 2]> = smallvec![start];
         for (count, gap) in levels.drain(MAX_RANK.min(levels.len())..).rev() {
             if starts.len().saturating_mul(count) > MAX_PIECES {
                 return None;
@@ -72,7 +73,8 @@ impl View {
             starts = starts.iter().flat_map(|at| (0..count).map(move |n| at + n * gap)).collect();
         }
         levels.reverse();
-        Some(starts.into_iter().map(|start| first.strided(start, &levels)).collect())
+        regions.extend(starts.into_iter().map(|start| first.strided(start, &levels)));
+        Some(())
     }
 
     /// Whether two views that are not empty begin at one byte of one memory.

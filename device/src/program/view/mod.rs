@@ -19,7 +19,7 @@ use super::{ElementType, Mark};
 /// An extent and a stride, in elements.
 pub type ViewAxis = (i64, i64);
 /// Those of a view, outermost first.
-pub type ViewAxes = SmallVec<[ViewAxis; 2]>;
+pub type ViewAxes = SmallVec<[ViewAxis; 4]>;
 
 /// A buffer of a running launch. A machine makes it.
 #[derive(Debug)]

@@ -25,7 +25,12 @@ impl Cache {
     /// Reads the whole program once.
     pub fn survey(program: &Program, capacity: usize) -> Result<Self, TimingError> {
         let layout = program.layout();
-        let mut uses = vec![[Accesses::default(), Accesses::default()]; layout.buffers.len()];
+        let in_gm = layout
+            .buffers
+            .iter()
+            .rposition(|buffer| buffer.memory == Memory::Gm)
+            .map_or(0, |last| last + 1);
+        let mut uses = vec![[Accesses::default(), Accesses::default()]; in_gm];
         let mut instructions = 0;
         for core in 0..layout.cores.len() {
             let mut cursor = program.cursor(core);

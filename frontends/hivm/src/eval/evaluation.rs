@@ -4,15 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use tileproof_device::machine::{Elements, Initial};
-use tileproof_device::program::target::ascend::Device;
-use tileproof_device::program::target::{Memory, Target};
 use tileproof_device::program::{self, Allocation, Assumption, ElementType, Frame, FrameId};
 use tileproof_device::session::{
-    Argument, ArgumentKind, Contents, FrontEnd, Session, SessionOptions, Usage,
+    Argument, ArgumentKind, Contents, FrontEnd, Limits, Session, SessionOptions, Usage,
 };
 
 use super::core::Core;
-use super::kernel::Kernel;
 use super::launch::Bound;
 use super::ops::Locks;
 use super::parameters::ParameterKind;
@@ -27,8 +24,8 @@ pub struct Mode {
     pub ignores_hf32: bool,
     /// Ops do only what they say, though memory is planned.
     pub ignores_library: bool,
-    /// A lower limit on ops, for a run that is not worth so much.
-    pub most_ops: Option<u64>,
+    /// Lower limits than the launch's, for a run that is not worth so much.
+    pub limits: Option<Limits>,
     /// The rest. What follows from the launch, or from the fields above, is filled in.
     pub session: SessionOptions,
 }
@@ -85,8 +82,17 @@ impl FrontEnd for Interpreter<'_> {
             .or_insert_with(|| Core::new(core, &self.shared, session));
         if own.run(&mut self.shared, session).is_break() {
             self.cores.remove(&core.index());
+            if let Some(progress) =
+                self.shared.launch.progress.filter(|_| is_last_of_block(core, session))
+            {
+                progress.finish_block();
+            }
         }
     }
+}
+
+fn is_last_of_block(core: program::Core, session: &Session) -> bool {
+    session.layout.cores.get(core.index() + 1).is_none_or(|next| next.cluster() != core.cluster())
 }
 
 /// A launch that has been evaluated, as far as it goes.
@@ -95,55 +101,9 @@ pub struct Evaluation<'m> {
     pub session: Session,
 }
 
-/// The 910B1, with the sizes that the module states. The compiler plans all of each memory.
-fn target(kernel: &Kernel) -> Target {
-    let stated =
-        |key: &str| usize::try_from(kernel.module.target_entry(key)?).ok().filter(|&n| n > 0);
-    let mut spec = Device::Ascend910B1.chip();
-    let clusters = match kernel.has_cube_cores() {
-        true => stated("CUBE_CORE_COUNT"),
-        false => stated("VECTOR_CORE_COUNT").map(|vectors| vectors.div_ceil(2)),
-    };
-    // No launch has so many blocks.
-    spec.clusters = clusters.map_or(spec.clusters, |clusters| clusters.min(1 << 20));
-    for memory in spec
-        .memories
-        .iter_mut()
-        .filter(|spec| [Memory::Ub, Memory::L1, Memory::L0C].contains(&spec.memory))
-    {
-        let bytes = |entry| {
-            stated(&format!("{}_{entry}", memory.memory)).map(|bits| bits / 8).filter(|&n| n > 0)
-        };
-        let capacity = bytes("SIZE");
-        let alignment = bytes("ALIGN_SIZE");
-        memory.capacity = capacity.unwrap_or(memory.capacity);
-        memory.alignment = alignment.unwrap_or(memory.alignment);
-    }
-    Target::from_spec(spec)
-}
-
-impl Kernel<'_> {
-    fn has_cube_cores(&self) -> bool {
-        self.cube.is_some() || self.vectors > 1
-    }
-
-    fn launch(&self, blocks: usize) -> program::Launch {
-        match self.has_cube_cores() {
-            true => program::Launch::mixed(blocks, self.vectors),
-            false => program::Launch::vector(blocks),
-        }
-    }
-
-    /// How many of its blocks the device runs at one time.
-    pub(super) fn blocks_at_once(&self) -> usize {
-        self.launch(1).tasks_at_once(&target(self))
-    }
-}
-
 impl<'m> Evaluation<'m> {
     pub fn of(launch: &'m Bound<'m>, mode: Mode) -> Self {
-        let Mode { unsupplied, ignores_hf32, ignores_library, most_ops, session: mut options } =
-            mode;
+        let Mode { unsupplied, ignores_hf32, ignores_library, limits, session: mut options } = mode;
         let kernel = launch.kernel;
         let follows_library = kernel.is_planned() && !ignores_library;
         let has_data = launch.given.iter().any(|given| given.data.is_some());
@@ -153,9 +113,9 @@ impl<'m> Evaluation<'m> {
         options.has_contents = unsupplied.is_some();
         options.machine.has_data = has_numbers;
         options.is_interpreted = !follows_library;
-        options.limits = launch.limits;
-        options.limits.ops.most = launch.limits.ops.most.min(most_ops.unwrap_or(u64::MAX));
-        let mut session = Session::new(&target(kernel), kernel.launch(launch.blocks), options);
+        options.limits = limits.unwrap_or(launch.limits);
+        options.part.clone_from(&launch.part);
+        let mut session = Session::new(&kernel.target, kernel.launch(launch.blocks), options);
         let mut shared = Shared {
             launch,
             unsupplied,
@@ -178,7 +138,7 @@ impl<'m> Evaluation<'m> {
             shared.arguments.push(buffer);
         }
         let mut interpreter = Interpreter { shared, cores: BTreeMap::new() };
-        session.run(&mut interpreter, launch.sample.as_deref());
+        session.run(&mut interpreter);
         Self { shared: interpreter.shared, session }
     }
 

@@ -1,13 +1,18 @@
 //! Finds the kernel in a module: its functions, its arguments and what its host functions say.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use tileproof_device::program::target::Target;
+
+use super::device::target;
 use super::parameters::{Parameter, ParameterKind, is_triton_source, parameters};
 use crate::ir::{Module, Op, OpId, Type, ValueId};
 
-/// The most blocks in a launch.
-pub const MAX_BLOCKS: usize = 4096;
+/// The most blocks that a device starts.
+pub const MAX_BLOCKS: usize = 65_535;
+/// The most places in the grid of a kernel whose blocks loop over it.
+const MAX_PLACES: usize = i32::MAX as usize;
 
 /// The functions that one launch runs.
 #[derive(Clone, Debug)]
@@ -19,6 +24,8 @@ pub struct Kernel<'m> {
     pub name: String,
     /// The arguments, which both halves of a mixed kernel share.
     pub parameters: Vec<Parameter>,
+    /// The 910B1, with the sizes that the module states.
+    pub(super) target: Target,
     pub(super) cube: Option<Op<'m>>,
     pub(super) vector: Option<Op<'m>>,
     /// The vector cores of a block.
@@ -37,6 +44,12 @@ pub struct Kernel<'m> {
     pub(super) most_blocks: Option<usize>,
     /// What one block does may depend on which it is, or on how many there are.
     pub reads_its_place: bool,
+    /// It has a lock, or a flag that reaches other blocks.
+    pub waits_for_other_blocks: bool,
+    /// What findings call each value, once a buffer has needed it.
+    pub(super) names: Vec<OnceLock<Arc<str>>>,
+    /// It has an `mmadL1`.
+    pub(super) has_products: bool,
     /// It reads its place along y or z.
     pub(super) has_several_axes: bool,
     /// The inserts that may change their destination after the first trip, since nothing else can see it.
@@ -249,8 +262,17 @@ impl<'m> Kernel<'m> {
         let uses = count_uses(module);
         let blockify = ops().find(|op| op.flag("autoblockify.subloop"));
         let workspace = host("workspace_shape").and_then(|bytes| bytes.try_into().ok());
+        let vectors_of_block = if is_split || task_type == Some(32) && !is_unsplit { 2 } else { 1 };
+        let waits = |op: Op| {
+            op.operand("lock_var").is_some()
+                || op.case("tsync_instr_mode") == Some("INTER_BLOCK_SYNCHRONIZATION")
+        };
         Ok(Self {
             module,
+            target: target(module, !cubes.is_empty() || vectors_of_block > 1),
+            waits_for_other_blocks: module.top().walk().any(waits),
+            names: vec![OnceLock::new(); module.value_count()],
+            has_products: ops().any(|op| op.name() == "hivm.hir.mmadL1"),
             file: Arc::default(),
             name: name.to_owned(),
             reads_its_place: reads_its_place(functions, &parameters, &uses),
@@ -260,7 +282,7 @@ impl<'m> Kernel<'m> {
             parameters,
             cube: cubes.first().copied(),
             vector: vectors.first().copied(),
-            vectors: if is_split || task_type == Some(32) && !is_unsplit { 2 } else { 1 },
+            vectors: vectors_of_block,
             is_unsplit: is_unsplit && (core_type(functions[0]).is_some() || !cubes.is_empty())
                 || is_source && has_flags,
             workspace,
@@ -292,6 +314,14 @@ impl<'m> Kernel<'m> {
         self.most_blocks = self.most_blocks.or(Some(self.blocks_at_once()));
     }
 
+    pub(super) fn most_places(&self) -> usize {
+        if self.most_blocks.is_some_and(|blocks| blocks <= MAX_BLOCKS) {
+            MAX_PLACES
+        } else {
+            MAX_BLOCKS
+        }
+    }
+
     /// Whether every buffer has its address.
     pub fn is_planned(&self) -> bool {
         self.unplanned.is_none()
@@ -315,13 +345,6 @@ impl<'m> Kernel<'m> {
                 .collect()
         };
         signature(self) == signature(other)
-    }
-
-    pub(super) fn waits_for_other_blocks(&self) -> bool {
-        self.module.top().walk().any(|op| {
-            op.operand("lock_var").is_some()
-                || op.case("tsync_instr_mode") == Some("INTER_BLOCK_SYNCHRONIZATION")
-        })
     }
 
     /// Whether one of its functions has an op of this name.

@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use tileproof_device::program::{ElementType, PartOfLaunch};
-use tileproof_device::session::Limits;
+use tileproof_device::session::{Limits, Part};
 use tileproof_tensor::Tensor;
 
-use super::kernel::{Kernel, MAX_BLOCKS};
+use super::kernel::Kernel;
 use super::parameters::{Parameter, ParameterKind};
 use super::seeded::{Draw, Unsupplied};
 use crate::ir::Type;
@@ -50,19 +50,28 @@ pub struct Launch {
 pub(super) struct Given {
     pub bits: Option<u64>,
     pub bytes: Option<usize>,
-    pub data: Option<Arc<[u8]>>,
+    /// Its bytes are the buffer's.
+    pub data: Option<Arc<Tensor>>,
     /// The position of an earlier argument that is the same buffer, and has its size and data.
     pub alias_of: Option<usize>,
 }
 
+/// Hears how far a long launch has come.
+pub trait Progress: Sync {
+    /// One more block has ended.
+    fn finish_block(&self);
+}
+
 /// A launch that suits its kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Bound<'m> {
     pub(super) kernel: &'m Kernel<'m>,
     /// How many blocks run.
     pub blocks: usize,
-    /// If set, only these do, in this order.
-    pub(super) sample: Option<Vec<usize>>,
+    /// If set, only these do.
+    pub part: Option<Part>,
+    /// It is told of each block that ends.
+    pub(super) progress: Option<&'m dyn Progress>,
     /// For each argument.
     pub(super) given: Vec<Given>,
     pub(super) has_default_blocks: bool,
@@ -96,7 +105,49 @@ impl Bound<'_> {
 
     /// The blocks that run, in order.
     pub(super) fn running(&self) -> Vec<usize> {
-        self.sample.clone().unwrap_or_else(|| (0..self.blocks).collect())
+        self.part.as_ref().map_or_else(|| (0..self.blocks).collect(), |part| part.clusters.clone())
+    }
+
+    /// The same launch, with only some of its blocks.
+    #[must_use]
+    pub fn only(&self, part: Part) -> Self {
+        Self { part: Some(part), ..self.clone() }
+    }
+
+    /// The same launch, whose progress is told to this.
+    #[must_use]
+    pub fn telling<'p>(&'p self, progress: Option<&'p impl Progress>) -> Bound<'p> {
+        Bound { progress: progress.map(|progress| progress as _), ..self.clone() }
+    }
+
+    /// The same launch, for an evaluation whose progress is not told.
+    #[must_use]
+    pub fn quiet(&self) -> Self {
+        Self { progress: None, ..self.clone() }
+    }
+
+    /// Its blocks, in enough parts to share among threads. They do not depend on how many there are of those.
+    pub fn parts(&self) -> Vec<Part> {
+        const PARTS: usize = 64;
+        const LARGEST: usize = 256;
+        let blocks = self.running();
+        blocks
+            .chunks(blocks.len().div_ceil(PARTS).clamp(1, LARGEST))
+            .map(|part| Part::of(part.iter().copied()))
+            .collect()
+    }
+
+    /// Its kernel.
+    pub fn kernel(&self) -> &Kernel<'_> {
+        self.kernel
+    }
+
+    /// The most places of the grid that one block takes.
+    pub(super) fn places_of_block(&self) -> usize {
+        self.kernel
+            .most_blocks
+            .zip(self.grid_size())
+            .map_or(1, |(blocks, places)| places.div_ceil(blocks))
     }
 
     /// Why this may be only a part of a launch. Nothing can then pass.
@@ -118,7 +169,8 @@ impl Bound<'_> {
         self.kernel.takes_the_arguments_of(source).then(|| Bound {
             kernel: source,
             blocks: places,
-            sample: Some(self.running().into_iter().flat_map(of_block).collect()),
+            part: Some(Part::of(self.running().into_iter().flat_map(of_block))),
+            progress: None,
             given: self.given.clone(),
             unsupplied: self.unsupplied.clone(),
             ..*self
@@ -173,11 +225,11 @@ impl Launch {
                 format!("--data {name}: element {index} is {value}, which {ty} cannot hold exactly")
             })?;
             let slot = &mut given[position];
-            let len = data.len();
+            let len = data.as_bytes().len();
             if let Some(bytes) = slot.bytes.replace(len).filter(|&bytes| bytes != len) {
                 return Err(format!("--data {name}: it has {len} bytes, but --bytes says {bytes}"));
             }
-            once(&mut slot.data, data.into(), "--data", name)?;
+            once(&mut slot.data, data, "--data", name)?;
         }
         self.join_aliases(kernel, &mut given)?;
         self.give_grid(kernel, &mut given)?;
@@ -207,10 +259,10 @@ impl Launch {
                 _ => static_bytes(parameter),
             };
             if let Some((declared, data)) = declared.zip(given.data.as_ref())
-                && data.len() < declared
+                && data.as_bytes().len() < declared
             {
                 let name = &parameter.name;
-                let len = data.len();
+                let len = data.as_bytes().len();
                 return Err(format!(
                     "--data {name}: it has {len} bytes, and {declared} are needed"
                 ));
@@ -232,7 +284,8 @@ impl Launch {
         Ok(Bound {
             kernel,
             blocks: blocks.min(kernel.most_blocks.unwrap_or(blocks)),
-            sample: None,
+            part: None,
+            progress: None,
             given,
             has_default_blocks,
             has_default_grid,
@@ -267,7 +320,7 @@ impl Launch {
             } else if data
                 .as_ref()
                 .zip(given[kept].data.as_ref())
-                .is_some_and(|(one, other)| one != other)
+                .is_some_and(|(one, other)| one.as_bytes() != other.as_bytes())
             {
                 return refusal("they are given different data");
             }
@@ -285,10 +338,12 @@ impl Launch {
     fn give_grid(&self, kernel: &Kernel, given: &mut [Given]) -> Result<(), String> {
         if self.grid.is_empty() {
             return Ok(());
-        } else if !kernel.takes_grid() {
+        }
+        let most = kernel.most_places();
+        if !kernel.takes_grid() {
             return Err("--grid: this kernel takes no grid; set --blocks".to_owned());
-        } else if self.grid.len() > 3 || self.grid.iter().any(|n| !(1..=MAX_BLOCKS).contains(n)) {
-            return Err(format!("--grid: give up to three extents, each from 1 to {MAX_BLOCKS}"));
+        } else if self.grid.len() > 3 || self.grid.iter().any(|n| !(1..=most).contains(n)) {
+            return Err(format!("--grid: give up to three extents, each from 1 to {most}"));
         }
         let slots =
             kernel.parameters.iter().zip(given).filter(|(p, _)| p.kind == ParameterKind::Grid);
@@ -314,9 +369,10 @@ impl Launch {
             product = product.saturating_mul(extent);
         }
         let blocks = self.blocks.unwrap_or(product);
-        if !(1..=MAX_BLOCKS).contains(&blocks) {
+        let most = kernel.most_places();
+        if !(1..=most).contains(&blocks) {
             return Err(format!(
-                "a launch has 1 to {MAX_BLOCKS} blocks here, not {blocks}; set --blocks"
+                "a launch has 1 to {most} blocks here, not {blocks}; set --blocks"
             ));
         }
         let spread = blocks.div_ceil(product);
@@ -359,8 +415,11 @@ fn scalar_bits(number: Number, ty: ElementType) -> Option<u64> {
 }
 
 /// As the device stores it, or the position of an element that would change.
-fn packed(tensor: &Tensor, ty: ElementType) -> Result<Vec<u8>, usize> {
-    let mut bytes = Vec::new();
+fn packed(tensor: &Arc<Tensor>, ty: ElementType) -> Result<Arc<Tensor>, usize> {
+    if ElementType::from(tensor.dtype()) == ty.with_sign(false) {
+        return Ok(tensor.clone());
+    }
+    let mut bytes = Vec::<u8>::new();
     let long = tensor.values::<i64>();
     for index in 0..tensor.len() {
         let value = tensor.get(index);
@@ -372,7 +431,7 @@ fn packed(tensor: &Tensor, ty: ElementType) -> Result<Vec<u8>, usize> {
             (width, _) => bytes.extend(&bits.to_le_bytes()[..width.div_ceil(8) as usize]),
         }
     }
-    Ok(bytes)
+    Ok(Arc::new(bytes.into_iter().map(|byte| byte as i8).collect::<Vec<_>>().into()))
 }
 
 fn static_bytes(parameter: &Parameter) -> Option<usize> {

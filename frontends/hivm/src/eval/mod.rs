@@ -12,20 +12,19 @@
 
 mod compare;
 mod core;
+mod device;
 mod evaluation;
 mod kernel;
 mod launch;
 mod ops;
 mod parameters;
+mod run;
 mod seeded;
 mod spelling;
 
-use tileproof_device::machine::{Poisoned, Racing, Schedule};
-use tileproof_device::program::{
-    Assumption, Cause, Flaw, Halt, Limit, Mark, Obstacle, Program, Site, State, View,
-};
-use tileproof_device::session::{Effort, Stopped};
-use tileproof_tensor::Tensor;
+use tileproof_device::machine::{Poisoned, Racing};
+use tileproof_device::program::{Assumption, Cause, Limit, Obstacle, Program};
+use tileproof_device::session::{Effort, Usage};
 
 pub use self::compare::{
     Comparison, Data, Difference, Failure, Gap, Outcome, Question, Side, compare,
@@ -33,13 +32,10 @@ pub use self::compare::{
 };
 use self::evaluation::{Evaluation, Mode};
 pub use self::kernel::{Kernel, MAX_BLOCKS};
-pub use self::launch::{Bound, Launch, Number};
+pub use self::launch::{Bound, Launch, Number, Progress};
 pub use self::parameters::{Parameter, ParameterKind};
+pub use self::run::{Run, run, run_apart};
 pub use self::seeded::Spread;
-use self::seeded::Unsupplied;
-
-/// The most bytes of one buffer that a run returns.
-const MAX_SAVED: usize = 1 << 28;
 
 const PRODUCTS: &str = "mmadL1 and unit flags are modelled from the vendor's library. A cube core's wait \
     needs a set from each of its vector cores.";
@@ -51,6 +47,10 @@ pub struct Lowered {
     pub program: Program,
     /// For each block.
     pub efforts: Vec<Effort>,
+    /// For each argument that is a buffer.
+    pub usage: Vec<Usage>,
+    /// It stopped at the limit on instructions.
+    pub is_too_long: bool,
 }
 
 /// Follows the scalar code of a launch. Contents are computed only if that code needs them.
@@ -65,15 +65,19 @@ pub fn lower(launch: &Bound) -> Lowered {
         evaluation = record(Some(launch.unsupplied.clone()));
     }
     let mut assumptions = evaluation.assumptions(&[]);
-    assumptions
-        .extend(launch.kernel.has_op("hivm.hir.mmadL1").then_some(Assumption::Contract(PRODUCTS)));
+    assumptions.extend(launch.kernel.has_products.then_some(Assumption::Contract(PRODUCTS)));
     let mut session = evaluation.session;
     session.layout.assumptions = assumptions;
     session
         .layout
         .obstacles
         .extend(launch.shortfall().map(|part| (None, Obstacle::PartOfLaunch(part))));
-    Lowered { efforts: session.efforts().to_vec(), program: session.finish() }
+    Lowered {
+        efforts: session.efforts(),
+        usage: session.usage_of_arguments().to_vec(),
+        is_too_long: matches!(session.check_limits(), Err(Limit::Instructions(_))),
+        program: session.finish(),
+    }
 }
 
 /// The buffers that undefined contents reach, or `None` if the launch cannot be followed.
@@ -99,69 +103,4 @@ fn discards(launch: &Bound, cause: Cause, racing: Racing) -> bool {
     mode.session.machine.focus = Some(cause);
     mode.session.machine.racing = racing;
     Evaluation::of(launch, mode).session.stopped().is_none() && !launch.kernel.returns_values()
-}
-
-/// What a launch left in the buffers that were asked for.
-#[derive(Clone, Debug)]
-pub struct Run {
-    /// Flat, and in the order asked. The error is why there are none.
-    pub buffers: Result<Vec<Tensor>, Stopped>,
-    /// The first flaw of each kind.
-    pub flaws: Vec<(Site, Flaw)>,
-    /// The undefined contents that reach the caller's buffers.
-    pub spoiled: Vec<Poisoned>,
-    /// What the values rest on.
-    pub assumptions: Vec<Assumption>,
-}
-
-/// Computes a launch under a timing. A buffer with no data is seeded if the launch says so, and otherwise starts as
-/// zeros, if the launch writes to it.
-pub fn run(launch: &Bound, wanted: &[usize], schedule: Schedule) -> Run {
-    let is_seeded = matches!(launch.unsupplied, Unsupplied::Seeded(_));
-    let mut mode =
-        Mode::computing(if is_seeded { launch.unsupplied.clone() } else { Unsupplied::Zeros });
-    mode.session.schedule = schedule;
-    let mut evaluation = Evaluation::of(launch, mode);
-    let open = |halt| Stopped { site: None, halt };
-    let lacking = evaluation.user_buffers().find(|&(at, _, usage)| {
-        launch.given[at].data.is_none() && usage.read_up_to > 0 && usage.written_up_to == 0
-    });
-    if let Some((_, input, _)) = lacking.filter(|_| !is_seeded) {
-        let buffers = Err(open(Obstacle::NoData(input.name.clone()).into()));
-        return Run { buffers, flaws: Vec::new(), spoiled: Vec::new(), assumptions: Vec::new() };
-    }
-    let buffers = match evaluation.session.stopped().cloned() {
-        Some(stopped) => Err(stopped),
-        None => wanted.iter().map(|&at| contents(&mut evaluation, at).map_err(open)).collect(),
-    };
-    Run {
-        buffers,
-        flaws: evaluation.session.flaws().cloned().collect(),
-        spoiled: evaluation.session.poisoned(),
-        assumptions: evaluation.assumptions(wanted),
-    }
-}
-
-/// The elements of an argument: all of them if its size is known, and otherwise as far as it was written.
-fn contents(
-    Evaluation { shared, session }: &mut Evaluation,
-    position: usize,
-) -> Result<Tensor, Halt> {
-    let parameter = &shared.launch.kernel.parameters[position];
-    let (Some(buffer), Some(ty)) = (&shared.arguments[position], parameter.element_type()) else {
-        return Err(Obstacle::Unmodelled(format!("The type of {}", parameter.name)).into());
-    };
-    let bytes = buffer.bytes.unwrap_or(session.usage(buffer).written_up_to);
-    if bytes > MAX_SAVED {
-        return Err(Limit::Saved(MAX_SAVED as u64).into());
-    }
-    let len = bytes * 8 / ty.width() as usize;
-    let elements =
-        session.machine.memories.read(&View::dense(buffer.clone(), ty, &[len as i64]), Mark::KNOWN);
-    let mut marks = elements.iter(len).map(|element| element.mark);
-    if let Some(mark) = marks.find(|mark| mark.state() == State::Unknown) {
-        let cause = session.machine.causes.of(mark).clone();
-        return Err(Obstacle::Needs { what: parameter.name.clone(), cause }.into());
-    }
-    Ok(ty.tensor(elements.iter(len).map(|element| element.bits)))
 }

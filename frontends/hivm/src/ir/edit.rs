@@ -191,6 +191,7 @@ impl Editor {
 
     fn adopt(&mut self, place: Place, data: OpData, regions: usize) -> OpId {
         let op = self.module.arenas.add_op(data);
+        self.list_symbol(op);
         for _ in 0..regions {
             let region =
                 self.module.arenas.add_region(RegionData { blocks: Vec::new(), parent: Some(op) });
@@ -363,6 +364,16 @@ impl Editor {
     /// Sets a property, if the op declares one of this name, or else an attribute.
     pub fn set_attr(&mut self, op: OpId, name: &str, value: Attribute) {
         self.dictionary(op, name).set(name, Some(value));
+        if name == "sym_name" {
+            self.list_symbol(op);
+        }
+    }
+
+    fn list_symbol(&mut self, op: OpId) {
+        let name = self.op(op).string("sym_name").map(str::to_owned);
+        if let (Some(name), Some(symbols)) = (name, self.module.symbols.get_mut()) {
+            symbols.entry(name).or_default().push(op);
+        }
     }
 
     /// Removes a property or an attribute, if it is there.

@@ -13,8 +13,10 @@ mod number;
 mod op;
 mod types;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::{Index, IndexMut};
+use std::sync::OnceLock;
 
 pub use affine::{AffineError, AffineExpr, AffineMap, AffineOp};
 pub use attribute::{Attribute, DenseArray, DenseElements, Dictionary};
@@ -193,6 +195,8 @@ pub(crate) struct RegionData {
 pub struct Module {
     pub(crate) arenas: Arenas,
     pub(crate) top: OpId,
+    /// Once it is needed: each op that has or had a `sym_name`, under that name.
+    pub(crate) symbols: OnceLock<HashMap<String, Vec<OpId>>>,
 }
 
 impl Module {
@@ -234,7 +238,26 @@ impl Module {
 
     /// The first function with this name, given without the `@`.
     pub fn function(&self, name: &str) -> Option<Op<'_>> {
-        self.functions().find(|function| function.string("sym_name") == Some(name))
+        let is_in_modules = |op: &Op| {
+            std::iter::successors(op.parent(), |up| up.parent())
+                .all(|up| up.name() == "builtin.module")
+        };
+        self.named(name).find(|op| op.name() == "func.func" && is_in_modules(op))
+    }
+
+    /// The ops that have this `sym_name`, oldest first.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = Op<'_>> {
+        let symbols = self.symbols.get_or_init(|| {
+            let mut symbols = HashMap::<_, Vec<_>>::new();
+            for op in self.top().walk() {
+                op.string("sym_name")
+                    .into_iter()
+                    .for_each(|name| symbols.entry(name.to_owned()).or_default().push(op.id()));
+            }
+            symbols
+        });
+        let all = symbols.get(name).into_iter().flatten().map(|&id| self.op(id));
+        all.filter(move |op| op.block().is_some() && op.string("sym_name") == Some(name))
     }
 
     /// An integer in the description of the target, such as `UB_SIZE`, which counts bits.

@@ -67,7 +67,7 @@ struct Parser<'s> {
 pub(crate) fn module(text: &str, first_line: u32) -> std::result::Result<Module, Error> {
     let mut parser = Parser::new(text, first_line);
     match parser.top_level() {
-        Ok(top) => Ok(Module { arenas: parser.arenas, top }),
+        Ok(top) => Ok(Module { arenas: parser.arenas, top, symbols: Default::default() }),
         Err(failure) => Err(Error::at_offset(text, first_line, failure.offset, failure.cause)),
     }
 }

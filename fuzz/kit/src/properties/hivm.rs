@@ -1,8 +1,10 @@
 //! What holds for any HIVM module, however it was damaged.
 
+use std::collections::BTreeSet;
+
 use arbitrary::{Arbitrary, Result, Unstructured};
-use tileproof::hivm::check_launch;
-use tileproof::kernel::{CheckOptions, Safety, Schedule, time};
+use tileproof::hivm::{Examined, describe, examine_by_blocks, examine_together};
+use tileproof::kernel::{CheckOptions, CheckReport, FindingKind, Safety, Schedule, time};
 use tileproof_device::program::{Halt, Obstacle};
 use tileproof_device::session::{Limits, Stopped};
 use tileproof_hivm::eval::{
@@ -45,6 +47,7 @@ pub struct ModuleCase {
     scalar: i8,
     /// Its last buffer is also its first.
     is_in_place: bool,
+    allowed: Option<FindingKind>,
 }
 
 impl<'a> Arbitrary<'a> for ModuleCase {
@@ -75,7 +78,11 @@ impl<'a> Arbitrary<'a> for ModuleCase {
             }
         }
         let is_in_place = source.int_in_range(0..=7)? == 7;
+        let allowed =
+            FindingKind::ALL.get(source.int_in_range(0..=2 * FindingKind::ALL.len())?).copied();
+        let blocks = if source.int_in_range(0..=7)? == 7 { 7 * blocks } else { blocks };
         Ok(Self {
+            allowed,
             original: original.to_owned(),
             text: lines.join("\n"),
             blocks,
@@ -93,6 +100,7 @@ impl From<&AscendCase> for ModuleCase {
             blocks: case.blocks(),
             scalar: 0,
             is_in_place: false,
+            allowed: None,
         }
     }
 }
@@ -116,16 +124,50 @@ impl ModuleCase {
             ..Default::default()
         };
         let mut bound = launch.bind(kernel).ok()?;
-        bound.limits = Limits::divided_by(1000);
+        bound.limits = Limits::small();
         Some(bound)
+    }
+
+    /// A check of one block at a time finds what a check of all together does. If it says that they are apart,
+    /// they give the same bits on threads.
+    fn assert_alike_by_blocks(&self, bound: &Bound) {
+        let mut options = CheckOptions::default();
+        options.allow = self.allowed.into_iter().collect();
+        let together = reported(bound, examine_together(bound, &options));
+        let examined = examine_by_blocks(bound, &options);
+        let usage = examined.usage_if_apart.clone();
+        let alone = reported(bound, examined);
+        if [&together, &alone]
+            .iter()
+            .any(|report| report.obstacles.iter().any(|why| why.contains("limit")))
+        {
+            return;
+        }
+        assert_eq!(alone.verdict, together.verdict, "{alone}\n{together}");
+        if alone.verdict == Safety::Faulty {
+            return;
+        }
+        let told = |report: &CheckReport| {
+            let warnings: BTreeSet<_> =
+                report.warnings.iter().map(|warning| warning.kind).collect();
+            (warnings, report.instructions, report.peak_bytes.clone(), report.assumptions.clone())
+        };
+        assert_eq!(told(&alone), told(&together));
+        if let Some(usage) = usage.filter(|_| alone.verdict == Safety::Safe) {
+            let seeded = self.bind(bound.kernel(), Some(1)).unwrap();
+            let buffers = buffers_of(bound.kernel());
+            let apart = eval::run_apart(&seeded, &buffers, &usage).buffers;
+            let in_order = eval::run(&seeded, &buffers, Schedule::InOrder).buffers;
+            assert_eq!(apart.as_ref().err(), in_order.as_ref().err());
+            let pairs = apart.iter().flatten().zip(in_order.iter().flatten());
+            pairs.for_each(|(a, b)| assert_same_bits(a, b, "on threads"));
+        }
     }
 
     /// On seeded data, several timings give the bits that program order does.
     fn assert_settled(&self, kernel: &Kernel) {
         let bound = self.bind(kernel, Some(1)).unwrap();
-        let is_buffer =
-            |&position: &usize| kernel.parameters[position].kind == ParameterKind::Buffer;
-        let buffers: Vec<_> = (0..kernel.parameters.len()).filter(is_buffer).collect();
+        let buffers = buffers_of(kernel);
         let Ok(in_order) = eval::run(&bound, &buffers, Schedule::InOrder).buffers else { return };
         for seed in 0..3 {
             match eval::run(&bound, &buffers, Schedule::Seed(seed)).buffers {
@@ -158,11 +200,10 @@ pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
     let kernel = Kernel::find(&module, None).ok()?;
     let bound = case.bind(&kernel, None)?;
     case.assert_symmetric(&bound);
-    let options = CheckOptions::default();
-    let program = eval::lower(&bound).program;
-    let scope = Scope { launches: 1, has_data: false };
-    let report = check_launch(&bound, &program, &options).into_report(scope, Words::default());
-    assert_drawn(&program, &report);
+    let report = reported(&bound, examine_together(&bound, &CheckOptions::default()));
+    if !kernel.waits_for_other_blocks {
+        case.assert_alike_by_blocks(&bound);
+    }
     let is_safe = report.verdict == Safety::Safe;
     match eval::compare(&bound, &bound, Question::Equivalence, 0).map(|found| found.outcome) {
         Ok(Outcome::Agree | Outcome::AgreeWhereDefined(_) | Outcome::Open(Gap::OneWay(..))) => {}
@@ -171,10 +212,25 @@ pub fn module_is_judged_consistently(case: &ModuleCase) -> Option<Safety> {
         other => panic!("{other:?}"),
     }
     if is_safe {
+        let program = eval::lower(&bound).program;
         assert!(time(&program).is_ok(), "{:?}", time(&program));
         case.assert_settled(&kernel);
     }
     Some(report.verdict)
+}
+
+fn buffers_of(kernel: &Kernel) -> Vec<usize> {
+    (0..kernel.parameters.len())
+        .filter(|&position| kernel.parameters[position].kind == ParameterKind::Buffer)
+        .collect()
+}
+
+/// Its page must be drawn too.
+fn reported(bound: &Bound, Examined { program, analysis, .. }: Examined) -> CheckReport {
+    let scope = Scope { launches: 1, has_data: false };
+    let report = describe(bound, &program, analysis).into_report(scope, Words::default());
+    assert_drawn(&program, &report);
+    report
 }
 
 fn is_limit(stopped: &Stopped) -> bool {

@@ -142,7 +142,8 @@ fn a_missing_vector_barrier_is_a_race_that_some_seed_shows() {
 #[test]
 fn two_cores_that_share_a_slot_race() {
     let sound = launch();
-    let workspace = sound.layout().buffers.iter().position(|buffer| buffer.name == "workspace");
+    let workspace =
+        sound.layout().buffers.iter().position(|buffer| buffer.name.as_ref() == "workspace");
     let shared = sound.edited(|at, found| {
         let mut moved = found.clone();
         if let Op::Copy { to, from, .. } = &mut moved.op {

@@ -76,7 +76,7 @@ impl<'p> Ring<'p> {
         let filled = flag("cross-core flag 5", &cubes, &vectors)?;
         let freed = flag("cross-core flag 3", &vectors, &cubes)?;
         let workspace =
-            layout.buffers.iter().position(|buffer| buffer.name == "workspace").unwrap();
+            layout.buffers.iter().position(|buffer| buffer.name.as_ref() == "workspace").unwrap();
         let own = &layout.buffers[workspace];
         let sharers = layout.buffers.iter().filter(|other| {
             other.memory == own.memory && other.address < own.end() && own.address < other.end()

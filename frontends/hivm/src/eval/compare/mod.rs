@@ -11,12 +11,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use tileproof_device::program::Assumption;
-use tileproof_device::session::Effort;
+use tileproof_device::session::{Effort, Limits, Part};
 
 pub use self::outcome::{Comparison, Data, Difference, Failure, Gap, Outcome, Question, Side};
 use self::trial::{Drawn, Pair, Tried};
 use super::evaluation::{Evaluation, Mode};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, MAX_BLOCKS};
 use super::launch::Bound;
 use super::seeded::{Draw, Spread, Unsupplied};
 use crate::ir::Attribute;
@@ -32,6 +32,10 @@ const ENOUGH_COMPARED: usize = 1 << 13;
 const EASY_WORK: u64 = 1 << 21;
 /// A compiled kernel is held against its source on no further kind of data past this many.
 const HARD_WORK: u64 = 1 << 26;
+/// It is held against its source on all of its blocks, only if they are no more than this.
+const EASY_BLOCKS: usize = 4096;
+/// The most elements of work in the blocks that are.
+const LONGEST_COMPILED: u64 = 1 << 32;
 
 /// Compares the same launch of two kernels.
 ///
@@ -71,11 +75,17 @@ pub fn compare_with_source(source: &Kernel, compiled: &Bound, efforts: &[Effort]
     let work_of = |blocks: &[usize]| {
         blocks.iter().fold(0_u64, |sum, &block| sum.saturating_add(efforts[block].elements))
     };
-    if work_of(&compiled.running()) > EASY_WORK && !compiled.kernel.waits_for_other_blocks() {
-        compiled.sample = Some(typical_blocks(efforts));
+    let most_work = limits(&compiled).elements.most.min(LONGEST_COMPILED);
+    let is_easy = work_of(&compiled.running()) <= EASY_WORK && compiled.blocks <= EASY_BLOCKS;
+    if !is_easy && !compiled.kernel.waits_for_other_blocks {
+        let mut blocks = typical_blocks(efforts);
+        while work_of(&blocks) > most_work && blocks.len() > 2 {
+            blocks = every_other(&blocks);
+        }
+        compiled.part = Some(Part::of(blocks));
     }
     let blocks = compiled.running();
-    if work_of(&blocks) > compiled.limits.elements.most / 2 {
+    if work_of(&blocks) > most_work || compiled.places_of_block() * blocks.len() > MAX_BLOCKS {
         return Comparison::of(Outcome::Open(Gap::TooLong));
     }
     let Some(source) = compiled.of_source(source) else {
@@ -85,6 +95,17 @@ pub fn compare_with_source(source: &Kernel, compiled: &Bound, efforts: &[Effort]
     let sampled = Assumption::Sampled { some: blocks.len(), all: compiled.blocks };
     comparison.assumptions = Vec::from_iter((blocks.len() < compiled.blocks).then_some(sampled));
     comparison
+}
+
+/// The ends are kept.
+fn every_other(blocks: &[usize]) -> Vec<usize> {
+    let (last, rest) = blocks.split_last().unzip();
+    rest.unwrap_or_default().iter().step_by(2).chain(last).copied().collect()
+}
+
+/// A comparison makes many runs, so each is held to the limits of one block.
+fn limits(launch: &Bound) -> Limits {
+    Limits { are_renewed: false, ..launch.limits }
 }
 
 /// The first and the last block of each shape.

@@ -111,8 +111,11 @@ impl<'m> Pair<'m> {
         // A pass that plans memory is not to blame for strides that the library cannot take.
         mode.ignores_library =
             self.question == Question::Refinement && !self.launches[0].kernel.is_planned();
-        mode.most_ops = tame_work
+        let mut limits = super::limits(self.launches[side as usize]);
+        let wild_ops = tame_work
             .map(|work| (work / OP_COST).saturating_add(1 << 10).saturating_mul(WILD_GROWTH));
+        limits.ops.most = limits.ops.most.min(wild_ops.unwrap_or(u64::MAX));
+        mode.limits = Some(limits);
         Evaluation::of(self.launches[side as usize], mode)
     }
 

@@ -92,7 +92,9 @@ impl<'m> Step<'_, 'm> {
             end.saturating_mul(self.element_type(value)?.width().into()).clamp(0, 1 << 59) as usize;
         let is_empty = sizes.iter().any(|&size| size <= 0);
         let bytes = if is_empty { 0 } else { bits.div_ceil(8).next_multiple_of(BLOCK) };
-        let buffer = make(self, value.to_string().into(), bytes)?;
+        let name = self.shared.launch.kernel.names[value.id().index()]
+            .get_or_init(|| value.to_string().into());
+        let buffer = make(self, name.clone(), bytes)?;
         let view = self.typed_view(buffer, value, sizes)?;
         self.check_sizes([&view].into_iter()).map(|()| view)
     }

@@ -1,4 +1,4 @@
-//! The bounds of the `tree` grade along a line, ready for whole runs.
+//! The bounds of one grade along a line, ready for whole runs.
 
 use std::ops::Range;
 
@@ -11,25 +11,33 @@ use tileproof_tensor::Lines;
 const TABLED_STEPS: usize = 1 << 16;
 const TASK_STEPS: usize = 1 << 11;
 
-pub struct TreeBounds {
+pub struct LineBounds {
     lines: Lines,
     arithmetic: Arithmetic,
+    order: ScanOrder,
     /// The bound at each coordinate from `first_tabled` on. A short line is repeated to fill a run.
     table: Vec<ScanBound>,
     first_tabled: usize,
 }
 
-impl TreeBounds {
-    pub fn new(lines: Lines, arithmetic: Arithmetic) -> Self {
+impl LineBounds {
+    pub fn new(lines: Lines, arithmetic: Arithmetic, order: ScanOrder) -> Self {
         let len = lines.len.min(TABLED_STEPS);
         let first_tabled = if lines.reverse { lines.len - len } else { 0 };
-        let bounds = Self { lines, arithmetic, table: Vec::new(), first_tabled };
+        let bounds = Self { lines, arithmetic, order, table: Vec::new(), first_tabled };
         let mut table = vec![ScanBound::new(&arithmetic, ScanOrder::Tree, 0); len];
-        table.par_chunks_mut(TASK_STEPS).enumerate().for_each(|(task, slots)| {
-            for (piece, bound) in bounds.pieces(first_tabled + task * TASK_STEPS, slots.len()) {
-                slots[piece].fill(bound);
-            }
-        });
+        if order == ScanOrder::Serial {
+            // It is made when a thread first needs it, and that must not call into the pool.
+            (first_tabled..)
+                .zip(&mut table)
+                .for_each(|(coordinate, slot)| *slot = bounds.at(coordinate));
+        } else {
+            table.par_chunks_mut(TASK_STEPS).enumerate().for_each(|(task, slots)| {
+                for (piece, bound) in bounds.pieces(first_tabled + task * TASK_STEPS, slots.len()) {
+                    slots[piece].fill(bound);
+                }
+            });
+        }
         while (1..Run::MAX_LEN).contains(&table.len()) {
             table.extend_from_within(..len);
         }
@@ -39,9 +47,8 @@ impl TreeBounds {
     #[inline]
     pub fn at(&self, coordinate: usize) -> ScanBound {
         let tabled = self.table.get(coordinate.wrapping_sub(self.first_tabled)).copied();
-        tabled.unwrap_or_else(|| {
-            ScanBound::new(&self.arithmetic, ScanOrder::Tree, self.terms(coordinate))
-        })
+        tabled
+            .unwrap_or_else(|| ScanBound::new(&self.arithmetic, self.order, self.terms(coordinate)))
     }
 
     /// Writes E for each element of the run. Several rows along lines must be whole lines.
@@ -62,6 +69,29 @@ impl TreeBounds {
                     fill_with(bound, run, row * copies..(row + 1) * copies, slots);
                 }
             }
+            None if self.order == ScanOrder::Serial && copies == 1 => {
+                for (rows, _) in self.pieces(run.coordinate, count) {
+                    let first = self.terms(run.coordinate + rows.start);
+                    let bound = ScanBound::serial_near(self.arithmetic, first);
+                    let step = if self.lines.reverse { -1.0 } else { 1.0 };
+                    for (index, (slot, &y)) in
+                        slots[rows.clone()].iter_mut().zip(&run.high[rows]).enumerate()
+                    {
+                        let terms = first as f64 + step * f64::from(index as i32);
+                        *slot = bound(if terms < 1.0 { 1.0 } else { terms }).at(y);
+                    }
+                }
+            }
+            None if self.order == ScanOrder::Serial => {
+                for row in 0..count {
+                    fill_with(
+                        self.at(run.coordinate + row),
+                        run,
+                        row * copies..(row + 1) * copies,
+                        slots,
+                    );
+                }
+            }
             None => {
                 for (rows, bound) in self.pieces(run.coordinate, count) {
                     fill_with(bound, run, rows.start * copies..rows.end * copies, slots);
@@ -75,7 +105,7 @@ impl TreeBounds {
         self.lines.terms(self.lines.coordinate(coordinate))
     }
 
-    /// Cuts `0..count`, which stands for the coordinates from `first` on, wherever the bound changes.
+    /// Cuts `0..count`, which stands for the coordinates from `first` on, wherever the tree bound changes.
     fn pieces(
         &self,
         first: usize,

@@ -12,10 +12,12 @@ use pulp::x86::{V3, V4};
 /// An instruction set that this processor has. The default is the one that `TILEPROOF_SIMD` names, if it
 /// has that, and otherwise the widest.
 #[derive(Clone, Copy, Debug)]
-pub struct Simd(pub(crate) Level);
+pub struct Simd(pub Level);
 
+/// Each has the proof that the processor has it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Level {
+#[allow(missing_docs)]
+pub enum Level {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(V3),
