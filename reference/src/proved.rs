@@ -15,6 +15,8 @@ use crate::arithmetic::{LN_2, U, exp, log, single, two_to};
 use crate::gmm::curves::{self, FastGelu, Gelu, GeluTanh, Silu, Tail};
 use crate::gmm::single::{LINEAR_ERROR, SMOOTH_ERROR};
 use crate::gmm::{ESTIMATE_ERROR, normal_tail};
+use crate::lcse::number::{Number, SLACK, Short};
+use crate::lcse::partial;
 use crate::lcse::plain::kernels;
 
 const CONSTANTS: &str = "\
@@ -67,19 +69,6 @@ fn table<T: Copy + Into<f64>>(name: &str, xs: &[T]) -> String {
     format!("Definition {name} : list R := {}.\n", list(xs))
 }
 
-/// The values of the constants of this name in `lcse/partial.rs`, which is private to the scan.
-fn of_partial<const N: usize>(name: &str) -> [f64; N] {
-    let factor = |text: &str| match text.strip_prefix("two_to(") {
-        Some(exponent) => two_to(exponent.trim_end_matches(')').parse().unwrap()),
-        None if text == "U" => U,
-        None => text.parse().unwrap(),
-    };
-    let opening = format!("const {name}: f64 = ");
-    let formulas = include_str!("lcse/partial.rs").split(&opening).skip(1);
-    let value = |rest: &str| rest.split_once(';').unwrap().0.split(" * ").map(factor).product();
-    formulas.map(value).collect::<Vec<f64>>().try_into().unwrap()
-}
-
 fn assert_stored(file: &str, current: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     // Only a packed crate has this file, and the theories are not packed with it.
@@ -99,8 +88,6 @@ fn assert_stored(file: &str, current: &str) {
 
 #[test]
 fn the_theorems_are_about_these_constants() {
-    let of_merge = |name| number(name, of_partial::<1>(name)[0]);
-    let [rounding_error, double_rounding_error] = of_partial("ROUNDING_ERROR");
     let definitions = [
         number("TO_INTEGER", exp::TO_INTEGER),
         number("LOG2_E", std::f64::consts::LOG2_E),
@@ -156,12 +143,15 @@ fn the_theorems_are_about_these_constants() {
         number("DOUBLE_LOG_ERROR", log::DOUBLE_LOG_ERROR),
         number("TABLE_ERROR", log::TABLE_ERROR),
         number("TABLE_START", log::TABLE_START),
-        number("ROUNDING_ERROR", rounding_error),
-        number("DOUBLE_ROUNDING_ERROR", double_rounding_error),
-        of_merge("SLACK"),
-        of_merge("DROP_DISTANCE"),
-        of_merge("DROPPED_TERM"),
-        of_merge("IGNORE_DISTANCE"),
+        table("SHORT_TAIL", &exp::SHORT_TAIL),
+        number("SHORT_DECAY_ERROR", Short::DECAY_ERROR),
+        number("SHORT_LOG_ERROR", log::SHORT_LOG_ERROR),
+        number("ROUNDING_ERROR", f64::ROUNDING_ERROR),
+        number("DOUBLE_ROUNDING_ERROR", Double::ROUNDING_ERROR),
+        number("SLACK", SLACK),
+        number("DROP_DISTANCE", partial::DROP_DISTANCE),
+        number("DROPPED_TERM", partial::DROPPED_TERM),
+        number("IGNORE_DISTANCE", partial::IGNORE_DISTANCE),
     ];
     assert_stored("Constants.v", &(CONSTANTS.to_owned() + &definitions.concat()));
 }
@@ -226,17 +216,20 @@ fn doubles() -> Vec<String> {
     let operations = [("add", a + b), ("add_cancelling", a.add_cancelling(b)), ("mul", a * b)]
         .map(|(name, y)| format!("{name} {} {} = {}", parts(a), parts(b), parts(y)));
     let decays = [Double::product(0.7, 81.3), Double::product(0.7, 1.1e-4)].map(|d| {
-        let [y] = POWERS.decay([d]);
-        format!("double_decay {} {} = {}", only_entry(d.high), parts(d), parts(y))
+        [("double", POWERS.decay([d])), ("short", POWERS.short_decay([d]))].map(|(tier, [y])| {
+            format!("{tier}_decay {} {} = {}", only_entry(d.high), parts(d), parts(y))
+        })
     });
     let logs = [Double::product(0.7, 31.3), Double::product(0.7, 8e-5)].map(|x| {
         let ([guess], [(y, bound)]) = (log::ln_1p([x.high]), log::double_ln_1p([x], &POWERS));
+        let [short] = log::short_ln_1p([x], &POWERS);
         [
+            format!("short_ln_1p {} {} = {}", only_entry(guess), parts(x), parts(short)),
             format!("double_ln_1p {} {} = {}", only_entry(guess), parts(x), parts(y)),
             format!("log_bound ({}) = {}", real(guess), real(bound)),
         ]
     });
-    [&operations[..], &decays, logs.as_flattened()].concat()
+    [&operations[..], decays.as_flattened(), logs.as_flattened()].concat()
 }
 
 #[test]

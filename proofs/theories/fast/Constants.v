@@ -122,6 +122,13 @@ Definition DOUBLE_DECAY_ERROR : R := 1 / 2 ^ 96.
 Definition DOUBLE_LOG_ERROR : R := 1 / 2 ^ 94.
 Definition TABLE_ERROR : R := 1 / 2 ^ 99.
 Definition TABLE_START : R := 1 / 2 ^ 14.
+Definition SHORT_TAIL : list R := [
+  1 / 2 ^ 1;
+  6004799503160661 / 2 ^ 55;
+  6004799503160661 / 2 ^ 57;
+  4803839602528529 / 2 ^ 59].
+Definition SHORT_DECAY_ERROR : R := 1 / 2 ^ 78.
+Definition SHORT_LOG_ERROR : R := 5 / 2 ^ 80.
 Definition ROUNDING_ERROR : R := 1 / 2 ^ 53.
 Definition DOUBLE_ROUNDING_ERROR : R := 1 / 2 ^ 103.
 Definition SLACK : R := 4548635623644201 / 2 ^ 52.

@@ -223,6 +223,38 @@ Proof.
   change eta with (bpow radix2 (-1022)). rewrite bpow_powerRZ. simpl (IZR radix2). interval.
 Qed.
 
+Lemma power_about table h k : is_table table -> 0 <= h <= 610 ->
+  Rabs (IZR k - h * (-4096 * LOG2_E)) <= / 2 ->
+  eta <= 1e-35 * root k /\ about (root k) (table_power table k) (root k) 1 11.01.
+Proof.
+  intros T X K. assert (Range : -3605000 <= IZR k <= 1) by (clear - K X; unfold LOG2_E in K; linear).
+  assert (S : eta <= 1e-35 * root k).
+  { apply Rle_trans with (1 := eta_tiny). unfold root. revert Range. generalize (IZR k). clear.
+    intros. apply Rminus_le. interval. }
+  split; [easy |]. apply table_power_about; [easy | apply le_IZR; lra | easy].
+Qed.
+
+Lemma exp_by_root y k : exp y = root k * (1 + (exp (y - IZR k * ln 2 / 4096) - 1)).
+Proof. unfold root. rewrite Rplus_minus, <- exp_plus. f_equal. ring. Qed.
+
+(** The last step of a decay, where the excess is within [f]·u². *)
+Lemma grown_near P E p e f : eta <= 1e-35 * P -> 0 <= f <= 1e9 ->
+  about P p P 1 11.01 -> about 1 e E 1e-4 f ->
+  is_double (add p (mul p e)) /\
+  Rabs (value (add p (mul p e)) - P * (1 + E)) <= (1.001 * f + 16) * u * u * (P * (1 + E)).
+Proof.
+  intros S F Power Excess. pose proof eta_small.
+  assert (Fp : 0 <= f * P <= 1e9 * P) by (split; [apply Rmult_le_pos | apply Rmult_le_compat_r]; lra).
+  assert (Rest : about P (mul p e) (P * E) 1e-4 (1.0001 * f + 0.01))
+    by weaken (about_mul _ _ _ _ _ _ _ _ _ _ Power Excess ltac:(lra)).
+  destruct (about_add _ _ _ _ _ _ _ _ _ Power Rest) as (D & _ & Error).
+  - apply keeps_larger. pose proof (Rabs_pos (value p)). pose proof (about_size _ _ _ _ _ Excess).
+    pose proof (mul_size _ _ _ 0.01 (proj1 Power) (proj1 Excess) (Rle_refl _)
+      ltac:(unfold u in *; lra)). lra.
+  - split; [easy |]. destruct Rest as (_ & Size & _), Excess as (_ & Small & _).
+    pose proof (abs_product (f * P) E (f * P) _ ltac:(linear) Small). linear.
+Qed.
+
 (** What [Powers::split] returns. *)
 Lemma split_about table d l : is_table table ->
   holds F64 (high d) -> 0 <= high d <= 610 -> Rabs (low d) <= l * u -> l <= 610 ->
@@ -232,15 +264,9 @@ Lemma split_about table d l : is_table table ->
 Proof.
   intros T H X L Most. destruct (steps_near d X) as (k & Steps & K).
   destruct (reduced_near d l k H X L Most Steps K) as (D & Size & Near). rewrite Steps, Zfloor_IZR.
-  assert (Range : -3605000 <= IZR k <= 1) by (clear - K X; unfold LOG2_E in K; linear).
-  assert (S : eta <= 1e-35 * root k).
-  { apply Rle_trans with (1 := eta_tiny). unfold root. revert Range. generalize (IZR k). clear.
-    intros. apply Rminus_le. interval. }
-  set (x := - value d - _) in *. exists (root k), (exp x - 1). split.
-  { unfold root. rewrite Rplus_minus, <- exp_plus. f_equal. unfold x. ring. }
-  split; [apply exp_pos |]. split; [easy |].
-  split; [apply table_power_about; [easy | apply le_IZR; lra | easy] |]. clearbody x.
-  clear S K Range.
+  destruct (power_about table _ k T X K) as [S Power].
+  set (x := - value d - _) in *. exists (root k), (exp x - 1). split; [apply exp_by_root |].
+  split; [apply exp_pos |]. split; [easy |]. split; [easy |]. clearbody x. clear S K Power.
   destruct (excess_about 8.5e-5 _ D ltac:(lra) ltac:(clear; linear)) as (De & _ & E).
   pose proof (exp_moved _ _ _ Near ltac:(linear)) as M.
   assert (B : 0.9999 <= exp x <= 1.0001).
@@ -257,13 +283,9 @@ Proof.
   destruct (split_about table d _ T H X L ltac:(lra)) as (P & E & -> & Pos & S & Power & Near).
   unfold double_decay. set (p := table_power _ _) in *. set (e := excess _) in *. clearbody p e.
   assert (Excess : about 1 e E 1e-4 800) by weaken Near. clear Near L X.
-  assert (Rest : about P (mul p e) (P * E) 1e-4 801)
-    by weaken (about_mul _ _ _ _ _ _ _ _ _ _ Power Excess ltac:(lra)).
-  destruct (about_add _ _ _ _ _ _ _ _ _ Power Rest) as (D & _ & Error).
-  - apply keeps_larger. pose proof (Rabs_pos (value p)). pose proof eta_small.
-    pose proof (mul_size _ _ _ _ (proj1 Power) (proj1 Excess) (Rle_refl _)
-      (about_size _ _ _ _ _ Excess)). unfold u in *. lra.
-  - split; [easy |]. destruct Rest as (_ & Size & _). unfold DOUBLE_DECAY_ERROR. cbv zeta. linear.
+  destruct (grown_near P E p e 800 S ltac:(lra) Power Excess) as [D Error]. split; [exact D |].
+  apply Rle_trans with (1 := Error). pose proof (Rabs_pos (value (add p (mul p e)) - P * (1 + E))).
+  unfold DOUBLE_DECAY_ERROR, u in *. lra.
 Qed.
 
 Definition nearest_table i :=

@@ -4,7 +4,7 @@
     is a comparison at points, and no proof that a model is the Rust everywhere. *)
 
 From Coq Require Import QArith Qround Qabs Qreals.
-From Tileproof.Fast Require Export DoubleLog Scan Tails.
+From Tileproof.Fast Require Export Scan Short Tails.
 
 Local Open Scope R_scope.
 
@@ -222,6 +222,9 @@ Proof. find_function reduced. Defined.
 Global Instance of_excess : unary excess.
 Proof. find_function excess. Defined.
 
+Global Instance of_short_excess : unary short_excess.
+Proof. find_function short_excess. Defined.
+
 (** A table of which one entry is read. *)
 Definition only index entry i := if (i =? index)%Z then entry else plain 0.
 
@@ -235,19 +238,23 @@ Proof. intros -> [= <- <-]. unfold table_power, only. now rewrite of_floor, Z.eq
 
 Ltac evaluate_guess :=
   lazymatch goal with
-  | |- double_ln_1p _ (Parts ?x ?y) = _ =>
+  | |- ?log _ (Parts ?x ?y) = _ =>
     let E := fresh in
     eassert (E : fast_ln_1p (high (Parts x y)) = _) by
       (cbv [fast_ln_1p high]; erewrite of_binade; [| rational | vm_compute; reflexivity];
        cbv [from_quotient series]; eapply computed; [rational | vm_compute; reflexivity]);
-    unfold double_ln_1p; rewrite E; clear E
-  | |- _ => idtac
+    unfold log; rewrite E; clear E
   end.
 
 Ltac evaluate_parts :=
-  evaluate_guess; cbv [double_decay];
+  lazymatch goal with
+  | |- double_ln_1p _ _ = _ => evaluate_guess
+  | |- short_ln_1p _ _ = _ => evaluate_guess
+  | |- _ => idtac
+  end;
+  cbv [double_decay short_decay];
   try (erewrite only_power; [| unfold steps; rational | vm_compute; reflexivity]);
-  cbv [corrected misfit scaled]; eapply same_parts; [rational .. | vm_compute; reflexivity].
+  cbv [corrected short_corrected misfit scaled]; eapply same_parts; [rational .. | vm_compute; reflexivity].
 
 Ltac evaluate :=
   lazymatch goal with |- _ = Parts _ _ => evaluate_parts | |- _ => evaluate_reals end.

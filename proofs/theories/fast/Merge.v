@@ -1,4 +1,4 @@
-(** [Partial::merge] of [lcse/partial.rs]: the running bound covers the error, in both tiers.
+(** [Partial::merge] of [lcse/partial.rs]: the running bound covers the error, in every tier.
 
     Every floating-point operation is modelled, those of the bound too. A plain number is a
     double-double whose low part is zero. Inputs are finite or −∞, and two maxima have a finite
@@ -6,19 +6,32 @@
 
 From Interval Require Import Tactic.
 From Tileproof.Bounds Require Export LogSumExp.
-From Tileproof.Fast Require Export DoubleLog.
+From Tileproof.Fast Require Export Short.
 
-Inductive tier := Plain | Doubled.
+Inductive tier := Plain | Shortened | Doubled.
 
 Definition by_tier {A} n (first second : A) :=
-  match n with Plain => first | Doubled => second end.
+  match n with Plain => first | _ => second end.
 
 Definition sum_in n a b := by_tier n (plain (fl (high a + high b))) (add a b).
 Definition product_in n a b := by_tier n (plain (fl (high a * high b))) (mul a b).
-Definition decay_in n table d := by_tier n (plain (decay (high d) (low d))) (double_decay table d).
+
+Definition decay_in n table d :=
+  match n with
+  | Plain => plain (decay (high d) (low d))
+  | Shortened => short_decay table d
+  | Doubled => double_decay table d
+  end.
+
+Definition decay_error_in n :=
+  match n with
+  | Plain => DECAY_ERROR
+  | Shortened => SHORT_DECAY_ERROR
+  | Doubled => DOUBLE_DECAY_ERROR
+  end.
 
 Definition rounding_in n := by_tier n ROUNDING_ERROR DOUBLE_ROUNDING_ERROR.
-Definition term_error n := by_tier n DECAY_ERROR DOUBLE_DECAY_ERROR + 2 * rounding_in n.
+Definition term_error n := decay_error_in n + 2 * rounding_in n.
 
 Record partial := Partial { top : R; rest : Double.double; error : R }.
 
@@ -55,13 +68,13 @@ Fixpoint merged n table t :=
   | Merge l r => merge n table (merged n table l) (merged n table r)
   end.
 
-(** * The two number types *)
+(** * The number types *)
 
 Definition is_number n a := is_double a /\ 0 <= value a /\ by_tier n (low a = 0) True.
 
 Ltac in_tier n :=
-  destruct n; cbv [term_error rounding_in by_tier ROUNDING_ERROR DOUBLE_ROUNDING_ERROR DECAY_ERROR
-    DOUBLE_DECAY_ERROR] in *.
+  destruct n; cbv [term_error rounding_in decay_error_in by_tier ROUNDING_ERROR
+    DOUBLE_ROUNDING_ERROR DECAY_ERROR SHORT_DECAY_ERROR DOUBLE_DECAY_ERROR] in *.
 
 Lemma plain_is_number n x : holds F64 x -> 0 <= x -> is_number n (plain x).
 Proof. split; [now apply plain_is_double |]. rewrite plain_value. now destruct n. Qed.
@@ -82,21 +95,21 @@ Lemma sum_in_error n a b : is_number n a -> is_number n b -> is_number n (sum_in
   Rabs (value (sum_in n a b) - (value a + value b)) <= rounding_in n * (value a + value b).
 Proof.
   intros (A & Pa & La) (B & Pb & Lb). unfold sum_in. in_tier n.
-  - rewrite plain_value. unfold value in *. rewrite La, Lb in *.
+  { rewrite plain_value. unfold value in *. rewrite La, Lb in *.
     split; [apply plain_is_number; [apply nearest_held | apply fl_nonneg; lra] |].
-    pose proof (sum_near _ _ (high a + high b) (proj1 A) (proj1 B) ltac:(linear)). linear.
-  - destruct (signed_add_error a b A B) as [D E]; [unfold keeps; rewrite !Rabs_pos_eq; linear |].
-    rewrite (Rabs_pos_eq _ Pa), (Rabs_pos_eq _ Pb) in E.
-    split; [split; [| split] |]; try easy; linear.
+    pose proof (sum_near _ _ (high a + high b) (proj1 A) (proj1 B) ltac:(linear)). linear. }
+  all: destruct (signed_add_error a b A B) as [D E]; [unfold keeps; rewrite !Rabs_pos_eq; linear |].
+  all: rewrite (Rabs_pos_eq _ Pa), (Rabs_pos_eq _ Pb) in E.
+  all: split; [split; [| split] |]; try easy; linear.
 Qed.
 
 Lemma sum_in_zero n a : is_number n a -> value (sum_in n a (plain 0)) = value a.
 Proof.
   intros ((H & L & S) & _ & Z). destruct n; cbn [sum_in by_tier] in *.
-  - rewrite plain_value. unfold value. rewrite Z. cbn [plain high]. zeros. now apply nearest_exact.
-  - unfold add. change (high (plain 0)) with 0. rewrite (two_sum_zero _ H). cbn [plain high low].
-    zeros. rewrite !(nearest_exact _ _ L). apply ordered_sum_exact; try easy.
-    pose proof (Rabs_pos (high a)). unfold u in S. lra.
+  { rewrite plain_value. unfold value. rewrite Z. cbn [plain high]. zeros. now apply nearest_exact. }
+  all: unfold add; change (high (plain 0)) with 0; rewrite (two_sum_zero _ H); cbn [plain high low].
+  all: zeros; rewrite !(nearest_exact _ _ L); apply ordered_sum_exact; try easy.
+  all: pose proof (Rabs_pos (high a)); unfold u in S; lra.
 Qed.
 
 Lemma product_in_error n a b : is_number n a -> is_number n b -> 2 * eta <= value a * value b ->
@@ -104,11 +117,11 @@ Lemma product_in_error n a b : is_number n a -> is_number n b -> 2 * eta <= valu
   Rabs (value (product_in n a b) - value a * value b) <= rounding_in n * (value a * value b) + eta.
 Proof.
   intros (A & _ & La) (B & _ & Lb) P. unfold product_in. in_tier n.
-  - rewrite plain_value. unfold value in *. rewrite La, Lb in *.
+  { rewrite plain_value. unfold value in *. rewrite La, Lb in *.
     split; [apply plain_is_number; [apply nearest_held | apply fl_nonneg; linear] |].
-    pose proof (fl_near (high a * high b) (high a * high b) ltac:(linear)). linear.
-  - destruct (mul_error a b A B) as [D E]. rewrite (Rabs_pos_eq (_ * value b)) in E by linear.
-    split; [split; [| split] |]; try easy; linear.
+    pose proof (fl_near (high a * high b) (high a * high b) ltac:(linear)). linear. }
+  all: destruct (mul_error a b A B) as [D E]; rewrite (Rabs_pos_eq (_ * value b)) in E by linear.
+  all: split; [split; [| split] |]; try easy; linear.
 Qed.
 
 Lemma product_in_zero n a : product_in n a (plain 0) = plain 0.
@@ -119,12 +132,14 @@ Qed.
 Lemma decay_in_error n table d : is_table table -> is_double d -> 0 <= high d <= 610 ->
   is_number n (decay_in n table d) /\
   Rabs (value (decay_in n table d) - exp (- value d)) <=
-    by_tier n DECAY_ERROR DOUBLE_DECAY_ERROR * exp (- value d).
+    decay_error_in n * exp (- value d).
 Proof.
-  intros T D X. pose proof (exp_pos (- value d)). destruct n; cbn [decay_in by_tier].
+  intros T D X. pose proof (exp_pos (- value d)). destruct n; cbn [decay_in decay_error_in].
   - destruct D as (_ & _ & L). pose proof (decay_error (high d) (low d) ltac:(linear) L) as E.
     rewrite plain_value. split; [| exact E]. rewrite (Rabs_pos_eq (high d)) in L by lra.
     apply plain_is_number; [apply decay_held | unfold DECAY_ERROR, value in *]; linear.
+  - destruct (short_decay_error table d T D X) as [Double E]. split; [| exact E].
+    split; [easy |]. split; [unfold SHORT_DECAY_ERROR in E; linear | easy].
   - destruct (double_decay_error table d T D X) as [Double E]. split; [| exact E].
     split; [easy |]. split; [unfold DOUBLE_DECAY_ERROR in E; linear | easy].
 Qed.
@@ -155,7 +170,7 @@ Lemma one_is_number n : is_number n (plain 1).
 Proof. apply plain_is_number; [apply one_held | lra]. Qed.
 
 Lemma term_near n a f X : is_number n a -> is_number n f -> DROPPED_TERM / 4 <= X ->
-  Rabs (value f - X) <= by_tier n DECAY_ERROR DOUBLE_DECAY_ERROR * X ->
+  Rabs (value f - X) <= decay_error_in n * X ->
   let term := product_in n (sum_in n a (plain 1)) f in let exact := (value a + 1) * X in
   is_number n term /\ Rabs (value term - exact) <= (1 + 1e-13) * term_error n * exact.
 Proof.
@@ -170,7 +185,7 @@ Proof.
 Qed.
 
 Lemma weighed_near n lead trail f X : is_partial n lead -> is_partial n trail -> is_number n f ->
-  DROPPED_TERM / 4 <= X -> Rabs (value f - X) <= by_tier n DECAY_ERROR DOUBLE_DECAY_ERROR * X ->
+  DROPPED_TERM / 4 <= X -> Rabs (value f - X) <= decay_error_in n * X ->
   let p := weighed n lead trail f false in
   let exact := value (rest lead) + (value (rest trail) + 1) * X in
   is_partial n p /\ Rabs (value (rest p) - exact) <= 1e-14 * exact /\
@@ -271,7 +286,7 @@ Qed.
 
 Lemma near_tracks n k c d lead trail r s f X : tracks n k c lead r -> tracks n k d trail s ->
   1 <= k -> is_number n f -> DROPPED_TERM / 4 <= X <= 1 ->
-  Rabs (value f - X) <= by_tier n DECAY_ERROR DOUBLE_DECAY_ERROR * X ->
+  Rabs (value f - X) <= decay_error_in n * X ->
   tracks n (k * (1 + 1e-12)) (c + d) (weighed n lead trail f false) (r + (s + 1) * X).
 Proof.
   intros [Pl Top Cl Rl El _] [Pt _ Ct Rt Et _] K F [Least Most] E.

@@ -12,6 +12,8 @@ use super::{LN_2, U, each, horner, horner_each, two_to};
 pub const DECAY_ERROR: f64 = 8.0 * U;
 /// The relative error of [`Powers::decay`]. Theorem `double_decay_error`.
 pub const DOUBLE_DECAY_ERROR: f64 = two_to(-96);
+/// The relative error of [`Powers::short_decay`]. Theorem `short_decay_error`.
+pub const SHORT_DECAY_ERROR: f64 = two_to(-78);
 
 /// Adding this rounds a small number to an integer, and leaves that integer in the low bits.
 pub const TO_INTEGER: f64 = 1.5 * two_to(52);
@@ -52,6 +54,9 @@ pub const STEP: [f64; 3] = [LN_2[0] / 4096.0, LN_2[1] / 4096.0, LN_2[2] / 4096.0
 /// 1/3!, and then 1/4! to 1/7!.
 pub const SIXTH: Double = Double { high: 1.0 / 6.0, low: two_to(-55) / 3.0 };
 pub const TAIL: [f64; 4] = [1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
+
+/// 1/2! to 1/5!.
+pub const SHORT_TAIL: [f64; 4] = [0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0];
 
 /// 2^(i/4096) for i = 0..4096, each within a relative 9u². Look-ups are slow in SIMD, so there is one table.
 pub struct Powers(pub [Double; 4096]);
@@ -94,18 +99,39 @@ impl Powers {
         excess = each!(N, i => r[i] * r[i] * excess[i]);
         excess = each!(N, i => r[i] + excess[i]);
 
-        let power = each!(N, i => {
-            let bits = shifted[i].to_bits();
-            let binade = f64::from_bits((bits >> 12).wrapping_add(1023) << 52);
-            self.0[bits as usize % 4096].scaled(binade)
-        });
-        (power, excess)
+        (each!(N, i => self.power(shifted[i])), excess)
+    }
+
+    /// 2^(k/4096), for the integer k that was added to [`TO_INTEGER`].
+    #[inline(always)]
+    fn power(&self, shifted: f64) -> Double {
+        let bits = shifted.to_bits();
+        let binade = f64::from_bits((bits >> 12).wrapping_add(1023) << 52);
+        self.0[bits as usize % 4096].scaled(binade)
     }
 
     /// `exp(-distance)`.
     #[inline(always)]
     pub fn decay<const N: usize>(&self, distance: [Double; N]) -> [Double; N] {
         let (power, excess) = self.split(distance);
+        let rest: [Double; N] = each!(N, i => power[i] * excess[i]);
+        each!(N, i => power[i] + rest[i])
+    }
+
+    /// The same in a third of the steps. Only the leading part of the reduced argument is kept exactly, and all
+    /// the rest of the series, which is below 2^-28, is summed in `f64`.
+    #[inline(always)]
+    pub fn short_decay<const N: usize>(&self, distance: [Double; N]) -> [Double; N] {
+        let shifted: [f64; N] =
+            each!(N, i => distance[i].high.mul_add(-4096.0 * LOG2_E, TO_INTEGER));
+        let excess: [Double; N] = each!(N, i => {
+            let k = shifted[i] - TO_INTEGER;
+            let first = k.mul_add(-STEP[0], -distance[i].high);
+            let second = k.mul_add(-STEP[1], -distance[i].low);
+            let r = first + second;
+            Double::sum(first, (r * r).mul_add(horner(&SHORT_TAIL, r), second))
+        });
+        let power: [Double; N] = each!(N, i => self.power(shifted[i]));
         let rest: [Double; N] = each!(N, i => power[i] * excess[i]);
         each!(N, i => power[i] + rest[i])
     }
@@ -123,7 +149,7 @@ mod tests {
     }
 
     #[test]
-    fn both_precisions_keep_their_error_bounds() {
+    fn each_precision_keeps_its_error_bound() {
         for distance in distances() {
             let truth = (-exact(distance)).exp();
             assert!(relative_error(decay(distance).into(), &truth) <= DECAY_ERROR, "{distance:?}");
@@ -134,6 +160,8 @@ mod tests {
             );
             let error = relative_error(POWERS.decay([distance])[0], &truth);
             assert!(error <= DOUBLE_DECAY_ERROR, "{distance:?}: {error:e}");
+            let error = relative_error(POWERS.short_decay([distance])[0], &truth);
+            assert!(error <= SHORT_DECAY_ERROR, "{distance:?}: {error:e}");
         }
     }
 

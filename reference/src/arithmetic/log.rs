@@ -15,6 +15,8 @@ pub const LOG_ERROR: f64 = 8.0 * U;
 pub const DOUBLE_LOG_ERROR: f64 = two_to(-94);
 pub const TABLE_ERROR: f64 = two_to(-99);
 pub const TABLE_START: f64 = two_to(-14);
+/// The absolute error of [`short_ln_1p`]. Theorem `short_ln_1p_error`.
+pub const SHORT_LOG_ERROR: f64 = 1.25 * two_to(-78);
 
 /// 2/(2n + 1): the series of `2·atanh(q)/q` in q².
 pub const ATANH_SERIES: [f64; 10] = {
@@ -87,6 +89,15 @@ pub fn double_ln_1p<const N: usize>(x: [Double; N], powers: &Powers) -> [(Double
     })
 }
 
+/// The same step with [`Powers::short_decay`], beside whose error t² is nothing.
+#[inline(always)]
+pub fn short_ln_1p<const N: usize>(x: [Double; N], powers: &Powers) -> [Double; N] {
+    let guess = ln_1p::<N>(each!(N, i => x[i].high));
+    let inverse = powers.short_decay::<N>(each!(N, i => guess[i].into()));
+    let near_one: [Double; N] = each!(N, i => (x[i] + 1.0.into()) * inverse[i]);
+    each!(N, i => Double::sum(guess[i], (near_one[i].high - 1.0) + near_one[i].low))
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::exp::POWERS;
@@ -100,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn both_precisions_keep_their_error_bounds() {
+    fn each_precision_keeps_its_error_bound() {
         for x in arguments() {
             let truth = exact(x.into()).ln_1p();
             assert!(relative_error(ln_1p([x])[0].into(), &truth) <= LOG_ERROR, "{x:e}");
@@ -108,6 +119,8 @@ mod tests {
             let x = Double::sum(x, x * U / 3.0);
             let [(log, bound)] = double_ln_1p([x], &POWERS);
             assert!((exact(log) - exact(x).ln_1p()).abs() <= bound, "{x:?}");
+            let [log] = short_ln_1p([x], &POWERS);
+            assert!((exact(log) - exact(x).ln_1p()).abs() <= SHORT_LOG_ERROR, "{x:?}");
         }
     }
 
@@ -126,5 +139,6 @@ mod tests {
     fn zero_is_exact() {
         assert_eq!(ln_1p([0.0])[0].to_bits(), 0);
         assert_eq!(double_ln_1p([0.0.into()], &POWERS), [(0.0.into(), 0.0)]);
+        assert_eq!(short_ln_1p([0.0.into()], &POWERS), [0.0.into()]);
     }
 }

@@ -8,13 +8,16 @@
 
 mod mpfr;
 mod near_zero;
-mod partial;
+pub(crate) mod number;
+pub(crate) mod partial;
 pub(crate) mod plain;
 mod tiers;
 mod tile;
 
 use rayon::prelude::*;
-use tileproof_tensor::{Format, InputError, Lines, Operand, Real, Scan, Tensor, with_real};
+use tileproof_tensor::{
+    Format, InputError, Lines, Operand, Real, Scan, Tensor, interrupt, with_real,
+};
 
 use self::plain::Leftover;
 use crate::output::{Output, filled};
@@ -130,6 +133,7 @@ impl<T: Output> Job<'_, T> {
         let group_lines = elements.div_ceil(len).next_multiple_of(unit);
         let groups = count.div_ceil(group_lines);
         let scan = |group: usize| {
+            interrupt::poll();
             let lines = group * group_lines..count.min((group + 1) * group_lines);
             let whole = |line| Leftover { line, steps: 0..len, needs_double: true };
             let leftovers = match has_first_tier {
@@ -154,6 +158,16 @@ impl<T: Real> Terms<'_, T> {
             Some(source) => self.values[self.lines.position(line, source)].widen(),
             None => f64::NEG_INFINITY,
         }
+    }
+
+    /// Fills `slots` with the terms at one step of lines that lie side by side, from `first_line` on.
+    #[inline(always)]
+    fn copy_across(&self, first_line: usize, step: usize, slots: &mut [f64]) {
+        let Some(source) = self.lines.terms(step).checked_sub(1) else {
+            return slots.fill(f64::NEG_INFINITY);
+        };
+        let values = &self.values[self.lines.position(first_line, source)..];
+        slots.iter_mut().zip(values).for_each(|(slot, x)| *slot = x.widen());
     }
 
     /// Fills `slots` with the terms from `first_step` on. They must all lie within the line.

@@ -1,137 +1,25 @@
-//! A partial result with a running error bound, in `f64` or in double-double.
-//!
-//! The bound is computed in round-to-nearest along chains of under 2^10 operations, and uses
-//! computed values where true ones belong. Both cost under 2^-30 of it; [`SLACK`] covers them.
+//! A partial result with a running error bound, in the number type of any general tier.
 
-use std::ops::{Add, Mul};
+use tileproof_tensor::{Format, interrupt};
 
-use tileproof_tensor::Format;
-
+use super::number::{Enclosure, Number};
 use crate::Value;
 use crate::arithmetic::double::Double;
-use crate::arithmetic::exp::{DECAY_ERROR, DOUBLE_DECAY_ERROR, Powers, decay_each};
-use crate::arithmetic::log::{LOG_ERROR, double_ln_1p, ln_1p};
-use crate::arithmetic::rounding::round_double;
-use crate::arithmetic::{U, each, two_to};
-
-const SLACK: f64 = 1.01;
+use crate::arithmetic::exp::Powers;
+use crate::arithmetic::{each, two_to};
 
 /// A term further than this below the maximum is left out of the sum, so nothing underflows.
-const DROP_DISTANCE: f64 = 600.0;
+pub const DROP_DISTANCE: f64 = 600.0;
 /// Above `exp(-DROP_DISTANCE)`. The error bound gains this for each term left out.
-const DROPPED_TERM: f64 = two_to(-864);
+pub const DROPPED_TERM: f64 = two_to(-864);
 /// Further still, a term is left out of the bound too. Such terms add up to less than 2^-1090:
 /// within the slack of a non-zero bound, and too little to move a result that equals its maximum.
-const IGNORE_DISTANCE: f64 = 800.0;
+pub const IGNORE_DISTANCE: f64 = 800.0;
 
 /// Whether a merge with a partial whose maximum is `max` takes the term `x` as it would take -inf.
 #[inline(always)]
 pub fn is_ignored(x: f64, max: f64) -> bool {
     (max - x >= IGNORE_DISTANCE) | (x == f64::NEG_INFINITY)
-}
-
-/// The number type of a fast tier.
-pub trait Number:
-    Copy + Default + Send + Sync + From<f64> + Add<Output = Self> + Mul<Output = Self>
-{
-    /// The relative error of a product, and of a sum of non-negative numbers.
-    const ROUNDING_ERROR: f64;
-    /// The relative error of [`Self::decay`].
-    const DECAY_ERROR: f64;
-
-    fn from_parts(parts: Double) -> Self;
-
-    fn parts(self) -> Double;
-
-    /// `exp(-distance)`.
-    fn decay<const S: usize>(distance: [Double; S], powers: &Powers) -> [Self; S];
-
-    /// `ln(1 + x)`, and a bound on its absolute error.
-    fn ln_1p<const S: usize>(x: [Self; S], powers: &Powers) -> [(Self, f64); S];
-
-    /// Encloses `max + self`, where `self` is within `error`.
-    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure;
-}
-
-/// An estimate, and what the ends of an interval around the exact value round to.
-#[derive(Clone, Copy, Default)]
-pub struct Enclosure {
-    estimate: Double,
-    lower: f64,
-    upper: f64,
-}
-
-impl Number for f64 {
-    const ROUNDING_ERROR: f64 = U;
-    const DECAY_ERROR: f64 = DECAY_ERROR;
-
-    #[inline(always)]
-    fn from_parts(parts: Double) -> Self {
-        parts.high
-    }
-
-    #[inline(always)]
-    fn parts(self) -> Double {
-        self.into()
-    }
-
-    #[inline(always)]
-    fn decay<const S: usize>(distance: [Double; S], _: &Powers) -> [Self; S] {
-        decay_each(distance)
-    }
-
-    #[inline(always)]
-    fn ln_1p<const S: usize>(x: [Self; S], _: &Powers) -> [(Self, f64); S] {
-        let log = ln_1p(x);
-        each!(S, i => (log[i], log[i] * LOG_ERROR))
-    }
-
-    #[inline(always)]
-    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure {
-        let y = max + self;
-        // One rounding in y, and one in each end.
-        let radius = SLACK * y.abs().mul_add(2.0 * U, error);
-        let (lower, upper) = (format.round(y - radius), format.round(y + radius));
-        Enclosure { estimate: y.into(), lower, upper }
-    }
-}
-
-impl Number for Double {
-    const ROUNDING_ERROR: f64 = 8.0 * U * U;
-    const DECAY_ERROR: f64 = DOUBLE_DECAY_ERROR;
-
-    #[inline(always)]
-    fn from_parts(parts: Double) -> Self {
-        parts
-    }
-
-    #[inline(always)]
-    fn parts(self) -> Double {
-        self
-    }
-
-    #[inline(always)]
-    fn decay<const S: usize>(distance: [Double; S], powers: &Powers) -> [Self; S] {
-        powers.decay(distance)
-    }
-
-    #[inline(always)]
-    fn ln_1p<const S: usize>(x: [Self; S], powers: &Powers) -> [(Self, f64); S] {
-        double_ln_1p(x, powers)
-    }
-
-    #[inline(always)]
-    fn enclose(self, max: f64, error: f64, format: Format) -> Enclosure {
-        let leading = Double::sum(max, self.high);
-        let low = leading.low + self.low;
-        // One rounding in the low part, and one in each end.
-        let radius = SLACK * low.abs().mul_add(2.0 * U, error);
-        Enclosure {
-            estimate: Double::sum(leading.high, low),
-            lower: round_double(Double::sum(leading.high, low - radius), format),
-            upper: round_double(Double::sum(leading.high, low + radius), format),
-        }
-    }
 }
 
 /// `max + ln(1 + r)` for some r within `error` of `rest`.
@@ -227,6 +115,7 @@ pub fn scan<N: Number>(partials: &mut [Partial<N>], powers: &Powers) {
     let rising = (0..levels).map(|level| (1 << level, 2));
     let falling = (0..levels).rev().map(|level| (1 << level, 3));
     for (reach, first) in rising.chain(falling) {
+        interrupt::poll();
         for i in (first * reach - 1..partials.len()).step_by(2 * reach) {
             [partials[i]] = Partial::merge([partials[i - reach]], [partials[i]], powers);
         }
@@ -239,6 +128,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use rug::Float;
 
+    use super::super::number::{SLACK, Short};
     use super::*;
     use crate::arithmetic::exp::POWERS;
     use crate::arithmetic::testing::exact;
@@ -285,6 +175,7 @@ mod tests {
             let ramp = |(i, x): (usize, &f64)| x * spread + i as f64 * slope;
             let row: Vec<f64> = noise.iter().enumerate().map(ramp).collect();
             assert_encloses::<f64>(&row);
+            assert_encloses::<Short>(&row);
             assert_encloses::<Double>(&row);
         }
     }

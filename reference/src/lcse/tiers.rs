@@ -7,9 +7,11 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tileproof_tensor::{Format, interrupt};
 
-use super::partial::{self, Number, Partial};
-use super::tile::{LANES, Tile};
+use super::number::{Number, Short};
+use super::partial::{self, Partial};
+use super::tile::{LANES, Tile, abreast};
 use super::{Job, Leftover, mpfr, near_zero};
 use crate::arithmetic::double::Double;
 use crate::arithmetic::exp::POWERS;
@@ -73,6 +75,10 @@ pub fn evaluate<T: Output>(
     if !plain.is_empty() {
         wanted.extend(batch.attempt(&plain, &batch.carries::<f64>(&plain)));
     }
+    // Its estimates are not as close as an observer of `f64` data is promised.
+    if T::FORMAT == Format::F64 && job.observer.is_none() {
+        wanted = batch.attempt(&wanted, &batch.carries::<Short>(&wanted));
+    }
     if !wanted.is_empty() {
         let carries = batch.carries::<Double>(&wanted);
         batch.settle(batch.attempt(&wanted, &carries), Some(&carries));
@@ -118,11 +124,19 @@ impl<T: Output> Batch<'_, T> {
         tiles.map_init(|| Tile::new(self.cut), work).collect()
     }
 
-    fn emit(&self, tile: &Tile, lane: usize, segment: Segment) {
-        tile.store::<T>(lane, segment, &self.job.terms.lines, self.job.cells);
-        if let Some(observer) = self.job.observer {
-            tile.show(lane, segment, &self.job.terms.lines, observer.observe);
+    /// Stores and shows the results of some segments, the first of which is in this lane.
+    fn emit(&self, tile: &Tile, first_lane: usize, segments: &[Segment]) {
+        let lines = &self.job.terms.lines;
+        for (lanes, first) in abreast(segments, lines) {
+            let lanes = first_lane + lanes.start..first_lane + lanes.end;
+            tile.store::<T>(lanes, first, lines, self.job.cells);
         }
+        if let Some(observer) = self.job.observer {
+            for (lane, &segment) in (first_lane..).zip(segments) {
+                tile.show(lane, segment, lines, observer.observe);
+            }
+        }
+        self.job.options.report(segments.iter().map(|segment| segment.rows().len()).sum());
     }
 
     /// Scans up to [`LANES`] segments from their carries, and tells which are free of doubt.
@@ -150,16 +164,17 @@ impl<T: Output> Batch<'_, T> {
     fn attempt<N: Number>(&self, wanted: &[Segment], carries: &[Partial<N>]) -> Vec<Segment> {
         let attempt_tile = |tile: &mut Tile, segments: &[Segment]| {
             let certain = self.scan(tile, segments, carries);
-            let (mut undecided, mut finished) = (Vec::new(), 0);
-            for (lane, &segment) in segments.iter().enumerate() {
-                if certain[lane] {
-                    self.emit(tile, lane, segment);
-                    finished += segment.rows().len();
+            let mut undecided = Vec::new();
+            let mut first_lane = 0;
+            for alike in certain[..segments.len()].chunk_by(bool::eq) {
+                let run = &segments[first_lane..][..alike.len()];
+                if alike[0] {
+                    self.emit(tile, first_lane, run);
                 } else {
-                    undecided.push(segment);
+                    undecided.extend(run);
                 }
+                first_lane += run.len();
             }
-            self.job.options.report(finished);
             undecided
         };
         self.for_tiles(wanted, attempt_tile).concat()
@@ -187,6 +202,7 @@ impl<T: Output> Batch<'_, T> {
             self.lines.clone().zip(last_wanted.iter().copied()).map(before).collect();
         let earlier = self.segments_of(earlier.iter());
         let total_tile = |tile: &mut Tile, segments: &[Segment]| {
+            interrupt::poll();
             simd.run(
                 #[inline(always)]
                 || {
@@ -256,8 +272,7 @@ impl<T: Output> Batch<'_, T> {
                         .flatten()
                         .unwrap_or_else(|| mpfr.value(step))
                 });
-                self.emit(tile, lane, segment);
-                self.job.options.report(segment.rows().len());
+                self.emit(tile, lane, &[segment]);
             }
         }
     }
@@ -275,6 +290,11 @@ mod tests {
     /// How many segments of one row are passed on by the first tier, by the general one in `f64`
     /// when it gets them all, and then by double-double.
     fn passed_on<T: Output>(row: impl Iterator<Item = f64>) -> [usize; 3] {
+        passed_on_with::<T, f64>(row)
+    }
+
+    /// The same, with `N` as the second tier.
+    fn passed_on_with<T: Output, N: Number>(row: impl Iterator<Item = f64>) -> [usize; 3] {
         let values: Vec<T> = row.map(T::nearest).collect();
         let lines = Lines::new(&[values.len()], Scan::default()).unwrap();
         let (terms, options, mut counts) =
@@ -286,7 +306,7 @@ mod tests {
                 [Leftover { line: 0, steps: 0..lines.len, needs_double: false }].iter(),
             );
             let first = batch.segments_of(plain::scan(&job, 0..1, true).iter());
-            let second = batch.attempt(&all, &batch.carries::<f64>(&all));
+            let second = batch.attempt(&all, &batch.carries::<N>(&all));
             let third = batch.attempt(&second, &batch.carries::<Double>(&second));
             counts = [first.len(), second.len(), third.len()];
         };
@@ -316,6 +336,13 @@ mod tests {
     fn a_log_softmax_row_needs_double_double_only_at_its_end() {
         let total = noise().map(f64::exp).sum::<f64>().ln();
         assert_eq!(passed_on::<f32>(noise().map(|x| x - total)), [1, 1, 0]);
+    }
+
+    #[test]
+    fn ordinary_f64_rows_stay_in_the_short_tier_and_cancellation_leaves_it() {
+        assert_eq!(passed_on_with::<f64, Short>(noise())[1], 0);
+        let total = noise().map(f64::exp).sum::<f64>().ln();
+        assert_eq!(passed_on_with::<f64, Short>(noise().map(|x| x - total))[1], 1);
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! Scans [`LANES`] segments side by side, one in each SIMD lane.
 
+use std::ops::Range;
+
 use tileproof_tensor::{Lines, Real};
 
-use super::partial::{Number, Partial, is_ignored};
+use super::number::Number;
+use super::partial::{Partial, is_ignored};
 use super::tiers::{Cut, MAX_SEGMENT_LEN, Segment};
 use super::{Run, Terms};
 use crate::Value;
@@ -89,14 +92,27 @@ impl Tile {
         carry: impl Fn(Segment) -> Partial<N>,
     ) {
         for lane in 0..LANES {
-            let segment = segments.get(lane).copied();
-            self.partials.set(lane, segment.map_or(Partial::empty(), &carry));
-            let steps = segment.map_or(0..0, |segment| self.cut.steps(segment));
-            let (used, padding) = self.values.split_at_mut(steps.len());
-            if let Some(segment) = segment {
-                terms.copy(segment.line, steps.start, used.iter_mut().map(|row| &mut row[lane]));
+            self.partials.set(lane, segments.get(lane).map_or(Partial::empty(), |&own| carry(own)));
+        }
+        let is_full = segments.len() == LANES
+            && segments.iter().all(|&segment| self.cut.steps(segment).len() == self.values.len());
+        if !is_full {
+            self.values.fill([f64::NEG_INFINITY; LANES]);
+        }
+        for (lanes, first) in abreast(segments, &terms.lines) {
+            let steps = self.cut.steps(first);
+            let rows = &mut self.values[..steps.len()];
+            if lanes.len() == 1 {
+                terms.copy(
+                    first.line,
+                    steps.start,
+                    rows.iter_mut().map(|row| &mut row[lanes.start]),
+                );
+                continue;
             }
-            padding.iter_mut().for_each(|row| row[lane] = f64::NEG_INFINITY);
+            for (step, row) in steps.zip(rows) {
+                terms.copy_across(first.line, step, &mut row[lanes.clone()]);
+            }
         }
     }
 
@@ -161,28 +177,29 @@ impl Tile {
         }
     }
 
-    /// Writes the wanted results of a lane, after [`scan`](Self::scan).
+    /// Writes the wanted results of some lanes that are [`abreast`], after [`scan`](Self::scan).
     pub fn store<T: Output>(
         &self,
-        lane: usize,
-        segment: Segment,
+        lanes: Range<usize>,
+        first: Segment,
         lines: &Lines,
         cells: &[T::Cell],
     ) {
-        let first_step = self.cut.steps(segment).start + segment.rows().start;
-        let (mut position, advance) = (lines.position(segment.line, first_step), lines.advance());
-        let rows = &self.values[segment.rows()];
+        let first_step = self.cut.steps(first).start + first.rows().start;
+        let (mut position, advance) = (lines.position(first.line, first_step), lines.advance());
+        let rows = &self.values[first.rows()];
         if advance == 1 {
             let targets = rows.iter().zip(&cells[position..]);
-            return targets.for_each(|(row, cell)| T::from_rounded(row[lane]).store(cell));
+            return targets.for_each(|(row, cell)| T::from_rounded(row[lanes.start]).store(cell));
         }
         for row in rows {
-            T::from_rounded(row[lane]).store(&cells[position]);
+            let targets = row[lanes.clone()].iter().zip(&cells[position..]);
+            targets.for_each(|(&value, cell)| T::from_rounded(value).store(cell));
             position = position.wrapping_add_signed(advance);
         }
     }
 
-    /// Passes them to an observer.
+    /// Passes those of one lane to an observer.
     pub fn show(
         &self,
         lane: usize,
@@ -204,6 +221,24 @@ impl Tile {
         let (line, row_len) = (segment.line, rows.len());
         observe(&Run { line, coordinate, is_across: false, row_len, rounded, high, low });
     }
+}
+
+/// Cuts the lanes into runs whose segments lie side by side in the tensor, each with its first segment. To go down
+/// such lines one at a time would miss the cache at every step.
+#[inline(always)]
+pub fn abreast(
+    segments: &[Segment],
+    lines: &Lines,
+) -> impl Iterator<Item = (Range<usize>, Segment)> {
+    let are_abreast = |a: &Segment, b: &Segment| {
+        (a.line + 1, a.index, a.rows()) == (b.line, b.index, b.rows())
+            && lines.stride > 1
+            && !b.line.is_multiple_of(lines.stride)
+    };
+    segments.chunk_by(are_abreast).scan(0, |lane, run| {
+        *lane += run.len();
+        Some((*lane - run.len()..*lane, run[0]))
+    })
 }
 
 /// A function of its own, so that the compiler knows that the rows do not overlap.
