@@ -39,7 +39,7 @@ def test_one_assumed_block_is_no_pass():
 
 def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
     report = tileproof.check_hivm(RUNNING_SUM, 1)
-    assert not report and "--arg arg2" in report.obstacles[0]
+    assert not report and 'args={"arg2": VALUE}' in report.obstacles[0]
     with pytest.raises(ValueError, match="text:1:"):
         tileproof.check_hivm("func.func (")
     with pytest.raises(ValueError, match="pass Path"):
