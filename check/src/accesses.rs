@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use tileproof_device::program::target::{Family, Pipe};
+use tileproof_device::program::target::{Family, Memory, Pipe};
 use tileproof_device::program::{
     Atomic, Function, Instruction, Layout, Op, Owner, Position, Region, Role, Value,
 };
@@ -138,6 +138,9 @@ impl<'p> Accesses<'p> {
             self.find_races(start, access, faults);
             if access.is_added {
                 self.find_twin_adds(start, access, faults);
+            }
+            if start.instruction.pipe == Pipe::Scalar && access.mode == Mode::Read {
+                self.find_stale_load(access, faults);
             }
             if access.mode != Mode::Write {
                 self.coverage.read(buffer, print);
@@ -278,6 +281,21 @@ impl<'p> Accesses<'p> {
                 constant: access.constant,
                 visit,
             });
+        }
+    }
+
+    /// Ascend's scalar unit reads GM through a cache that is not coherent. That can show only in bytes that the
+    /// launch has written.
+    fn find_stale_load(&mut self, access: &Access, faults: &mut Faults) {
+        let buffer = &self.layout.buffers[access.buffer];
+        if buffer.memory != Memory::Gm {
+            return;
+        }
+        let visit = |_: &Entry, _| ControlFlow::Break(());
+        let mut query = Query { footprint: &access.footprint, frontier: 0, constant: None, visit };
+        let writes = &mut self.histories[self.group_of[access.buffer]].of_writes;
+        if writes.iter_mut().any(|(_, history)| history.search(&mut query).is_break()) {
+            faults.obstacle(Obstacle::ScalarCache(buffer.name.to_string()));
         }
     }
 

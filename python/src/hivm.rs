@@ -39,11 +39,7 @@ pub fn check_hivm(
         launch = launch.data(&name, unpack(packed)?);
     }
     launch = aliases.iter().fold(launch, |launch, (name, other)| launch.alias(name, other));
-    let mut options = CheckOptions::default();
-    options.wording = tileproof_check::Wording::Keywords;
-    options.strict = strict;
-    options.allow =
-        allow.iter().map(|kind| kind.parse()).collect::<Result<_, _>>().map_err(bad_value)?;
+    let options = options_of(strict, &allow)?;
     let report = pool::detached(py, || {
         let module = match compiler {
             None => Module::parse("text", text)?,
@@ -56,4 +52,14 @@ pub fn check_hivm(
         module.check(&launch, &options)
     });
     report?.map(|report| (report.to_json(), report.to_string())).map_err(bad_value)
+}
+
+/// Findings are worded for a caller in Python.
+pub fn options_of(strict: bool, allow: &[String]) -> PyResult<CheckOptions> {
+    let mut options = CheckOptions::default();
+    options.wording = tileproof_check::Wording::Keywords;
+    options.strict = strict;
+    options.allow =
+        allow.iter().map(|kind| kind.parse()).collect::<Result<_, _>>().map_err(bad_value)?;
+    Ok(options)
 }

@@ -4,6 +4,7 @@
 //! with a tensor holds the GIL, but for a campaign's copy in each direction.
 
 mod campaign;
+mod compiled;
 mod hivm;
 mod pool;
 mod tensors;
@@ -124,5 +125,10 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;
+    module.add_function(wrap_pyfunction!(compiled::compile_hivm, module)?)?;
+    let kinds = tileproof::kernel::FindingKind::ALL.iter().map(|kind| kind.name());
+    module.add("FINDING_KINDS", kinds.collect::<Vec<_>>())?;
+    module.add_class::<compiled::CompiledKernel>()?;
+    module.add_class::<compiled::Ran>()?;
     module.add_class::<campaign::Campaign>()
 }

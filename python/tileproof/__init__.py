@@ -7,6 +7,7 @@ array([0.00000000e+00, 6.28288051e-92])
 Arrays may come from NumPy, torch or JAX.
 """
 
+from . import triton
 from ._audits import (
     assert_grouped_matmul,
     assert_logcumsumexp,
@@ -14,11 +15,11 @@ from ._audits import (
     audit_logcumsumexp,
 )
 from ._fuzz import fuzz_grouped_matmul, fuzz_logcumsumexp
-from ._hivm import CheckReport, check_hivm
+from ._hivm import check_hivm
 from ._kernels import Unsupported
 from ._native import __version__
 from ._references import grouped_matmul, logcumsumexp
-from ._report import AuditError, Report
+from ._report import AuditError, CheckReport, KernelError, Report
 from ._result import FuzzResult
 from ._views import as_view
 
@@ -26,6 +27,7 @@ __all__ = [
     "AuditError",
     "CheckReport",
     "FuzzResult",
+    "KernelError",
     "Report",
     "Unsupported",
     "__version__",
@@ -39,4 +41,5 @@ __all__ = [
     "fuzz_logcumsumexp",
     "grouped_matmul",
     "logcumsumexp",
+    "triton",
 ]

@@ -10,19 +10,10 @@ from typing import Any
 
 from . import _native, _settings
 from ._arrays import pack
-from ._report import Record, Rendered
+from ._report import CheckReport
 
 #: More values than a sweep may have, so that an endless iterable is refused too.
 _MOST_VALUES = 10_001
-
-
-class CheckReport(Rendered):
-    """A check, with every field of `tileproof check hivm --json`. It is true only if safe."""
-
-    findings: list[Record]
-    warnings: list[Record]
-    obstacles: list[str]
-    instructions: int
 
 
 def check_hivm(
@@ -63,7 +54,7 @@ def check_hivm(
         list((alias or {}).items()),
     )
     kinds = [allow] if isinstance(allow, str) else list(allow)
-    compiler = (_compiler_folder(), list(compile_options)) if compile else None
+    compiler = (compiler_folder(), list(compile_options)) if compile else None
     encoded = source.encode() if isinstance(source, str) else source
     return CheckReport(*_native.check_hivm(encoded, launch, strict, kinds, compiler))
 
@@ -74,7 +65,7 @@ def _spelled(values: Any) -> str:
     return ",".join(str(value) for value, _ in zip(values, range(_MOST_VALUES), strict=False))
 
 
-def _compiler_folder() -> str | None:
+def compiler_folder() -> str | None:
     """That of this interpreter's package, unless the environment names another."""
     package = importlib.util.find_spec("ascendnpuir")
     if os.environ.get("TILEPROOF_BISHENGIR") or not (

@@ -11,19 +11,24 @@ _Operands: TypeAlias = list[tuple[str, _Packed]]
 
 __all__ = [
     "FAMILIES",
+    "FINDING_KINDS",
     "MAX_ELEMENTS",
     "RANDOM_CASES",
     "SIMD",
     "Campaign",
+    "CompiledKernel",
+    "Ran",
     "__version__",
     "audit",
     "check_hivm",
+    "compile_hivm",
     "logcumsumexp",
     "peak_int8_rate",
     "reference",
 ]
 __version__: str
 FAMILIES: list[str]
+FINDING_KINDS: list[str]
 MAX_ELEMENTS: int
 RANDOM_CASES: int
 SIMD: str
@@ -53,6 +58,21 @@ def check_hivm(
     allow: list[str],
     compiler: tuple[str | None, list[str]] | None,
 ) -> tuple[str, str]: ...
+def compile_hivm(name: str, source: bytes, folder: str | None, options: list[str]) -> str: ...
+
+@final
+class CompiledKernel:
+    def __new__(cls, file: str, source: bytes, log: str, options: list[str]) -> CompiledKernel: ...
+    def fits(self) -> bool: ...
+    def launch(self, call: object, allow: list[str], compares: bool) -> Ran: ...
+
+@final
+class Ran:
+    def json(self) -> str: ...
+    def agrees_with_source(self) -> bool: ...
+    def text(self) -> str: ...
+    def take_buffers(self) -> list[_Given]: ...
+    def page(self, command: str) -> str: ...
 
 @final
 class Campaign:

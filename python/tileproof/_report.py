@@ -1,4 +1,4 @@
-"""The report of an audit."""
+"""The reports of audits and of checks."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -84,5 +84,22 @@ class AuditError(AssertionError):
     """An output that did not pass. Its message is the text of `report`."""
 
     def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+class CheckReport(Rendered):
+    """A check, with every field of `tileproof check --json`. It is true only if safe."""
+
+    findings: list[Record]
+    warnings: list[Record]
+    obstacles: list[str]
+    instructions: int
+
+
+class KernelError(AssertionError):
+    """A launch that is not safe. Its message is the text of `report`."""
+
+    def __init__(self, report: CheckReport) -> None:
         super().__init__(report)
         self.report = report

@@ -1,13 +1,14 @@
 """Rewrite the .ttadapter.mlir files of tests/fixtures/hivm/kernels from their Triton sources.
 
 Usage: python scripts/hivm/lower_fixtures.py
-Needs the environment that lower_triton.py describes.
+It needs the Python package, and `python -m tileproof.triton install`.
 """
 
 import sys
 
 from fixtures import read_fixtures
-from lower_triton import LoweringError, lower
+
+from tileproof.triton._lower import LoweringError, lower
 
 
 def main() -> None:

@@ -10,12 +10,22 @@ Modules = dict[str, list[ast.stmt]]
 
 
 def python_api(package: Path) -> Iterator[str]:
-    modules = {path.stem: ast.parse(path.read_text()).body for path in package.glob("*.py*")}
-    exported = definitions(modules["__init__"])["__all__"]
+    modules = {
+        ".".join(path.relative_to(package).with_suffix("").parts): ast.parse(path.read_text()).body
+        for path in package.rglob("*")
+        if path.suffix in (".py", ".pyi")
+    }
+    return exports(modules, package.name, "__init__")
+
+
+def exports(modules: Modules, path: str, module: str) -> Iterator[str]:
+    exported = definitions(modules[module])["__all__"]
     assert isinstance(exported, ast.Assign)
     for name in sorted(ast.literal_eval(exported.value)):
-        node = find(modules, "__init__", name)
-        yield from describe(modules, f"{package.name}.{name}", node)
+        if f"{name}.__init__" in modules:
+            yield from exports(modules, f"{path}.{name}", f"{name}.__init__")
+        else:
+            yield from describe(modules, f"{path}.{name}", find(modules, module, name))
 
 
 def definitions(body: list[ast.stmt]) -> Definitions:
@@ -35,10 +45,11 @@ def definitions(body: list[ast.stmt]) -> Definitions:
 def find(modules: Modules, module: str, name: str) -> ast.stmt:
     """Follows relative imports to a definition."""
     for node in modules[module]:
-        if isinstance(node, ast.ImportFrom) and node.level == 1 and node.module:
+        if isinstance(node, ast.ImportFrom) and node.level and node.module:
             for alias in node.names:
                 if (alias.asname or alias.name) == name:
-                    return find(modules, node.module, alias.name)
+                    source = [*module.split(".")[: -node.level], node.module]
+                    return find(modules, ".".join(source), alias.name)
     return definitions(modules[module])[name]
 
 

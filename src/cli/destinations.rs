@@ -133,7 +133,7 @@ impl Paths {
     }
 
     fn launch(self, args: &LaunchArgs) -> Self {
-        self.reads_tensors("an input", args.data.iter().map(|(_, file)| file))
+        self.reads_tensors("an input", args.contents().map(|(_, file)| file))
     }
 
     fn profile(mut self, folder: Option<&Path>) -> Self {

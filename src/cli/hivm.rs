@@ -118,7 +118,7 @@ fn load(
 fn provenance(name: &str, text: &[u8], launch: &LaunchArgs) -> Result<Provenance, Error> {
     let hash: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
     let start = Files::default().provenance()?.input("module", name, &hash);
-    launch.data.iter().try_fold(start, |provenance, (role, file)| {
+    launch.contents().try_fold(start, |provenance, (role, file)| {
         let Some(source) = Source::parse(file).ok().filter(|source| source.path().is_file()) else {
             return Ok(provenance);
         };
@@ -142,7 +142,15 @@ impl LaunchArgs {
         self.blocks.is_some()
             || !self.grid.is_empty()
             || self.kernel.is_some()
-            || [&self.arg, &self.bytes, &self.data, &self.alias].iter().any(|list| !list.is_empty())
+            || [&self.arg, &self.bytes, &self.alias, &self.offset, &self.address]
+                .iter()
+                .any(|list| !list.is_empty())
+            || self.contents().next().is_some()
+    }
+
+    /// Each buffer that is given contents, with their file or their numbers.
+    pub fn contents(&self) -> impl Iterator<Item = &(String, String)> {
+        self.data.iter().chain(&self.raw).chain(&self.held)
     }
 
     pub fn of(&self, module: &Module) -> Result<Launch, Error> {
@@ -152,11 +160,19 @@ impl LaunchArgs {
         launch = self.arg.iter().fold(launch, |launch, (name, values)| launch.arg(name, values));
         launch = self.alias.iter().fold(launch, |launch, (name, other)| launch.alias(name, other));
         for (name, bytes) in &self.bytes {
-            let count = bytes
-                .trim()
-                .parse()
-                .map_err(|_| format!("--bytes {name}={bytes}: give a count of bytes"))?;
-            launch = launch.bytes(name, count);
+            launch = launch.bytes(name, count_of("--bytes", name, bytes)?);
+        }
+        for (name, bytes) in &self.offset {
+            launch = launch.offset(name, count_of("--offset", name, bytes)?);
+        }
+        for (name, address) in &self.address {
+            launch = launch.address(name, address_of("--address", address)?);
+        }
+        for (name, contents) in &self.raw {
+            launch = launch.raw(name, contents_of(contents, None)?);
+        }
+        for (address, contents) in &self.held {
+            launch = launch.held(address_of("--held", address)?, contents_of(contents, None)?);
         }
         for (name, contents) in &self.data {
             let contents = contents_of(contents, module.dtype(&launch, name)?)?;
@@ -164,6 +180,17 @@ impl LaunchArgs {
         }
         Ok(launch)
     }
+}
+
+fn count_of(flag: &str, name: &str, bytes: &str) -> Result<usize, String> {
+    bytes.trim().parse().map_err(|_| format!("{flag} {name}={bytes}: give a count of bytes"))
+}
+
+fn address_of(flag: &str, address: &str) -> Result<u64, String> {
+    address
+        .trim()
+        .parse()
+        .map_err(|_| format!("{flag}: {address} is no address; give it in decimal"))
 }
 
 /// A file that names no type is read in the argument's, which also lets 16-bit integers stand for bf16.

@@ -48,6 +48,18 @@ pub struct LaunchArgs {
     /// Which kernel, if the module or the log has several
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
+    /// The contents of a buffer, as the bytes of a tensor file of any type
+    #[arg(long, value_name = "NAME=T", value_parser = assignment, hide_short_help = true)]
+    pub raw: Vec<Assignment>,
+    /// How many bytes into its buffer an argument points
+    #[arg(long, value_name = "NAME=N", value_parser = assignment, hide_short_help = true)]
+    pub offset: Vec<Assignment>,
+    /// The address of a buffer, for a kernel that makes pointers of integers
+    #[arg(long, value_name = "NAME=N", value_parser = assignment, hide_short_help = true)]
+    pub address: Vec<Assignment>,
+    /// A tensor that such a kernel reaches at this address, though it is no argument
+    #[arg(long, value_name = "N=T", value_parser = assignment, hide_short_help = true)]
+    pub held: Vec<Assignment>,
 }
 
 #[derive(Args)]

@@ -88,7 +88,7 @@ pub enum Check {
     },
     /// A final-stage dump of the Ascend compiler, or with --compile a Triton kernel
     #[command(after_help = hivm_args::CHECK_HELP)]
-    Hivm(CheckHivmArgs),
+    Hivm(Box<CheckHivmArgs>),
 }
 
 #[derive(Args)]

@@ -44,8 +44,8 @@ fn refuse_python(path: &Path) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "{}: this is Python, not MLIR; lower the kernel with scripts/hivm/lower_triton.py from \
-         tileproof's sources, and give its .ttadapter.mlir to --compile",
+        "{}: this is Python, not MLIR; run its tests with `pytest --tileproof`, or lower it with \
+         `python -m tileproof.triton lower` and give its .ttadapter.mlir to --compile",
         path.display()
     ))
 }

@@ -115,8 +115,7 @@ impl Module {
         let is_single = points.len() == 1;
         let launches = launch.meter(Stage::Sweeping, points.len()).filter(|_| !is_single);
         let check = |point| {
-            let found =
-                self.check_point(&kernel, point, is_single.then_some(launch), options, demand);
+            let found = self.check_point(&kernel, point, launch, is_single, options, demand);
             launches.iter().for_each(|meter| meter.advance());
             found
         };
@@ -142,12 +141,13 @@ impl Module {
         Ok((report, usage))
     }
 
-    /// `alone` is the launch, if it has no other point. That one is timed, and tells its progress.
+    /// A point that is alone in its launch is timed, and tells its progress.
     fn check_point(
         &self,
         kernel: &Kernel,
         point: &Point,
-        alone: Option<&Launch>,
+        launch: &Launch,
+        is_alone: bool,
         options: &CheckOptions,
         demand: Demand,
     ) -> Result<Found, InputError> {
@@ -161,17 +161,17 @@ impl Module {
                 waves: None,
             });
         }
-        let meter = alone.and_then(|launch| launch.meter(Stage::Checking, bound.blocks));
+        let meter = launch.meter(Stage::Checking, bound.blocks).filter(|_| is_alone);
         let Examined { program, part, analysis, efforts, usage_if_apart, waves } =
             examine(&bound.telling(meter.as_ref()), options);
-        let timing =
-            modelled_time(&program, waves.filter(|_| alone.is_some() && kernel.is_planned()));
+        let timing = modelled_time(&program, waves.filter(|_| is_alone && kernel.is_planned()));
         let mut checked = describe(&bound, &program, analysis);
         let usage_if_apart = usage_if_apart.filter(|_| checked.verdict() == Safety::Safe);
         let target = program.target().clone();
         drop(program);
         // Values mean little once there is a fault.
-        let is_comparable = checked.findings.is_empty() && !efforts.is_empty();
+        let is_comparable =
+            checked.findings.is_empty() && !efforts.is_empty() && !launch.skips_comparison;
         if let Some(compilation) = self.compilation.as_ref().filter(|_| is_comparable) {
             compilation.compare(&kernel.name, &bound, &efforts, options, &mut checked);
         }

@@ -75,18 +75,29 @@ impl Compiler {
     /// # Errors
     /// If the compiler is missing, or stops early for another reason, or takes over five minutes.
     pub fn compile(&self, name: &str, text: impl AsRef<[u8]>) -> Result<Module, InputError> {
-        let source = tileproof_hivm::Source::decode(text.as_ref())
+        self.module_of(name, text.as_ref(), &self.log_of(name, text.as_ref())?)
+    }
+
+    /// The first half of [`compile`](Self::compile), whose result can be kept.
+    #[doc(hidden)]
+    pub fn log_of(&self, name: &str, text: &[u8]) -> Result<String, InputError> {
+        let source = tileproof_hivm::Source::decode(text)
             .map_err(|error| refuse(format!("{name}:{error}")))?;
-        let log = self.log(source.text()).map_err(|cause| refuse(format!("{name}: {cause}")))?;
+        self.log(source.text()).map_err(|cause| refuse(format!("{name}: {cause}")))
+    }
+
+    /// The second half, which runs nothing.
+    #[doc(hidden)]
+    pub fn module_of(&self, name: &str, text: &[u8], log: &str) -> Result<Module, InputError> {
         let input = Module::parse(name, text);
         let is_blockified = is_on(&self.options, "enable-auto-blockify-loop");
-        let (module, overflow) = match (log::dumps(&log).pop(), overflow(&log), &input) {
+        let (module, overflow) = match (log::dumps(log).pop(), overflow(log), &input) {
             (Some(dump), ..) => {
                 (Module::parse(&format!("{name} (compiled)"), &log[dump.range])?, None)
             }
             (None, overflow @ Some(_), Ok(input)) => (input.clone(), overflow),
             (None, ..) => {
-                let cause = complaints(&log);
+                let cause = complaints(log);
                 return Err(refuse(format!(
                     "{name}: {PROGRAM} stopped before its final stage:{cause}"
                 )));

@@ -23,6 +23,7 @@ pub struct Launch {
     /// Each with its values as they were spelled.
     scalars: Vec<(String, String)>,
     listener: Option<Listener>,
+    pub(super) skips_comparison: bool,
 }
 
 impl Launch {
@@ -67,6 +68,47 @@ impl Launch {
         self
     }
 
+    /// The contents of a buffer, byte for byte. A run returns them as `i8`, or empty if it writes none.
+    pub fn raw(mut self, name: &str, contents: Tensor) -> Self {
+        self.common.host.raw.push((name.to_owned(), Arc::new(contents)));
+        self
+    }
+
+    /// Makes an argument point this many bytes into its buffer, as a view does.
+    pub fn offset(mut self, name: &str, bytes: usize) -> Self {
+        self.common.host.offsets.push((name.to_owned(), bytes));
+        self
+    }
+
+    /// The address of an argument's buffer, for a kernel that makes pointers of integers.
+    pub fn address(mut self, name: &str, address: u64) -> Self {
+        self.common.host.addresses.push((name.to_owned(), address));
+        self
+    }
+
+    /// A buffer that such a kernel reaches though it is no argument. The first is named `held0`.
+    pub fn held(mut self, address: u64, contents: Tensor) -> Self {
+        self.common.host.held.push((address, Arc::new(contents)));
+        self
+    }
+
+    /// What findings call an argument.
+    #[doc(hidden)]
+    pub fn label(mut self, name: &str, label: &str) -> Self {
+        self.common.host.labels.push((name.to_owned(), label.to_owned()));
+        self
+    }
+
+    /// Whether a compiled kernel's values are held against its source's, as they are by default.
+    #[doc(hidden)]
+    pub fn compared(self, is_compared: bool) -> Self {
+        Self { skips_comparison: !is_compared, ..self }
+    }
+
+    pub(super) fn host(&self) -> &eval::Host {
+        &self.common.host
+    }
+
     /// Calls back, from any thread, with the stage, how many of its steps have finished, and how many there are.
     #[doc(hidden)]
     pub fn progress(self, listener: impl Fn(Stage, usize, usize) + Send + Sync + 'static) -> Self {
@@ -98,7 +140,7 @@ impl Launch {
     }
 
     pub(super) fn has_data(&self) -> bool {
-        !self.common.data.is_empty()
+        !self.common.data.is_empty() || !self.common.host.raw.is_empty()
     }
 
     /// Every combination of the scalars' values. The last scalar changes fastest.
@@ -128,14 +170,25 @@ impl Point {
         self.0.bind(kernel)
     }
 
-    /// The flags that choose it, but for sizes and data.
+    /// The flags that choose it, but for sizes and data. With labels it is told as its host spells it.
     pub fn flags(&self, bound: &Bound) -> String {
+        if !self.0.host.labels.is_empty() {
+            return self.call(bound.kernel());
+        }
         let scalars = self.0.scalars.iter().map(|(name, value)| format!(" --arg {name}={value}"));
         let extents: Vec<_> = self.0.grid.iter().map(usize::to_string).collect();
         let grid = (!extents.is_empty()).then(|| format!(" --grid {}", extents.join(",")));
         let aliases = self.0.aliases.iter().map(|(name, other)| format!(" --alias {name}={other}"));
         let rest: String = grid.into_iter().chain(scalars).chain(aliases).collect();
         format!("--blocks {}{rest}", self.0.blocks.unwrap_or(bound.blocks))
+    }
+
+    fn call(&self, kernel: &Kernel) -> String {
+        let keyword = |(name, value): &(String, Number)| {
+            Some(format!("{}={value}", kernel.parameters[kernel.position(name).ok()?].label))
+        };
+        let keywords: Vec<_> = self.0.scalars.iter().filter_map(keyword).collect();
+        format!("{}{:?}({})", kernel.name, self.0.grid, keywords.join(", "))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Holds the values of a compiled kernel against those of the module that it was compiled from.
 
 use tileproof_check::{Assumption, Obstacle};
-use tileproof_device::program::Assumption::{ComparedWithSource, NotCompared};
+use tileproof_device::program::Assumption::{ComparedWithSource, NoNumberToCompare, NotCompared};
 use tileproof_device::session::Effort;
-use tileproof_hivm::eval::{self, Bound, Difference, Gap, Kernel, Outcome};
+use tileproof_hivm::eval::{self, Bound, Data, Difference, Gap, Kernel, Outcome};
 use tileproof_report::{Checked, Words};
 
 use super::compile::Compilation;
@@ -24,7 +24,8 @@ impl Compilation {
         let input = self.input.as_ref().map_err(Clone::clone);
         let outcome = match input.and_then(|input| Kernel::find(&input.ir, Some(name))) {
             Err(cause) => Outcome::Open(Gap::NoSource(cause)),
-            Ok(source) => {
+            Ok(mut source) => {
+                source.follow(bound.kernel());
                 let comparison = eval::compare_with_source(&source, bound, efforts);
                 checked
                     .assumptions
@@ -43,6 +44,9 @@ impl Compilation {
                     &[words::failure(&failure, words)],
                     options,
                 );
+            }
+            Outcome::Open(Gap::NothingComparable) if bound.leaves_nothing_out() => {
+                checked.assumptions.push(Assumption::FrontEnd(NoNumberToCompare));
             }
             _ if options.allow.contains(&FindingKind::Miscompile) => {
                 checked.assumptions.push(Assumption::FrontEnd(NotCompared));
@@ -70,11 +74,13 @@ fn add_difference(checked: &mut Checked, difference: &Difference, options: &Chec
         None => format!("rounding explains a difference of up to {allowed:.1e}"),
     };
     let setting = Words(options.wording).setting("data");
-    let notes = [
-        reason,
-        format!("elements that differ: {count}, on {}", words::data(*data)),
-        format!("if the kernel never gets such values, give it real ones with {setting}"),
-    ];
+    let mut notes =
+        vec![reason, format!("elements that differ: {count}, on {}", words::data(*data))];
+    if *data != Data::Given {
+        notes.push(format!(
+            "if the kernel never gets such values, give it real ones with {setting}"
+        ));
+    }
     let headline = format!(
         "element {index} of `{output}` is {expected} in the source, and {actual} once compiled"
     );

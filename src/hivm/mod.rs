@@ -49,7 +49,7 @@ mod words;
 
 use std::sync::Arc;
 
-use tileproof_hivm::eval::Kernel;
+use tileproof_hivm::eval::{Kernel, SourceLines};
 use tileproof_hivm::{Source, ir};
 use tileproof_report::Sources;
 pub use tileproof_report::SweepReport as ModuleReport;
@@ -81,6 +81,16 @@ pub struct Module {
     others: Vec<ir::Module>,
     /// What it was compiled from, if the [`Compiler`] made it.
     compilation: Option<Arc<Compilation>>,
+    /// If it is there, findings are told in its terms.
+    written: Option<Arc<Written>>,
+}
+
+/// The files that a user wrote, and that a module was compiled from.
+#[derive(Debug)]
+struct Written {
+    lines: Arc<SourceLines>,
+    /// Each name with its text, for those that can be read.
+    files: Vec<(String, String)>,
 }
 
 impl Module {
@@ -104,7 +114,24 @@ impl Module {
     }
 
     fn new(name: &str, source: Source, ir: ir::Module) -> Self {
-        Self { name: name.to_owned(), source, ir, others: Vec::new(), compilation: None }
+        Self {
+            name: name.to_owned(),
+            source,
+            ir,
+            others: Vec::new(),
+            compilation: None,
+            written: None,
+        }
+    }
+
+    /// Makes findings name the lines that its ops say they came from. `file` has the kernel.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_terms_of(self, file: &str) -> Self {
+        let lines = Arc::new(SourceLines::of(self.text()));
+        let read = |name: &str| Some((name.to_owned(), std::fs::read_to_string(name).ok()?));
+        let files = lines.files().into_iter().filter_map(read).collect();
+        Self { name: file.to_owned(), written: Some(Arc::new(Written { lines, files })), ..self }
     }
 
     /// Whether the compiler gave up on it for want of memory. It is then still the compiler's input.
@@ -150,11 +177,19 @@ impl Module {
             kernel.blockify();
         }
         kernel.file = self.name.as_str().into();
+        kernel.source_lines = self.written.as_ref().map(|written| written.lines.clone());
+        launch.host().prepare(&mut kernel).map_err(|cause| self.blame(cause))?;
         Ok(kernel)
     }
 
     fn sources(&self) -> Sources<'_> {
-        Sources { files: vec![(&self.name, self.text())], omitted: &["#hivm.address_space"] }
+        let files = match &self.written {
+            Some(written) => {
+                written.files.iter().map(|(name, text)| (&name[..], &text[..])).collect()
+            }
+            None => vec![(&self.name[..], self.text())],
+        };
+        Sources { files, omitted: &["#hivm.address_space"] }
     }
 
     /// For a log of several kernels.

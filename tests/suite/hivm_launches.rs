@@ -1,8 +1,8 @@
 //! What a verdict on a module covers: the whole launch, the whole log and the whole output.
 
-use tileproof::Verdict;
 use tileproof::hivm::{Launch, Module, ModuleReport};
 use tileproof::kernel::{CheckOptions, FindingKind, Safety};
+use tileproof::{Tensor, Verdict};
 
 use crate::hivm::{SUM, assert_found, assert_undecided, check, edited, two_blocks};
 
@@ -178,4 +178,50 @@ fn no_kernel_of_a_log_is_dropped() {
         "flag-leak",
         "",
     );
+}
+
+fn bytes_of(values: &[f32]) -> Tensor {
+    let bytes = values.iter().flat_map(|value| value.to_le_bytes());
+    bytes.map(u8::cast_signed).collect::<Vec<_>>().into()
+}
+
+#[test]
+fn two_arguments_may_be_views_of_one_allocation() {
+    let module = edited(SUM, &[]);
+    let ramp: Vec<_> = (0..128).map(|n| n as f32).collect();
+    let views =
+        Launch::default().blocks(1).arg("rows", 1).raw("x", bytes_of(&ramp)).alias("y", "x");
+    let ran =
+        module.run(&views.clone().offset("y", 256), &["x"], &CheckOptions::default()).unwrap();
+    let expected: Vec<_> = (0..64).chain(-63..=0).map(|n| n as f32).collect();
+    assert_eq!(ran.buffers, [bytes_of(&expected)], "{ran}");
+    assert_found(&check(&module, &views.clone().offset("y", 260)), "bounds", "260..516");
+    let refused = module.check(&views.offset("y", 513), &CheckOptions::default()).unwrap_err();
+    assert!(refused.to_string().contains("at least that many bytes"), "{refused}");
+}
+
+#[test]
+fn a_pointer_that_is_made_of_an_integer_needs_a_buffer_at_its_address() {
+    let made = "%at = memref.extract_aligned_pointer_as_index %y : !gm -> index\n\
+        %own = arith.index_cast %at : index to i64\n%step = arith.constant 4096 : i64\n\
+        %far = arith.addi %own, %step : i64\n\
+        %other = hivm.hir.pointer_cast(%far) [%c1] : !gm\n%to = memref.reinterpret_cast %other";
+    let module = edited(SUM, &[("%to = memref.reinterpret_cast %y", made)]);
+    let launch = Launch::default().blocks(1).arg("rows", 0).bytes("y", 256);
+    assert_undecided(&check(&module, &launch), "no given address");
+    let launch = launch.address("y", 4096);
+    assert_undecided(&check(&module, &launch), "every known buffer");
+    let held = |len| launch.clone().held(8192, vec![1.0_f32; len].into());
+    assert_eq!(check(&module, &held(64)).check.verdict, Safety::Safe);
+    assert_found(&check(&module, &held(63)), "bounds", "`held0`");
+}
+
+#[test]
+fn a_scalar_load_of_gm_is_undecided_only_once_its_bytes_are_written() {
+    let load = |index| {
+        format!("%at = arith.constant {index} : index\n%back = memref.load %y[%at] : !gm\n  return")
+    };
+    let launch = Launch::default().blocks(1).arg("rows", 0);
+    assert_eq!(check(&edited(SUM, &[("return", &load(64))]), &launch).check.verdict, Safety::Safe);
+    assert_undecided(&check(&edited(SUM, &[("return", &load(63))]), &launch), "not coherent");
 }

@@ -60,7 +60,7 @@ fn first_mistakes_are_told_what_to_do() {
     folder.write("buffers.csv", "id,lower,upper,size\na,0,1,1\n");
     for (command, advice) in [
         ("check hivm absent.mlir", "name a file of MLIR text"),
-        ("check hivm kernel.py --compile", "lower_triton.py"),
+        ("check hivm kernel.py --compile", "pytest --tileproof"),
         ("opt -canonicalize absent.mlir", "name a file of MLIR text"),
         ("plan --input absent.csv", "check the path"),
         ("plan --input buffers.csv --output absent/plan.csv", "create it first"),

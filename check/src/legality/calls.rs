@@ -21,11 +21,12 @@ impl Rules<'_> {
     }
 
     pub(super) fn call_operands(&self, call: &Call, faults: &mut Faults) -> Result<(), Objection> {
-        let mut regions = call.reads.iter().chain(&call.writes);
         if self.pipe == Pipe::Scalar {
-            self.scalar_operands(regions, faults);
+            // Whether a load may be stale depends on what was written before it, which `Accesses` knows.
+            self.scalar_operands(call.writes.iter(), faults);
             return Ok(());
         }
+        let mut regions = call.reads.iter().chain(&call.writes);
         regions.try_for_each(|region| self.placed_on_a_boundary(region))?;
         let mut pairs = call.writes.iter().flat_map(|to| call.reads.iter().map(move |r| (to, r)));
         pairs.try_for_each(|(to, from)| self.spares_its_source(call, to, from))

@@ -1,7 +1,7 @@
 //! A device's rules on how an instruction touches its bytes: routes, shapes, alignment and overlap.
 
 use tileproof_device::program::target::{Family, Memory, Pipe};
-use tileproof_device::program::{Axis, Buffer, Op, Owner, Region, Role, Sizes};
+use tileproof_device::program::{Axis, Buffer, Op, Region, Role, Sizes};
 
 use super::{Objection, Rules, broken};
 use crate::Obstacle;
@@ -151,7 +151,7 @@ impl Rules<'_> {
         regions: impl Iterator<Item = &'r Region>,
         faults: &mut Faults,
     ) {
-        let is_shared = |b: &&Buffer| b.owner == Owner::Device && b.role != Role::Input;
+        let is_shared = |b: &&Buffer| b.memory == Memory::Gm && b.role != Role::Input;
         if let Some(Buffer { name, .. }) = regions.map(|region| self.buffer(region)).find(is_shared)
         {
             faults.obstacle(Obstacle::ScalarCache(name.to_string()));

@@ -39,6 +39,8 @@ pub enum Assumption {
     ComparedWithSource,
     /// They could not be, and that is allowed.
     NotCompared,
+    /// On the data that was given, the source writes no number to hold them against.
+    NoNumberToCompare,
 }
 
 impl Assumption {

@@ -233,6 +233,9 @@ impl Text<'_> {
             Fault::Poisoned(poisoned @ Poisoned { buffer, elements, first, .. }) => {
                 let index = Shape(&layout.buffers[*buffer].shape).unravel(*first);
                 self.headline(poison(poisoned));
+                if let Some(site) = self.store_of(*buffer, *first) {
+                    self.refer(site, "stores them");
+                }
                 self.note(&format!(
                     "the first element they spoil is {index:?}, of {elements} in all"
                 ));
@@ -304,6 +307,19 @@ impl Text<'_> {
             (buffer.address..buffer.end()).contains(&address)
         };
         call.writes.iter().chain(&call.padding).map(Region::buffer).rfind(holds)
+    }
+
+    /// The last line of a kernel's text that writes around an element of a tensor. If the program is a part of a
+    /// launch and has none, it is any that writes to the tensor.
+    fn store_of(&self, buffer: usize, element: usize) -> Option<Site> {
+        let Buffer { bytes, shape, .. } = &self.layout.buffers[buffer];
+        let byte = element * (bytes / shape.iter().product::<usize>().max(1));
+        let instructions = self.layout.is_recorded.then(|| self.program.instructions())?;
+        let stores = instructions.filter_map(|(_, Instruction { op, origin, .. })| {
+            let (to, _) = op.accesses().find(|(to, writes)| *writes && to.buffer() == buffer)?;
+            Some(((to.offset()..to.end()).contains(&byte), origin.site))
+        });
+        stores.max_by_key(|&(is_around, _)| is_around).map(|(_, site)| site)
     }
 
     /// Adds a line for where a kernel's text puts a buffer.

@@ -47,6 +47,7 @@ impl Sources<'_> {
         let snippet = |&(file, _): &(&str, _)| {
             let own = finding.scene.labels.iter().filter(|(place, _)| place.file == file);
             let mut labels: Vec<_> = own.map(|(place, label)| (place.line, label)).collect();
+            labels.sort_unstable();
             labels.dedup();
             let lines = self.lines(file, |line| {
                 labels.iter().any(|(named, _)| named.abs_diff(line) <= SHOWN_GAP)

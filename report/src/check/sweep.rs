@@ -171,8 +171,9 @@ impl SweepReport {
         total.warnings = warnings.0.into_iter().map(|(warning, _)| warning).collect();
         let has_allowed =
             total.warnings.iter().any(|warning| options.allow.contains(&warning.kind));
-        let is_between_cores =
-            total.assumptions.contains(&Assumption::FrontEnd(program::Assumption::BetweenCores));
+        let assumes = |assumption| total.assumptions.contains(&Assumption::FrontEnd(assumption));
+        let is_between_cores = assumes(program::Assumption::BetweenCores);
+        let agrees_with_source = assumes(program::Assumption::ComparedWithSource);
 
         let mut check = total.into_report(Scope { launches, has_data }, Words(options.wording));
         for (obstacle, flags) in check.obstacles.iter_mut().zip(hindered).filter(|_| launches > 1) {
@@ -187,6 +188,7 @@ impl SweepReport {
             check,
             launches,
             timing,
+            agrees_with_source,
             shown_by,
             excerpts,
             featured,

@@ -39,7 +39,14 @@ impl SweepReport {
             page.preface(BETWEEN_CORES.to_owned());
         }
         let cited = page.cited_lines();
-        let lines = sources.lines(&self.file, |line| cited.contains(&line));
+        // A page knows a line by its number alone, so a number that another file shares is left bare.
+        let labels = self.check.with_severities().flat_map(|(_, found)| &found.scene.labels);
+        let elsewhere: Vec<_> = labels
+            .filter(|(place, _)| place.file != self.file)
+            .map(|(place, _)| place.line)
+            .collect();
+        let lines =
+            sources.lines(&self.file, |line| cited.contains(&line) && !elsewhere.contains(&line));
         page.sources = lines
             .into_iter()
             .map(|(line, text)| (line.to_string(), text.trim_start().to_owned()))

@@ -25,6 +25,8 @@ pub struct SweepReport {
     /// The modelled time of the first launch that is faulty, or else of the first that is undecided, or else of the
     /// one with the most instructions. `None` if that cannot run to its end, or its memory is not yet planned.
     pub timing: Option<Timing>,
+    /// Whether a compiled kernel's values were held against its source's, and agreed, in some launch.
+    pub agrees_with_source: bool,
     /// The launch behind each finding, and then each warning.
     pub(super) shown_by: Vec<Tried>,
     /// The source that each of them names. `None` for a warning that is told in one line.

@@ -265,6 +265,7 @@ impl Words {
                 given and seeded data for the rest."
                 .to_owned(),
             NotCompared => "`miscompile` is allowed, and the values could not be compared.".to_owned(),
+            NoNumberToCompare => "On this data the source writes no number, so no value was compared.".to_owned(),
         }
     }
 }

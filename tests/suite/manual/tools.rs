@@ -71,6 +71,11 @@ pub fn check(program: &str, arguments: &[&str]) -> Result<&'static str, String> 
             pins.try_for_each(|pin| demand(is_written("scripts/", pin), "script that uses", pin))?;
             Ok("an install")
         }
+        ("python", ["-m", "tileproof.triton", command, ..]) => {
+            let is_command =
+                is_written("python/tileproof/triton/__main__.py", &format!("def {command}("));
+            demand(is_command, "command", command).map(|()| "a command that pytest runs")
+        }
         ("cd", [folder]) if is_path(folder) => Ok("a change of folder"),
         ("pytest", _) => Ok("a script (names checked)"),
         ("python", &[script, ..]) | (script, _) if is_path(script) => {

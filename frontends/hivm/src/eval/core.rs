@@ -30,6 +30,8 @@ pub struct Core<'m> {
     /// The last buffer that was cast at each place.
     pub casts: HashMap<(Memory, usize), Arc<Allocation>>,
     pub control: Control,
+    /// It has dispatched the barrier of the debugging op that it is at.
+    pub has_debug_barrier: bool,
     /// How many trips each loop has begun, over all the times that it was entered.
     trips: HashMap<OpId, usize>,
     /// `None` for a core that the kernel leaves idle.
@@ -49,6 +51,7 @@ impl<'m> Core<'m> {
             values: vec![None; values],
             casts: HashMap::new(),
             control: Control::default(),
+            has_debug_barrier: false,
             trips: HashMap::new(),
             function,
             frames: Vec::new(),

@@ -56,6 +56,8 @@ pub struct Shared<'m> {
     pub follows_library: bool,
     /// That of the kernel's own functions.
     pub frame: FrameId,
+    /// Those of its source lines, if it has any.
+    pub source_frames: Vec<FrameId>,
     /// For each argument that is a buffer.
     pub arguments: Vec<Option<Arc<Allocation>>>,
     pub returned: Vec<Returned>,
@@ -123,6 +125,8 @@ impl<'m> Evaluation<'m> {
             ignores_hf32,
             follows_library,
             frame: session.layout.frame(Frame { file: kernel.file.clone(), caller: None }),
+            source_frames: (kernel.source_lines.as_ref())
+                .map_or(Vec::new(), |lines| lines.declare(&mut session.layout)),
             arguments: Vec::new(),
             returned: Vec::new(),
             locks: Locks::default(),
@@ -209,12 +213,8 @@ impl Shared<'_> {
             }
             _ => Contents::Unknown,
         };
-        let argument = Argument {
-            name: parameter.name.as_str().into(),
-            ty,
-            bytes: given[position].bytes,
-            kind,
-        };
+        let argument =
+            Argument { name: parameter.label.clone(), ty, bytes: given[position].bytes, kind };
         Some(session.argument(argument, contents))
     }
 }

@@ -7,6 +7,7 @@ use tileproof_device::program::target::Target;
 
 use super::device::target;
 use super::parameters::{Parameter, ParameterKind, is_triton_source, parameters};
+use super::source_lines::SourceLines;
 use crate::ir::{Module, Op, OpId, Type, ValueId};
 
 /// The most blocks that a device starts.
@@ -24,6 +25,10 @@ pub struct Kernel<'m> {
     pub name: String,
     /// The arguments, which both halves of a mixed kernel share.
     pub parameters: Vec<Parameter>,
+    /// How many of those its functions take. The rest are held.
+    pub(super) declared: usize,
+    /// If it is there, findings name those lines and not the module's.
+    pub source_lines: Option<Arc<SourceLines>>,
     /// The 910B1, with the sizes that the module states.
     pub(super) target: Target,
     pub(super) cube: Option<Op<'m>>,
@@ -279,6 +284,8 @@ impl<'m> Kernel<'m> {
             has_several_axes: functions
                 .iter()
                 .any(|&function| has_several_axes(function, &parameters)),
+            declared: parameters.len(),
+            source_lines: None,
             parameters,
             cube: cubes.first().copied(),
             vector: vectors.first().copied(),
@@ -314,6 +321,14 @@ impl<'m> Kernel<'m> {
         self.most_blocks = self.most_blocks.or(Some(self.blocks_at_once()));
     }
 
+    /// Takes the held buffers and the labels of the kernel that it is compiled to.
+    pub fn follow(&mut self, compiled: &Kernel) {
+        self.parameters.extend_from_slice(&compiled.parameters[compiled.declared..]);
+        for (own, other) in self.parameters.iter_mut().zip(&compiled.parameters) {
+            own.label = other.label.clone();
+        }
+    }
+
     pub(super) fn most_places(&self) -> usize {
         if self.most_blocks.is_some_and(|blocks| blocks <= MAX_BLOCKS) {
             MAX_PLACES
@@ -337,14 +352,8 @@ impl<'m> Kernel<'m> {
     }
 
     pub(super) fn takes_the_arguments_of(&self, other: &Kernel) -> bool {
-        let signature = |kernel: &Kernel| -> Vec<_> {
-            kernel
-                .parameters
-                .iter()
-                .map(|p| (p.element_type(), p.kind == ParameterKind::Buffer))
-                .collect()
-        };
-        signature(self) == signature(other)
+        let own = self.parameters.iter().map(Parameter::signature);
+        own.eq(other.parameters.iter().map(Parameter::signature))
     }
 
     /// Whether one of its functions has an op of this name.

@@ -7,6 +7,7 @@ use tileproof_device::program::{ElementType, PartOfLaunch};
 use tileproof_device::session::{Limits, Part};
 use tileproof_tensor::Tensor;
 
+use super::host::Host;
 use super::kernel::Kernel;
 use super::parameters::{Parameter, ParameterKind};
 use super::seeded::{Draw, Unsupplied};
@@ -43,6 +44,7 @@ pub struct Launch {
     pub aliases: Vec<(String, String)>,
     /// If set, a check or a run takes seeded contents for the buffers with no data, and not any contents.
     pub seed: Option<u64>,
+    pub host: Host,
 }
 
 /// What one argument was given.
@@ -54,6 +56,12 @@ pub(super) struct Given {
     pub data: Option<Arc<Tensor>>,
     /// The position of an earlier argument that is the same buffer, and has its size and data.
     pub alias_of: Option<usize>,
+    /// Its data is returned as bytes, and only if the launch writes to it.
+    pub is_raw: bool,
+    /// How many bytes into its buffer it points.
+    pub offset: usize,
+    /// That of the start of its buffer.
+    pub address: Option<u64>,
 }
 
 /// Hears how far a long launch has come.
@@ -166,7 +174,15 @@ impl Bound<'_> {
         let places = self.kernel.most_blocks.and(self.grid_size()).unwrap_or(self.blocks);
         let stride = self.kernel.most_blocks.unwrap_or(usize::MAX);
         let of_block = |block| (block..places).step_by(stride);
-        self.kernel.takes_the_arguments_of(source).then(|| Bound {
+        // The compiler makes a byte of an `i1`. The two agree on a value that was given.
+        let is_alike = |((own, other), given): ((&Parameter, &Parameter), &Given)| {
+            let is_truth = other.element_type() == Some(ElementType::BOOL)
+                && given.bits.is_some_and(|bits| bits <= 1);
+            own.signature() == other.signature() || is_truth
+        };
+        let pairs = self.kernel.parameters.iter().zip(&source.parameters);
+        let is_whole = self.kernel.parameters.len() == source.parameters.len();
+        (is_whole && pairs.zip(&self.given).all(is_alike)).then(|| Bound {
             kernel: source,
             blocks: places,
             part: Some(Part::of(self.running().into_iter().flat_map(of_block))),
@@ -175,6 +191,15 @@ impl Bound<'_> {
             unsupplied: self.unsupplied.clone(),
             ..*self
         })
+    }
+
+    /// The position of the buffer that has this address, and how far into it that is. One past the end counts last.
+    pub(super) fn buffer_at(&self, address: u64) -> Option<(usize, usize)> {
+        let within = self.given.iter().enumerate().filter_map(|(position, given)| {
+            let offset = usize::try_from(address.checked_sub(given.address?)?).ok()?;
+            (offset <= given.bytes?).then_some((position, offset))
+        });
+        within.min_by_key(|&(_, offset)| offset)
     }
 
     /// The positions of the buffers that have no contents, and of the scalars that have no value.
@@ -187,6 +212,11 @@ impl Bound<'_> {
                 _ => false,
             }
         })
+    }
+
+    /// Whether every buffer has contents, and every scalar a value.
+    pub fn leaves_nothing_out(&self) -> bool {
+        self.left_out().next().is_none()
     }
 
     /// The integer arguments that have no value.
@@ -231,7 +261,9 @@ impl Launch {
             }
             once(&mut slot.data, data, "--data", name)?;
         }
+        self.host.give_contents(kernel, &mut given)?;
         self.join_aliases(kernel, &mut given)?;
+        self.host.give_places(kernel, &mut given)?;
         self.give_grid(kernel, &mut given)?;
         let left_out = |(parameter, given): &(&Parameter, &Given)| {
             parameter.kind == ParameterKind::Grid && given.bits.is_none()
@@ -314,7 +346,7 @@ impl Launch {
             if kept == joined {
                 continue;
             }
-            let Given { bytes, data, .. } = std::mem::take(&mut given[joined]);
+            let Given { bytes, data, is_raw, .. } = std::mem::take(&mut given[joined]);
             if bytes.zip(given[kept].bytes).is_some_and(|(one, other)| one != other) {
                 return refusal("they are given different sizes");
             } else if data
@@ -324,6 +356,7 @@ impl Launch {
             {
                 return refusal("they are given different data");
             }
+            given[kept].is_raw |= is_raw;
             given[kept].bytes = given[kept].bytes.or(bytes);
             given[kept].data = given[kept].data.take().or(data);
             for (at, member) in given.iter_mut().enumerate() {

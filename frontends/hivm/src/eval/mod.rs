@@ -14,12 +14,14 @@ mod compare;
 mod core;
 mod device;
 mod evaluation;
+mod host;
 mod kernel;
 mod launch;
 mod ops;
 mod parameters;
 mod run;
 mod seeded;
+mod source_lines;
 mod spelling;
 
 use tileproof_device::machine::{Poisoned, Racing};
@@ -31,11 +33,13 @@ pub use self::compare::{
     compare_with_source,
 };
 use self::evaluation::{Evaluation, Mode};
+pub use self::host::Host;
 pub use self::kernel::{Kernel, MAX_BLOCKS};
 pub use self::launch::{Bound, Launch, Number, Progress};
 pub use self::parameters::{Parameter, ParameterKind};
 pub use self::run::{Run, run, run_apart};
 pub use self::seeded::Spread;
+pub use self::source_lines::SourceLines;
 
 const PRODUCTS: &str = "mmadL1 and unit flags are modelled from the vendor's library. A cube core's wait \
     needs a set from each of its vector cores.";

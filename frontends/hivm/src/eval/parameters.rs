@@ -1,10 +1,12 @@
 //! The arguments of a kernel. Those of Triton's output are numbered as they will be once it is compiled.
 
+use std::sync::Arc;
+
 use tileproof_device::program::ElementType;
 use tileproof_tensor::DType;
 
 use super::spelling::element_type;
-use crate::ir::{Op, Type, Value};
+use crate::ir::{FloatType, Op, Shaped, Type, Value};
 
 /// The axes of a grid.
 pub const AXES: usize = 3;
@@ -14,6 +16,8 @@ pub const AXES: usize = 3;
 pub struct Parameter {
     /// `arg` and its position.
     pub name: String,
+    /// What findings call it.
+    pub label: Arc<str>,
     /// What it is for.
     pub kind: ParameterKind,
     /// Its name in the text, which is also accepted.
@@ -38,6 +42,26 @@ pub enum ParameterKind {
 }
 
 impl Parameter {
+    /// A buffer that the function does not take, and reaches through its address.
+    pub(super) fn held(nth: usize, dtype: DType) -> Self {
+        let element = match dtype {
+            DType::F16 => Type::Float(FloatType::F16),
+            DType::BF16 => Type::Float(FloatType::BF16),
+            DType::F32 => Type::Float(FloatType::F32),
+            DType::F64 => Type::Float(FloatType::F64),
+            integer => Type::signless(8 * integer.size() as u32),
+        };
+        let name = format!("held{nth}");
+        Self {
+            label: name.as_str().into(),
+            alias: name.clone(),
+            name,
+            kind: ParameterKind::Buffer,
+            ty: Type::MemRef(Arc::new(Shaped::new(vec![None], element))),
+            is_output: false,
+        }
+    }
+
     pub(super) fn element_type(&self) -> Option<ElementType> {
         element_type(&self.ty)
     }
@@ -55,6 +79,11 @@ impl Parameter {
     /// Whether it is a memref or a tensor.
     pub fn is_buffer(&self) -> bool {
         self.ty.shaped().is_some()
+    }
+
+    /// What two stages of one kernel must agree on.
+    pub(super) fn signature(&self) -> (Option<ElementType>, bool) {
+        (self.element_type(), self.kind == ParameterKind::Buffer)
     }
 }
 
@@ -81,6 +110,7 @@ pub fn parameters(function: Op) -> Vec<Parameter> {
         values.truncate(values.len().saturating_sub(AXES));
         parameters.push(Parameter {
             name: "arg0".to_owned(),
+            label: "arg0".into(),
             kind: ParameterKind::FlagAddress,
             alias: "arg0".to_owned(),
             ty: Type::I64,
@@ -103,6 +133,7 @@ pub fn parameters(function: Op) -> Vec<Parameter> {
     let tensor_kind = |position| function.argument_attr(position, "tt.tensor_kind")?.as_int();
     let parameter = |(position, value): (usize, &Value)| Parameter {
         name: format!("arg{}", first + position),
+        label: format!("arg{}", first + position).into(),
         kind: match role(position) {
             Some("ffts_base_address") => ParameterKind::FlagAddress,
             Some("sync_block_lock") => ParameterKind::Lock,

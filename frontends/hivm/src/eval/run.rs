@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use tileproof_device::machine::{Output, Poisoned, Schedule};
-use tileproof_device::program::{Assumption, Flaw, Halt, Limit, Obstacle, Site};
+use tileproof_device::program::{Assumption, ElementType, Flaw, Halt, Limit, Obstacle, Site};
 use tileproof_device::session::{Part, Stopped, Usage};
 use tileproof_tensor::Tensor;
 
@@ -115,7 +115,12 @@ impl Evaluation<'_> {
             else {
                 return Err(Obstacle::Unmodelled(format!("The type of {}", parameter.name)).into());
             };
-            let bytes = buffer.bytes.unwrap_or(self.session.usage(buffer).written_up_to);
+            let written = self.session.usage(buffer).written_up_to;
+            let (ty, bytes) = match self.shared.launch.given[position].is_raw {
+                true if written == 0 => (ElementType::BYTE, 0),
+                true => (ElementType::BYTE, buffer.bytes.unwrap_or(written)),
+                false => (ty, buffer.bytes.unwrap_or(written)),
+            };
             let machine = &self.session.machine;
             if nth == outputs.len() {
                 let output =

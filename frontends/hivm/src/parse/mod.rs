@@ -63,6 +63,13 @@ struct Parser<'s> {
     deepest: usize,
 }
 
+/// The string literal that a text starts with, and what follows it.
+pub(crate) fn leading_string(text: &str) -> Option<(String, &str)> {
+    let mut parser = Parser::new(text, 1);
+    let string = parser.string().ok()?;
+    Some((string, &text[parser.consumed..]))
+}
+
 /// Parses one section of a file, without verifying it.
 pub(crate) fn module(text: &str, first_line: u32) -> std::result::Result<Module, Error> {
     let mut parser = Parser::new(text, first_line);

@@ -1,6 +1,7 @@
 //! What holds for any HIVM module, however it was damaged.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 use tileproof::hivm::{Examined, describe, examine_by_blocks, examine_together};
@@ -23,6 +24,7 @@ const MODULES: [&str; 5] = [
     include_str!("hivm/library.mlir"),
     include_str!("hivm/source.mlir"),
 ];
+const VIEWED_BYTES: usize = 8192;
 const NUMBERS: [&str; 12] = [
     "0",
     "1",
@@ -48,6 +50,8 @@ pub struct ModuleCase {
     /// Its last buffer is also its first.
     is_in_place: bool,
     allowed: Option<FindingKind>,
+    /// Its last buffer is given as a host gives it: whole, and with the argument this many bytes into it.
+    view: Option<usize>,
 }
 
 impl<'a> Arbitrary<'a> for ModuleCase {
@@ -81,7 +85,10 @@ impl<'a> Arbitrary<'a> for ModuleCase {
         let allowed =
             FindingKind::ALL.get(source.int_in_range(0..=2 * FindingKind::ALL.len())?).copied();
         let blocks = if source.int_in_range(0..=7)? == 7 { 7 * blocks } else { blocks };
+        let is_view = source.int_in_range(0..=7)? == 7;
+        let view = is_view.then(|| source.int_in_range(0..=VIEWED_BYTES + 1)).transpose()?;
         Ok(Self {
+            view,
             allowed,
             original: original.to_owned(),
             text: lines.join("\n"),
@@ -101,6 +108,7 @@ impl From<&AscendCase> for ModuleCase {
             scalar: 0,
             is_in_place: false,
             allowed: None,
+            view: None,
         }
     }
 }
@@ -116,7 +124,13 @@ impl ModuleCase {
         let ends =
             names(ParameterKind::Buffer).next_back().zip(names(ParameterKind::Buffer).next());
         let aliases = ends.filter(|_| self.is_in_place).into_iter().collect();
+        let mut host = eval::Host::default();
+        if let Some((name, offset)) = names(ParameterKind::Buffer).next_back().zip(self.view) {
+            host.raw.push((name.clone(), Arc::new(vec![1_i8; VIEWED_BYTES].into())));
+            host.offsets.push((name, offset));
+        }
         let launch = eval::Launch {
+            host,
             blocks: Some(self.blocks),
             scalars,
             aliases,

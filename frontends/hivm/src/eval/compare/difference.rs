@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use tileproof_device::machine::Elements;
 use tileproof_device::program::{Element, ElementType, Mark, View};
+use tileproof_tensor::Format;
 
 use super::Side;
 use crate::eval::evaluation::Evaluation;
@@ -15,6 +16,8 @@ use crate::eval::evaluation::Evaluation;
 const DEVIATIONS: f64 = 3.0;
 /// A difference above this share of the outputs' size is too large to pass, whatever explains it.
 const WIDEST: f64 = 0.01;
+/// The same in a kernel that takes bf16, where one step of a term that is later cancelled can pass 1%.
+const WIDEST_IN_BF16: f64 = 0.0625;
 
 enum Place {
     Argument(usize),
@@ -30,6 +33,8 @@ pub struct Output {
     pub indices: Vec<Range<usize>>,
     /// The mean magnitude of the finite ones, in the module where it is less.
     typical: f64,
+    /// The largest share of that by which an element may differ.
+    widest: f64,
 }
 
 impl Output {
@@ -47,9 +52,14 @@ impl Output {
             place: Place::Result(position),
             indices: std::iter::once(0..result.len).collect(),
             typical: 0.0,
+            widest: WIDEST,
         });
         let mut all: Vec<_> = buffers.chain(results).collect();
+        let parameters = &runs[0].shared.launch.kernel.parameters;
+        let bf16 = Some(ElementType::Float(Format::BF16));
+        let takes_bf16 = parameters.iter().any(|parameter| parameter.element_type() == bf16);
         for output in &mut all {
+            output.widest = if takes_bf16 { WIDEST_IN_BF16 } else { WIDEST };
             let [first, second] = runs.each_mut().map(|run| output.mean_size(run));
             output.typical = first.min(second);
         }
@@ -70,13 +80,14 @@ impl Output {
         pages.dedup_by_key(|page| page.start);
         let index = |byte: usize| (byte.min(end) * 8).div_ceil(ty.width() as usize);
         let indices = pages.into_iter().map(|page| index(page.start)..index(page.end)).collect();
-        let name = parameter.name.clone();
+        let name = parameter.label.to_string();
         (end > 0).then_some(Self {
             name,
             ty,
             place: Place::Argument(position),
             indices,
             typical: 0.0,
+            widest: WIDEST,
         })
     }
 
@@ -166,9 +177,9 @@ impl Suspect {
     }
 
     /// One step of its type is never that.
-    pub fn is_gross(&self, Output { ty, typical, .. }: &Output) -> bool {
+    pub fn is_gross(&self, Output { ty, typical, widest, .. }: &Output) -> bool {
         let [a, b] = self.elements.map(|element| ty.value(element.bits).abs());
         let step = ty.format().map_or(1.0, |format| 2.0 * format.ulp(a.min(b)));
-        self.gap > step && (self.gap.is_infinite() || self.gap > WIDEST * a.min(b).max(*typical))
+        self.gap > step && (self.gap.is_infinite() || self.gap > widest * a.min(b).max(*typical))
     }
 }

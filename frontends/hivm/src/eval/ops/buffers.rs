@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tileproof_device::machine::Elements;
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{Allocation, Obstacle, Operand, View, ViewAxes, row_major};
+use tileproof_device::program::{Allocation, Obstacle, Operand, Scalar, View, ViewAxes, row_major};
 
 use super::vector::side_by_side;
 use super::work::UNSIZED;
@@ -156,7 +156,7 @@ impl<'m> Step<'_, 'm> {
         let address = self.rotating("addrs")?;
         let sizes = self.result_sizes()?;
         let Some(memory) = memory_of(result).filter(|&memory| memory != Memory::Gm) else {
-            return Err(self.unsupported("outside local memory"));
+            return self.pointer_into_gm(address, &sizes);
         };
         let Ok(address) = usize::try_from(address) else {
             return Err(illegal(format!("it places `{result}` at {memory} byte {address}")));
@@ -180,6 +180,29 @@ impl<'m> Step<'_, 'm> {
         })?;
         self.core.casts.insert((memory, address), view.buffer.clone());
         self.give([Operand::View(view)])
+    }
+
+    /// A pointer that was made of an integer.
+    fn pointer_into_gm(&mut self, address: i64, sizes: &[i64]) -> Flow {
+        let found = self.shared.launch.buffer_at(address as u64);
+        let known = found.and_then(|(at, base)| Some((self.shared.arguments[at].clone()?, base)));
+        let (buffer, base) =
+            known.ok_or_else(|| self.unsupported("outside local memory and every known buffer"))?;
+        let view = View { base: base as i64, ..self.typed_view(buffer, self.result()?, sizes)? };
+        self.give([Operand::View(view)])
+    }
+
+    /// An integer that is made of a pointer. A view's offset is no part of it.
+    pub(super) fn address_in_gm(&mut self) -> Flow {
+        let view = self.view(self.op.operand("source"))?;
+        let is_viewed = |buffer: &Option<Arc<Allocation>>| {
+            buffer.as_ref().is_some_and(|buffer| Arc::ptr_eq(buffer, &view.buffer))
+        };
+        let mut arguments = self.shared.arguments.iter().zip(&self.shared.launch.given);
+        let start =
+            arguments.find_map(|(buffer, given)| given.address.filter(|_| is_viewed(buffer)));
+        let start = start.ok_or_else(|| self.unsupported("on a buffer with no given address"))?;
+        self.give([Operand::Scalar(Scalar::known(start.wrapping_add_signed(view.base)))])
     }
 
     /// With an offset, it lies in the block's part of the workspace.

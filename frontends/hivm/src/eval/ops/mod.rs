@@ -7,6 +7,7 @@
 mod atomic;
 mod buffers;
 mod cube;
+mod debug;
 mod library;
 mod locks;
 mod scalar;
@@ -54,7 +55,9 @@ impl<'m> Step<'_, 'm> {
         match (dialect, name) {
             ("annotation", "mark")
             | ("memref", "dealloc" | "assume_alignment")
-            | ("hivm.hir", "set_mask_norm" | "set_ffts_base_addr") => Ok(()),
+            | ("hivm.hir", "set_mask_norm" | "set_ffts_base_addr")
+            | ("hivm.hir", "init_debug" | "finish_debug") => Ok(()),
+            ("hivm.hir", "debug") => self.debug(),
             ("arith", "constant") => self.constant(),
             ("affine", _) => self.affine(name),
             ("arith" | "math", _) => self.arithmetic(),
@@ -69,6 +72,7 @@ impl<'m> Step<'_, 'm> {
 
             ("memref", "alloc" | "alloca") | ("tensor", "empty") => self.alloc(),
             ("hivm.hir", "pointer_cast") => self.pointer_cast(),
+            ("memref", "extract_aligned_pointer_as_index") => self.address_in_gm(),
             ("memref_ext", "alloc_workspace") => self.alloc_workspace(),
             ("bufferization", _) | ("tensor", "splat" | "from_elements" | "insert_slice") => {
                 self.tensor(name)
@@ -120,7 +124,10 @@ impl<'m> Step<'_, 'm> {
     }
 
     pub fn origin(&self) -> Origin {
-        self.core.origin(self.op, self.shared.frame)
+        let origin = self.core.origin(self.op, self.shared.frame);
+        let in_source = (self.shared.launch.kernel.source_lines.as_ref())
+            .and_then(|lines| lines.site(self.op.location().line, &self.shared.source_frames));
+        Origin { site: in_source.unwrap_or(origin.site), ..origin }
     }
 
     /// Takes what this op dispatches.

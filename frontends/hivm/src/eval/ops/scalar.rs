@@ -204,13 +204,14 @@ impl<'m> Step<'_, 'm> {
     fn argument(&mut self, position: usize, value: Value) -> Flow<Operand> {
         let ty = self.element_type(value)?;
         let launch = self.shared.launch;
-        if let Some(axis) = position.checked_sub(launch.given.len()) {
+        if let Some(axis) = position.checked_sub(launch.kernel.declared) {
             // The last axis changes fastest, as it does in the compiled kernel.
             let [x, y, z] = self.fitting(launch.grid().try_into().ok())?;
             let place = Grid([z, y, x]).place(self.core.block());
             return Ok(Operand::Scalar(Scalar::known(place[2 - axis] as u64)));
         } else if let Some(buffer) = self.shared.arguments[position].clone() {
-            return self.view_of_argument(buffer, value).map(Operand::View);
+            let base = launch.given[position].offset as i64;
+            return Ok(Operand::View(View { base, ..self.view_of_argument(buffer, value)? }));
         } else if let Some(bits) = launch.given[position].bits {
             return Ok(Operand::Scalar(Scalar::known(bits)));
         }

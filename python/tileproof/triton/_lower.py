@@ -1,14 +1,10 @@
 """Lower a Triton kernel to the .ttadapter.mlir text that the Ascend compiler takes.
 
-Example: python scripts/hivm/lower_triton.py add.py add 'x=*fp32' 'y=*fp32' n=i32 BLOCK=256
-Give each parameter a Triton type, or a value if it is a tl.constexpr. Give 1 for an integer that is
-1 in your launch, since Triton then compiles it in. The file is imported, so its top level runs.
-No NPU is needed, only a Python environment with no other Triton in it:
-
-    pip install --no-deps triton-ascend==3.2.0 && pip install numpy pybind11 setuptools
+Give each parameter a Triton type, as in 'x=*fp32' or n=i32, or a value if it is a tl.constexpr.
+Give 1 for an integer that is 1 in your launch, since Triton then compiles it in. The file is
+imported, so its top level runs.
 """
 
-import argparse
 import ast
 import dataclasses
 import importlib.util
@@ -17,23 +13,21 @@ import sys
 from pathlib import Path
 from typing import Any
 
-TARGET = "Ascend910B1"
-# As in vendor.py; repeated so that this file works when copied on its own.
-FIRST_ARGUMENT = 3
+from ._call import FIRST_ARGUMENT as FIRST_ARGUMENT
+from ._chip import NAME
+from ._install import triton_compiler
 
 
 class LoweringError(Exception):
     """The request cannot be met. The message says what to change."""
 
 
-def triton_module(name: str) -> Any:  # noqa: ANN401 (Triton has no type stubs)
-    try:
-        return importlib.import_module(f"triton.{name}")
-    except ImportError as error:
-        raise LoweringError(f"triton-ascend 3.2.0 is needed; see --help ({error})") from error
+def triton_module(name: str) -> Any:
+    triton_compiler()
+    return importlib.import_module(f"triton.{name}")
 
 
-def find_kernel(source: Path, name: str) -> Any:  # noqa: ANN401
+def find_kernel(source: Path, name: str) -> Any:
     jit_function = triton_module("runtime.jit").JITFunction
     spec = importlib.util.spec_from_file_location(source.stem, source)
     if spec is None or spec.loader is None or not source.is_file():
@@ -84,7 +78,7 @@ def lower(source: Path, name: str, given: dict[str, str]) -> tuple[str, list[str
     compiler, ir = triton_module("compiler"), triton_module("_C.libtriton").ir
     kernel = find_kernel(source, name)
     types, constants = split_parameters(kernel.params, given)
-    backend = ascend.AscendBackend(triton_module("backends.compiler").GPUTarget("npu", TARGET, 0))
+    backend = ascend.AscendBackend(triton_module("backends.compiler").GPUTarget("npu", NAME, 0))
     options, context = backend.parse_options({}), ir.context()
     ir.load_dialects(context)
     try:
@@ -98,28 +92,3 @@ def lower(source: Path, name: str, given: dict[str, str]) -> tuple[str, list[str
     text = ascend.ttir_to_linalg(optimised, metadata, options, named_ops=True)
     # Triton's driver drops this attribute too before it calls the compiler.
     return re.sub(r', mix_mode = "\w+"', "", text).rstrip() + "\n", list(types)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("file", type=Path, help="the Python file that defines the kernel")
-    parser.add_argument("kernel", help="the name of its @triton.jit function")
-    parser.add_argument("parameters", nargs="*", metavar="NAME=TYPE|VALUE")
-    parser.add_argument("-o", "--out", type=Path, help="default: KERNEL.ttadapter.mlir")
-    request = parser.parse_intermixed_args()
-    given = {name: text for name, _, text in (word.partition("=") for word in request.parameters)}
-    out = request.out or Path(f"{request.kernel}.ttadapter.mlir")
-    try:
-        text, arguments = lower(request.file, request.kernel, given)
-        out.write_text(text)
-    except (LoweringError, OSError) as error:
-        parser.exit(2, f"error: {error}\n")
-    print(f"Wrote {out}. Once compiled, its arguments are:")
-    for position, name in enumerate([*arguments, "grid x", "grid y", "grid z"], FIRST_ARGUMENT):
-        print(f"  arg{position}  {name}")
-
-
-if __name__ == "__main__":
-    main()

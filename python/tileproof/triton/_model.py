@@ -1,0 +1,117 @@
+"""Takes each launch: checks it, runs it, and keeps its report."""
+
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import _native
+from .._report import KernelError
+from ._call import Call
+from ._launch_report import LaunchReport
+from ._waivers import UNDECIDED, Waiver
+
+#: A kernel's values are held against its source's until so many different launches have passed.
+COMPARED_LAUNCHES = 3
+
+
+@dataclass
+class Kernel:
+    """One specialisation of a `@triton.jit` function, compiled."""
+
+    name: str
+    defined_at: str
+    #: The text that the vendor's compiler was given, and its options besides the defaults.
+    source: str
+    options: list[str]
+    compiled: _native.CompiledKernel
+    compared: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A launch that has ended. The host's memory is still as it was before."""
+
+    kernel: Kernel
+    call: Call
+    ran: _native.Ran
+    report: LaunchReport
+    allowed: list[str]
+
+
+class Model:
+    """The device."""
+
+    #: A report for each launch so far.
+    launches: list[LaunchReport]
+
+    def __init__(self, compilers: str, waivers: list[Waiver], all_configs: bool) -> None:
+        self.launches = []
+        self.compilers = compilers
+        self.waivers = waivers
+        self.all_configs = all_configs
+        self._is_tuning = False
+        self._observe: Callable[[Launch], None] = self._warn
+
+    def accepts(self, report: LaunchReport) -> bool:
+        """Whether a launch is safe, or is undecided under a waiver."""
+        waivers = (waiver for waiver in self.waivers if waiver.kind == UNDECIDED)
+        return bool(report) or any(waiver.is_used_by(report) for waiver in waivers)
+
+    def assert_safe(self) -> None:
+        """Raises KernelError for the first launch that it does not accept."""
+        for report in self.launches:
+            if not self.accepts(report):
+                raise KernelError(report)
+
+    def _warn(self, launch: Launch) -> None:
+        if not self.accepts(launch.report):
+            warnings.warn(f"\n{launch.report}", RuntimeWarning, stacklevel=1)
+
+    @contextmanager
+    def _tuning(self) -> Iterator[None]:
+        """Within it, a launch only tries a configuration, and changes no tensor."""
+        before, self._is_tuning = self._is_tuning, True
+        try:
+            yield
+        finally:
+            self._is_tuning = before
+
+    def _launch(self, kernel: Kernel, call: Call) -> None:
+        waivers = (waiver for waiver in self.waivers if waiver.covers(kernel.name))
+        allowed = sorted({waiver.kind for waiver in waivers} - {UNDECIDED})
+        shape = f"{call.grid} {call.scalars}"
+        compares = len(kernel.compared) < COMPARED_LAUNCHES and shape not in kernel.compared
+        ran = kernel.compiled.launch(call, allowed, compares)
+        report = LaunchReport.of_run(
+            ran.json(),
+            ran.text(),
+            kernel=kernel.name,
+            defined_at=kernel.defined_at,
+            launched_at=_caller(),
+            grid=call.grid,
+            compilers=self.compilers,
+        )
+        if ran.agrees_with_source():
+            kernel.compared.add(shape)
+        self.launches.append(report)
+        self._observe(Launch(kernel, call, ran, report, allowed))
+        if self._is_tuning:
+            return
+        buffers = [values for _, _, values in ran.take_buffers()]
+        if len(buffers) < len(call.allocations):
+            raise KernelError(report)
+        call.store(buffers)
+
+
+def _caller() -> str:
+    """The innermost line that is not Triton's or ours."""
+    import triton
+
+    own = (str(Path(__file__).parent), str(Path(triton.__file__).parent))
+    for frame, line in traceback.walk_stack(None):
+        if not frame.f_code.co_filename.startswith(own):
+            return f"{frame.f_code.co_filename}:{line}"
+    return "the top level"
