@@ -2,8 +2,8 @@
 //! whether it can race or hang, with no accelerator.
 //!
 //! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] and [`ascend`]
-//! have ours. [`hivm`] checks and runs what the Ascend compiler emits, and [`plan`] packs buffers
-//! into a memory.
+//! have ours. [`source`] checks BANG C as it is written, [`hivm`] checks and runs what the Ascend
+//! compiler emits, and [`plan`] packs buffers into a memory.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's
 //! output its own error bound around the exact result, and explains a failure where it can.
@@ -34,6 +34,7 @@ mod launch;
 pub mod mlu;
 pub mod plan;
 mod refusal;
+pub mod source;
 
 pub use launch::{RunOptions, Tuned, Tuning};
 #[doc(hidden)]

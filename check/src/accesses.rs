@@ -52,7 +52,7 @@ struct Access {
     buffer: usize,
     mode: Mode,
     footprint: Footprint,
-    /// For a fill: its type and the bits of its value.
+    /// For a fill: its type and the bits of its value. A call has its own.
     constant: Option<u64>,
     /// What it writes counts as holding nothing.
     is_padding: bool,
@@ -187,8 +187,9 @@ impl<'p> Accesses<'p> {
             } => add(to, Mode::Write, Some(fill(to.dtype(), *value))),
             Op::Call(call) => {
                 let mode = call.routine.atomic.map_or(Mode::Write, Mode::Atomic);
-                call.reads.iter().for_each(|region| add(region, Mode::Read, None));
-                call.writes.iter().for_each(|region| add(region, mode, None));
+                let loaded = call.constant().filter(|_| call.writes.is_empty());
+                call.reads.iter().for_each(|region| add(region, Mode::Read, loaded));
+                call.writes.iter().for_each(|region| add(region, mode, call.constant()));
                 accesses.extend(call.padding.iter().map(|region| Access {
                     buffer: region.buffer(),
                     mode: Mode::Write,
@@ -218,7 +219,7 @@ impl<'p> Accesses<'p> {
             return;
         }
         let adds = matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
-        let is_added = adds && matches!(op, Op::Call(_));
+        let is_added = adds && matches!(op, Op::Call(_)) && self.layout.target.spec().family == Family::Ascend;
         let access = |footprint| Access {
             buffer: index,
             mode,
@@ -397,7 +398,7 @@ impl Judge<'_> {
         }
         let are_stores = other.mode == Mode::Write && access.mode == Mode::Write;
         if are_stores
-            && are_siblings(layout, other.core, start.at.core)
+            && may_be_twins(layout, other.core, start.at.core)
             && entry.footprint() == access.footprint
         {
             return hold_twins(self.twins, race, self.faults);
@@ -411,6 +412,12 @@ impl Judge<'_> {
 /// Whether these are two cores of one cluster.
 fn are_siblings(layout: &Layout, one: usize, other: usize) -> bool {
     one != other && layout.cores[one].cluster() == layout.cores[other].cluster()
+}
+
+/// The cores of a cluster often share a store. From source, so do all that run a line which is not guarded.
+fn may_be_twins(layout: &Layout, one: usize, other: usize) -> bool {
+    let is_from_source = layout.is_recorded && layout.target.spec().family == Family::Mlu;
+    are_siblings(layout, one, other) || is_from_source && one != other
 }
 
 /// Keeps a pair of stores until their values can be compared. It breaks if there is no room.

@@ -130,7 +130,7 @@ impl Analysis {
 pub enum FindingKind {
     /// Two unordered instructions touch the same bytes, and one writes.
     Race,
-    /// The launch never ends.
+    /// The launch never ends, or the host code that makes it does not.
     Deadlock,
     /// Live contents are overwritten through another buffer, or by the instruction that reads them.
     Overlap,
@@ -159,6 +159,8 @@ pub enum FindingKind {
     DiscardedRead,
     /// A warning: a read of a compiled kernel is in a race, but the value reaches nothing.
     DiscardedRace,
+    /// Code from source divides by zero, follows a bad pointer, fails an assertion or aborts.
+    Crash,
 }
 
 named_choices!(FindingKind, "finding kind", {
@@ -177,4 +179,5 @@ named_choices!(FindingKind, "finding kind", {
     Miscompile => "miscompile",
     DiscardedRead => "discarded-read",
     DiscardedRace => "discarded-race",
+    Crash => "crash",
 });

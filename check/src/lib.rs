@@ -18,7 +18,7 @@
 //! | `Join` of pipes `q` | It passes once they have started all of their work. Then `S = S ⊔ C_q`, and `S[q] = i` | It holds dispatch |
 //! | Copy, computation or call | It *races* with each access that `C` does not cover, if they share a byte and one writes | It may touch its bytes at any moment in flight |
 //!
-//! Atomics of one kind commute, and so do fills with one constant. One more frontier says which scalar stores a
+//! Atomics of one kind commute, and so do accesses with one constant. One more frontier says which scalar stores a
 //! set or a join has published, since on Ascend order alone is not known to make them visible.
 //!
 //! # Why one walk covers every timing

@@ -2,13 +2,15 @@
 
 use tileproof_device::machine::Poisoned;
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{self, Site};
+use tileproof_device::program::{self, Place, Site};
 
 /// One such thing. It can be put into words without its program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
     /// A front end met it, perhaps at a site.
     FrontEnd(Option<Site>, program::Obstacle),
+    /// The same, at a place of a user's source.
+    InSource(Place, program::Obstacle),
     /// A front end met it outside any launch, and these sentences tell of it.
     BesideLaunch(String),
     /// A step of a kernel from the builder, which this noun phrase names.

@@ -109,19 +109,11 @@ impl Shared<'_, '_, '_> {
 
     /// A front end could not follow a core past this instruction.
     fn stop(&mut self, at: Position, origin: &Origin, halt: &Halt) {
-        let clause = match halt {
-            Halt::Obstacle(obstacle) => {
-                return self.halt(Obstacle::FrontEnd(Some(origin.site), obstacle.clone()));
-            }
-            Halt::Illegal(clause) => clause.clone(),
-            Halt::Hang => "it waits for something that never comes".to_owned(),
-        };
+        if let Halt::Obstacle(obstacle) = halt {
+            return self.halt(Obstacle::FrontEnd(Some(origin.site), obstacle.clone()));
+        }
         self.has_halted = true;
-        self.faults.add_once(
-            origin,
-            Variety::Alone,
-            Fault::Instruction(at, Objection::Rule(clause.into())),
-        );
+        self.faults.add_once(origin, Variety::Alone, Fault::Instruction(at, Objection::Halt(halt.clone())));
     }
 
     /// Of this flag, or else of another between the same two pipes: one that was never waited for.

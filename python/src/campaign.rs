@@ -41,36 +41,23 @@ impl Campaign {
         self.0.batches().into_iter().map(|batch| (batch.start, batch.end)).collect()
     }
 
-    /// One dictionary for each case that was tried. Only the last can have failed.
-    fn run<'py>(
-        &self,
-        py: Python<'py>,
-        start: usize,
-        end: usize,
-        kernel: Py<PyAny>,
-    ) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        if end > self.0.cases().end {
+    /// How one case went. A failure is shrunk and diagnosed only if `shrinks`.
+    fn try_case<'py>(&self, py: Python<'py>, case: usize, kernel: Py<PyAny>, shrinks: bool) -> PyResult<Bound<'py, PyDict>> {
+        if !self.0.cases().contains(&case) {
             return Err(PyIndexError::new_err("the campaign has no such case"));
         }
         let pool = &pool::current(py)?.threads;
-        let mut trials = Vec::new();
-        for case in start..end {
-            let view = self.0.view(case);
-            let trial = py.detach(|| {
-                let mut kernel =
-                    |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
-                Hunt::new(&self.0, &mut kernel, Some(pool)).try_case(case)
-            })?;
-            let fields = fields(py, &trial)?;
-            fields.set_item("case", case)?;
-            fields.set_item("description", self.0.describe(case))?;
-            fields.set_item("view", view.name())?;
-            trials.push(fields);
-            if let Trial::Failed(_) = trial {
-                break;
-            }
-        }
-        Ok(trials)
+        let view = self.0.view(case);
+        let trial = py.detach(|| {
+            let mut kernel = |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
+            let mut hunt = Hunt::new(&self.0, &mut kernel, Some(pool));
+            if shrinks { hunt.try_case(case) } else { hunt.judge_case(case) }
+        })?;
+        let fields = fields(py, &trial)?;
+        fields.set_item("case", case)?;
+        fields.set_item("description", self.0.describe(case))?;
+        fields.set_item("view", view.name())?;
+        Ok(fields)
     }
 }
 
@@ -108,7 +95,10 @@ fn fields<'py>(py: Python<'py>, trial: &Trial) -> PyResult<Bound<'py, PyDict>> {
             fields.set_item("calls", calls)?;
             match fault {
                 Fault::Wrong(report) => fields.set_item("report", rendered(report))?,
-                Fault::Error { message, .. } => fields.set_item("error", message)?,
+                Fault::Error { kind, message } => {
+                    fields.set_item("error_kind", kind)?;
+                    fields.set_item("error", message)?;
+                }
             }
             "fail"
         }

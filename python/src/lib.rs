@@ -7,6 +7,7 @@ mod campaign;
 mod compiled;
 mod hivm;
 mod pool;
+mod source;
 mod tensors;
 
 use std::path::PathBuf;
@@ -130,5 +131,6 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("FINDING_KINDS", kinds.collect::<Vec<_>>())?;
     module.add_class::<compiled::CompiledKernel>()?;
     module.add_class::<compiled::Ran>()?;
+    module.add_class::<source::Library>()?;
     module.add_class::<campaign::Campaign>()
 }

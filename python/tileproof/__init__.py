@@ -14,6 +14,7 @@ from ._audits import (
     audit_grouped_matmul,
     audit_logcumsumexp,
 )
+from ._buffers import uninitialised, workspace
 from ._fuzz import fuzz_grouped_matmul, fuzz_logcumsumexp
 from ._hivm import check_hivm
 from ._kernels import Unsupported
@@ -21,13 +22,16 @@ from ._native import __version__
 from ._references import grouped_matmul, logcumsumexp
 from ._report import AuditError, CheckReport, KernelError, Report
 from ._result import FuzzResult
+from ._source import Library, build
 from ._views import as_view
+from ._watch import perturbed
 
 __all__ = [
     "AuditError",
     "CheckReport",
     "FuzzResult",
     "KernelError",
+    "Library",
     "Report",
     "Unsupported",
     "__version__",
@@ -36,10 +40,14 @@ __all__ = [
     "assert_logcumsumexp",
     "audit_grouped_matmul",
     "audit_logcumsumexp",
+    "build",
     "check_hivm",
     "fuzz_grouped_matmul",
     "fuzz_logcumsumexp",
     "grouped_matmul",
     "logcumsumexp",
+    "perturbed",
     "triton",
+    "uninitialised",
+    "workspace",
 ]

@@ -36,7 +36,7 @@ def _is_from(library: str, kind: str, value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
-def _to_numpy(value: Any, role: str) -> Array:
+def as_numpy(value: Any, role: str) -> Array:
     if type(value) is np.ndarray:
         return value
     if np.ma.is_masked(value):
@@ -64,7 +64,7 @@ def _holds_arrays(value: object) -> bool:
 
 
 def _combined(combine: Callable[[list[Array]], Array], items: Any, role: str) -> Array:
-    arrays = [_to_numpy(item, role) for item in items]
+    arrays = [as_numpy(item, role) for item in items]
     try:
         return combine(arrays)
     except (TypeError, ValueError) as error:
@@ -80,7 +80,7 @@ def joined_rows(value: Any, role: str) -> Any:
 
 
 def pack(value: object, role: str) -> Packed:
-    array = _to_numpy(value, role)
+    array = as_numpy(value, role)
     name = _NATIVE_NAMES.get(array.dtype) or _converted_name(array, value, role)
     return (
         name,

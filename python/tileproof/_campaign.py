@@ -7,17 +7,16 @@ from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from . import _native
 from ._arrays import unpack
 from ._gaps import find_gaps
-from ._kernels import Adapter, values_of
+from ._kernels import values_of
 from ._report import Report
 from ._reproducer import spell_call, spell_values
 from ._result import FuzzResult
-
-Trial: TypeAlias = dict[str, Any]
+from ._trials import Fault, Trial, Trier, fault_of
 
 #: Batches that are submitted ahead of the one that is awaited.
 _LOOKAHEAD = 128
@@ -35,7 +34,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Campaign:
-    adapter: Adapter
+    trier: Trier
     plan: Plan
     #: The families of cases that need not run.
     may_decline: frozenset[str]
@@ -46,21 +45,59 @@ class Campaign:
     audit_keywords: Mapping[str, Any]
     keywords: Mapping[str, Any]
 
-    def run(self, executor: Any, only: int | None) -> FuzzResult:
+    def run(self, executor: Any, only: int | None, keep_going: bool) -> FuzzResult:
         batches = _planned(self.plan).batches()
         total = batches[-1][1]
         if only is not None and only >= total:
             raise ValueError(f"the campaign has cases 0 to {total - 1}, not {only}")
         if only is not None:
             batches = [(only, only + 1)]
-        tasks = [functools.partial(_run, self.plan, self.adapter, *b) for b in batches]
+        run = _survey if keep_going else _run
+        tasks = [functools.partial(run, self.plan, self.trier, *batch) for batch in batches]
         trials: list[Trial] = []
         with closing(_results(tasks, executor)) as results:
             for batch in results:
                 trials += batch
-                if trials[-1]["status"] == "fail":
+                if trials[-1]["status"] == "fail" and not keep_going:
                     break
+        if keep_going and any(trial["status"] == "fail" for trial in trials):
+            return self._group(trials, total, executor)
         return self._sum_up(trials, total, is_whole=only is None)
+
+    def _group(self, trials: list[Trial], total: int, executor: Any) -> FuzzResult:
+        """Shrinks the first case of each fault. Faults that shrink to the same are one."""
+        cases_of: dict[Fault, list[int]] = {}
+        for trial in trials:
+            for fault in trial.get("faults", ()):
+                cases_of.setdefault(fault, []).append(trial["case"])
+        firsts = [(cases[0], fault) for fault, cases in cases_of.items()]
+        tasks = [functools.partial(_shrink, self.plan, self.trier, *first) for first in firsts]
+        groups: dict[Fault, tuple[Trial, set[int]]] = {}
+        for (fault, cases), [shrunk] in zip(cases_of.items(), _results(tasks, executor), strict=True):
+            if shrunk["status"] != "fail":
+                shrunk = {**shrunk, "status": "fail", "error": "It did not fail a second time."}
+            group = fault_of(shrunk) if "operands" in shrunk else fault
+            groups.setdefault(group, (shrunk, set()))[1].update(cases)
+        counts = Counter(trial["status"] for trial in trials)
+        whole = FuzzResult(
+            verdict="fail",
+            cases=len(trials),
+            declined=counts["declined"],
+            undecided=counts["undecided"],
+            grade=None,
+            seed=self.seed,
+        )
+        faults = []
+        for number, (group, (shrunk, cases)) in enumerate(groups.items(), 1):
+            where = f"case {shrunk['case']} ({shrunk['description']})"
+            headline = f"Fault {number}: {group.phrase}. It shows in {len(cases)} of the cases, such as {where}."
+            found = self._with_case(whole, shrunk)
+            faults.append(dataclasses.replace(found, cases=len(cases), _headline=headline))
+        headline = (
+            f"FAIL: {self.function}, seed {self.seed}. The kernel fails {counts['fail']} of {total} "
+            f"cases. The groups of faults are {len(faults)}."
+        )
+        return dataclasses.replace(faults[0], cases=len(trials), faults=tuple(faults), _headline=headline)
 
     def _sum_up(self, trials: list[Trial], total: int, is_whole: bool) -> FuzzResult:
         trials = _settle_trivial(trials)
@@ -101,27 +138,30 @@ class Campaign:
             report=Report(*trial["report"]) if "report" in trial else None,
             error=trial.get("error"),
         )
-        if result.verdict != "fail":
+        if "operands" not in trial:
             return result
         inputs = values_of(trial["operands"], trial["dim"], trial["view"])
         return dataclasses.replace(
             result,
             inputs=inputs,
             output=None if trial["output"] is None else unpack(trial["output"]),
-            reproducer=self._reproducer(inputs, trial["case"], trial["view"]),
+            reproducer=self._reproducer(inputs, trial),
         )
 
-    def _reproducer(self, inputs: dict[str, Any], case: int, view: str) -> str:
+    def _reproducer(self, inputs: dict[str, Any], trial: Trial) -> str:
         lines = spell_values(inputs)
         if lines is None:
-            call = spell_call(f"fuzz_{self.function}", ["kernel"], {**self.keywords, "only": case})
+            keywords = {**self.keywords, "only": trial["case"]}
+            call = spell_call(f"fuzz_{self.function}", ["kernel"], keywords)
             return f"import tileproof\n\nassert {call}\n"
         arguments = list(inputs)
         arguments.insert(1 if "dim" in inputs else 4, "actual")
-        lines += [
-            f"actual = {self.adapter.convention.spell(inputs, view)}",
-            spell_call(f"assert_{self.function}", arguments, self.audit_keywords),
-        ]
+        call = f"actual = {self.trier.adapter.convention.spell(inputs, trial['view'])}"
+        errors = trial.get("perturbation")
+        if errors is not None and errors.way != "none":
+            lines.append(f"with tileproof.perturbed{dataclasses.astuple(errors)}:")
+            call = f"    {call}"
+        lines += [call, spell_call(f"assert_{self.function}", arguments, self.audit_keywords)]
         return "\n".join(lines) + "\n"
 
 
@@ -136,9 +176,22 @@ def _planned(plan: Plan) -> _native.Campaign:
     return _native.Campaign(plan.settings, plan.strided)
 
 
-def _run(plan: Plan, adapter: Adapter, start: int, end: int) -> list[Trial]:
+def _run(plan: Plan, trier: Trier, start: int, end: int) -> list[Trial]:
     """A failure is shrunk where it is found, since only a worker may have the device."""
-    return _planned(plan).run(start, end, adapter)
+    trials = []
+    for case in range(start, end):
+        trials.append(trier.shrunk(_planned(plan), case))
+        if trials[-1]["status"] == "fail":
+            break
+    return trials
+
+
+def _survey(plan: Plan, trier: Trier, start: int, end: int) -> list[Trial]:
+    return [trier.surveyed(_planned(plan), case) for case in range(start, end)]
+
+
+def _shrink(plan: Plan, trier: Trier, case: int, fault: Fault) -> list[Trial]:
+    return [trier.shrunk(_planned(plan), case, fault)]
 
 
 def _results(

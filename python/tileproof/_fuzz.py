@@ -11,6 +11,8 @@ from ._campaign import Campaign, Plan
 from ._kernels import Adapter, matmul_convention, scan_convention
 from ._native import FAMILIES, MAX_ELEMENTS, RANDOM_CASES
 from ._result import FuzzResult
+from ._trials import Trier
+from ._watch import Perturbation
 
 #: A reproducer leaves out the keywords that have these values.
 _DEFAULTS = {
@@ -47,6 +49,7 @@ def fuzz_logcumsumexp(
     random_cases: int = RANDOM_CASES,
     max_elements: int = MAX_ELEMENTS,
     only: int | None = None,
+    keep_going: bool = False,
     quiet: bool = False,
     **demand: Unpack[_settings.Demand],
 ) -> FuzzResult:
@@ -54,7 +57,8 @@ def fuzz_logcumsumexp(
 
     `x` is a NumPy array, and the result may be from NumPy, torch or JAX. An exception is a finding,
     unless it is `Unsupported`. The first failure is shrunk, and is printed with a reproducer
-    unless `quiet`.
+    unless `quiet`. With `keep_going` every case is tried, and the failures are grouped in `faults`.
+    If the kernel calls a built `Library`, each launch is checked too, with exp and log perturbed.
 
     `executor` is a Dask client or a `concurrent.futures` executor; the result does not depend on
     it. `reverse` and `exclusive` say what the kernel computes, `finite` keeps infinities and NaN
@@ -67,7 +71,8 @@ def fuzz_logcumsumexp(
     adapter = Adapter(kernel, scan_convention(kernel))
     plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
     operator |= _settings.demand(require, demand)
-    return _fuzz(_campaign(adapter, operator, plan, strided, may_decline), executor, only, quiet)
+    campaign = _campaign(adapter, operator, plan, strided, may_decline)
+    return _fuzz(campaign, executor, only, keep_going, quiet)
 
 
 def fuzz_grouped_matmul(
@@ -86,6 +91,7 @@ def fuzz_grouped_matmul(
     random_cases: int = RANDOM_CASES,
     max_elements: int = MAX_ELEMENTS,
     only: int | None = None,
+    keep_going: bool = False,
     quiet: bool = False,
     **options: Unpack[_settings.MatmulOptions],
 ) -> FuzzResult:
@@ -109,7 +115,8 @@ def fuzz_grouped_matmul(
     operator |= {**presence, "spare_rows": bool(spare_rows), **_settings.demand(require, options)}
     operator["scale_dtype"] = dtype_name(scale_dtype)
     plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
-    return _fuzz(_campaign(adapter, operator, plan, strided, may_decline), executor, only, quiet)
+    campaign = _campaign(adapter, operator, plan, strided, may_decline)
+    return _fuzz(campaign, executor, only, keep_going, quiet)
 
 
 def _campaign(
@@ -125,8 +132,9 @@ def _campaign(
         for name, value in (operator | plan | {"strided": bool(strided)}).items()
         if name != "operator" and value != _DEFAULTS.get(name)
     }
+    usual = Perturbation()
     return Campaign(
-        adapter,
+        Trier(adapter, operator.get("exp_ulp", usual.exp_ulp), operator.get("log_ulp", usual.log_ulp)),
         Plan(_settings.encode(operator, plan), bool(strided)),
         _families(may_decline),
         plan["seed"],
@@ -145,8 +153,9 @@ def _families(names: Iterable[str]) -> frozenset[str]:
     return frozenset(listed)
 
 
-def _fuzz(campaign: Campaign, executor: Any, only: int | None, quiet: bool) -> FuzzResult:
-    result = campaign.run(executor, None if only is None else _settings.count("only", only))
+def _fuzz(campaign: Campaign, executor: Any, only: int | None, keep_going: bool, quiet: bool) -> FuzzResult:
+    only = None if only is None else _settings.count("only", only)
+    result = campaign.run(executor, only, bool(keep_going))
     if not result and not quiet:
         print(result)
     return result

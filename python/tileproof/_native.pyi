@@ -17,6 +17,7 @@ __all__ = [
     "SIMD",
     "Campaign",
     "CompiledKernel",
+    "Library",
     "Ran",
     "__version__",
     "audit",
@@ -75,14 +76,33 @@ class Ran:
     def page(self, command: str) -> str: ...
 
 @final
+class Library:
+    def __new__(
+        cls,
+        files: list[str],
+        include: list[str],
+        define: list[str],
+        device: str | None,
+        clusters: int | None,
+    ) -> Library: ...
+    def call(
+        self,
+        name: str,
+        shape: tuple[list[int], str] | None,
+        values: list[Any],
+        buffers: list[NDArray[Any] | tuple[int, bool]],
+        settings: object,
+    ) -> tuple[str, str, tuple[int | float | None, list[NDArray[Any]]] | None]: ...
+
+@final
 class Campaign:
     def __new__(cls, settings: str, strided: bool) -> Campaign: ...
     def families(self) -> list[list[str]]: ...
     def reach(self) -> int | None: ...
     def batches(self) -> list[tuple[int, int]]: ...
-    def run(
+    def try_case(
         self,
-        start: int,
-        end: int,
+        case: int,
         kernel: Callable[[_Operands, int, str], _Packed | tuple[str, str] | None],
-    ) -> list[dict[str, Any]]: ...
+        shrinks: bool,
+    ) -> dict[str, Any]: ...

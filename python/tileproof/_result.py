@@ -37,6 +37,8 @@ class FuzzResult:
     output: Array | None = None
     #: Source that fails for as long as `kernel` has the fault.
     reproducer: str | None = None
+    #: With `keep_going`: a result for each group of failures, whose `cases` counts that group.
+    faults: tuple["FuzzResult", ...] = ()
     _headline: str = ""
 
     @property
@@ -58,14 +60,13 @@ class FuzzResult:
     def _identity(self) -> tuple[object, ...]:
         values: list[Any] = [*self.inputs.values(), self.output]
         contents = [(v.shape, v.tobytes()) if hasattr(v, "shape") else v for v in values]
-        return self._headline, self.grade, self.report, self.reproducer, contents
+        return self._headline, self.grade, self.report, self.reproducer, contents, self.faults
 
     def __str__(self) -> str:
-        parts = [
-            textwrap.fill(self._headline, 100, break_on_hyphens=False),
-            self.error,
-            self.report,
-        ]
+        headline = textwrap.fill(self._headline, 100, break_on_hyphens=False)
+        if self.faults:
+            return "\n\n".join([headline, *map(str, self.faults)])
+        parts = [headline, self.error, self.report]
         if self.reproducer is not None:
             parts.append("To reproduce it:\n\n" + textwrap.indent(self.reproducer, "    "))
         return "\n\n".join(str(part).rstrip() for part in parts if part is not None)

@@ -18,7 +18,7 @@ use tileproof_tensor::{DType, Format, Shape, named_choices};
 
 pub use self::borders::{Borders, Grid};
 pub use self::check::{
-    CheckReport, Checked, Finding, Launched, Scope, Sources, SweepReport, Words, check,
+    CheckReport, Checked, Data, Finding, Launched, Scope, Sources, SweepReport, Words, check,
 };
 pub use self::html::Provenance;
 pub use self::html::{Head, Part, page as page_of};

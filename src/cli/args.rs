@@ -69,7 +69,7 @@ pub enum Command {
     /// Execute one of our kernels on a modelled device, or an HIVM module, and check it
     #[command(subcommand, after_help = RUN_HELP)]
     Run(Run),
-    /// Check that a launch fits its memories and cannot race or hang; needs no data
+    /// Check that a launch fits its memories and cannot race or hang
     #[command(subcommand, after_help = CHECK_HELP)]
     Check(Check),
     /// Run two HIVM modules on the same seeded data, and compare their outputs

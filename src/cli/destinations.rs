@@ -84,6 +84,10 @@ impl Paths {
             Command::Check(Check::Hivm(args)) => {
                 paths.module(&args.module).launch(&args.launch).writes("--trace", &args.trace)
             }
+            Command::Check(Check::Source(args)) => {
+                let paths = args.files.iter().fold(paths, |paths, file| paths.reads("source", file));
+                paths.writes("--html", &args.html)
+            }
             Command::Opt(args) => paths
                 .reads("the input", &args.file)
                 .launch(&args.launch)

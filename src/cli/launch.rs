@@ -14,7 +14,7 @@ use super::launch_args::{Check, CheckArgs, Run, RunArgs, Tune};
 use super::mlu_args::MluArgs;
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype};
 use super::progress::Progress;
-use super::{Error, Outcome, hivm};
+use super::{Error, Outcome, hivm, source};
 
 pub fn run(operator: &Run) -> Result<Outcome, Error> {
     match operator {
@@ -114,15 +114,14 @@ impl<'a> Job<'a> {
     }
 }
 
-pub fn check(operator: &Check) -> Result<Outcome, Error> {
-    let progress = Progress::reading();
-    progress.say("checking");
+pub fn check(operator: &Check, wants_json: bool) -> Result<Outcome, Error> {
     match operator {
         Check::Logcumsumexp { shape, mlu, check } => {
             let launch = shape.launch(mlu)?;
             checked(launch.program(), check, None, |options| launch.check(options))
         }
         Check::Hivm(args) => hivm::check(args),
+        Check::Source(args) => source::check(args, wants_json),
         Check::GroupedMatmul { problem, ascend, check, profile } => {
             let launch = problem.launch(ascend)?;
             checked(launch.program(), check, profile.as_deref(), |options| launch.check(options))
@@ -136,6 +135,8 @@ fn checked(
     profile: Option<&Path>,
     check: impl Fn(&CheckOptions) -> LaunchReport,
 ) -> Result<Outcome, Error> {
+    let progress = Progress::reading();
+    progress.say("checking");
     let timing = timing_files(program, args.trace.as_deref(), profile)?;
     let report = check(&strictness(args.strict));
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());

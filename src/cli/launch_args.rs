@@ -10,10 +10,12 @@ use super::args::{MatmulArgs, ScanArgs, help_footer};
 use super::ascend_args::{AscendArgs, ProblemArgs};
 use super::hivm_args::{self, CheckHivmArgs, RunHivmArgs};
 use super::mlu_args::{MluArgs, ShapeArgs};
+use super::source::{self, SourceArgs};
 
 pub const CHECK_HELP: &str = "Examples:\n  tileproof check lcse --shape 2x135x45x256 --dim 2 --html page.html\n  \
     tileproof check gmm --k 1024 --n 8192 --groups 128,0,77 --act fast-gelu\n  \
-    tileproof check hivm kernel.mlir --blocks 2 --arg arg5=0..4\n\n\
+    tileproof check hivm kernel.mlir --blocks 2 --arg arg5=0..4\n  \
+    tileproof check source kernel.mlu main.cpp\n\n\
     Exit status: 0 safe, 1 faulty, 2 bad usage or an impossible launch, 3 undecided.";
 pub const TUNE_HELP: &str = "Examples:\n  tileproof tune lcse --shape 648x50 --variant paper\n  \
     tileproof tune gmm --k 1024 --n 8192 --groups 128x8 --act fast-gelu --cores 8\n\n\
@@ -89,6 +91,9 @@ pub enum Check {
     /// A final-stage dump of the Ascend compiler, or with --compile a Triton kernel
     #[command(after_help = hivm_args::CHECK_HELP)]
     Hivm(Box<CheckHivmArgs>),
+    /// A BANG C program as it is written: build it, run it, and check every launch
+    #[command(after_help = source::HELP)]
+    Source(SourceArgs),
 }
 
 #[derive(Args)]

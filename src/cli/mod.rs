@@ -22,6 +22,7 @@ mod progress;
 mod reference;
 #[cfg(unix)]
 mod signals;
+mod source;
 mod usage;
 
 use std::io::{self, Write};
@@ -62,7 +63,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
         Command::Audit(operator) => audit::run(operator),
         Command::Cases(operator) => cases::write(operator),
         Command::Run(operator) => launch::run(operator),
-        Command::Check(operator) => launch::check(operator),
+        Command::Check(operator) => launch::check(operator, cli.json),
         Command::Equiv(args) => hivm::equiv(args),
         Command::Opt(args) => opt::run(args, cli.json),
         Command::Plan(args) => plan::run(args),

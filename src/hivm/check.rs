@@ -6,7 +6,7 @@ use tileproof_device::kernels::ascend::Device;
 use tileproof_device::program::{self, Cause, Missing};
 use tileproof_device::session::{Part, Usage};
 use tileproof_hivm::eval::{self, Bound, Kernel};
-use tileproof_report::{Checked, Launched, Words};
+use tileproof_report::{Data, Checked, Launched, Words};
 
 use super::blocks::{Examined, examine};
 use super::launch::Point;
@@ -46,6 +46,7 @@ fn overflowed(flags: String, cause: &str, options: &CheckOptions) -> Launched {
     let no_code = "The compiler gave no code, so nothing else was checked.";
     checked.obstacles.push(Obstacle::BesideLaunch(no_code.to_owned()));
     Launched {
+        is_of_host: false,
         flags,
         target: Device::Ascend910B1.target(),
         checked,
@@ -135,7 +136,7 @@ impl Module {
             [&kernel.name, &self.name],
             all,
             &self.sources(),
-            launch.has_data(),
+            if launch.has_data() { Data::Supplied } else { Data::Any },
             options,
         );
         Ok((report, usage))
@@ -182,7 +183,7 @@ impl Module {
             checked.obstacles.push(only_between_cores(Words(options.wording)));
         }
         Ok(Found {
-            launched: Launched { flags, target, checked, timing, part, blocks: bound.blocks },
+            launched: Launched { flags, target, checked, timing, part, blocks: bound.blocks, is_of_host: false },
             usage_if_apart,
             waves,
         })

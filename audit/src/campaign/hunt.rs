@@ -97,8 +97,12 @@ impl<'a, E> Hunt<'a, E> {
         Ok(trials)
     }
 
-    /// Tries one case, and shrinks it if it fails.
-    pub fn try_case(&mut self, case: usize) -> Result<Trial, E> {
+    /// Tries one case. A failure is neither shrunk nor diagnosed.
+    pub fn judge_case(&mut self, case: usize) -> Result<Trial, E> {
+        Ok(self.first_trial(case)?.1)
+    }
+
+    fn first_trial(&mut self, case: usize) -> Result<(Box<dyn Draft>, Trial), E> {
         let mut draft = self.campaign.draft(case);
         let mut trial = self.attempt(&*draft)?;
         // An error that a wide bound hides may be gross when that one element is all that matters.
@@ -110,6 +114,12 @@ impl<'a, E> Hunt<'a, E> {
             draft = spiked;
             trial = failed;
         }
+        Ok((draft, trial))
+    }
+
+    /// Tries one case, and shrinks it if it fails.
+    pub fn try_case(&mut self, case: usize) -> Result<Trial, E> {
+        let (draft, trial) = self.first_trial(case)?;
         let Trial::Failed(first) = trial else { return Ok(trial) };
         let mut finding = shrink(draft, first, &mut |draft| {
             Ok(if let Trial::Failed(finding) = self.attempt(draft)? { Some(finding) } else { None })

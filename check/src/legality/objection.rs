@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{Flag, Flaw, FlawKind, Function};
+use tileproof_device::program::{Flag, Flaw, FlawKind, Function, Halt};
 
 use crate::FindingKind;
 
@@ -14,6 +14,8 @@ use crate::FindingKind;
 pub enum Objection {
     /// It breaks the rule that this clause states.
     Rule(Cow<'static, str>),
+    /// Its core's scalar code cannot get past it, and that is a fault.
+    Halt(Halt),
     /// Its operands do not fit together, as this clause says.
     Mismatch(&'static str),
     /// Its core lacks its pipe.
@@ -124,6 +126,7 @@ impl Objection {
             Self::Start { .. } | Self::Placed { .. } | Self::Pitch { .. } => FindingKind::Alignment,
             Self::OverwritesSource { .. } | Self::OverwritesTensor { .. } => FindingKind::Overlap,
             Self::Flaw(flaw) => flaw.kind.into(),
+            Self::Halt(halt) => halt.into(),
         }
     }
 
@@ -131,6 +134,7 @@ impl Objection {
     pub fn buffers(&self) -> Vec<usize> {
         match *self {
             Self::Rule(_)
+            | Self::Halt(_)
             | Self::Mismatch(_)
             | Self::NoPipe
             | Self::NoFunction(_)
@@ -162,6 +166,18 @@ impl From<FlawKind> for FindingKind {
         match kind {
             FlawKind::ReadOutside | FlawKind::WriteOutside => Self::Bounds,
             FlawKind::Misaligned(_) => Self::Alignment,
+            FlawKind::Empty => Self::InvalidLaunch,
+        }
+    }
+}
+
+impl From<&Halt> for FindingKind {
+    fn from(halt: &Halt) -> Self {
+        match halt {
+            Halt::Illegal(_) | Halt::Hang | Halt::Obstacle(_) => Self::InvalidLaunch,
+            Halt::Endless => Self::Deadlock,
+            Halt::Crash(_) => Self::Crash,
+            Halt::Stray(_) => Self::Bounds,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The elements of one operand, as plain bytes with a mark for each.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 use tileproof_tensor::simd::Simd;
@@ -53,7 +54,7 @@ impl Elements {
     }
 
     /// From their bytes.
-    pub(super) fn known(ty: ElementType, bytes: Vec<u8>) -> Self {
+    pub fn known(ty: ElementType, bytes: Vec<u8>) -> Self {
         Self::with_marks(ty, bytes, smallvec![Mark::KNOWN])
     }
 
@@ -63,7 +64,7 @@ impl Elements {
     }
 
     /// The bytes of the first `len`, as elements of this type.
-    pub(super) fn dense(&self, ty: ElementType, len: usize) -> Cow<'_, [u8]> {
+    pub fn dense(&self, ty: ElementType, len: usize) -> Cow<'_, [u8]> {
         if self.has_one_value() {
             self.get(0).bits.to_le_bytes()[..ty.size()].repeat(len).into()
         } else if self.size == ty.size() {
@@ -158,6 +159,17 @@ impl Elements {
             (None, 4) => map_all(marks.as_chunks::<4>().0, |cell| worst(&cell)),
             (None, bytes) => marks.chunks_exact(bytes).map(worst).collect(),
         }
+    }
+
+    /// Each run of bytes that have one mark, and are not known, among the first `bytes`.
+    pub fn runs_not_known(&self, bytes: usize) -> Vec<(Range<usize>, Mark)> {
+        let mut start = 0;
+        let runs = self.marks.chunk_by(Mark::eq).map(|run| {
+            let len = if self.common_mark().is_some() { bytes } else { run.len() };
+            start += len;
+            (start - len..start, run[0])
+        });
+        runs.filter(|&(_, mark)| mark != Mark::KNOWN).collect()
     }
 
     /// The worst mark of all.

@@ -191,7 +191,7 @@ impl Memories {
 
     /// Those that lie outside its buffer are dropped.
     #[inline]
-    pub(super) fn write(&mut self, view: &View, elements: &Elements) {
+    pub(crate) fn write(&mut self, view: &View, elements: &Elements) {
         let wanted = self.wanted;
         if !view.is_empty() {
             self.with_store(&view.buffer, |store| store.write(view, elements, wanted));

@@ -9,7 +9,7 @@ use super::arithmetic::{Product, order, select, wrapped};
 use super::elements::{Elements, map_all};
 use crate::program::{
     Cause, Element, ElementType, Formula, Function, Operand, Operation, OperationKind, Rows, Start,
-    View,
+    Term, View,
 };
 
 /// The elements of each write.
@@ -48,6 +48,7 @@ impl Machine {
                 let choice = Formula::new(Function::Select, ElementType::BOOL, to.ty);
                 self.arithmetic.map(choice, &[mask, new, old], len)
             }
+            OperationKind::Expression(ref terms) => self.evaluate(terms, &reads, len),
             OperationKind::Reduce { formula, run, prefers_last } => {
                 let folded = self.arithmetic.reduce(formula, &reads[0], len, run);
                 let Some(indices) = operation.writes.get(1) else { return smallvec![folded] };
@@ -128,6 +129,21 @@ impl Machine {
     /// What a temporary buffer holds.
     pub(super) fn spoiled(&mut self) -> Elements {
         Element { bits: u64::MAX, mark: self.causes.mark(Cause::Temporary) }.into()
+    }
+
+    fn evaluate(&mut self, terms: &[Term], reads: &[Elements], len: usize) -> Elements {
+        let mut stack = Vec::new();
+        for term in terms {
+            let pushed = match *term {
+                Term::Read(position) => reads[position].clone(),
+                Term::Apply(formula) => {
+                    let arguments = stack.split_off(stack.len() - formula.function.arity());
+                    self.arithmetic.map(formula, &arguments, len)
+                }
+            };
+            stack.push(pushed);
+        }
+        stack.swap_remove(0)
     }
 
     fn gather(&mut self, reads: &[Elements], [from, indices]: [&View; 2], to: &View) -> Elements {

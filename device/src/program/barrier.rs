@@ -16,6 +16,8 @@ pub enum Barrier {
     ComputeCores,
     /// `__sync_all_mpu`: the job's memory cores. A compute core passes straight through.
     MemoryCores,
+    /// `__sync_all_ipu_within_cluster`: the compute cores of one cluster. A memory core passes straight through.
+    ClusterComputeCores,
 }
 
 impl Layout {
@@ -24,28 +26,33 @@ impl Layout {
         if self.target.spec().family != Family::Mlu {
             return Vec::new();
         }
-        let own = if core.task().is_some() { Barrier::ComputeCores } else { Barrier::MemoryCores };
-        let kinds = [Barrier::Cluster, Barrier::All, own].into_iter();
+        let own: &[_] = match core.task() {
+            Some(_) => &[Barrier::ComputeCores, Barrier::ClusterComputeCores],
+            None => &[Barrier::MemoryCores],
+        };
+        let kinds = [Barrier::Cluster, Barrier::All].into_iter().chain(own.iter().copied());
         kinds.map(|kind| (kind, self.launch.is_union().then(|| self.barrier(core, kind)))).collect()
     }
 
     fn barrier(&mut self, core: Core, barrier: Barrier) -> Flag {
         let launch = self.launch;
-        let group_of = |core: Core| {
-            if barrier == Barrier::Cluster { core.cluster() } else { launch.job(core) }
+        let group_of = |core: Core| match barrier {
+            Barrier::Cluster | Barrier::ClusterComputeCores => core.cluster(),
+            Barrier::All | Barrier::ComputeCores | Barrier::MemoryCores => launch.job(core),
         };
         let group = group_of(core);
         self.named_flag(FlagName::Barrier(barrier, group), |cores| {
             let is_party = |other: &&Core| match barrier {
                 _ if group_of(**other) != group => false,
                 Barrier::Cluster | Barrier::All => true,
-                Barrier::ComputeCores => other.task().is_some(),
+                Barrier::ComputeCores | Barrier::ClusterComputeCores => other.task().is_some(),
                 Barrier::MemoryCores => other.task().is_none(),
             };
             let name = match barrier {
                 Barrier::Cluster => format!("the barrier of cluster {group}"),
                 Barrier::All => format!("the barrier of all cores of job {group}"),
                 Barrier::ComputeCores => format!("the barrier of the compute cores of job {group}"),
+                Barrier::ClusterComputeCores => format!("the barrier of the compute cores of cluster {group}"),
                 Barrier::MemoryCores => format!("the barrier of the memory cores of job {group}"),
             };
             let parties: Vec<_> = cores.iter().filter(is_party).map(|core| core.index()).collect();

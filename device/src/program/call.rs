@@ -24,6 +24,11 @@ pub struct Routine {
     pub atomic: Option<Atomic>,
     /// It goes through its operands in order, so it may overwrite one that starts where its result does.
     pub is_streaming: bool,
+    /// Where else a result may lie over a source.
+    pub overlap: Overlap,
+    /// All that it writes, or reads if it writes nothing, are bytes that this number stands for. Two routines with one
+    /// number agree on every byte that both touch, so they need no order.
+    pub constant: Option<u64>,
     /// The scalar unit does the work, one element at a time. That affects only modelled time.
     pub is_scalar_loop: bool,
     /// It rounds its reads up past their buffers, within their memory. That does no harm until a value is used.
@@ -61,6 +66,18 @@ impl Routine {
         });
         self.reads().filter_map(Operand::as_scalar).chain(asked)
     }
+}
+
+/// Where a routine's result may lie over one of its sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Overlap {
+    /// Only as far as it is streaming.
+    #[default]
+    InPlace,
+    /// Wherever it neither starts nor ends after that source, and so never overtakes the reads.
+    Trailing,
+    /// Anywhere, since it writes only when it has read all.
+    Any,
 }
 
 /// Elements that a routine writes beside its results.
@@ -109,10 +126,18 @@ pub struct Call {
     pub works_in_place: bool,
     /// Each element of such a result starts where the element that it comes from does, so it may be wider.
     pub is_one_to_one: bool,
-    /// Equal for two calls only if they compute alike from equal bytes and equal scalar loads.
+    /// Equal for two calls only if they compute alike from equal bytes and equal scalar loads. If its routine has a
+    /// constant, it is that.
     pub identity: u64,
     /// Its scalar operands depend on no more than this many of its core's first scalar loads.
     pub loads: u32,
+}
+
+impl Call {
+    /// That of its own routine, which a recorded program has not kept.
+    pub fn constant(&self) -> Option<u64> {
+        self.routine.constant.and(Some(self.identity))
+    }
 }
 
 /// An operand that a routine should not have been given.
@@ -147,6 +172,8 @@ impl Flaw {
 /// In order of severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FlawKind {
+    /// It has no elements, or a negative number of them.
+    Empty,
     /// It is read outside its buffer.
     ReadOutside,
     /// It does not start a block of 32 bytes. The words say what the routine then does, such as `traps`.

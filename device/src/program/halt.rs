@@ -11,6 +11,12 @@ pub enum Halt {
     Illegal(String),
     /// It waits for a flag that never comes.
     Hang,
+    /// Its scalar code goes round a loop for ever.
+    Endless,
+    /// Its scalar code traps, for a reason that is a clause.
+    Crash(String),
+    /// It uses an address that is no buffer's, as this clause says.
+    Stray(String),
     /// It is the front end that cannot go on.
     Obstacle(Obstacle),
 }
@@ -106,6 +112,8 @@ pub enum Limit {
     Operand(u64),
     /// The cores of a launch whose jobs cannot be checked one at a time.
     Cores(u64),
+    /// The tasks of a launch from source.
+    Tasks(u64),
     /// The bytes of one buffer that a run returns.
     Saved(u64),
 }

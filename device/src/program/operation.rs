@@ -50,6 +50,8 @@ pub enum OperationKind {
     Map(Formula),
     /// The same, with a mask as the last read. An element whose bit of it is clear keeps its value.
     MaskedMap(Formula),
+    /// One write takes several formulas of the reads, element by element. The terms are in postfix order.
+    Expression(Vec<Term>),
     /// Folds each `run` elements of the first read, in pairs and then pairs of those. A second write takes the
     /// position of each result among them, or the element of a second read that is there.
     Reduce {
@@ -92,6 +94,15 @@ pub enum OperationKind {
     /// It is known only by what it reads and writes, so its results are unknown. The number is equal for
     /// two only if they compute alike.
     Opaque(u64),
+}
+
+/// One step of an expression, which works on a stack.
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Term {
+    /// Pushes the read at this position.
+    Read(usize),
+    /// Replaces its arguments, of which the last is on top, by its result.
+    Apply(Formula),
 }
 
 /// What a product is added to.

@@ -72,7 +72,18 @@ pub struct Place {
     pub caller: Option<Box<Place>>,
 }
 
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
 impl Place {
+    #[doc(hidden)]
+    pub fn new(file: String, line: u32, caller: Option<Self>) -> Self {
+        Self { file, line, caller: caller.map(Box::new) }
+    }
+
     /// This place, its caller, that one's caller, and so on.
     pub fn chain(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |place| place.caller.as_deref())
@@ -87,6 +98,11 @@ impl Layout {
             self.frames.push(frame.clone());
             next
         })
+    }
+
+    /// A site, as a report names it.
+    pub fn spell(&self, site: Site) -> String {
+        if self.names_files { self.place(site).to_string() } else { site.to_string() }
     }
 
     /// The file, the line and the callers of a site.

@@ -176,6 +176,13 @@ impl Session {
         let outside = self.machine.causes.mark(Cause::ReadOutside);
         Ok(self.machine.memories.read(view, outside))
     }
+
+    /// Gives a view contents that it has from elsewhere. No instruction writes them.
+    pub fn preset(&mut self, view: &View, elements: &Elements) -> Result<(), Limit> {
+        self.spend(view)?;
+        self.machine.memories.write(view, elements);
+        Ok(())
+    }
 }
 
 impl Dispatch<'_> {
@@ -190,7 +197,13 @@ impl Dispatch<'_> {
         same_as: Option<&Allocation>,
     ) -> Arc<Allocation> {
         let owner = self.session.layout.owner(self.core, memory);
-        self.place_for(owner, name, memory, bytes, trips, same_as)
+        self.place_for(owner, name, memory, bytes, Some(trips), same_as)
+    }
+
+    /// The same for a variable, which has its bytes throughout and which no line places.
+    pub fn variable(&mut self, name: Arc<str>, memory: Memory, bytes: Range<usize>) -> Arc<Allocation> {
+        let owner = self.session.layout.owner(self.core, memory);
+        self.place_for(owner, name, memory, bytes, None::<std::iter::Empty<_>>, None)
     }
 
     /// The same for a buffer that should have an address, and has none. It lies apart from all that have one, and
@@ -202,7 +215,7 @@ impl Dispatch<'_> {
         bytes: Range<usize>,
         trips: impl Iterator<Item = u32>,
     ) -> Arc<Allocation> {
-        self.place_for(Owner::Cluster(self.core.cluster()), name, memory, bytes, trips, None)
+        self.place_for(Owner::Cluster(self.core.cluster()), name, memory, bytes, Some(trips), None)
     }
 
     fn place_for(
@@ -211,7 +224,7 @@ impl Dispatch<'_> {
         name: Arc<str>,
         memory: Memory,
         bytes: Range<usize>,
-        trips: impl Iterator<Item = u32>,
+        trips: Option<impl Iterator<Item = u32>>,
         same_as: Option<&Allocation>,
     ) -> Arc<Allocation> {
         let session = &mut *self.session;
@@ -222,8 +235,8 @@ impl Dispatch<'_> {
         request.index = is_declared.then_some(session.usage.len() as u32);
         let allocation = session.machine.memories.place(request, owner, same_as);
         if is_declared {
-            let placement = Placement { site: self.origin.site, trips: trips.collect() };
-            session.declare(&allocation, owner, Some(placement));
+            let placement = trips.map(|trips| Placement { site: self.origin.site, trips: trips.collect() });
+            session.declare(&allocation, owner, placement);
         }
         allocation
     }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Stop;
 use super::cores::{Dispatch, Step};
+use crate::machine::Elements;
 use crate::program::target::Pipe;
 use crate::program::{
     Call, Cause, Element, Filler, Flaw, FlawKind, Halt, Lifetime, Missing, Obstacle, Operand,
@@ -156,33 +157,36 @@ impl Dispatch<'_> {
     /// Loads the one element of a view into the scalar unit. If the core [must yield](super::Session::must_yield),
     /// that is [`Stop::Blocked`].
     pub fn load(&mut self, name: &'static str, element: View) -> Result<Scalar, Stop> {
+        let element = self.read(Pipe::Scalar, name, element, None)?.get(0);
+        self.state().loads = self.state().loads.saturating_add(1);
+        Ok(Scalar { element, loads: self.state().loads })
+    }
+
+    /// Gives the scalar code the elements of a view, as an instruction of `pipe` reads them. `constant` is that of its
+    /// [`Routine`]. If the core [must yield](super::Session::must_yield), that is [`Stop::Blocked`].
+    ///
+    /// Unless it is the scalar one, `pipe` must be idle, as all are when a core is resumed with no seed.
+    pub fn read(&mut self, pipe: Pipe, name: &'static str, view: View, constant: Option<u64>) -> Result<Elements, Stop> {
         if self.session.must_yield(self.core) {
             return Err(Stop::Blocked);
         }
         let load = Operation {
             kind: OperationKind::Copy,
-            reads: vec![Operand::View(element)],
+            reads: vec![Operand::View(view)],
             writes: Vec::new(),
         };
-        let call = self.prepare(Pipe::Scalar, Routine::new(name, vec![load]))?;
+        let call = self.prepare(pipe, Routine { constant, ..Routine::new(name, vec![load]) })?;
         if !self.session.options.is_interpreted {
-            self.record(Pipe::Scalar, &Step::Call(call.clone()));
+            self.record(pipe, &Step::Call(call.clone()));
         }
         let at = self.last_position();
         let session = &mut *self.session;
-        // The scalar unit is free, so to load at once is a legal timing.
-        let element = if session.has_contents {
-            session.machine.read(at, &call.routine.operations[0].reads[0], false).get(0)
-        } else {
-            let cause = if session.options.has_contents {
-                Cause::Hang
-            } else {
-                Cause::Missing(Missing::Data)
-            };
-            Element { bits: 0, mark: session.machine.causes.mark(cause) }
-        };
-        self.state().loads = self.state().loads.saturating_add(1);
-        Ok(Scalar { element, loads: self.state().loads })
+        if session.has_contents {
+            // The pipe is free, so to read at once is a legal timing.
+            return Ok(session.machine.read(at, &call.routine.operations[0].reads[0], false));
+        }
+        let cause = if session.options.has_contents { Cause::Hang } else { Cause::Missing(Missing::Data) };
+        Ok(Element { bits: 0, mark: session.machine.causes.mark(cause) }.into())
     }
 
     /// Notes all that a routine does but for its values. The regions are found only if the launch is recorded.
@@ -213,7 +217,7 @@ impl Dispatch<'_> {
         let [reads, writes, padding] = regions;
         let works_in_place = records && works_in_place(&routine);
         let is_one_to_one = works_in_place && is_one_to_one(&routine);
-        let identity = identity.finish();
+        let identity = routine.constant.unwrap_or(identity.finish());
         let call = |routine| Call {
             routine: Arc::new(routine),
             reads,

@@ -14,7 +14,7 @@ use super::calls::hasher;
 use super::cores::{Entry, Step};
 use crate::program::target::{Memory, Pipe};
 use crate::program::{
-    Atomic, Call, Flag, Flaw, Instruction, Origin, PipeSet, Region, Regions, Routine, Site,
+    Atomic, Call, Flag, Flaw, Instruction, Origin, Overlap, PipeSet, Region, Regions, Routine, Site,
 };
 
 /// The cost of a copy depends on where it starts, within this many bits.
@@ -45,6 +45,8 @@ enum Kind {
         flaw: Option<Flaw>,
         works_in_place: bool,
         is_one_to_one: bool,
+        overlap: Overlap,
+        has_constant: bool,
         cost: u64,
     },
     /// By its address, since it is the last of its core.
@@ -86,6 +88,8 @@ impl Form {
                 flaw: call.routine.flaw.clone(),
                 works_in_place: call.works_in_place,
                 is_one_to_one: call.is_one_to_one,
+                overlap: call.routine.overlap,
+                has_constant: call.routine.constant.is_some(),
                 cost: hash_of_cost(&call.routine),
             },
         };

@@ -128,6 +128,7 @@ impl Costs<'_> {
             (OperationKind::Sort { .. } | OperationKind::Arange { .. }, _) => {
                 passes(Function::Add, libm::log2(row).max(1.0))
             }
+            (OperationKind::Expression(_), _) => passes(Function::Add, 1.0),
             // Each element takes a block of its own.
             (OperationKind::Gather, _) => passes(Function::Add, 32.0 / to.dtype().size() as f64),
             (

@@ -13,6 +13,7 @@ fn flawed(flaw: &Flaw) -> Option<Range<usize>> {
     let [start, end] =
         [flaw.reach.start, flaw.reach.end].map(|byte| byte.clamp(0, 1 << 56) as usize);
     match flaw.kind {
+        FlawKind::Empty => None,
         FlawKind::Misaligned(_) => Some(start..end),
         FlawKind::ReadOutside | FlawKind::WriteOutside => Some(start.max(flaw.size?)..end),
     }

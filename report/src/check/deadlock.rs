@@ -120,7 +120,7 @@ impl Text<'_> {
             return Fate::Held(None);
         };
         match awaited.find(self.program, *setter, reach) {
-            Ok((_, set)) => Fate::Held(Some(set.origin.site.to_string())),
+            Ok((_, set)) => Fate::Held(Some(self.layout.spell(set.origin.site))),
             Err(absence) if absence.is_certain => Fate::Absent(absence.sets),
             Err(_) => Fate::Held(None),
         }

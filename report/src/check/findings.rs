@@ -6,7 +6,7 @@ use std::ops::Range;
 use tileproof_check::{Fault, FindingKind, Objection, Race};
 use tileproof_device::machine::{Poisoned, Witness};
 use tileproof_device::program::{
-    Buffer, FlagDepth, Instruction, Layout, Op, Origin, Owner, PoisonKind, Position, Program,
+    Buffer, FlagDepth, Instruction, Layout, Op, Origin, Owner, Place, PoisonKind, Position, Program,
     Region, Site,
 };
 use tileproof_tensor::Shape;
@@ -40,6 +40,32 @@ pub fn plain(kind: FindingKind, headline: &str, notes: &[String]) -> Finding {
 }
 
 impl Finding {
+    /// One that names no instruction, but lines of a user's source, each with what it does.
+    #[doc(hidden)]
+    pub fn at(kind: FindingKind, headline: &str, deeds: &[(Place, String)], notes: &[String]) -> Self {
+        let mut finding = plain(kind, headline, &[]);
+        for (place, deed) in deeds {
+            let note = format!("{place} {deed}");
+            finding.message += &format!("\n  --> {note}");
+            finding.scene.notes.push((note, Some(place.line)));
+            finding.lines.push(place.line);
+            finding.cite(place.clone(), deed.clone(), true);
+        }
+        notes.iter().for_each(|note| finding.note(note));
+        finding
+    }
+
+    /// The last line of its message is about this place.
+    fn cite(&mut self, place: Place, label: String, names_files: bool) {
+        for caller in place.chain().skip(1) {
+            let spelled = if names_files { caller.to_string() } else { format!("line {}", caller.line) };
+            self.message += &format!("\n      called from {spelled}");
+            self.scene.labels.push((caller.clone(), "the call".to_owned()));
+        }
+        self.places.extend((!self.places.contains(&place)).then(|| place.clone()));
+        self.scene.labels.push((place, label));
+    }
+
     pub(super) fn note(&mut self, note: &str) {
         self.message += &format!("\n  = {note}");
         self.scene.notes.push((note.to_owned(), None));
@@ -292,8 +318,9 @@ impl Text<'_> {
         let step = if step.is_empty() { String::new() } else { format!(", {step}") };
         let core = self.layout.core_name(at.core);
         let op = op.name();
+        let spelled = self.layout.spell(site);
         self.found.message +=
-            &format!("\n  --> {site} ({core}, {pipe} pipe, {at}{tile}{step}): {op}{deed}");
+            &format!("\n  --> {spelled} ({core}, {pipe} pipe, {at}{tile}{step}): {op}{deed}");
         self.found.scene.marks.push(Mark::new(at, instruction, deed));
         self.cite(site, format!("{op}{deed}"));
     }
@@ -333,7 +360,7 @@ impl Text<'_> {
 
     /// Adds a line that says what a site does.
     pub fn refer(&mut self, site: Site, deed: &str) {
-        let note = format!("{site} {deed}");
+        let note = format!("{} {deed}", self.layout.spell(site));
         self.found.message += &format!("\n  --> {note}");
         self.found.scene.notes.push((note, site.line()));
         self.cite(site, deed.to_owned());
@@ -341,15 +368,9 @@ impl Text<'_> {
 
     /// The last line of the message is about this site.
     fn cite(&mut self, site: Site, label: String) {
-        let Finding { message, lines, places, scene, .. } = &mut self.found;
-        let place = self.layout.place(site);
-        for caller in place.chain().skip(1) {
-            *message += &format!("\n      called from line {}", caller.line);
-            scene.labels.push((caller.clone(), "the call".to_owned()));
-        }
+        let lines = &mut self.found.lines;
         lines.extend(site.line().filter(|line| !lines.contains(line)));
-        places.extend((!places.contains(&place)).then(|| place.clone()));
-        scene.labels.push((place, label));
+        self.found.cite(self.layout.place(site), label, self.layout.names_files);
     }
 
     pub fn note(&mut self, note: &str) {

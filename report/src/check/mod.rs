@@ -23,12 +23,12 @@ pub use self::scene::{Mark, Scene};
 pub use self::sources::Sources;
 pub use self::sweep::Launched;
 pub use self::sweep_report::SweepReport;
-pub use self::words::{Scope, Words};
+pub use self::words::{Data, Scope, Words};
 
 /// Checks every timing of a program. It needs no tensor data.
 pub fn check(program: &Program, options: &CheckOptions) -> CheckReport {
     let checked = Checked::of(program, analyse(program, options, program));
-    checked.into_report(Scope { launches: 1, has_data: false }, Words(options.wording))
+    checked.into_report(Scope { launches: 1, data: Data::Any }, Words(options.wording))
 }
 
 /// The result of a check. `{}` displays it as text.
@@ -110,13 +110,17 @@ impl Checked {
         notes: &[String],
         options: &CheckOptions,
     ) {
-        let finding = findings::plain(kind, headline, notes);
-        if options.excuses(kind, false) {
-            self.warnings.push(finding);
-            self.assumptions.push(Assumption::Allowed(kind));
-        } else {
-            self.findings.push(finding);
+        self.add(findings::plain(kind, headline, notes), false, options);
+    }
+
+    /// `is_mild` says that it is only a warning by default.
+    pub fn add(&mut self, finding: Finding, is_mild: bool, options: &CheckOptions) {
+        let kind = finding.kind;
+        if !options.excuses(kind, is_mild) {
+            return self.findings.push(finding);
         }
+        self.warnings.push(finding);
+        self.assumptions.extend(options.allow.contains(&kind).then_some(Assumption::Allowed(kind)));
     }
 
     /// A fault outweighs an obstacle.

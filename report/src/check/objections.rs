@@ -28,6 +28,7 @@ pub fn clause(
     let memory = |buffer: usize| layout.buffers[buffer].memory;
     match *objection {
         Objection::Rule(ref clause) => clause.to_string(),
+        Objection::Halt(ref halt) => Words::halt(halt),
         Objection::Mismatch(clause) => with_operands(clause, &instruction.op),
         Objection::NoPipe => format!("a {kind} has no {pipe} pipe"),
         Objection::NoFunction(function) => {

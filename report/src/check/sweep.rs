@@ -8,7 +8,7 @@ use tileproof_device::program::target::Target;
 use tileproof_device::session::Part;
 use tileproof_device::timing::Timing;
 
-use super::{Checked, Finding, Scope, Sources, SweepReport, Words};
+use super::{Checked, Data, Finding, Scope, Sources, SweepReport, Words};
 use crate::count;
 
 /// The most findings of one kind, and the most obstacles, over a whole sweep.
@@ -28,6 +28,8 @@ pub struct Launched {
     pub part: Option<Part>,
     /// How many blocks it has.
     pub blocks: usize,
+    /// It is no launch, and has what was found in the host's code.
+    pub is_of_host: bool,
 }
 
 /// One launch, as a report refers to it.
@@ -39,6 +41,7 @@ pub(super) struct Tried {
     pub instructions: u64,
     pub part: Option<Part>,
     blocks: usize,
+    pub is_of_host: bool,
 }
 
 impl Tried {
@@ -49,6 +52,7 @@ impl Tried {
             instructions: launched.checked.instructions,
             part: launched.part.clone(),
             blocks: launched.blocks,
+            is_of_host: launched.is_of_host,
         }
     }
 
@@ -72,8 +76,10 @@ impl Kept {
             known.places == finding.places && (by.flags != tried.flags || !known.places.is_empty())
         };
         if alike.clone().count() < KEPT && !alike.any(is_repeat) {
-            finding.message += &format!("\n  = launch: {}", tried.flags);
-            finding.scene.notes.push((format!("launch: `{}`", tried.flags), None));
+            if !tried.is_of_host {
+                finding.message += &format!("\n  = launch: {}", tried.flags);
+                finding.scene.notes.push((format!("launch: `{}`", tried.flags), None));
+            }
             self.0.push((finding, tried.clone()));
         }
     }
@@ -112,18 +118,19 @@ impl SweepReport {
         (0..all.len()).min_by_key(rank).unwrap_or(0)
     }
 
-    /// Of the launches of a kernel in a file. There must be one. `has_data` says that buffers were given contents.
+    /// Of the launches of a kernel in a file. There must be one.
     #[doc(hidden)]
     pub fn merge(
         [kernel, file]: [&str; 2],
         mut all: Vec<Launched>,
         sources: &Sources,
-        has_data: bool,
+        data: Data,
         options: &CheckOptions,
     ) -> Self {
-        let launches = all.len();
+        let of_device = || all.iter().filter(|launched| !launched.is_of_host);
+        let launches = of_device().count();
         let with =
-            |verdict| all.iter().filter(|launched| launched.checked.verdict() == verdict).count();
+            |verdict| of_device().filter(|launched| launched.checked.verdict() == verdict).count();
         let faulty = with(Safety::Faulty);
         let undecided = with(Safety::Undecided);
         let position = Self::featured_of(&all);
@@ -147,7 +154,7 @@ impl SweepReport {
                     !total.obstacles.iter().any(|known| is_same_obstacle(known, &obstacle));
                 if is_new && total.obstacles.len() < KEPT {
                     total.obstacles.push(obstacle);
-                    hindered.push(tried.flags.clone());
+                    hindered.push((launches > 1 && !tried.is_of_host).then(|| tried.flags.clone()));
                 }
             }
             checked.assumptions.into_iter().for_each(|new| assume(&mut total.assumptions, new));
@@ -175,9 +182,9 @@ impl SweepReport {
         let is_between_cores = assumes(program::Assumption::BetweenCores);
         let agrees_with_source = assumes(program::Assumption::ComparedWithSource);
 
-        let mut check = total.into_report(Scope { launches, has_data }, Words(options.wording));
-        for (obstacle, flags) in check.obstacles.iter_mut().zip(hindered).filter(|_| launches > 1) {
-            *obstacle += &format!(" (launch: {flags})");
+        let mut check = total.into_report(Scope { launches, data }, Words(options.wording));
+        for (obstacle, flags) in check.obstacles.iter_mut().zip(hindered) {
+            obstacle.extend(flags.map(|flags| format!(" (launch: {flags})")));
         }
         check.assumptions.extend(timing.as_ref().map(|_| crate::MODELLED.to_owned()));
         let timed = timing.as_ref().and(featured.share());
@@ -188,6 +195,8 @@ impl SweepReport {
             check,
             launches,
             timing,
+            program_status: None,
+            is_of_program: false,
             agrees_with_source,
             shown_by,
             excerpts,
@@ -200,5 +209,16 @@ impl SweepReport {
             file: file.to_owned(),
             target,
         }
+    }
+
+    /// The launches were those of a whole program, which ended with this status, or else was stopped.
+    #[doc(hidden)]
+    pub fn of_program(mut self, status: Option<i32>) -> Self {
+        self.is_of_program = true;
+        self.program_status = status;
+        if self.failure().is_some() {
+            self.check.verdict = Safety::Faulty;
+        }
+        self
     }
 }

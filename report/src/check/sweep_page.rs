@@ -34,7 +34,9 @@ impl SweepReport {
             .share()
             .into_iter()
             .for_each(|share| page.preface(format!("Only {share} are drawn.")));
-        page.preface(self.which_launch());
+        if !self.featured.is_of_host {
+            page.preface(self.which_launch());
+        }
         if self.is_between_cores {
             page.preface(BETWEEN_CORES.to_owned());
         }

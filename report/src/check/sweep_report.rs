@@ -27,6 +27,9 @@ pub struct SweepReport {
     pub timing: Option<Timing>,
     /// Whether a compiled kernel's values were held against its source's, and agreed, in some launch.
     pub agrees_with_source: bool,
+    /// The exit status of a program from source, unless it was stopped. Any but 0 makes the verdict faulty.
+    pub program_status: Option<i32>,
+    pub(super) is_of_program: bool,
     /// The launch behind each finding, and then each warning.
     pub(super) shown_by: Vec<Tried>,
     /// The source that each of them names. `None` for a warning that is told in one line.
@@ -60,13 +63,13 @@ impl SweepReport {
     pub fn json(&self) -> Value {
         let shown = |((_, found), launch): ((_, &Finding), &Tried)| {
             let mut json = found.json();
-            json["launch"] = launch.flags.as_str().into();
+            json["launch"] = (!launch.is_of_host).then_some(launch.flags.as_str()).into();
             json
         };
         let mut findings: Vec<_> =
             self.check.with_severities().zip(&self.shown_by).map(shown).collect();
         let warnings = findings.split_off(self.check.findings.len());
-        let json = json!({
+        let mut json = json!({
             "schema": 1,
             "verdict": self.check.verdict.name(),
             "kernel": self.kernel,
@@ -78,6 +81,9 @@ impl SweepReport {
             "timed_launch": self.timing.as_ref().map(|_| &self.featured.flags),
             "assumptions": self.check.assumptions,
         });
+        if self.is_of_program {
+            json["program_status"] = self.program_status.into();
+        }
         with_timing(with_memories(json, &self.check, &self.target), self.timing.as_ref())
     }
 
@@ -97,10 +103,16 @@ impl SweepReport {
         format!("{} in {}", self.kernel.escape_debug(), self.file)
     }
 
+    /// The status of a program that failed.
+    pub(super) fn failure(&self) -> Option<i32> {
+        self.program_status.filter(|&status| status != 0)
+    }
+
     /// The verdict, as a sentence.
     #[doc(hidden)]
     pub fn summary(&self) -> &'static str {
         match self.check.verdict {
+            _ if self.failure().is_some() && self.check.findings.is_empty() => "The program failed: its exit status is not 0.",
             Safety::Safe if self.has_allowed => "It has no fault but those that are allowed.",
             Safety::Safe if self.is_between_cores => "No timing races or hangs between its cores.",
             Safety::Safe => {
@@ -113,7 +125,11 @@ impl SweepReport {
     pub(super) fn facts(&self) -> Vec<[String; 2]> {
         let Self { launches, faulty, undecided, .. } = self;
         let mut facts = Vec::new();
-        if *launches > 1 {
+        if self.is_of_program {
+            let status = self.program_status.map_or("none: it was stopped".to_owned(), |status| status.to_string());
+            facts.push(["exit status".to_owned(), status]);
+        }
+        if *launches > 1 || self.is_of_program {
             facts.push([
                 "launches".to_owned(),
                 format!("{launches}: {faulty} faulty, {undecided} undecided"),

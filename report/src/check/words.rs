@@ -14,17 +14,28 @@ use tileproof_device::session::Stopped;
 pub struct Scope {
     /// How many launches.
     pub launches: usize,
-    /// Some buffers were given contents, and the verdict is for those.
-    pub has_data: bool,
+    /// On which data.
+    pub data: Data,
+}
+
+/// The data that a verdict holds for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Data {
+    /// No buffer was given contents.
+    Any,
+    /// Some were.
+    Supplied,
+    /// The user's own code ran on it, and may branch on any value.
+    OfRun,
 }
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let launches = if self.launches > 1 { "these launches" } else { "this launch" };
-        let data = if self.has_data {
-            "the data supplied, with any in the other buffers"
-        } else {
-            "any data"
+        let data = match self.data {
+            Data::Any => "any data",
+            Data::Supplied => "the data supplied, with any in the other buffers",
+            Data::OfRun => "the data of this run",
         };
         write!(
             f,
@@ -104,15 +115,28 @@ impl Words {
                 "its view of `{name}` is not aligned to 32 bytes, so the library {consequence}"
             );
         }
+        if *kind == FlawKind::Empty {
+            return format!("it is given no elements of `{name}`, which no builtin is stated to accept");
+        }
         let size = size.map(|bytes| format!(", which has {bytes}")).unwrap_or_default();
         format!("it reaches bytes {reach:?} of `{name}`{size}")
+    }
+
+    /// A clause for why a core cannot go on.
+    pub fn halt(halt: &Halt) -> String {
+        match halt {
+            Halt::Illegal(clause) | Halt::Crash(clause) | Halt::Stray(clause) => clause.clone(),
+            Halt::Hang => "it waits for something that never comes".to_owned(),
+            Halt::Endless => "this loop never ends: it comes back to a state that it was in".to_owned(),
+            Halt::Obstacle(obstacle) => Self::default().met_by_front_end(None, obstacle),
+        }
     }
 
     /// Why a launch did not reach its end.
     pub fn stopped(self, Stopped { site, halt }: &Stopped) -> String {
         match halt {
             Halt::Obstacle(obstacle) => self.met_by_front_end(*site, obstacle),
-            Halt::Illegal(clause) => at(*site, &format!("{clause}.")),
+            Halt::Illegal(_) | Halt::Endless | Halt::Crash(_) | Halt::Stray(_) => at(*site, &format!("{}.", Self::halt(halt))),
             Halt::Hang => {
                 at(*site, "the launch hangs, waiting for a flag or a lock that never comes.")
             }
@@ -178,6 +202,7 @@ impl Words {
     pub fn obstacle(self, obstacle: &Obstacle) -> String {
         match obstacle {
             Obstacle::FrontEnd(site, obstacle) => self.met_by_front_end(*site, obstacle),
+            Obstacle::InSource(place, obstacle) => format!("{place}: {}", self.met_by_front_end(None, obstacle)),
             Obstacle::BesideLaunch(sentences) => sentences.clone(),
             Obstacle::Unmodelled(site, what) => {
                 format!("{site}: {what} is not modelled, so what follows it was not checked.")
@@ -293,6 +318,7 @@ fn limit(site: Option<Site>, limit: Limit) -> String {
             "The blocks of this launch wait for one another, or share bytes in a way that is allowed. They must be \
              checked together, and at most {most} cores are; try a smaller launch."
         ),
+        Limit::Tasks(most) => over(most, "tasks"),
         Limit::Saved(most) => {
             format!("A buffer that is saved has over {most} bytes, which is the limit.")
         }

@@ -27,18 +27,29 @@ pub enum Initial {
     Zeros,
     /// The bytes of a tensor of any type. It is as long as the buffer.
     Data(Arc<Tensor>),
+    /// These bytes, likewise.
+    Bytes(Arc<Vec<u8>>),
     /// Elements of this type. Only those that are used are made.
     Generated(Generator, ElementType),
 }
 
 impl Initial {
+    /// Empty unless the caller holds them.
+    fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Data(data) => data.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+            Self::Garbage | Self::Zeros | Self::Generated(..) => &[],
+        }
+    }
+
     /// Gives zeros the contents from byte `start` on, where an element starts.
     pub fn write(&self, start: usize, bytes: &mut [u8]) {
         match self {
             Self::Garbage => bytes.fill(GARBAGE),
             Self::Zeros => {}
-            Self::Data(data) => {
-                let data = data.as_bytes().get(start..).unwrap_or_default();
+            Self::Data(_) | Self::Bytes(_) => {
+                let data = self.as_bytes().get(start..).unwrap_or_default();
                 let len = data.len().min(bytes.len());
                 bytes[..len].copy_from_slice(&data[..len]);
             }
@@ -142,15 +153,11 @@ impl Values {
     #[inline]
     pub fn gather(&mut self, strided: &Strided, len: usize) -> Vec<u8> {
         // Data that nothing has changed is read where the caller keeps it.
-        let is_as_given = self.filled == 0
-            && matches!(&self.initial, Initial::Data(data) if strided.hull().end <= data.as_bytes().len());
+        let is_as_given = self.filled == 0 && strided.hull().end <= self.initial.as_bytes().len();
         if !is_as_given && !self.prepare_runs(strided) {
             return vec![0; len];
         }
-        let memory = match &self.initial {
-            Initial::Data(data) if is_as_given => data.as_bytes(),
-            _ => &self.bytes,
-        };
+        let memory = if is_as_given { self.initial.as_bytes() } else { &self.bytes };
         if strided.run == len {
             return memory[strided.first()..][..len].to_vec();
         }

@@ -241,7 +241,7 @@ fn buffers_of(kernel: &Kernel) -> Vec<usize> {
 
 /// Its page must be drawn too.
 fn reported(bound: &Bound, Examined { program, analysis, .. }: Examined) -> CheckReport {
-    let scope = Scope { launches: 1, has_data: false };
+    let scope = Scope { launches: 1, data: tileproof_report::Data::Any };
     let report = describe(bound, &program, analysis).into_report(scope, Words::default());
     assert_drawn(&program, &report);
     report

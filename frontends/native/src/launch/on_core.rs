@@ -1,0 +1,217 @@
+//! What a vendor's builtins can do on one core, at one line.
+
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+use std::sync::Arc;
+
+use tileproof_device::machine::Elements;
+use tileproof_device::program::target::{Memory, Pipe};
+use tileproof_device::program::{Allocation, Cause, Core, ElementType, Flaw, FlawKind, Halt, Operand, Operation, OperationKind, Origin, Routine, View, ViewAxis};
+use tileproof_device::session::{Dispatch, Session, Stop};
+
+use super::Shared;
+use super::addresses::{bytes_of, hull};
+use crate::bang;
+use crate::wire::WINDOW;
+
+/// The lines that are remembered, of those that load bytes with no meaning.
+const MOST_FILLED: usize = 4;
+/// A longer operand that leaves its buffer stops its core.
+const LONGEST_STRAY: usize = 1 << 22;
+
+/// The value of a call.
+pub enum Answer {
+    /// These bits.
+    Value(u64),
+    /// What this element holds when the call has finished.
+    From(View),
+}
+
+#[derive(Default)]
+pub struct CoreState {
+    /// A part of the core's stack, with its address, while a call has it.
+    stack: Option<(u64, Arc<Allocation>)>,
+    /// A hash of what that held.
+    stack_hash: u64,
+    /// No other core can write what it last loaded.
+    pub has_last_loaded_own: bool,
+    pub streams: bang::Streams,
+}
+
+pub struct OnCore<'a, 's> {
+    pub session: &'a mut Session,
+    pub core: Core,
+    pub origin: Origin,
+    pub shared: &'a mut Shared<'s>,
+    pub state: &'a mut CoreState,
+}
+
+impl OnCore<'_, '_> {
+    /// The same in every run.
+    pub fn hash(value: impl Hash) -> u64 {
+        foldhash::quality::FixedState::default().hash_one(value)
+    }
+
+    /// The bytes that a view spans, as addresses of its memory.
+    pub fn span(view: &View) -> Option<Range<usize>> {
+        hull(view).map(|bytes| view.buffer.address + bytes.start..view.buffer.address + bytes.end)
+    }
+
+    pub fn at(&mut self) -> Dispatch<'_> {
+        self.session.at(self.core, self.origin)
+    }
+
+    fn on_stack(&self, pointer: u64) -> Option<(Arc<Allocation>, i64)> {
+        let (start, stack) = self.state.stack.as_ref()?;
+        let offset = pointer.checked_sub(*start).filter(|&offset| offset < stack.bytes.unwrap_or(0) as u64)?;
+        Some((stack.clone(), offset as i64))
+    }
+
+    /// A local variable counts as being in NRAM.
+    pub fn memory_of(&self, pointer: u64) -> Option<Memory> {
+        self.on_stack(pointer).map(|_| Memory::Nram).or_else(|| self.shared.addresses.memory_of(pointer))
+    }
+
+    /// Elements from a pointer on. An extent below zero counts as zero.
+    pub fn view(&mut self, pointer: u64, ty: ElementType, axes: &[ViewAxis]) -> Result<View, Halt> {
+        let (buffer, base) = match self.on_stack(pointer) {
+            Some(found) => found,
+            None => self.shared.addresses.find(self.session, self.core, self.origin, pointer)?,
+        };
+        Ok(View { buffer, ty, base, offset: 0, axes: axes.iter().map(|&(size, stride)| (size.max(0), stride)).collect() })
+    }
+
+    /// A dense array that only the builtin has.
+    pub fn temporary(&mut self, ty: ElementType, len: usize) -> View {
+        let buffer = self.session.tensor("a temporary buffer".into(), Memory::Nram, len.saturating_mul(ty.size()));
+        View::dense(buffer, ty, &[len as i64])
+    }
+
+    /// The same, with these contents.
+    pub fn holding(&mut self, ty: ElementType, len: usize, elements: &Elements) -> Result<View, Halt> {
+        let view = self.temporary(ty, len);
+        self.session.preset(&view, elements)?;
+        Ok(view)
+    }
+
+    /// A routine with an empty operand does nothing, and is a finding.
+    pub fn dispatch(&mut self, pipe: Pipe, mut routine: Routine) -> Result<(), Halt> {
+        let views = || routine.results().chain(routine.read_views());
+        if let Some(empty) = views().filter(|view| view.is_empty()).min_by_key(|view| view.buffer.index.is_none()) {
+            let flaw = Flaw::of(&empty.with_axes([]), FlawKind::Empty);
+            return self.at().call(pipe, Routine { flaw: Some(flaw), ..Routine::new(routine.name, Vec::new()) });
+        }
+        views().try_for_each(check_stray)?;
+        let addresses = &mut self.shared.addresses;
+        for view in routine.read_views().chain(routine.results().filter(|_| routine.atomic.is_some())) {
+            addresses.will_read(self.session, view)?;
+        }
+        for view in routine.results() {
+            addresses.will_write(self.session, view, self.origin.site, routine.atomic.is_none())?;
+        }
+        if self.state.stack.is_some() {
+            depend_on(&mut routine, self.state.stack_hash);
+        }
+        self.at().call(pipe, routine)
+    }
+
+    /// The bytes of a view's elements, for the scalar code. It is recorded as a read of `pipe`.
+    pub fn read(&mut self, pipe: Pipe, name: &'static str, view: &View, constant: Option<u64>) -> Result<Vec<u8>, Stop> {
+        self.catch_up()?;
+        if view.is_empty() {
+            self.dispatch(pipe, Routine::new(name, vec![Operation::copy(view.clone(), Operand::View(view.clone()))]))?;
+            return Ok(Vec::new());
+        }
+        check_stray(view)?;
+        self.shared.addresses.will_read(self.session, view)?;
+        let elements = self.at().read(pipe, name, view.clone(), constant)?;
+        Ok(self.filled(view, &elements, true))
+    }
+
+    /// The same for what is in no layout, so needs no instruction.
+    pub fn contents(&mut self, view: &View) -> Result<Vec<u8>, Stop> {
+        let elements = self.peek(view)?;
+        Ok(self.filled(view, &elements, true))
+    }
+
+    /// What a view holds once all that the core has dispatched has finished.
+    pub fn peek(&mut self, view: &View) -> Result<Elements, Stop> {
+        self.catch_up()?;
+        check_stray(view)?;
+        self.shared.addresses.prepare(self.session, view)?;
+        Ok(self.session.peek(view)?)
+    }
+
+    fn catch_up(&self) -> Result<(), Stop> {
+        if self.session.must_yield(self.core) { Err(Stop::Blocked) } else { Ok(()) }
+    }
+
+    /// With the filling in each byte that has no meaning. `is_used` says that the scalar code gets them all.
+    fn filled(&mut self, view: &View, elements: &Elements, is_used: bool) -> Vec<u8> {
+        let mut bytes = elements.dense(view.ty, view.len()).into_owned();
+        for (run, mark) in elements.runs_not_known(bytes.len()) {
+            // An element of a mask has a byte of its own.
+            bytes[run].fill(self.shared.filling & view.ty.ones() as u8);
+            let cause = self.session.machine.causes.of(mark);
+            let filled = &mut self.shared.filled;
+            let is_new = filled.len() < MOST_FILLED && filled.iter().all(|(site, _)| *site != self.origin.site);
+            // A read outside its buffer is a finding in any case.
+            if is_used && is_new && *cause != Cause::ReadOutside {
+                filled.push((self.origin.site, cause.clone()));
+            }
+        }
+        bytes
+    }
+
+    /// The whole windows around a load.
+    pub fn windows(&mut self, address: u64, len: usize) -> Result<Vec<u8>, Stop> {
+        let start = address - address % WINDOW;
+        let len = ((address - start) as usize + len).next_multiple_of(WINDOW as usize);
+        let mut windows = vec![self.shared.filling; len];
+        if !bang::reaches(self.core, self.memory_of(address)) {
+            return Ok(windows);
+        }
+        let mut around = self.view(address, ElementType::BYTE, &[(len as i64, 1)])?;
+        around.base -= (address - start) as i64;
+        if let Some(inside) = hull(&around) {
+            let view = bytes_of(&around.buffer, inside.clone());
+            let elements = self.peek(&view)?;
+            let first = (inside.start as i64 - around.base) as usize;
+            windows[first..][..inside.len()].copy_from_slice(&self.filled(&view, &elements, false));
+        }
+        Ok(windows)
+    }
+
+    pub fn borrow_stack(&mut self, address: u64, bytes: &[u8]) -> Result<(), Halt> {
+        let buffer = self.session.tensor("a local variable".into(), Memory::Nram, bytes.len());
+        self.session.preset(&bytes_of(&buffer, 0..bytes.len()), &Elements::known(ElementType::BYTE, bytes.to_vec()))?;
+        self.state.stack = Some((address, buffer));
+        self.state.stack_hash = Self::hash(bytes);
+        Ok(())
+    }
+
+    pub fn return_stack(&mut self) -> Result<Vec<u8>, Stop> {
+        let Some((_, stack)) = self.state.stack.clone() else { return Ok(Vec::new()) };
+        let bytes = self.contents(&bytes_of(&stack, 0..stack.bytes.unwrap_or(0)))?;
+        self.state.stack = None;
+        Ok(bytes)
+    }
+
+    /// Makes a routine's results count as its core's own, when they are compared with another core's.
+    pub fn make_distinct(&self, routine: &mut Routine) {
+        depend_on(routine, self.core.index() as u64);
+    }
+}
+
+/// The checker compares two stores by what they read from buffers of the layout. This stands for the rest.
+fn depend_on(routine: &mut Routine, hash: u64) {
+    routine.operations.push(Operation { kind: OperationKind::Opaque(hash), reads: Vec::new(), writes: Vec::new() });
+}
+
+fn check_stray(view: &View) -> Result<(), Halt> {
+    if view.len() <= LONGEST_STRAY || view.is_inside() {
+        return Ok(());
+    }
+    let Flaw { name, size, reach, .. } = Flaw::of(view, FlawKind::WriteOutside);
+    Err(Halt::Stray(format!("it reaches bytes {reach:?} of `{name}`, which has {}", size.unwrap_or(0))))
+}

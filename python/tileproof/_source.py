@@ -1,0 +1,144 @@
+"""Builds BANG C as it is written, and calls its functions on the model."""
+
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypedDict
+
+from typing_extensions import Unpack
+
+from . import _native, _settings, _watch
+from ._buffers import Arguments
+from ._report import CheckReport, KernelError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class CallOptions(TypedDict, total=False):
+    #: The kinds of finding to show as warnings.
+    allow: str | Sequence[str]
+    #: Count warnings as faults.
+    strict: bool
+    #: Where to write the report as a page.
+    html: PathLike | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As the native module reads them."""
+
+    allow: list[str]
+    strict: bool
+    html: PathLike | None
+    perturbation: str
+    exp_ulp: float
+    log_ulp: float
+
+
+def build(
+    files: PathLike | Iterable[PathLike],
+    include: PathLike | Iterable[PathLike] = (),
+    define: Mapping[str, Any] | None = None,
+    device: str | None = None,
+    *,
+    clusters: int | None = None,
+) -> "Library":
+    """Compiles `.mlu` and C++ files, host code included, as far as they have changed.
+
+    `include` has the folders of their headers. A macro of `define` whose value is None has none.
+    `device` is "mlu370-x4", the default, or "mlu590", and `clusters` is how many of its 8 the code
+    sees. It needs clang 19 or later, and a compile error raises `ValueError`. The code will run in
+    a child process, with your rights.
+    """
+    macros = [_macro(name, value) for name, value in (define or {}).items()]
+    if clusters is not None:
+        clusters = _settings.count("clusters", clusters)
+    return Library(_paths(files), _paths(include), macros, device, clusters)
+
+
+def _paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _macro(name: str, value: Any) -> str:
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+
+
+class Library:
+    """Built source. Its global variables last from call to call, unless a call is stopped."""
+
+    def __init__(
+        self, files: list[str], include: list[str], define: list[str], device: str | None, clusters: int | None
+    ) -> None:
+        self._native = _native.Library(files, include, define, device, clusters)
+        paths = [[os.path.abspath(path) for path in group] for group in (files, include)]
+        self._recipe = (*paths, define, device, clusters)
+        #: The report of the last call, with its warnings and assumptions.
+        self.report: CheckReport | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker of a campaign builds it again, from the cache if it has that."""
+        return Library, self._recipe
+
+    def call(self, function: str, /, *arguments: Any, **options: Unpack[CallOptions]) -> Any:
+        """Calls a host function, and returns its result.
+
+        An array becomes a buffer of the device's, and is written back. A number is converted to
+        the type of its parameter, `bytes` are in the host's memory, a `str` names an enumerator,
+        and a tuple is a struct. It raises `KernelError` unless every launch is safe.
+        """
+        return self._run(function, None, arguments, options)
+
+    def launch(
+        self,
+        kernel: str,
+        grid: int | Sequence[int],
+        /,
+        *arguments: Any,
+        task_type: str | None = None,
+        **options: Unpack[CallOptions],
+    ) -> None:
+        """Launches a kernel with no host code. A template is named as in "scale<float>".
+
+        `task_type` is "block" or "union1" to "union8". By default it is "union1" if the grid's
+        first extent is a multiple of 4, and otherwise "block". See `call` for the rest.
+        """
+        extents = [operator.index(n) for n in (grid if isinstance(grid, Iterable) else [grid])]
+        if not 1 <= len(extents) <= 3 or not all(0 <= extent < 2**32 for extent in extents):
+            raise ValueError(f"a grid has one to three extents, each of 32 bits, not {grid}")
+        task_type = task_type or ("block" if extents[0] % 4 else "union1")
+        self._run(kernel, ([*extents, 1, 1][:3], task_type), arguments, options)
+
+    def _run(
+        self, name: str, shape: tuple[list[int], str] | None, given: Iterable[Any], options: CallOptions
+    ) -> Any:
+        arguments = Arguments(given)
+        json_text, text, returned = self._native.call(
+            name, shape, arguments.values, arguments.buffers, _settings_of(options)
+        )
+        report = self.report = CheckReport(json_text, text)
+        taken = _watch.reports.get(None)
+        if taken is not None:
+            taken.append(report)
+        if returned is None:
+            raise KernelError(report)
+        result, buffers = returned
+        arguments.write_back(buffers)
+        if taken is None and not report:
+            raise KernelError(report)
+        return result
+
+
+def _settings_of(options: CallOptions) -> Settings:
+    _settings.refuse_unknown(options, CallOptions)
+    allow = options.get("allow", ())
+    errors = _watch.perturbation.get(_watch.Perturbation())
+    return Settings(
+        allow=[allow] if isinstance(allow, str) else list(allow),
+        strict=bool(options.get("strict")),
+        html=options.get("html"),
+        perturbation=errors.way,
+        exp_ulp=errors.exp_ulp,
+        log_ulp=errors.log_ulp,
+    )

@@ -1,0 +1,76 @@
+//! `tileproof check source`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Args;
+use tileproof::kernel::{FindingKind, Perturbation};
+use tileproof::mlu::Device;
+use tileproof::source::{self, BuildOptions, Output, SourceOptions};
+
+use super::operands::{Files, sha256};
+use super::{Error, Outcome};
+
+pub const HELP: &str = "Examples:\n  tileproof check source examples/bang/logcumsumexp.mlu examples/bang/main.cpp\n  \
+    tileproof check source add.mlu main.cpp -I include -DTILE=256 --device mlu590 -- 4096\n\n\
+    It needs clang 19 or later. The program runs with your rights.\n\n\
+    Exit status: 0 safe, 1 faulty or the program failed, 2 bad usage or a compile error, 3 undecided.";
+
+#[derive(Args)]
+pub struct SourceArgs {
+    /// BANG C (.mlu) and C++ files, one of which has `main`
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// A folder that #include searches
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// A macro
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// mlu370-x4 or mlu590
+    #[arg(long, default_value_t)]
+    device: Device,
+    /// How many clusters the program sees [default: all 8]
+    #[arg(long, value_name = "N")]
+    clusters: Option<usize>,
+    /// Make exp, log and division use their whole error: none, up, down or random
+    #[arg(long, value_name = "WAY", default_value_t)]
+    perturb: Perturbation,
+    /// Count warnings as faults
+    #[arg(long)]
+    strict: bool,
+    /// Show findings of this kind as warnings, such as uninitialised
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    allow: Vec<FindingKind>,
+    /// Also write one self-contained page: the findings, the streams and the memories
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGUMENTS")]
+    arguments: Vec<OsString>,
+}
+
+/// There is no progress bar, since the program has the terminal.
+pub fn check(args: &SourceArgs, wants_json: bool) -> Result<Outcome, Error> {
+    let mut build = BuildOptions::default();
+    build.include.clone_from(&args.include);
+    build.define.clone_from(&args.define);
+    build.device = args.device;
+    build.clusters = args.clusters;
+    let mut options = SourceOptions::default();
+    options.check.strict = args.strict;
+    options.check.allow.clone_from(&args.allow);
+    options.primitives.perturbation = args.perturb;
+    options.output = if wants_json { Output::Stderr } else { Output::Stdout };
+    let report = source::check(&args.files, &build, &args.arguments, &options)?;
+    let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
+    if let Some(path) = &args.html {
+        let mut provenance = Files::default().provenance()?;
+        for file in &args.files {
+            let hash = sha256(file).map_err(|error| format!("{}: cannot hash it: {error}", file.display()))?;
+            provenance = provenance.input("source", &file.display().to_string(), &hash);
+        }
+        outcome.write_text(path, report.to_html(&provenance));
+    }
+    Ok(outcome)
+}
