@@ -219,7 +219,8 @@ impl<'p> Accesses<'p> {
             return;
         }
         let adds = matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
-        let is_added = adds && matches!(op, Op::Call(_)) && self.layout.target.spec().family == Family::Ascend;
+        let is_added =
+            adds && matches!(op, Op::Call(_)) && self.layout.target.spec().family == Family::Ascend;
         let access = |footprint| Access {
             buffer: index,
             mode,

@@ -113,7 +113,11 @@ impl Shared<'_, '_, '_> {
             return self.halt(Obstacle::FrontEnd(Some(origin.site), obstacle.clone()));
         }
         self.has_halted = true;
-        self.faults.add_once(origin, Variety::Alone, Fault::Instruction(at, Objection::Halt(halt.clone())));
+        self.faults.add_once(
+            origin,
+            Variety::Alone,
+            Fault::Instruction(at, Objection::Halt(halt.clone())),
+        );
     }
 
     /// Of this flag, or else of another between the same two pipes: one that was never waited for.

@@ -42,14 +42,21 @@ impl Campaign {
     }
 
     /// How one case went. A failure is shrunk and diagnosed only if `shrinks`.
-    fn try_case<'py>(&self, py: Python<'py>, case: usize, kernel: Py<PyAny>, shrinks: bool) -> PyResult<Bound<'py, PyDict>> {
+    fn try_case<'py>(
+        &self,
+        py: Python<'py>,
+        case: usize,
+        kernel: Py<PyAny>,
+        shrinks: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
         if !self.0.cases().contains(&case) {
             return Err(PyIndexError::new_err("the campaign has no such case"));
         }
         let pool = &pool::current(py)?.threads;
         let view = self.0.view(case);
         let trial = py.detach(|| {
-            let mut kernel = |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
+            let mut kernel =
+                |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
             let mut hunt = Hunt::new(&self.0, &mut kernel, Some(pool));
             if shrinks { hunt.try_case(case) } else { hunt.judge_case(case) }
         })?;

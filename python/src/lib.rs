@@ -129,6 +129,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(compiled::compile_hivm, module)?)?;
     let kinds = tileproof::kernel::FindingKind::ALL.iter().map(|kind| kind.name());
     module.add("FINDING_KINDS", kinds.collect::<Vec<_>>())?;
+    module.add("BUILTINS", tileproof_native::builtin_names())?;
     module.add_class::<compiled::CompiledKernel>()?;
     module.add_class::<compiled::Ran>()?;
     module.add_class::<source::Library>()?;

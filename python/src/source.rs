@@ -53,13 +53,19 @@ impl Given<'_> {
             Self::Float(number) => Value::Number(Number::Float(number)),
             Self::Pointer(Pointer { buffer, offset, element }) => {
                 let element = match element {
-                    Some(Element::Float(name)) => Some(name.parse::<DType>().map_err(bad_value)?.into()),
-                    Some(Element::Integer(bytes)) => Some(ElementType::Int { width: 8 * bytes, is_unsigned: false }),
+                    Some(Element::Float(name)) => {
+                        Some(name.parse::<DType>().map_err(bad_value)?.into())
+                    }
+                    Some(Element::Integer(bytes)) => {
+                        Some(ElementType::Int { width: 8 * bytes, is_unsigned: false })
+                    }
                     None => None,
                 };
                 Value::Device { buffer, offset, element }
             }
-            Self::Members(members) => Value::Members(members.into_iter().map(Self::into_value).collect::<PyResult<_>>()?),
+            Self::Members(members) => {
+                Value::Members(members.into_iter().map(Self::into_value).collect::<PyResult<_>>()?)
+            }
         })
     }
 }
@@ -104,7 +110,14 @@ type Called<'py> = (String, String, Option<(Option<Returned>, Vec<Bound<'py, PyA
 #[pymethods]
 impl Library {
     #[new]
-    fn new(py: Python, files: Vec<PathBuf>, include: Vec<PathBuf>, define: Vec<String>, device: Option<&str>, clusters: Option<usize>) -> PyResult<Self> {
+    fn new(
+        py: Python,
+        files: Vec<PathBuf>,
+        include: Vec<PathBuf>,
+        define: Vec<String>,
+        device: Option<&str>,
+        clusters: Option<usize>,
+    ) -> PyResult<Self> {
         let mut options = BuildOptions::default();
         options.include = include;
         options.define = define;
@@ -124,7 +137,8 @@ impl Library {
         buffers: Vec<GivenBuffer>,
         settings: Settings,
     ) -> PyResult<Called<'py>> {
-        let shape = shape.map(|(grid, task_type)| task_type.parse().map(|task_type| Shape { grid, task_type }));
+        let shape = shape
+            .map(|(grid, task_type)| task_type.parse().map(|task_type| Shape { grid, task_type }));
         let shape = shape.transpose().map_err(bad_value)?;
         let values = values.into_iter().map(Given::into_value).collect::<PyResult<Vec<_>>>()?;
         let buffers = buffers.into_iter().map(GivenBuffer::into_buffer).collect::<PyResult<_>>()?;
@@ -140,15 +154,21 @@ impl Library {
         })?;
         let (report, returned) = called.map_err(bad_value)?;
         if let Some(path) = settings.html {
-            let page = pool::detached(py, || report.to_html(&Provenance::new(format!("From Python, a call of {name}"))))?;
-            write_atomically(&path, |file| file.write_all(page.as_bytes())).map_err(|error| PyOSError::new_err(error.to_string()))?;
+            let page = pool::detached(py, || {
+                report.to_html(&Provenance::new(format!("From Python, a call of {name}")))
+            })?;
+            write_atomically(&path, |file| file.write_all(page.as_bytes()))
+                .map_err(|error| PyOSError::new_err(error.to_string()))?;
         }
         let returned = returned.map(|returned| {
             let result = returned.result.map(|number| match number {
                 Number::Int(number) => Returned::Int(number),
                 Number::Float(number) => Returned::Float(number),
             });
-            (result, returned.buffers.into_iter().map(|bytes| PyArray1::from_vec(py, bytes)).collect())
+            (
+                result,
+                returned.buffers.into_iter().map(|bytes| PyArray1::from_vec(py, bytes)).collect(),
+            )
         });
         Ok((report.to_json(), report.to_string(), returned))
     }

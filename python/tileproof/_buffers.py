@@ -111,7 +111,11 @@ class Arguments:
         if array.dtype.hasobject:
             raise TypeError("an array of Python objects cannot be passed")
         # The same view twice is one buffer, so its copy is made once.
-        same = (p.dense for p in self._passed if p.array.__array_interface__ == array.__array_interface__)
+        same = (
+            p.dense
+            for p in self._passed
+            if p.array.__array_interface__ == array.__array_interface__
+        )
         dense = next(same, None)
         if dense is None:
             dense = np.ascontiguousarray(array, array.dtype.newbyteorder("="))

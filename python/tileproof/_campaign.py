@@ -73,7 +73,9 @@ class Campaign:
         firsts = [(cases[0], fault) for fault, cases in cases_of.items()]
         tasks = [functools.partial(_shrink, self.plan, self.trier, *first) for first in firsts]
         groups: dict[Fault, tuple[Trial, set[int]]] = {}
-        for (fault, cases), [shrunk] in zip(cases_of.items(), _results(tasks, executor), strict=True):
+        for (fault, cases), [shrunk] in zip(
+            cases_of.items(), _results(tasks, executor), strict=True
+        ):
             if shrunk["status"] != "fail":
                 shrunk = {**shrunk, "status": "fail", "error": "It did not fail a second time."}
             group = fault_of(shrunk) if "operands" in shrunk else fault
@@ -97,7 +99,9 @@ class Campaign:
             f"FAIL: {self.function}, seed {self.seed}. The kernel fails {counts['fail']} of {total} "
             f"cases. The groups of faults are {len(faults)}."
         )
-        return dataclasses.replace(faults[0], cases=len(trials), faults=tuple(faults), _headline=headline)
+        return dataclasses.replace(
+            faults[0], cases=len(trials), faults=tuple(faults), _headline=headline
+        )
 
     def _sum_up(self, trials: list[Trial], total: int, is_whole: bool) -> FuzzResult:
         trials = _settle_trivial(trials)

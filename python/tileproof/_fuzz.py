@@ -134,7 +134,9 @@ def _campaign(
     }
     usual = Perturbation()
     return Campaign(
-        Trier(adapter, operator.get("exp_ulp", usual.exp_ulp), operator.get("log_ulp", usual.log_ulp)),
+        Trier(
+            adapter, operator.get("exp_ulp", usual.exp_ulp), operator.get("log_ulp", usual.log_ulp)
+        ),
         Plan(_settings.encode(operator, plan), bool(strided)),
         _families(may_decline),
         plan["seed"],
@@ -153,7 +155,9 @@ def _families(names: Iterable[str]) -> frozenset[str]:
     return frozenset(listed)
 
 
-def _fuzz(campaign: Campaign, executor: Any, only: int | None, keep_going: bool, quiet: bool) -> FuzzResult:
+def _fuzz(
+    campaign: Campaign, executor: Any, only: int | None, keep_going: bool, quiet: bool
+) -> FuzzResult:
     only = None if only is None else _settings.count("only", only)
     result = campaign.run(executor, only, bool(keep_going))
     if not result and not quiet:

@@ -10,6 +10,7 @@ _Given: TypeAlias = tuple[str, list[int], NDArray[Any]]
 _Operands: TypeAlias = list[tuple[str, _Packed]]
 
 __all__ = [
+    "BUILTINS",
     "FAMILIES",
     "FINDING_KINDS",
     "MAX_ELEMENTS",
@@ -28,6 +29,7 @@ __all__ = [
     "reference",
 ]
 __version__: str
+BUILTINS: list[str]
 FAMILIES: list[str]
 FINDING_KINDS: list[str]
 MAX_ELEMENTS: int

@@ -58,7 +58,9 @@ def build(
 
 
 def _paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
 
 
 def _macro(name: str, value: Any) -> str:
@@ -69,7 +71,12 @@ class Library:
     """Built source. Its global variables last from call to call, unless a call is stopped."""
 
     def __init__(
-        self, files: list[str], include: list[str], define: list[str], device: str | None, clusters: int | None
+        self,
+        files: list[str],
+        include: list[str],
+        define: list[str],
+        device: str | None,
+        clusters: int | None,
     ) -> None:
         self._native = _native.Library(files, include, define, device, clusters)
         paths = [[os.path.abspath(path) for path in group] for group in (files, include)]
@@ -111,7 +118,11 @@ class Library:
         self._run(kernel, ([*extents, 1, 1][:3], task_type), arguments, options)
 
     def _run(
-        self, name: str, shape: tuple[list[int], str] | None, given: Iterable[Any], options: CallOptions
+        self,
+        name: str,
+        shape: tuple[list[int], str] | None,
+        given: Iterable[Any],
+        options: CallOptions,
     ) -> Any:
         arguments = Arguments(given)
         json_text, text, returned = self._native.call(

@@ -85,7 +85,8 @@ impl Paths {
                 paths.module(&args.module).launch(&args.launch).writes("--trace", &args.trace)
             }
             Command::Check(Check::Source(args)) => {
-                let paths = args.files.iter().fold(paths, |paths, file| paths.reads("source", file));
+                let paths =
+                    args.files.iter().fold(paths, |paths, file| paths.reads("source", file));
                 paths.writes("--html", &args.html)
             }
             Command::Opt(args) => paths

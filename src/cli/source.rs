@@ -67,7 +67,8 @@ pub fn check(args: &SourceArgs, wants_json: bool) -> Result<Outcome, Error> {
     if let Some(path) = &args.html {
         let mut provenance = Files::default().provenance()?;
         for file in &args.files {
-            let hash = sha256(file).map_err(|error| format!("{}: cannot hash it: {error}", file.display()))?;
+            let hash = sha256(file)
+                .map_err(|error| format!("{}: cannot hash it: {error}", file.display()))?;
             provenance = provenance.input("source", &file.display().to_string(), &hash);
         }
         outcome.write_text(path, report.to_html(&provenance));

@@ -6,7 +6,7 @@ use tileproof_device::kernels::ascend::Device;
 use tileproof_device::program::{self, Cause, Missing};
 use tileproof_device::session::{Part, Usage};
 use tileproof_hivm::eval::{self, Bound, Kernel};
-use tileproof_report::{Data, Checked, Launched, Words};
+use tileproof_report::{Checked, Data, Launched, Words};
 
 use super::blocks::{Examined, examine};
 use super::launch::Point;
@@ -183,7 +183,15 @@ impl Module {
             checked.obstacles.push(only_between_cores(Words(options.wording)));
         }
         Ok(Found {
-            launched: Launched { flags, target, checked, timing, part, blocks: bound.blocks, is_of_host: false },
+            launched: Launched {
+                flags,
+                target,
+                checked,
+                timing,
+                part,
+                blocks: bound.blocks,
+                is_of_host: false,
+            },
             usage_if_apart,
             waves,
         })

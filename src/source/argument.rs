@@ -62,9 +62,15 @@ impl<'a> Argument<'a> {
             Kind::Plain(value) => value,
             Kind::Device { element, buffer, back } => {
                 buffers.push((buffer, back));
-                Value::Device { buffer: buffers.len() - 1, offset: 0, element: Some(element.into()) }
+                Value::Device {
+                    buffer: buffers.len() - 1,
+                    offset: 0,
+                    element: Some(element.into()),
+                }
             }
-            Kind::Members(members) => Value::Members(members.into_iter().map(|member| member.into_value(buffers)).collect()),
+            Kind::Members(members) => Value::Members(
+                members.into_iter().map(|member| member.into_value(buffers)).collect(),
+            ),
         }
     }
 }

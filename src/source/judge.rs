@@ -44,7 +44,14 @@ fn analysis_of(program: &Program, options: &CheckOptions) -> Analysis {
 
 impl<'a> Judge<'a> {
     pub fn new(files: &'a Files, options: &'a CheckOptions) -> Self {
-        Self { files, options, launches: Vec::new(), host: Checked::default(), programs: BTreeMap::new(), longest: None }
+        Self {
+            files,
+            options,
+            launches: Vec::new(),
+            host: Checked::default(),
+            programs: BTreeMap::new(),
+            longest: None,
+        }
     }
 
     pub fn take(&mut self, event: Event) {
@@ -58,7 +65,10 @@ impl<'a> Judge<'a> {
         let checked = self.check(&recording);
         let position = self.launches.len();
         let is_clean = checked.verdict() == Safety::Safe && checked.warnings.is_empty();
-        let longest = self.longest.as_ref().map(|(position, _)| self.launches[*position].checked.instructions);
+        let longest = self
+            .longest
+            .as_ref()
+            .map(|(position, _)| self.launches[*position].checked.instructions);
         if !is_clean && self.programs.len() < MOST_KEPT {
             self.programs.insert(position, recording.program);
         } else if longest.is_none_or(|longest| checked.instructions > longest) {
@@ -69,12 +79,15 @@ impl<'a> Judge<'a> {
 
     fn check(&self, recording: &Recording) -> Checked {
         let Recording { program, place, .. } = recording;
-        let mut analysis = races::without_doubtful(recording, |program| analysis_of(program, self.options));
+        let mut analysis =
+            races::without_doubtful(recording, |program| analysis_of(program, self.options));
         if let Some(stopped) = &recording.stopped
             && let Halt::Obstacle(obstacle) = &stopped.halt
         {
             let obstacle = Obstacle::FrontEnd(stopped.site, obstacle.clone());
-            analysis.obstacles.extend((!analysis.obstacles.contains(&obstacle)).then_some(obstacle));
+            analysis
+                .obstacles
+                .extend((!analysis.obstacles.contains(&obstacle)).then_some(obstacle));
         }
         let mut checked = Checked::of(program, analysis);
         for obstacle in &mut checked.obstacles {
@@ -83,11 +96,20 @@ impl<'a> Judge<'a> {
             }
         }
         // What is wrong with the launch as a whole is shown where it is made.
-        let deeds: Vec<_> = place.iter().map(|place| (place.clone(), "launches it".to_owned())).collect();
-        for finding in checked.findings.iter_mut().chain(&mut checked.warnings).filter(|finding| finding.places.is_empty()) {
+        let deeds: Vec<_> =
+            place.iter().map(|place| (place.clone(), "launches it".to_owned())).collect();
+        for finding in checked
+            .findings
+            .iter_mut()
+            .chain(&mut checked.warnings)
+            .filter(|finding| finding.places.is_empty())
+        {
             *finding = Finding::at(finding.kind, &finding.message, &deeds, &[]);
         }
-        recording.steered.iter().for_each(|steered| notices::add_steered(&mut checked, steered, self.options));
+        recording
+            .steered
+            .iter()
+            .for_each(|steered| notices::add_steered(&mut checked, steered, self.options));
         // The run ends here, even if the fault is allowed.
         if !recording.has_ended && checked.verdict() == Safety::Safe {
             checked.obstacles.push(Obstacle::AllowedFault);

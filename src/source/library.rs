@@ -5,7 +5,10 @@ use std::path::Path;
 use tileproof_native::{Buffer, Host, Purpose, Returned, Shape, Value};
 
 use super::argument::Buffers;
-use super::{Argument, BuildOptions, Files, Judge, Number, SourceError, SourceOptions, SourceReport, TaskType};
+use super::{
+    Argument, BuildOptions, Files, Judge, Number, SourceError, SourceOptions, SourceReport,
+    TaskType,
+};
 
 /// Built source. Its global variables and what it has allocated last from call to call, unless a call is stopped.
 pub struct Library {
@@ -41,7 +44,12 @@ impl Library {
     ///
     /// # Errors
     /// If there is no such function, or the arguments do not suit it.
-    pub fn call<'a>(&mut self, function: &str, arguments: impl IntoIterator<Item = Argument<'a>>, options: &SourceOptions) -> Result<Called, SourceError> {
+    pub fn call<'a>(
+        &mut self,
+        function: &str,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+        options: &SourceOptions,
+    ) -> Result<Called, SourceError> {
         self.call_and_read_back(function, None, arguments, options)
     }
 
@@ -68,7 +76,8 @@ impl Library {
         options: &SourceOptions,
     ) -> Result<Called, SourceError> {
         let mut buffers = Buffers::new();
-        let values: Vec<_> = arguments.into_iter().map(|argument| argument.into_value(&mut buffers)).collect();
+        let values: Vec<_> =
+            arguments.into_iter().map(|argument| argument.into_value(&mut buffers)).collect();
         let (buffers, backs): (_, Vec<_>) = buffers.into_iter().unzip();
         let (report, returned) = self.call_with_buffers(name, shape, &values, buffers, options)?;
         let Some(Returned { result, buffers }) = returned else {

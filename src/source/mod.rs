@@ -63,7 +63,13 @@ pub fn check(
 ) -> Result<SourceReport, SourceError> {
     let files = Files::build(files, build, Purpose::Program)?;
     let mut judge = Judge::new(&files, &options.check);
-    let status = Host::run_program(files.built.clone(), arguments, options.output, options.primitives, &mut |event| judge.take(event))?;
+    let status = Host::run_program(
+        files.built.clone(),
+        arguments,
+        options.output,
+        options.primitives,
+        &mut |event| judge.take(event),
+    )?;
     Ok(judge.of_program(status))
 }
 
@@ -77,10 +83,17 @@ struct Files {
 }
 
 impl Files {
-    fn build(files: &[impl AsRef<Path>], options: &BuildOptions, purpose: Purpose) -> Result<Self, SourceError> {
+    fn build(
+        files: &[impl AsRef<Path>],
+        options: &BuildOptions,
+        purpose: Purpose,
+    ) -> Result<Self, SourceError> {
         let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
         let built = Arc::new(tileproof_native::build(&files, options, purpose)?);
-        let main = files.iter().find(|file| file.extension().is_some_and(|extension| extension == "mlu")).unwrap_or(&files[0]);
+        let main = files
+            .iter()
+            .find(|file| file.extension().is_some_and(|extension| extension == "mlu"))
+            .unwrap_or(&files[0]);
         let name = main.strip_prefix(".").unwrap_or(main).display().to_string();
         Ok(Self { built, name, folder: std::env::current_dir().unwrap_or_default() })
     }

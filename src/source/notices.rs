@@ -19,23 +19,35 @@ fn loads(why: &Spoilt) -> Deeds {
 }
 
 fn undecided(checked: &mut Checked, place: Option<&Place>, sentence: &str) {
-    let obstacle = Obstacle::BesideLaunch(place.map_or(sentence.to_owned(), |place| format!("{place}: {sentence}")));
+    let obstacle = Obstacle::BesideLaunch(
+        place.map_or(sentence.to_owned(), |place| format!("{place}: {sentence}")),
+    );
     checked.obstacles.extend((!checked.obstacles.contains(&obstacle)).then_some(obstacle));
 }
 
-pub(super) fn add(checked: &mut Checked, place: Option<Place>, notice: Notice, options: &CheckOptions) {
+pub(super) fn add(
+    checked: &mut Checked,
+    place: Option<Place>,
+    notice: Notice,
+    options: &CheckOptions,
+) {
     let place = place.as_ref();
     let read = deed(place, "reads them back");
     let (finding, is_mild) = match notice {
-        Notice::Halt(halt @ Halt::Obstacle(_)) => return undecided(checked, place, &Words::halt(&halt)),
+        Notice::Halt(halt @ Halt::Obstacle(_)) => {
+            return undecided(checked, place, &Words::halt(&halt));
+        }
         Notice::Halt(halt) => {
             let kind = FindingKind::from(&halt);
-            checked.obstacles.extend(options.excuses(kind, false).then_some(Obstacle::AllowedFault));
+            checked
+                .obstacles
+                .extend(options.excuses(kind, false).then_some(Obstacle::AllowedFault));
             let finding = Finding::at(kind, &Words::halt(&halt), &deed(place, "is host code"), &[]);
             return checked.add(finding, false, options);
         }
         Notice::Unqueued { buffer, earlier } => {
-            let earlier = earlier.map_or("earlier work".to_owned(), |earlier| format!("the work of {earlier}"));
+            let earlier = earlier
+                .map_or("earlier work".to_owned(), |earlier| format!("the work of {earlier}"));
             let sentence = format!(
                 "This uses `{buffer}` while {earlier} may still do so, in a queue that has not been waited for. Call \
                  `cnrtQueueSync` first."
@@ -47,29 +59,54 @@ pub(super) fn add(checked: &mut Checked, place: Option<Place>, notice: Notice, o
             return undecided(checked, why.store.as_ref().or(place), &sentence);
         }
         Notice::Spoilt { buffer, first, count, why } => {
-            let headline = format!("uninitialised contents of {} reach `{buffer}`", Words::cause(&why.cause));
+            let headline =
+                format!("uninitialised contents of {} reach `{buffer}`", Words::cause(&why.cause));
             let deeds = [deed(why.store.as_ref(), "stores them"), loads(&why), read].concat();
             let note = format!("they spoil {count} bytes, from byte {} on", first.start);
             (Finding::at(FindingKind::Uninitialised, &headline, &deeds, &[note]), false)
         }
         Notice::Unwritten { buffer, first, count } => {
-            let headline = format!("{count} bytes of `{buffer}` are read back, and nothing has written them");
-            (Finding::at(FindingKind::Unwritten, &headline, &read, &[format!("the first gap is bytes {first:?}")]), true)
+            let headline =
+                format!("{count} bytes of `{buffer}` are read back, and nothing has written them");
+            (
+                Finding::at(
+                    FindingKind::Unwritten,
+                    &headline,
+                    &read,
+                    &[format!("the first gap is bytes {first:?}")],
+                ),
+                true,
+            )
         }
     };
-    let alike = checked.findings.iter().chain(&checked.warnings).filter(|known| known.kind == finding.kind);
+    let alike =
+        checked.findings.iter().chain(&checked.warnings).filter(|known| known.kind == finding.kind);
     if alike.count() < MOST {
         checked.add(finding, is_mild, options);
     }
 }
 
-pub(super) fn add_steered(checked: &mut Checked, Steered { by, goes_wrong }: &Steered, options: &CheckOptions) {
+pub(super) fn add_steered(
+    checked: &mut Checked,
+    Steered { by, goes_wrong }: &Steered,
+    options: &CheckOptions,
+) {
     let source = Words::cause(&by.cause);
     if *goes_wrong && by.cause.poison().is_some() {
         let headline = format!("uninitialised contents of {source} decide an address or a branch");
-        let note = "with other values there, the launch leaves its buffers or does not reach its end".to_owned();
-        checked.add(Finding::at(FindingKind::Uninitialised, &headline, &loads(by), &[note]), false, options);
+        let note =
+            "with other values there, the launch leaves its buffers or does not reach its end"
+                .to_owned();
+        checked.add(
+            Finding::at(FindingKind::Uninitialised, &headline, &loads(by), &[note]),
+            false,
+            options,
+        );
     } else {
-        undecided(checked, by.loads.first(), &format!("What the launch does depends on contents of {source} that are not known."));
+        undecided(
+            checked,
+            by.loads.first(),
+            &format!("What the launch does depends on contents of {source} that are not known."),
+        );
     }
 }

@@ -24,16 +24,44 @@ pub struct SourceReport {
 }
 
 fn sources(texts: &[(String, String)]) -> Sources<'_> {
-    Sources { files: texts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect(), omitted: &[] }
+    Sources {
+        files: texts.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect(),
+        omitted: &[],
+    }
 }
 
 impl SourceReport {
-    pub(super) fn new(files: &Files, function: &str, launches: Vec<Launched>, programs: BTreeMap<usize, Program>, options: &CheckOptions) -> Self {
-        let findings = launches.iter().flat_map(|launched| launched.checked.findings.iter().chain(&launched.checked.warnings));
-        let named: BTreeSet<_> = findings.flat_map(|finding| &finding.places).flat_map(Place::chain).map(|place| &place.file).collect();
-        let read = |name: &String| Some((name.clone(), String::from_utf8_lossy(&fs::read(files.folder.join(name)).ok()?).into_owned()));
-        let texts: Vec<_> = named.into_iter().filter_map(read).collect();
-        let sweep = SweepReport::merge([function, &files.name], launches, &sources(&texts), Data::OfRun, options);
+    pub(super) fn new(
+        files: &Files,
+        function: &str,
+        launches: Vec<Launched>,
+        programs: BTreeMap<usize, Program>,
+        options: &CheckOptions,
+    ) -> Self {
+        let findings = launches.iter().flat_map(|launched| {
+            launched.checked.findings.iter().chain(&launched.checked.warnings)
+        });
+        let named = findings
+            .flat_map(|finding| &finding.places)
+            .flat_map(Place::chain)
+            .map(|place| &place.file);
+        // Excerpts show files in this order, so a finding's own line comes before its callers.
+        let mut seen = BTreeSet::new();
+        let named = named.filter(|file| seen.insert(*file));
+        let read = |name: &String| {
+            Some((
+                name.clone(),
+                String::from_utf8_lossy(&fs::read(files.folder.join(name)).ok()?).into_owned(),
+            ))
+        };
+        let texts: Vec<_> = named.filter_map(read).collect();
+        let sweep = SweepReport::merge(
+            [function, &files.name],
+            launches,
+            &sources(&texts),
+            Data::OfRun,
+            options,
+        );
         Self { sweep, programs, texts }
     }
 
@@ -43,7 +71,9 @@ impl SourceReport {
 
     /// One self-contained page, with each finding drawn on the streams and the memories of its launch.
     pub fn to_html(&self, provenance: &Provenance) -> String {
-        let Ok(page) = self.sweep.page(&sources(&self.texts), |position, _| Ok::<_, Infallible>(self.programs.get(&position).cloned()));
+        let Ok(page) = self.sweep.page(&sources(&self.texts), |position, _| {
+            Ok::<_, Infallible>(self.programs.get(&position).cloned())
+        });
         page.into_part().alone(Some(provenance))
     }
 }

@@ -35,6 +35,7 @@ mod references;
 mod scan_audits;
 mod scan_causes;
 mod session;
+mod source;
 mod support;
 mod usage;
 mod vectors;

@@ -110,7 +110,7 @@ pub const KERNEL_TARGETS: [Target; 7] = [
     ("ascend_workspace", |bytes, kernels| matmul_slots_never_overlap(&case(bytes), kernels)),
 ];
 
-const OTHER_TARGETS: [Target; 10] = [
+const OTHER_TARGETS: [Target; 11] = [
     ("lcse_paths", |bytes, _| {
         scan_paths_agree(&case(bytes));
         scan_obeys_its_laws(&case(bytes));
@@ -124,6 +124,7 @@ const OTHER_TARGETS: [Target; 10] = [
     ("checker", |bytes, _| _ = checker_agrees_with_explorer(&case(bytes))),
     ("ascend_checker", |bytes, _| checker_agrees_on_ascend(&case(bytes))),
     ("hivm_text", |bytes, _| _ = text_is_refused_or_round_trips(bytes)),
+    ("source_rewrite", |bytes, _| rewrite_keeps_the_users_tokens(bytes)),
     ("hivm_eval", |bytes, _| _ = module_is_judged_consistently(&case(bytes))),
     ("passes", |bytes, _| _ = passes_keep_meaning(&case(bytes))),
     ("planner", |bytes, _| plans_are_valid_and_keep_meaning(bytes)),
@@ -149,6 +150,14 @@ fn every_seed_keeps_its_targets_properties() {
 fn every_seed_of_the_file_fuzzer_is_read_or_refused() {
     for bytes in seeds("tensor_files") {
         (1..=bytes.len()).for_each(|len| files_are_read_or_refused(&case(&bytes[..len])));
+    }
+}
+
+#[test]
+fn the_rewrite_keeps_the_tokens_of_random_source() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for len in (1..40).cycle().take(20_000) {
+        rewrite_keeps_the_users_tokens(&(0..len).map(|_| random.u8(..)).collect::<Vec<_>>());
     }
 }
 

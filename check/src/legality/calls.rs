@@ -53,11 +53,12 @@ impl Rules<'_> {
         let is_in_place = call.works_in_place
             && read.start == written.start
             && (written.end <= read.end || call.is_one_to_one);
-        let is_spared = is_in_place || match call.routine.overlap {
-            Overlap::InPlace => false,
-            Overlap::Trailing => written.start <= read.start && written.end <= read.end,
-            Overlap::Any => true,
-        };
+        let is_spared = is_in_place
+            || match call.routine.overlap {
+                Overlap::InPlace => false,
+                Overlap::Trailing => written.start <= read.start && written.end <= read.end,
+                Overlap::Any => true,
+            };
         let Some(addresses) = written.common(&read).filter(|_| !is_spared) else { return Ok(()) };
         Err(Objection::OverwritesSource {
             buffer: from.buffer(),

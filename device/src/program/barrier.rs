@@ -52,7 +52,9 @@ impl Layout {
                 Barrier::Cluster => format!("the barrier of cluster {group}"),
                 Barrier::All => format!("the barrier of all cores of job {group}"),
                 Barrier::ComputeCores => format!("the barrier of the compute cores of job {group}"),
-                Barrier::ClusterComputeCores => format!("the barrier of the compute cores of cluster {group}"),
+                Barrier::ClusterComputeCores => {
+                    format!("the barrier of the compute cores of cluster {group}")
+                }
                 Barrier::MemoryCores => format!("the barrier of the memory cores of job {group}"),
             };
             let parties: Vec<_> = cores.iter().filter(is_party).map(|core| core.index()).collect();

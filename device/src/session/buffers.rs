@@ -201,7 +201,12 @@ impl Dispatch<'_> {
     }
 
     /// The same for a variable, which has its bytes throughout and which no line places.
-    pub fn variable(&mut self, name: Arc<str>, memory: Memory, bytes: Range<usize>) -> Arc<Allocation> {
+    pub fn variable(
+        &mut self,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: Range<usize>,
+    ) -> Arc<Allocation> {
         let owner = self.session.layout.owner(self.core, memory);
         self.place_for(owner, name, memory, bytes, None::<std::iter::Empty<_>>, None)
     }
@@ -235,7 +240,8 @@ impl Dispatch<'_> {
         request.index = is_declared.then_some(session.usage.len() as u32);
         let allocation = session.machine.memories.place(request, owner, same_as);
         if is_declared {
-            let placement = trips.map(|trips| Placement { site: self.origin.site, trips: trips.collect() });
+            let placement =
+                trips.map(|trips| Placement { site: self.origin.site, trips: trips.collect() });
             session.declare(&allocation, owner, placement);
         }
         allocation

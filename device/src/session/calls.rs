@@ -166,7 +166,13 @@ impl Dispatch<'_> {
     /// [`Routine`]. If the core [must yield](super::Session::must_yield), that is [`Stop::Blocked`].
     ///
     /// Unless it is the scalar one, `pipe` must be idle, as all are when a core is resumed with no seed.
-    pub fn read(&mut self, pipe: Pipe, name: &'static str, view: View, constant: Option<u64>) -> Result<Elements, Stop> {
+    pub fn read(
+        &mut self,
+        pipe: Pipe,
+        name: &'static str,
+        view: View,
+        constant: Option<u64>,
+    ) -> Result<Elements, Stop> {
         if self.session.must_yield(self.core) {
             return Err(Stop::Blocked);
         }
@@ -185,7 +191,8 @@ impl Dispatch<'_> {
             // The pipe is free, so to read at once is a legal timing.
             return Ok(session.machine.read(at, &call.routine.operations[0].reads[0], false));
         }
-        let cause = if session.options.has_contents { Cause::Hang } else { Cause::Missing(Missing::Data) };
+        let cause =
+            if session.options.has_contents { Cause::Hang } else { Cause::Missing(Missing::Data) };
         Ok(Element { bits: 0, mark: session.machine.causes.mark(cause) }.into())
     }
 

@@ -49,7 +49,7 @@ class LaunchCycle {
     laps = repeats ? laps + 1 : 0;
     last_overwritten = overwritten;
     overwritten = 0;
-    if (laps == enough_laps) stop(wire::Trouble::endless, chain);
+    if (laps == enough_laps) stop(wire::Trouble::endless, Chain::unwound());
   }
 
   // What the host reads from the device may end its loop.

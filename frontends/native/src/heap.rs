@@ -60,7 +60,9 @@ impl Block {
     pub fn read(&self, range: Range<usize>) -> Result<Vec<u8>, Limit> {
         let mut bytes = zeroed(range.len()).ok_or(Limit::Bytes(range.len() as u64))?;
         self.bytes.get(range.clone()).into_iter().for_each(|held| bytes.copy_from_slice(held));
-        for (part, _) in self.undefined_in(range.clone()).filter(|(_, why)| **why == Undefined::Unwritten) {
+        for (part, _) in
+            self.undefined_in(range.clone()).filter(|(_, why)| **why == Undefined::Unwritten)
+        {
             bytes[part.start - range.start..part.end - range.start].fill(GARBAGE);
         }
         Ok(bytes)
@@ -68,12 +70,22 @@ impl Block {
 
     /// All that it holds.
     pub fn into_bytes(self) -> Result<Vec<u8>, Limit> {
-        if self.undefined.is_empty() { Ok(Arc::unwrap_or_clone(self.bytes)) } else { self.read(0..self.len) }
+        if self.undefined.is_empty() {
+            Ok(Arc::unwrap_or_clone(self.bytes))
+        } else {
+            self.read(0..self.len)
+        }
     }
 
-    pub fn undefined_in(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Undefined)> {
-        let clipped = move |part: &Range<usize>| part.start.max(range.start)..part.end.min(range.end);
-        self.undefined.overlapping(range.start..range.end).map(move |(part, why)| (clipped(part), why))
+    pub fn undefined_in(
+        &self,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, &Undefined)> {
+        let clipped =
+            move |part: &Range<usize>| part.start.max(range.start)..part.end.min(range.end);
+        self.undefined
+            .overlapping(range.start..range.end)
+            .map(move |(part, why)| (clipped(part), why))
     }
 
     /// What is wrong if the host reads these bytes: one notice for each reason.
@@ -89,7 +101,9 @@ impl Block {
         }
         let notice = |(why, first, count): (&Undefined, _, _)| match why {
             Undefined::Unwritten => Notice::Unwritten { buffer: self.name.clone(), first, count },
-            Undefined::Spoilt(why) => Notice::Spoilt { buffer: self.name.clone(), first, count, why: why.clone() },
+            Undefined::Spoilt(why) => {
+                Notice::Spoilt { buffer: self.name.clone(), first, count, why: why.clone() }
+            }
         };
         reasons.into_iter().map(notice).collect()
     }
@@ -113,7 +127,8 @@ impl Heap {
     pub fn insert(&mut self, block: Block) -> Option<u64> {
         let room = self.room.checked_sub(block.len)?;
         let address = self.next;
-        self.next = Some(address + (block.len as u64).next_multiple_of(4096) + GAP).filter(|next| ARENA.contains(next))?;
+        self.next = Some(address + (block.len as u64).next_multiple_of(4096) + GAP)
+            .filter(|next| ARENA.contains(next))?;
         self.room = room;
         self.blocks.insert(address, block);
         Some(address)
@@ -130,14 +145,28 @@ impl Heap {
     }
 
     /// The block that has some bytes which the host names: its address, it, and their range in it.
-    pub fn span(&mut self, pointer: u64, len: usize) -> Result<(u64, &mut Block, Range<usize>), Halt> {
-        let found = self.nearest(pointer).and_then(|address| Some((address, self.blocks.get_mut(&address)?)));
-        let freed = || Halt::Stray("it takes an address for the device's that is not allocated, or has been freed".to_owned());
+    pub fn span(
+        &mut self,
+        pointer: u64,
+        len: usize,
+    ) -> Result<(u64, &mut Block, Range<usize>), Halt> {
+        let found = self
+            .nearest(pointer)
+            .and_then(|address| Some((address, self.blocks.get_mut(&address)?)));
+        let freed = || {
+            Halt::Stray(
+                "it takes an address for the device's that is not allocated, or has been freed"
+                    .to_owned(),
+            )
+        };
         let (address, block) = found.ok_or_else(freed)?;
         let start = i128::from(pointer) - i128::from(address);
         let end = start + len as i128;
         if start < 0 || end > block.len as i128 {
-            return Err(Halt::Stray(format!("it reaches bytes {start}..{end} of `{}`, which has {}", block.name, block.len)));
+            return Err(Halt::Stray(format!(
+                "it reaches bytes {start}..{end} of `{}`, which has {}",
+                block.name, block.len
+            )));
         }
         Ok((address, block, start as usize..end as usize))
     }

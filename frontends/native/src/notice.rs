@@ -56,7 +56,9 @@ impl Trouble {
             Self::Signal(7 | 11, address) => match image.missing_at(address) {
                 Some(name) => unmodelled(format!("`{name}`, which none of the files defines,")),
                 None if address < 4096 => crash("it follows a null pointer"),
-                None if crate::heap::ARENA.contains(&address) => crash("the host follows a pointer into the device's memory"),
+                None if crate::heap::ARENA.contains(&address) => {
+                    crash("the host follows a pointer into the device's memory")
+                }
                 None => crash("it follows a bad pointer, or overflows its stack"),
             },
             Self::Signal(..) => crash("it reaches a trap"),
@@ -65,7 +67,9 @@ impl Trouble {
             Self::Silent => unmodelled("Code that computes for so long without using the device"),
             Self::Polling => unmodelled("A loop that waits for another core's store"),
             Self::HostMemory(address) => stray(address),
-            Self::SharedVariable => unmodelled("A store to a global or static variable that names no memory"),
+            Self::SharedVariable => {
+                unmodelled("A store to a global or static variable that names no memory")
+            }
         }
     }
 }

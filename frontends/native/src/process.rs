@@ -38,7 +38,8 @@ impl Read for Patient {
         loop {
             interrupt::poll();
             match self.0.read(to) {
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
                 result => return result,
             }
         }
@@ -89,7 +90,9 @@ impl Process {
     pub fn send(&mut self, command: Command, word: u64, bytes: &[u8]) {
         let header = [command as u64, word, bytes.len() as u64].map(u64::to_le_bytes);
         let mut parts = [header.as_flattened(), bytes].into_iter();
-        let _ = parts.try_for_each(|part| self.commands.write_all(part)).and_then(|()| self.commands.flush());
+        let _ = parts
+            .try_for_each(|part| self.commands.write_all(part))
+            .and_then(|()| self.commands.flush());
     }
 
     /// Its exit status, once it has closed its socket. As in a shell, that of a signal is 128 more than its number.

@@ -30,21 +30,34 @@ pub struct Queues(Vec<Pending>);
 
 impl Queues {
     /// Adds work of a queue, or of the host itself. The error is the place of earlier work that it may overtake.
-    pub fn add(&mut self, queue: Option<u64>, used: Use, place: Option<&Place>) -> Result<(), Option<Place>> {
+    pub fn add(
+        &mut self,
+        queue: Option<u64>,
+        used: Use,
+        place: Option<&Place>,
+    ) -> Result<(), Option<Place>> {
         if queue == Some(DEFAULT) {
             self.wait_for_all();
             return Ok(());
         }
         let conflicts = |earlier: &&Pending| {
             let Use { block, bytes, writes } = &earlier.used;
-            let meets = *block == used.block && bytes.start < used.bytes.end && used.bytes.start < bytes.end;
+            let meets = *block == used.block
+                && bytes.start < used.bytes.end
+                && used.bytes.start < bytes.end;
             meets && (*writes || used.writes) && Some(earlier.queue) != queue
         };
         let overtaken = self.0.iter().find(conflicts).map(|earlier| earlier.place.clone());
         if let Some(queue) = queue {
-            let is_alike = |earlier: &&mut Pending| earlier.queue == queue && earlier.used.block == used.block && earlier.used.writes == used.writes;
+            let is_alike = |earlier: &&mut Pending| {
+                earlier.queue == queue
+                    && earlier.used.block == used.block
+                    && earlier.used.writes == used.writes
+            };
             match self.0.iter_mut().find(is_alike) {
-                Some(Pending { used: Use { bytes, .. }, .. }) => *bytes = bytes.start.min(used.bytes.start)..bytes.end.max(used.bytes.end),
+                Some(Pending { used: Use { bytes, .. }, .. }) => {
+                    *bytes = bytes.start.min(used.bytes.start)..bytes.end.max(used.bytes.end)
+                }
                 None => self.0.push(Pending { queue, used, place: place.cloned() }),
             }
         }

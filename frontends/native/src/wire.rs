@@ -31,7 +31,9 @@ impl Argument {
     fn decode(code: u64, bits: u64) -> Self {
         let width = 8 * (code & 0xff) as u32;
         let ty = match (code >> 8 & 0xff, width) {
-            (class @ (1 | 2), 8 | 16 | 32 | 64) => Some(ElementType::Int { width, is_unsigned: class == 2 }),
+            (class @ (1 | 2), 8 | 16 | 32 | 64) => {
+                Some(ElementType::Int { width, is_unsigned: class == 2 })
+            }
             (3, 16) => Some(ElementType::Float(Format::F16)),
             (3, 32) => Some(ElementType::Float(Format::F32)),
             (3, 64) => Some(ElementType::Float(Format::F64)),
@@ -89,11 +91,28 @@ pub struct Launch {
 /// What the user's code asks. One that `waits` gets an answer.
 #[derive(Clone, Debug)]
 pub enum Message {
-    Call { chain: Chain, name: Arc<str>, arguments: SmallVec<[Argument; 4]>, waits: bool },
-    Load { chain: Chain, address: u64, len: usize, waits: bool },
-    Store { chain: Chain, address: u64, bytes: Vec<u8> },
+    Call {
+        chain: Chain,
+        name: Arc<str>,
+        arguments: SmallVec<[Argument; 4]>,
+        waits: bool,
+    },
+    Load {
+        chain: Chain,
+        address: u64,
+        len: usize,
+        waits: bool,
+    },
+    Store {
+        chain: Chain,
+        address: u64,
+        bytes: Vec<u8>,
+    },
     /// A core's stack from this address up, since its next call points there.
-    Lend { address: u64, bytes: Vec<u8> },
+    Lend {
+        address: u64,
+        bytes: Vec<u8>,
+    },
     /// It waits for those bytes, as the call has left them.
     Reclaim(Chain),
     /// A core has had a long turn.
@@ -102,7 +121,10 @@ pub enum Message {
     Trouble(Chain, Trouble),
     Launch(Box<Launch>),
     /// A library is ready for a call. The two registers have the result of the last.
-    Returned { integer: u64, float: u64 },
+    Returned {
+        integer: u64,
+        float: u64,
+    },
 }
 
 impl Message {
@@ -159,7 +181,9 @@ impl<R: Read> Decoder<R> {
             match self.word()? {
                 0 => {
                     let bytes = self.bytes()?;
-                    self.chains.push(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect());
+                    self.chains.push(
+                        bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect(),
+                    );
                 }
                 1 => {
                     let bytes = self.bytes()?;
@@ -178,8 +202,15 @@ impl<R: Read> Decoder<R> {
                 waits: self.word()? != 0,
                 arguments: self.list(|own| Ok(Argument::decode(own.word()?, own.word()?)))?,
             },
-            3 => Message::Load { chain: self.chain()?, address: self.word()?, len: self.word()? as usize, waits: self.word()? != 0 },
-            4 => Message::Store { chain: self.chain()?, address: self.word()?, bytes: self.bytes()? },
+            3 => Message::Load {
+                chain: self.chain()?,
+                address: self.word()?,
+                len: self.word()? as usize,
+                waits: self.word()? != 0,
+            },
+            4 => {
+                Message::Store { chain: self.chain()?, address: self.word()?, bytes: self.bytes()? }
+            }
             5 => Message::Lend { address: self.word()?, bytes: self.bytes()? },
             6 => Message::Reclaim(self.chain()?),
             7 => Message::Pause,
@@ -228,8 +259,12 @@ impl<R: Read> Decoder<R> {
         Ok(bytes)
     }
 
-    fn list<T, L: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> io::Result<T>) -> io::Result<L> {
-        let count = Some(self.word()?).filter(|&count| count <= MOST_ARGUMENTS).ok_or_else(garbled)?;
+    fn list<T, L: FromIterator<T>>(
+        &mut self,
+        item: impl Fn(&mut Self) -> io::Result<T>,
+    ) -> io::Result<L> {
+        let count =
+            Some(self.word()?).filter(|&count| count <= MOST_ARGUMENTS).ok_or_else(garbled)?;
         (0..count).map(|_| item(self)).collect()
     }
 

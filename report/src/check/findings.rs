@@ -6,8 +6,8 @@ use std::ops::Range;
 use tileproof_check::{Fault, FindingKind, Objection, Race};
 use tileproof_device::machine::{Poisoned, Witness};
 use tileproof_device::program::{
-    Buffer, FlagDepth, Instruction, Layout, Op, Origin, Owner, Place, PoisonKind, Position, Program,
-    Region, Site,
+    Buffer, FlagDepth, Instruction, Layout, Op, Origin, Owner, Place, PoisonKind, Position,
+    Program, Region, Site,
 };
 use tileproof_tensor::Shape;
 
@@ -42,7 +42,12 @@ pub fn plain(kind: FindingKind, headline: &str, notes: &[String]) -> Finding {
 impl Finding {
     /// One that names no instruction, but lines of a user's source, each with what it does.
     #[doc(hidden)]
-    pub fn at(kind: FindingKind, headline: &str, deeds: &[(Place, String)], notes: &[String]) -> Self {
+    pub fn at(
+        kind: FindingKind,
+        headline: &str,
+        deeds: &[(Place, String)],
+        notes: &[String],
+    ) -> Self {
         let mut finding = plain(kind, headline, &[]);
         for (place, deed) in deeds {
             let note = format!("{place} {deed}");
@@ -58,7 +63,8 @@ impl Finding {
     /// The last line of its message is about this place.
     fn cite(&mut self, place: Place, label: String, names_files: bool) {
         for caller in place.chain().skip(1) {
-            let spelled = if names_files { caller.to_string() } else { format!("line {}", caller.line) };
+            let spelled =
+                if names_files { caller.to_string() } else { format!("line {}", caller.line) };
             self.message += &format!("\n      called from {spelled}");
             self.scene.labels.push((caller.clone(), "the call".to_owned()));
         }

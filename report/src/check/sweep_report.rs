@@ -112,7 +112,9 @@ impl SweepReport {
     #[doc(hidden)]
     pub fn summary(&self) -> &'static str {
         match self.check.verdict {
-            _ if self.failure().is_some() && self.check.findings.is_empty() => "The program failed: its exit status is not 0.",
+            _ if self.failure().is_some() && self.check.findings.is_empty() => {
+                "The program failed: its exit status is not 0."
+            }
             Safety::Safe if self.has_allowed => "It has no fault but those that are allowed.",
             Safety::Safe if self.is_between_cores => "No timing races or hangs between its cores.",
             Safety::Safe => {
@@ -126,7 +128,9 @@ impl SweepReport {
         let Self { launches, faulty, undecided, .. } = self;
         let mut facts = Vec::new();
         if self.is_of_program {
-            let status = self.program_status.map_or("none: it was stopped".to_owned(), |status| status.to_string());
+            let status = self
+                .program_status
+                .map_or("none: it was stopped".to_owned(), |status| status.to_string());
             facts.push(["exit status".to_owned(), status]);
         }
         if *launches > 1 || self.is_of_program {

@@ -116,7 +116,9 @@ impl Words {
             );
         }
         if *kind == FlawKind::Empty {
-            return format!("it is given no elements of `{name}`, which no builtin is stated to accept");
+            return format!(
+                "it is given no elements of `{name}`, which no builtin is stated to accept"
+            );
         }
         let size = size.map(|bytes| format!(", which has {bytes}")).unwrap_or_default();
         format!("it reaches bytes {reach:?} of `{name}`{size}")
@@ -127,7 +129,9 @@ impl Words {
         match halt {
             Halt::Illegal(clause) | Halt::Crash(clause) | Halt::Stray(clause) => clause.clone(),
             Halt::Hang => "it waits for something that never comes".to_owned(),
-            Halt::Endless => "this loop never ends: it comes back to a state that it was in".to_owned(),
+            Halt::Endless => {
+                "this loop never ends: it comes back to a state that it was in".to_owned()
+            }
             Halt::Obstacle(obstacle) => Self::default().met_by_front_end(None, obstacle),
         }
     }
@@ -136,7 +140,9 @@ impl Words {
     pub fn stopped(self, Stopped { site, halt }: &Stopped) -> String {
         match halt {
             Halt::Obstacle(obstacle) => self.met_by_front_end(*site, obstacle),
-            Halt::Illegal(_) | Halt::Endless | Halt::Crash(_) | Halt::Stray(_) => at(*site, &format!("{}.", Self::halt(halt))),
+            Halt::Illegal(_) | Halt::Endless | Halt::Crash(_) | Halt::Stray(_) => {
+                at(*site, &format!("{}.", Self::halt(halt)))
+            }
             Halt::Hang => {
                 at(*site, "the launch hangs, waiting for a flag or a lock that never comes.")
             }

@@ -61,7 +61,11 @@ pub fn perform(mut builtin: Builtin, text: &str) -> Result<Answer, Stop> {
     let text = text.trim().trim_end_matches(';').trim_end();
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let unknown = || unmodelled(format!("The assembly `{}`", text.escape_debug()));
-    let fields = operands.split_terminator(',').map(Field::parse).collect::<Option<Vec<_>>>().ok_or_else(unknown)?;
+    let fields = operands
+        .split_terminator(',')
+        .map(Field::parse)
+        .collect::<Option<Vec<_>>>()
+        .ok_or_else(unknown)?;
     let is_memory_core = builtin.on.core.task().is_none();
     match (&mnemonic.split('.').collect::<Vec<_>>()[..], &fields[..]) {
         // It only keeps the compiler from moving code.
@@ -73,17 +77,36 @@ pub fn perform(mut builtin: Builtin, text: &str) -> Result<Answer, Stop> {
         }
         (["fuse", "nram", _] | ["div", "scalar", "nram", _], _) if is_memory_core => {}
         (["fuse", "nram", ty], [to, count, first, rest @ ..]) => {
-            let steps = rest.iter().map(|field| Some((function_named(field.operator)?, field))).collect::<Option<Vec<_>>>();
+            let steps = rest
+                .iter()
+                .map(|field| Some((function_named(field.operator)?, field)))
+                .collect::<Option<Vec<_>>>();
             let (ty, steps) = type_named(ty).zip(steps).ok_or_else(unknown)?;
             chain(&mut builtin, ty, [to, count, first], &steps)?;
         }
         (["div", "scalar", "nram", ty], [to, first, divisor, count]) => {
-            chain(&mut builtin, type_named(ty).ok_or_else(unknown)?, [to, count, first], &[(Function::Div, divisor)])?;
+            chain(
+                &mut builtin,
+                type_named(ty).ok_or_else(unknown)?,
+                [to, count, first],
+                &[(Function::Div, divisor)],
+            )?;
         }
-        (["gather", "vector", "nram", "nram", "nram", "u32"], [to, from, offsets, size, count, stride]) if [to, from, offsets].map(|field| field.position) == [0, 1, 2] => {
+        (
+            ["gather", "vector", "nram", "nram", "nram", "u32"],
+            [to, from, offsets, size, count, stride],
+        ) if [to, from, offsets].map(|field| field.position) == [0, 1, 2] => {
             let int = |field: &Field| -> Result<_, Halt> { builtin.int(field.position) };
             let direction = Direction { from: Memory::Nram, to: Memory::Nram };
-            Gather { direction, size: int(size)?, stride: int(stride)?, count: int(count)?, mask: None, is_async: false }.perform(&mut builtin)?;
+            Gather {
+                direction,
+                size: int(size)?,
+                stride: int(stride)?,
+                count: int(count)?,
+                mask: None,
+                is_async: false,
+            }
+            .perform(&mut builtin)?;
         }
         _ => return Err(unknown().into()),
     }
@@ -91,10 +114,17 @@ pub fn perform(mut builtin: Builtin, text: &str) -> Result<Answer, Stop> {
 }
 
 /// Applies each step to the result so far and its own operand.
-fn chain(builtin: &mut Builtin, ty: ElementType, [to, count, first]: [&Field; 3], steps: &[(Function, &Field)]) -> Done {
+fn chain(
+    builtin: &mut Builtin,
+    ty: ElementType,
+    [to, count, first]: [&Field; 3],
+    steps: &[(Function, &Field)],
+) -> Done {
     let len = builtin.int(count.position)?;
     let mut expression = Expression::default();
-    let operand = |builtin: &mut Builtin, field: &Field| match builtin.is_pointer(field.position) == field.is_vector {
+    let operand = |builtin: &mut Builtin, field: &Field| match builtin.is_pointer(field.position)
+        == field.is_vector
+    {
         true => builtin.operand(field.position, ty, len, len),
         false => Err(builtin.unknown_form()),
     };

@@ -1,7 +1,9 @@
 //! Atomic operations on shared memory.
 
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{Atomic, Function, Operand, Operation, Overlap, Routine, View, ViewAxis};
+use tileproof_device::program::{
+    Atomic, Function, Operand, Operation, Overlap, Routine, View, ViewAxis,
+};
 
 use super::builtin::{Builtin, Done};
 use super::streams::own_bytes;
@@ -27,7 +29,13 @@ pub fn combine(builtin: &mut Builtin, function: Function, returns: Returns) -> D
         if strides.iter().any(|stride| stride % size != 0) {
             return Err(builtin.unknown_form().into());
         }
-        axes = [0, 2].map(|side| vec![(outer + 1, strides[side + 1] / size), (inner + 1, strides[side] / size), (count, 1)]);
+        axes = [0, 2].map(|side| {
+            vec![
+                (outer + 1, strides[side + 1] / size),
+                (inner + 1, strides[side] / size),
+                (count, 1),
+            ]
+        });
     }
     let shared = builtin.view_in(&[Memory::Gdram, Memory::Sram], first, ty, &axes[0])?;
     let operand = match builtin.is_pointer(first + 1) {
@@ -35,9 +43,14 @@ pub fn combine(builtin: &mut Builtin, function: Function, returns: Returns) -> D
         false => Operand::Scalar(builtin.scalar(first + 1, ty)?),
     };
     let atomic = Some(Atomic { function: Some(builtin.formula(function, ty)?.function), ty });
-    let returned = (returns == Returns::OldValues && !shared.is_empty()).then(|| builtin.vector(0, ty, count)).transpose()?;
+    let returned = (returns == Returns::OldValues && !shared.is_empty())
+        .then(|| builtin.vector(0, ty, count))
+        .transpose()?;
     let old = returned.as_ref().map(|_| builtin.on.peek(&shared)).transpose()?;
-    let routine = Routine { atomic, ..builtin.routine(Overlap::InPlace, vec![Operation::copy(shared, operand)]) };
+    let routine = Routine {
+        atomic,
+        ..builtin.routine(Overlap::InPlace, vec![Operation::copy(shared, operand)])
+    };
     builtin.on.transfer(Pipe::Io, false, routine)?;
     let Some((to, old)) = returned.zip(old) else { return Ok(()) };
     let old = builtin.on.holding(ty, to.len(), &old)?;
@@ -46,7 +59,8 @@ pub fn combine(builtin: &mut Builtin, function: Function, returns: Returns) -> D
 
 fn give_back(builtin: &mut Builtin, to: View, old: View) -> Done {
     let tickets = own_bytes(&to);
-    let mut routine = builtin.routine(Overlap::InPlace, vec![Operation::copy(to, Operand::View(old))]);
+    let mut routine =
+        builtin.routine(Overlap::InPlace, vec![Operation::copy(to, Operand::View(old))]);
     builtin.on.make_distinct(&mut routine);
     builtin.on.transfer(Pipe::Io, false, routine)?;
     match tickets {

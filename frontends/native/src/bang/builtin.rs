@@ -1,7 +1,9 @@
 //! One call of a builtin, and how its arguments are read.
 
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{ElementType, Halt, Operand, Operation, Overlap, Routine, Scalar, View, ViewAxis};
+use tileproof_device::program::{
+    ElementType, Halt, Operand, Operation, Overlap, Routine, Scalar, View, ViewAxis,
+};
 use tileproof_device::session::Stop;
 
 use crate::launch::OnCore;
@@ -42,7 +44,10 @@ impl Builtin<'_, '_, '_> {
     }
 
     pub fn pointer(&self, position: usize) -> Result<u64, Halt> {
-        self.arguments.get(position).and_then(|argument| argument.address()).ok_or_else(|| self.unknown_form())
+        self.arguments
+            .get(position)
+            .and_then(|argument| argument.address())
+            .ok_or_else(|| self.unknown_form())
     }
 
     /// The type that an argument points to.
@@ -82,17 +87,33 @@ impl Builtin<'_, '_, '_> {
     }
 
     /// Elements that must be in one of these memories. A local variable is taken anywhere.
-    pub fn view_in(&mut self, memories: &[Memory], position: usize, ty: ElementType, axes: &[ViewAxis]) -> Result<View, Halt> {
+    pub fn view_in(
+        &mut self,
+        memories: &[Memory],
+        position: usize,
+        ty: ElementType,
+        axes: &[ViewAxis],
+    ) -> Result<View, Halt> {
         let view = self.on.view(self.pointer(position)?, ty, axes)?;
         let buffer = &view.buffer;
         if !memories.contains(&buffer.memory) && buffer.index.is_some() {
             let (name, found) = (&buffer.name, buffer.memory);
-            return Err(Halt::Illegal(format!("argument {} of `{}` must be in {}, but `{name}` is in {found}", position + 1, self.name, memories[0])));
+            return Err(Halt::Illegal(format!(
+                "argument {} of `{}` must be in {}, but `{name}` is in {found}",
+                position + 1,
+                self.name,
+                memories[0]
+            )));
         }
         Ok(view)
     }
 
-    pub fn strided(&mut self, position: usize, ty: ElementType, axes: &[ViewAxis]) -> Result<View, Halt> {
+    pub fn strided(
+        &mut self,
+        position: usize,
+        ty: ElementType,
+        axes: &[ViewAxis],
+    ) -> Result<View, Halt> {
         self.view_in(&[Memory::Nram], position, ty, axes)
     }
 
@@ -102,13 +123,22 @@ impl Builtin<'_, '_, '_> {
     }
 
     /// A scalar, or a vector of `period` elements that is repeated to make `len`.
-    pub fn operand(&mut self, position: usize, ty: ElementType, len: i64, period: i64) -> Result<Operand, Halt> {
+    pub fn operand(
+        &mut self,
+        position: usize,
+        ty: ElementType,
+        len: i64,
+        period: i64,
+    ) -> Result<Operand, Halt> {
         if !self.is_pointer(position) {
             return Ok(Operand::Scalar(self.scalar(position, ty)?));
         } else if period == len || period <= 0 {
             return Ok(Operand::View(self.vector(position, ty, period)?));
         } else if len % period != 0 {
-            return Err(Halt::Illegal(format!("`{}` has {len} elements, which is no multiple of its {period} that repeat", self.name)));
+            return Err(Halt::Illegal(format!(
+                "`{}` has {len} elements, which is no multiple of its {period} that repeat",
+                self.name
+            )));
         }
         Ok(Operand::View(self.strided(position, ty, &[(len / period, 0), (period, 1)])?))
     }

@@ -40,11 +40,17 @@ impl Chip {
         let mut spec = device.target().spec().clone();
         let clusters = clusters.unwrap_or(spec.clusters);
         if !(1..=spec.clusters).contains(&clusters) {
-            return Err(SourceError::Usage(format!("{device} has 1 to {} clusters, not {clusters}", spec.clusters)));
+            return Err(SourceError::Usage(format!(
+                "{device} has 1 to {} clusters, not {clusters}",
+                spec.clusters
+            )));
         }
         spec.clusters = clusters;
         spec.assumptions = ASSUMPTIONS.to_vec();
-        let reserving = spec.memories.iter_mut().filter(|own| matches!(own.memory, Memory::Nram | Memory::Sram));
+        let reserving = spec
+            .memories
+            .iter_mut()
+            .filter(|own| matches!(own.memory, Memory::Nram | Memory::Sram));
         reserving.for_each(|own| own.capacity += RESERVED);
         let architecture = if device == Device::Mlu590 { 592 } else { 372 };
         Ok(Self { target: Target::from_spec(spec), architecture })
@@ -52,7 +58,8 @@ impl Chip {
 
     /// The options that define the compiler's macros, in one of its two passes.
     pub(crate) fn macros(&self, is_for_device: bool) -> Vec<String> {
-        let size = |memory| format!("-D__MLU_{memory}_SIZE__={}", self.target.capacity(memory) >> 10);
+        let size =
+            |memory| format!("-D__MLU_{memory}_SIZE__={}", self.target.capacity(memory) >> 10);
         let mut macros = vec!["-D__BANG__".to_owned()];
         macros.extend([Memory::Nram, Memory::Wram, Memory::Sram].map(size));
         macros.extend(is_for_device.then(|| format!("-D__BANG_ARCH__={}", self.architecture)));
@@ -72,7 +79,13 @@ impl Chip {
     }
 
     pub(crate) fn tasks(&self, grid: [u64; 3], task_type: i64) -> Tasks {
-        Tasks { grid, task_type: TaskType::ALL.iter().copied().find(|known| known.cores() as i64 == task_type) }
+        Tasks {
+            grid,
+            task_type: TaskType::ALL
+                .iter()
+                .copied()
+                .find(|known| known.cores() as i64 == task_type),
+        }
     }
 }
 
@@ -132,11 +145,16 @@ impl Tasks {
 
     /// The session refuses a union that the card lacks.
     pub fn launch(&self) -> Result<Launch, Halt> {
-        let job = self.task_type.ok_or_else(|| Halt::Illegal("its task type is neither Block nor a Union".to_owned()))?.cores();
+        let job = self
+            .task_type
+            .ok_or_else(|| Halt::Illegal("its task type is neither Block nor a Union".to_owned()))?
+            .cores();
         let across = self.grid[0] as usize;
         match self.grid.into_iter().fold(1, u64::saturating_mul) {
             0 => Err(Refusal::NoTasks.into()),
-            _ if !across.is_multiple_of(job) => Err(Refusal::PartOfJob { clusters: self.clusters(), job, tasks: across }.into()),
+            _ if !across.is_multiple_of(job) => {
+                Err(Refusal::PartOfJob { clusters: self.clusters(), job, tasks: across }.into())
+            }
             tasks if tasks > MOST_TASKS => Err(Limit::Tasks(MOST_TASKS).into()),
             tasks if self.has_clusters() => Ok(Launch::union(self.clusters(), tasks as usize)),
             tasks => Ok(Launch::block(tasks as usize)),
@@ -152,7 +170,13 @@ impl Tasks {
             Some(task) => [task % CLUSTER_CORES, CLUSTER_CORES, core.cluster() % self.clusters()],
             None => [MEMORY_CORE, CLUSTER_CORES, core.cluster() % self.clusters()],
         };
-        let variables = [&[task][..], &Grid(grid).place(task), &[grid.iter().product()], &grid, &[core_id, core_dim, cluster_id, self.clusters()]];
+        let variables = [
+            &[task][..],
+            &Grid(grid).place(task),
+            &[grid.iter().product()],
+            &grid,
+            &[core_id, core_dim, cluster_id, self.clusters()],
+        ];
         variables.concat().into_iter().flat_map(|value| (value as i32).to_le_bytes()).collect()
     }
 }

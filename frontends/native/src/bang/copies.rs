@@ -1,7 +1,9 @@
 //! Copies and fills.
 
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{ElementType, Halt, Operand, Operation, Overlap, Routine, Scalar, View, ViewAxis};
+use tileproof_device::program::{
+    ElementType, Halt, Operand, Operation, Overlap, Routine, Scalar, View, ViewAxis,
+};
 use tileproof_tensor::Format;
 
 use super::builtin::{Builtin, Done, U32};
@@ -60,7 +62,9 @@ fn segments(size: i64, levels: &[[i64; 2]]) -> Result<Vec<ViewAxis>, Halt> {
 
 /// A copy that repeats its first segment writes the same bytes over that.
 fn copy(builtin: &Builtin, to: View, from: View) -> Routine {
-    let repeats_first = from.axes.len() == 2 && from.axes[0].1 == 0 && own_bytes(&from).map(|bytes| bytes.start) == own_bytes(&to).map(|bytes| bytes.start);
+    let repeats_first = from.axes.len() == 2
+        && from.axes[0].1 == 0
+        && own_bytes(&from).map(|bytes| bytes.start) == own_bytes(&to).map(|bytes| bytes.start);
     let overlap = if repeats_first { Overlap::Any } else { Overlap::Trailing };
     builtin.routine(overlap, vec![Operation::copy(to, Operand::View(from))])
 }
@@ -82,14 +86,21 @@ pub fn memcpy(builtin: &mut Builtin, is_async: bool) -> Done {
             [segments(size, &[[last, to_stride]])?, segments(size, &[[last, from_stride]])?]
         }
         _ => {
-            let side = |[inner_stride, inner, outer_stride, outer]: [i64; 4]| segments(size, &[[inner, inner_stride], [outer, outer_stride]]);
+            let side = |[inner_stride, inner, outer_stride, outer]: [i64; 4]| {
+                segments(size, &[[inner, inner_stride], [outer, outer_stride]])
+            };
             [side(builtin.ints(4)?)?, side(builtin.ints(8)?)?]
         }
     };
     let to = builtin.view_in(&[direction.to], 0, BYTE, &written)?;
     let from = builtin.view_in(&[direction.from], 1, BYTE, &read)?;
     if to.len() != from.len() {
-        return Err(Halt::Illegal(format!("it reads {} bytes and writes {}", from.len(), to.len())).into());
+        return Err(Halt::Illegal(format!(
+            "it reads {} bytes and writes {}",
+            from.len(),
+            to.len()
+        ))
+        .into());
     }
     if let Some(bytes) = own_bytes(&to).filter(|_| direction.to == Memory::Wram) {
         let filters = &mut builtin.on.state.streams.filters;
@@ -104,7 +115,8 @@ pub fn memcpy(builtin: &mut Builtin, is_async: bool) -> Done {
 pub fn move_bytes(builtin: &mut Builtin) -> Done {
     builtin.expect(&[3, 6])?;
     let size = builtin.int(2)?;
-    let [to_stride, from_stride, last] = if builtin.arguments.len() == 6 { builtin.ints(3)? } else { [0; 3] };
+    let [to_stride, from_stride, last] =
+        if builtin.arguments.len() == 6 { builtin.ints(3)? } else { [0; 3] };
     let to = builtin.strided(0, BYTE, &segments(size, &[[last, to_stride]])?)?;
     let from = builtin.strided(1, BYTE, &segments(size, &[[last, from_stride]])?)?;
     let routine = copy(builtin, to, from);
@@ -116,7 +128,9 @@ fn fill(builtin: &mut Builtin, memory: Memory) -> Result<Routine, Halt> {
     builtin.expect(&[3, 5])?;
     let ty = match builtin.arguments[2] {
         // No overload takes a double.
-        Argument::Float(_, ElementType::Float(Format::F64)) => builtin.pointee(0).unwrap_or(ElementType::Float(Format::F32)),
+        Argument::Float(_, ElementType::Float(Format::F64)) => {
+            builtin.pointee(0).unwrap_or(ElementType::Float(Format::F32))
+        }
         Argument::Int(_, ty) | Argument::Float(_, ty) => ty,
         _ => return Err(builtin.unknown_form()),
     };
@@ -125,13 +139,18 @@ fn fill(builtin: &mut Builtin, memory: Memory) -> Result<Routine, Halt> {
     if stride % size != 0 {
         return Err(builtin.unknown_form());
     }
-    let to = builtin.view_in(&[memory], 0, ty, &segments(builtin.int(1)?, &[[last, stride / size]])?)?;
+    let to =
+        builtin.view_in(&[memory], 0, ty, &segments(builtin.int(1)?, &[[last, stride / size]])?)?;
     filling(builtin, to, builtin.scalar(2, ty)?)
 }
 
 fn filling(builtin: &Builtin, to: View, value: Scalar) -> Result<Routine, Halt> {
-    let constant = constant_of(builtin.pointer(0)?, &value.element.bits.to_le_bytes()[..to.ty.size()]);
-    Ok(Routine { constant: Some(constant), ..Routine::new(builtin.name, vec![Operation::copy(to, Operand::Scalar(value))]) })
+    let constant =
+        constant_of(builtin.pointer(0)?, &value.element.bits.to_le_bytes()[..to.ty.size()]);
+    Ok(Routine {
+        constant: Some(constant),
+        ..Routine::new(builtin.name, vec![Operation::copy(to, Operand::Scalar(value))])
+    })
 }
 
 pub fn write_value(builtin: &mut Builtin) -> Done {
@@ -183,15 +202,20 @@ impl Gather {
             return Ok(());
         }
         let offsets = builtin.vector(2, U32, self.count)?;
-        let mask = self.mask.map(|position| builtin.vector(position, ElementType::BOOL, self.count)).transpose()?;
+        let mask = self
+            .mask
+            .map(|position| builtin.vector(position, ElementType::BOOL, self.count))
+            .transpose()?;
         for view in mask.iter().chain([&offsets]).filter(|_| !self.is_async) {
             builtin.on.wait_for_computed(view, false);
         }
         let pipe = self.direction.pipe();
         let mask = mask.map(|mask| builtin.on.read(pipe, builtin.name, &mask, None)).transpose()?;
         let offsets = builtin.on.read(pipe, builtin.name, &offsets, None)?;
-        let offsets = offsets.as_chunks().0.iter().map(|&offset| i64::from(u32::from_le_bytes(offset)));
-        let chosen = offsets.enumerate().filter(|&(nth, _)| mask.as_ref().is_none_or(|mask| mask[nth] != 0));
+        let offsets =
+            offsets.as_chunks().0.iter().map(|&offset| i64::from(u32::from_le_bytes(offset)));
+        let chosen =
+            offsets.enumerate().filter(|&(nth, _)| mask.as_ref().is_none_or(|mask| mask[nth] != 0));
         self.copy_each(builtin, chosen.map(|(nth, offset)| (nth as i64, offset)))
     }
 
@@ -200,7 +224,11 @@ impl Gather {
         let to = builtin.view_in(&[self.direction.to], 0, BYTE, &[(self.size, 1)])?;
         let from = builtin.view_in(&[self.direction.from], 1, BYTE, &[(self.size, 1)])?;
         for (nth, offset) in segments {
-            let routine = copy(builtin, View { offset: nth * self.stride, ..to.clone() }, View { offset, ..from.clone() });
+            let routine = copy(
+                builtin,
+                View { offset: nth * self.stride, ..to.clone() },
+                View { offset, ..from.clone() },
+            );
             builtin.on.transfer(self.direction.pipe(), self.is_async, routine)?;
         }
         Ok(())
@@ -215,6 +243,8 @@ pub fn extension(builtin: &mut Builtin) -> Done {
     let times = builtin.vector(2, BYTE, count)?;
     builtin.on.wait_for_computed(&times, false);
     let times = builtin.on.read(direction.pipe(), builtin.name, &times, None)?;
-    let offsets = (0..).zip(times).flat_map(|(nth, times)| std::iter::repeat_n(nth * size, times.into()));
-    Gather { direction, size, stride: size, count, mask: None, is_async: false }.copy_each(builtin, (0..).zip(offsets))
+    let offsets =
+        (0..).zip(times).flat_map(|(nth, times)| std::iter::repeat_n(nth * size, times.into()));
+    Gather { direction, size, stride: size, count, mask: None, is_async: false }
+        .copy_each(builtin, (0..).zip(offsets))
 }

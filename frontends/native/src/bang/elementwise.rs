@@ -1,7 +1,10 @@
 //! Builtins that work element by element.
 
 use tileproof_device::program::function::Rounding;
-use tileproof_device::program::{ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, Scalar, Term, View};
+use tileproof_device::program::{
+    ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, Scalar, Term,
+    View,
+};
 use tileproof_tensor::Format;
 
 use super::builtin::{Builtin, Done, constant};
@@ -63,7 +66,12 @@ impl Expression {
 
     pub fn into_operation(self, to: View) -> Operation {
         let kind = match self.terms[..] {
-            [.., Term::Apply(formula)] if self.terms.len() == self.reads.len() + 1 && self.reads.len() == formula.function.arity() => OperationKind::Map(formula),
+            [.., Term::Apply(formula)]
+                if self.terms.len() == self.reads.len() + 1
+                    && self.reads.len() == formula.function.arity() =>
+            {
+                OperationKind::Map(formula)
+            }
             _ => OperationKind::Expression(self.terms),
         };
         Operation::new(kind, self.reads, to)
@@ -102,7 +110,12 @@ pub fn map(builtin: &mut Builtin, recipe: &[Step], form: Form) -> Done {
     let ty = builtin.pointee(dst + 1)?;
     let len = builtin.int(count)?;
     let result = if matches!(form, Form::Bits) { ElementType::BOOL } else { ty };
-    let is_alike = |position| builtin.pointee(position).ok().is_none_or(|own| own.width() == ty.width() && own.format() == ty.format());
+    let is_alike = |position| {
+        builtin
+            .pointee(position)
+            .ok()
+            .is_none_or(|own| own.width() == ty.width() && own.format() == ty.format())
+    };
     if result == ty && !is_alike(dst) || has_b && !is_alike(dst + 2) {
         return Err(builtin.unknown_form().into());
     }
@@ -112,8 +125,12 @@ pub fn map(builtin: &mut Builtin, recipe: &[Step], form: Form) -> Done {
             Step::A => expression.push(builtin.operand(dst + 1, ty, len, len)?),
             Step::B => expression.push(builtin.operand(dst + 2, ty, len, builtin.int(period)?)?),
             Step::Constant(value) => expression.push(constant(ty, value)),
-            Step::Apply(function) => expression.apply(Formula { to: result, ..builtin.formula(function, ty)? }),
-            Step::Round(rounding) => expression.apply(Formula { rounding, ..builtin.formula(Function::Round, ty)? }),
+            Step::Apply(function) => {
+                expression.apply(Formula { to: result, ..builtin.formula(function, ty)? })
+            }
+            Step::Round(rounding) => {
+                expression.apply(Formula { rounding, ..builtin.formula(Function::Round, ty)? })
+            }
         }
     }
     let to = builtin.vector(dst, result, len)?;
@@ -124,7 +141,8 @@ pub fn map(builtin: &mut Builtin, recipe: &[Step], form: Form) -> Done {
 pub fn convert(builtin: &mut Builtin, formula: Formula) -> Done {
     builtin.expect(&[3, 4, 5])?;
     let len = builtin.int(2)?;
-    let positions = (3..builtin.arguments.len()).map(|at| builtin.int(at)).collect::<Result<Vec<_>, _>>()?;
+    let positions =
+        (3..builtin.arguments.len()).map(|at| builtin.int(at)).collect::<Result<Vec<_>, _>>()?;
     let mut expression = Expression::default();
     expression.push(Operand::View(builtin.vector(1, formula.from, len)?));
     match (&positions[..], formula.from.format(), formula.to.format()) {
@@ -145,7 +163,10 @@ pub fn cast_to_int(builtin: &mut Builtin) -> Done {
     let &[count, dst, src] = builtin.arguments else { return Err(builtin.unknown_form().into()) };
     let to = ElementType::Int { width: 32, is_unsigned: false };
     let formula = Formula { rounding: Rounding::Zero, ..Formula::new(Function::Convert, F32, to) };
-    convert(&mut Builtin { on: builtin.on, name: builtin.name, arguments: &[dst, src, count] }, formula)
+    convert(
+        &mut Builtin { on: builtin.on, name: builtin.name, arguments: &[dst, src, count] },
+        formula,
+    )
 }
 
 /// `(code, dst, a, b, c, count)`, and the count of `b` and `c` if either is a vector. Each step is rounded.
@@ -173,9 +194,15 @@ pub fn fusion(builtin: &mut Builtin) -> Done {
 
 /// `(dst, src, count, ceiling)`.
 pub fn relun(builtin: &mut Builtin) -> Done {
-    let &[dst, src, count, ceiling] = builtin.arguments else { return Err(builtin.unknown_form().into()) };
+    let &[dst, src, count, ceiling] = builtin.arguments else {
+        return Err(builtin.unknown_form().into());
+    };
     let recipe = [Step::A, Step::Apply(Function::Relu), Step::B, Step::Apply(Function::Min)];
-    map(&mut Builtin { on: builtin.on, name: builtin.name, arguments: &[dst, src, ceiling, count] }, &recipe, Form::Binary)
+    map(
+        &mut Builtin { on: builtin.on, name: builtin.name, arguments: &[dst, src, ceiling, count] },
+        &recipe,
+        Form::Binary,
+    )
 }
 
 /// `(dst, count)`: 0, 1, 2 and so on.
@@ -183,5 +210,8 @@ pub fn incseq(builtin: &mut Builtin) -> Done {
     builtin.expect(&[2])?;
     let to = builtin.vector(0, builtin.pointee(0)?, builtin.int(1)?)?;
     let step = Operand::Scalar(Scalar::known(1));
-    builtin.compute(Overlap::InPlace, vec![Operation::new(OperationKind::Arange { scale: 1 }, [step], to)])
+    builtin.compute(
+        Overlap::InPlace,
+        vec![Operation::new(OperationKind::Arange { scale: 1 }, [step], to)],
+    )
 }

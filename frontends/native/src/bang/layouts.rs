@@ -32,7 +32,10 @@ pub fn turn(builtin: &mut Builtin, turn: Turn) -> Done {
     // To transpose one row or one column moves nothing.
     let is_copy = matches!(turn, Turn::Transpose) && (height == 1 || width == 1);
     let to = builtin.vector(0, ty, from.len() as i64)?;
-    builtin.compute(if is_copy { Overlap::Trailing } else { Overlap::InPlace }, vec![Operation::copy(to, Operand::View(from))])
+    builtin.compute(
+        if is_copy { Overlap::Trailing } else { Overlap::InPlace },
+        vec![Operation::copy(to, Operand::View(from))],
+    )
 }
 
 /// `(dst, src, channels, height, width)`, and then the zeros to add: `(top, bottom, left, right)`, or one count for
@@ -50,7 +53,14 @@ pub fn pad(builtin: &mut Builtin) -> Done {
     }
     let [top, bottom, left, right] = margins;
     let from = builtin.strided(1, ty, &row_major(&[height, width, channels]))?;
-    let to = builtin.strided(0, ty, &row_major(&[top + height + bottom, left + width + right, channels]))?;
+    let to = builtin.strided(
+        0,
+        ty,
+        &row_major(&[top + height + bottom, left + width + right, channels]),
+    )?;
     let inside = to.clone().narrowed(0, top, height.max(0), 1).narrowed(1, left, width.max(0), 1);
-    builtin.compute(Overlap::InPlace, vec![Operation::copy(to, constant(ty, 0.0)), Operation::copy(inside, Operand::View(from))])
+    builtin.compute(
+        Overlap::InPlace,
+        vec![Operation::copy(to, constant(ty, 0.0)), Operation::copy(inside, Operand::View(from))],
+    )
 }

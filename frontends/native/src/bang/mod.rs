@@ -32,20 +32,25 @@ use crate::wire::Argument;
 
 /// The builtins that the model gives a meaning, in order. The headers compute a few more themselves.
 pub fn builtin_names() -> Vec<&'static str> {
-    let mut names: Vec<_> = TABLE.keys().map(String::as_str).filter(|name| name.starts_with("__")).collect();
+    let mut names: Vec<_> =
+        TABLE.keys().map(String::as_str).filter(|name| name.starts_with("__")).collect();
     names.sort_unstable();
     names
 }
 
 /// The text of `<tileproof/bang_builtins.h>`. `bang.h` declares the builtins that return a value.
 pub(crate) fn declarations() -> String {
-    let void = builtin_names().into_iter().filter(|name| !matches!(TABLE[*name], Meaning::Valued(_) | Meaning::Query(_)));
+    let void = builtin_names()
+        .into_iter()
+        .filter(|name| !matches!(TABLE[*name], Meaning::Valued(_) | Meaning::Query(_)));
     void.map(|name| format!("TILEPROOF_FUNCTION(void, {name})\n")).collect()
 }
 
 /// The type that a function of the vendor's with this name returns, if the name is one of theirs.
 fn result_of(name: &str) -> Option<&'static str> {
-    let starts = |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase));
+    let starts = |prefix| {
+        name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
+    };
     match name {
         _ if starts("cnrt") => Some("cnrtRet_t"),
         _ if starts("cnnl") => Some("cnnlStatus_t"),
@@ -81,12 +86,18 @@ pub(crate) fn perform(on: &mut OnCore, name: &str, arguments: &[Argument]) -> Re
         return assembly::perform(Builtin { on, name: "asm", arguments }, text);
     }
     let Some((name, meaning)) = TABLE.get_key_value(name) else {
-        return Ok(Answer::Value(convert_scalar(name, arguments).ok_or_else(|| unmodelled(format!("`{name}`")))?));
+        return Ok(Answer::Value(
+            convert_scalar(name, arguments).ok_or_else(|| unmodelled(format!("`{name}`")))?,
+        ));
     };
     let is_memory_core = on.core.task().is_none();
     let mut builtin = Builtin { on, name, arguments };
     match meaning {
-        Meaning::Query(memory) => return Ok(Answer::Value((builtin.on.memory_of(builtin.pointer(0)?) == Some(*memory)).into())),
+        Meaning::Query(memory) => {
+            return Ok(Answer::Value(
+                (builtin.on.memory_of(builtin.pointer(0)?) == Some(*memory)).into(),
+            ));
+        }
         Meaning::AnyCore(perform) => perform(&mut builtin)?,
         Meaning::Valued(_) if is_memory_core => builtin.on.state.streams.is_adrift = true,
         _ if is_memory_core => {}

@@ -4,7 +4,10 @@
 //! `i + 64` and so on. Only a filter that one contiguous copy has put there is modelled.
 
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, Rows, Start, ViewAxis};
+use tileproof_device::program::{
+    ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, Rows, Start,
+    ViewAxis,
+};
 use tileproof_tensor::Format;
 
 use super::builtin::{Builtin, Done};
@@ -18,7 +21,11 @@ const F32: ElementType = ElementType::Float(Format::F32);
 /// The filters in order, as they lie in memory once they are dealt to the lanes.
 fn dealt(builtin: &Builtin, filters: i64, k: i64) -> Result<[ViewAxis; 3], Halt> {
     let each = filters / LANES;
-    if filters % LANES == 0 { Ok([(each, k), (LANES, each * k), (k, 1)]) } else { Err(builtin.unknown_form()) }
+    if filters % LANES == 0 {
+        Ok([(each, k), (LANES, each * k), (k, 1)])
+    } else {
+        Err(builtin.unknown_form())
+    }
 }
 
 /// `(dst, src, filters, height, width, channels)`.
@@ -66,7 +73,10 @@ fn multiply(builtin: &mut Builtin, [m, k, n]: [i64; 3], position: usize) -> Done
     let sums = builtin.on.temporary(sum, to.len());
     let rows = |columns: i64| Rows { columns: columns as usize, pitch: columns as usize };
     let kind = OperationKind::Mmad { factors: rows(k), sums: rows(n), start: Start::Zero };
-    builtin.compute(Overlap::InPlace, vec![Operation::new(kind, [a.clone(), b.clone()].map(Operand::View), sums.clone())])?;
+    builtin.compute(
+        Overlap::InPlace,
+        vec![Operation::new(kind, [a.clone(), b.clone()].map(Operand::View), sums.clone())],
+    )?;
     let mut expression = Expression::default();
     expression.push(Operand::View(sums));
     expression.apply(Formula::new(Function::Convert, sum, F32));

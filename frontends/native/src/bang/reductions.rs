@@ -2,7 +2,9 @@
 
 use tileproof_device::machine::Elements;
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Element, ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, View};
+use tileproof_device::program::{
+    Element, ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, View,
+};
 use tileproof_device::session::Stop;
 
 use super::builtin::{Builtin, Done, U32, constant, unsigned};
@@ -13,9 +15,18 @@ use crate::launch::Answer;
 const UNIT: i64 = 128;
 
 /// One result for each element of the first write. A second takes the position of each among its operands.
-fn fold(builtin: &Builtin, function: Function, from: View, writes: Vec<View>) -> Result<Operation, Halt> {
+fn fold(
+    builtin: &Builtin,
+    function: Function,
+    from: View,
+    writes: Vec<View>,
+) -> Result<Operation, Halt> {
     let run = from.len() / writes[0].len().max(1);
-    let kind = OperationKind::Reduce { formula: builtin.formula(function, from.ty)?, run, prefers_last: false };
+    let kind = OperationKind::Reduce {
+        formula: builtin.formula(function, from.ty)?,
+        run,
+        prefers_last: false,
+    };
     Ok(Operation { kind, reads: vec![Operand::View(from)], writes })
 }
 
@@ -41,7 +52,8 @@ pub fn reduce_sum(builtin: &mut Builtin) -> Done {
     let from = builtin.vector(1, ty, len)?;
     let all = builtin.vector(0, ty, len)?;
     let sums = fold(builtin, Function::Add, from, vec![all.with_axes([(len.max(0) / run, run)])])?;
-    builtin.compute(Overlap::Trailing, vec![Operation::new(OperationKind::Opaque(0), [], all), sums])
+    builtin
+        .compute(Overlap::Trailing, vec![Operation::new(OperationKind::Opaque(0), [], all), sums])
 }
 
 /// `(dst, src, count)`: the value, and directly after it the position of the first such. That has 64 bits, but code
@@ -51,8 +63,16 @@ pub fn extreme(builtin: &mut Builtin, function: Function) -> Done {
     let ty = builtin.pointee(1)?;
     let from = builtin.vector(1, ty, builtin.int(2)?)?;
     let value = builtin.vector(0, ty, 1)?;
-    let wide = View { ty: ElementType::Int { width: 64, is_unsigned: true }, base: value.base + ty.size() as i64, ..value.clone() };
-    let position = if wide.is_inside() && wide.buffer.index.is_some() { wide } else { View { ty: U32, ..wide } };
+    let wide = View {
+        ty: ElementType::Int { width: 64, is_unsigned: true },
+        base: value.base + ty.size() as i64,
+        ..value.clone()
+    };
+    let position = if wide.is_inside() && wide.buffer.index.is_some() {
+        wide
+    } else {
+        View { ty: U32, ..wide }
+    };
     builtin.compute(Overlap::Any, vec![fold(builtin, function, from, vec![value, position])?])
 }
 
@@ -70,7 +90,9 @@ impl Window {
     fn of(builtin: &Builtin, first: usize) -> Result<Self, Halt> {
         let [channels, height, width, rows, columns, across, down] = builtin.ints(first)?;
         // A stride plays no part along an axis that the kernel fills.
-        let steps = |extent: i64, kernel: i64, stride: i64| if kernel > extent { 0 } else { (extent - kernel) / stride.max(1) + 1 };
+        let steps = |extent: i64, kernel: i64, stride: i64| {
+            if kernel > extent { 0 } else { (extent - kernel) / stride.max(1) + 1 }
+        };
         let pooled = [steps(height, rows, down), steps(width, columns, across)];
         Ok(Self { channels, width, kernel: [rows, columns], strides: [down, across], pooled })
     }
@@ -94,7 +116,11 @@ impl Window {
 }
 
 /// `writes` gets the view of the results, as the first argument has them.
-fn pool_into(builtin: &mut Builtin, function: Function, writes: impl FnOnce(&mut Builtin, View) -> Vec<View>) -> Done {
+fn pool_into(
+    builtin: &mut Builtin,
+    function: Function,
+    writes: impl FnOnce(&mut Builtin, View) -> Vec<View>,
+) -> Done {
     let ty = builtin.pointee(1)?;
     let window = Window::of(builtin, 2)?;
     let from = window.image(builtin, 1, ty)?;
@@ -112,14 +138,18 @@ pub fn pool(builtin: &mut Builtin, function: Function) -> Done {
 /// The same, but the results are positions within each window, as wide as the elements.
 pub fn pool_index(builtin: &mut Builtin, function: Function) -> Done {
     builtin.expect(&[9])?;
-    pool_into(builtin, function, |builtin, to| vec![builtin.on.temporary(to.ty, to.len()), View { ty: unsigned(to.ty), ..to }])
+    pool_into(builtin, function, |builtin, to| {
+        vec![builtin.on.temporary(to.ty, to.len()), View { ty: unsigned(to.ty), ..to }]
+    })
 }
 
 /// Both. A last argument has the bytes from the values to the positions.
 pub fn pool_value_index(builtin: &mut Builtin, function: Function) -> Done {
     builtin.expect(&[10])?;
     let apart = builtin.int(9)?;
-    pool_into(builtin, function, |_, to| vec![to.clone(), View { ty: unsigned(to.ty), base: to.base + apart, ..to }])
+    pool_into(builtin, function, |_, to| {
+        vec![to.clone(), View { ty: unsigned(to.ty), base: to.base + apart, ..to }]
+    })
 }
 
 /// `(dst, gradients, positions, window…)`: each gradient goes to its position in its window, and the rest are zeros.

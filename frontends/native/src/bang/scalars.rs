@@ -2,7 +2,9 @@
 
 use tileproof_device::machine::{Elements, Machine, MachineOptions};
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{Element, ElementType, Halt, Operand, Operation, Routine, Scalar, View};
+use tileproof_device::program::{
+    Element, ElementType, Halt, Operand, Operation, Routine, Scalar, View,
+};
 use tileproof_device::session::Stop;
 
 use super::streams::own_bytes;
@@ -20,7 +22,10 @@ pub(super) fn constant_of(address: u64, bytes: &[u8]) -> u64 {
 fn bytes_at(on: &mut OnCore, address: u64, len: usize) -> Result<View, Halt> {
     let view = on.view(address, ElementType::BYTE, &[(len as i64, 1)])?;
     if view.buffer.memory == Memory::Wram {
-        return Err(Halt::Illegal(format!("scalar code cannot reach `{}`, which is in WRAM", view.buffer.name)));
+        return Err(Halt::Illegal(format!(
+            "scalar code cannot reach `{}`, which is in WRAM",
+            view.buffer.name
+        )));
     }
     Ok(view)
 }
@@ -40,7 +45,8 @@ pub fn load(on: &mut OnCore, address: u64, len: usize) -> Result<(), Stop> {
     on.read(Pipe::Vector, "load", &view, None)?;
     let streams = &mut on.state.streams;
     streams.note_computed(&view, false);
-    on.shared.doubts.uses_tickets |= own_bytes(&view).is_some_and(|bytes| streams.tickets.overlaps(&bytes));
+    on.shared.doubts.uses_tickets |=
+        own_bytes(&view).is_some_and(|bytes| streams.tickets.overlaps(&bytes));
     Ok(())
 }
 
@@ -54,14 +60,24 @@ pub fn store(on: &mut OnCore, address: u64, bytes: &[u8]) -> Result<(), Halt> {
     let from = if let len @ (1 | 2 | 4 | 8) = bytes.len() {
         let mut word = [0; 8];
         word[..len].copy_from_slice(bytes);
-        to = View { ty: ElementType::Int { width: 8 * len as u32, is_unsigned: true }, ..to.with_axes([]) };
+        to = View {
+            ty: ElementType::Int { width: 8 * len as u32, is_unsigned: true },
+            ..to.with_axes([])
+        };
         Operand::Scalar(Scalar::known(u64::from_le_bytes(word)))
     } else {
-        Operand::View(on.holding(ElementType::BYTE, bytes.len(), &Elements::known(ElementType::BYTE, bytes.to_vec()))?)
+        Operand::View(on.holding(
+            ElementType::BYTE,
+            bytes.len(),
+            &Elements::known(ElementType::BYTE, bytes.to_vec()),
+        )?)
     };
     let memory = to.buffer.memory;
     let constant = constant_of(address, bytes);
-    let routine = Routine { constant: Some(constant), ..Routine::new("store", vec![Operation::copy(to, from)]) };
+    let routine = Routine {
+        constant: Some(constant),
+        ..Routine::new("store", vec![Operation::copy(to, from)])
+    };
     if memory == Memory::Nram {
         return on.compute(routine);
     }
@@ -71,7 +87,10 @@ pub fn store(on: &mut OnCore, address: u64, bytes: &[u8]) -> Result<(), Halt> {
 
 /// One such as `__float2half_rn`, which means what its vector form does.
 pub fn convert_scalar(name: &str, arguments: &[Argument]) -> Option<u64> {
-    let Meaning::Convert(formula) = TABLE.get(&format!("__bang_{}", name.strip_prefix("__")?))? else { return None };
+    let Meaning::Convert(formula) = TABLE.get(&format!("__bang_{}", name.strip_prefix("__")?))?
+    else {
+        return None;
+    };
     let bits = match *arguments {
         [Argument::Float(value, _)] => formula.from.nearest(value),
         [Argument::Int(value, _)] if formula.from.format().is_none() => formula.from.wrapped(value),

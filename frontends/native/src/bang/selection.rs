@@ -2,7 +2,9 @@
 
 use tileproof_device::machine::Elements;
 use tileproof_device::program::target::Pipe;
-use tileproof_device::program::{Element, ElementType, Operand, Operation, OperationKind, Overlap, Scalar, View};
+use tileproof_device::program::{
+    Element, ElementType, Operand, Operation, OperationKind, Overlap, Scalar, View,
+};
 use tileproof_device::session::Stop;
 
 use super::builtin::{Builtin, Done, U32};
@@ -38,7 +40,10 @@ pub fn search(builtin: &mut Builtin, pick: fn(&[u32]) -> Option<u32>) -> Result<
         builtin.on.wait_for(&[Pipe::Vector]);
     } else {
         let to = builtin.vector(0, U32, 1)?;
-        builtin.compute(Overlap::Any, vec![Operation::copy(to, Operand::Scalar(Scalar::known(found)))])?;
+        builtin.compute(
+            Overlap::Any,
+            vec![Operation::copy(to, Operand::Scalar(Scalar::known(found)))],
+        )?;
     }
     Ok(Answer::Value(found))
 }
@@ -49,16 +54,21 @@ fn compact(builtin: &mut Builtin, mask: Mask, skipped: i64) -> Result<u64, Stop>
     let ty = builtin.pointee(1)?;
     let len = builtin.int(3)?;
     let from = builtin.vector(1, ty, len)?;
-    let mask = builtin.vector(2, if matches!(mask, Mask::Bits) { ElementType::BOOL } else { ty }, len)?;
+    let mask =
+        builtin.vector(2, if matches!(mask, Mask::Bits) { ElementType::BOOL } else { ty }, len)?;
     let chosen = positions(builtin, &mask)?;
     if chosen.is_empty() {
         return Ok(0);
     }
     let mut to = builtin.vector(0, ty, chosen.len() as i64)?;
     to.base += skipped;
-    let indices = Elements::collect(U32, chosen.iter().map(|&position| Element::known(position.into())));
+    let indices =
+        Elements::collect(U32, chosen.iter().map(|&position| Element::known(position.into())));
     let indices = builtin.on.holding(U32, chosen.len(), &indices)?;
-    let mut routine = builtin.routine(Overlap::Trailing, vec![Operation::new(OperationKind::Gather, [from, indices].map(Operand::View), to)]);
+    let mut routine = builtin.routine(
+        Overlap::Trailing,
+        vec![Operation::new(OperationKind::Gather, [from, indices].map(Operand::View), to)],
+    );
     builtin.on.make_distinct(&mut routine);
     builtin.on.compute(routine)?;
     Ok(chosen.len() as u64)
@@ -83,5 +93,8 @@ pub fn look_up(builtin: &mut Builtin) -> Done {
     let table = builtin.vector(2, ty, entries)?;
     let positions = builtin.vector(1, builtin.pointee(1)?.with_sign(true), len)?;
     let to = builtin.vector(0, ty, len)?;
-    builtin.compute(Overlap::Trailing, vec![Operation::new(OperationKind::Gather, [table, positions].map(Operand::View), to)])
+    builtin.compute(
+        Overlap::Trailing,
+        vec![Operation::new(OperationKind::Gather, [table, positions].map(Operand::View), to)],
+    )
 }

@@ -76,12 +76,19 @@ impl OnCore<'_, '_> {
     /// Waits for the compute stream, if that writes the view, or reads one that will be written.
     pub(super) fn wait_for_computed(&mut self, view: &View, writes: bool) {
         let [read, written] = &self.state.streams.computed;
-        if own_bytes(view).is_some_and(|bytes| written.overlaps(&bytes) || writes && read.overlaps(&bytes)) {
+        if own_bytes(view)
+            .is_some_and(|bytes| written.overlaps(&bytes) || writes && read.overlaps(&bytes))
+        {
             self.wait_for(&[Pipe::Vector]);
         }
     }
 
-    pub(super) fn transfer(&mut self, pipe: Pipe, is_async: bool, routine: Routine) -> Result<(), Halt> {
+    pub(super) fn transfer(
+        &mut self,
+        pipe: Pipe,
+        is_async: bool,
+        routine: Routine,
+    ) -> Result<(), Halt> {
         self.state.streams.note_overwritten(&routine);
         let buffers = || routine.read_views().chain(routine.results()).map(|view| &view.buffer);
         if !is_async {
@@ -133,11 +140,14 @@ pub fn sync_io_move_compute(builtin: &mut Builtin) -> Done {
         return sync_all_streams(builtin);
     }
     builtin.expect(&[6])?;
-    let chosen = |flags: [i64; 3]| STREAMS.into_iter().zip(flags).filter(|&(_, flag)| flag != 0).map(|(pipe, _)| pipe);
+    let chosen = |flags: [i64; 3]| {
+        STREAMS.into_iter().zip(flags).filter(|&(_, flag)| flag != 0).map(|(pipe, _)| pipe)
+    };
     let [earlier, later] = [builtin.ints(0)?, builtin.ints(3)?];
     let is_reached = |pipe| pipe != Pipe::Vector || builtin.on.core.task().is_some();
     let pairs = chosen(earlier).flat_map(|from| chosen(later).map(move |to| [from, to]));
-    let pairs: Vec<_> = pairs.filter(|&[from, to]| from != to && is_reached(from) && is_reached(to)).collect();
+    let pairs: Vec<_> =
+        pairs.filter(|&[from, to]| from != to && is_reached(from) && is_reached(to)).collect();
     pairs.into_iter().for_each(|pair| builtin.on.at().order(pair));
     Ok(())
 }

@@ -64,7 +64,9 @@ const ANY_CORE: [(&str, Perform); 20] = [
     ("__sync_all", |builtin| streams::barrier(builtin, Barrier::All)),
     ("__sync_all_ipu", |builtin| streams::barrier(builtin, Barrier::ComputeCores)),
     ("__sync_all_mpu", |builtin| streams::barrier(builtin, Barrier::MemoryCores)),
-    ("__sync_all_ipu_within_cluster", |builtin| streams::barrier(builtin, Barrier::ClusterComputeCores)),
+    ("__sync_all_ipu_within_cluster", |builtin| {
+        streams::barrier(builtin, Barrier::ClusterComputeCores)
+    }),
     // They only take turns at the memory's bandwidth, and order nothing.
     ("__bang_lock", |_| Ok(())),
     ("__bang_unlock", |_| Ok(())),
@@ -115,11 +117,23 @@ const COMPUTE: [(&str, Perform); 37] = [
 fn valued() -> [(&'static str, Meaning); 9] {
     [
         ("__bang_sum", Meaning::Valued(reductions::sum)),
-        ("__bang_count", Meaning::Valued(|builtin| selection::search(builtin, |set| Some(set.len() as u32)))),
-        ("__bang_findfirst1", Meaning::Valued(|builtin| selection::search(builtin, |set| set.first().copied()))),
-        ("__bang_findlast1", Meaning::Valued(|builtin| selection::search(builtin, |set| set.last().copied()))),
+        (
+            "__bang_count",
+            Meaning::Valued(|builtin| selection::search(builtin, |set| Some(set.len() as u32))),
+        ),
+        (
+            "__bang_findfirst1",
+            Meaning::Valued(|builtin| selection::search(builtin, |set| set.first().copied())),
+        ),
+        (
+            "__bang_findlast1",
+            Meaning::Valued(|builtin| selection::search(builtin, |set| set.last().copied())),
+        ),
         ("__bang_filter", Meaning::Valued(|builtin| selection::filter(builtin, Mask::Elements))),
-        ("__bang_filter_bitindex", Meaning::Valued(|builtin| selection::filter(builtin, Mask::Bits))),
+        (
+            "__bang_filter_bitindex",
+            Meaning::Valued(|builtin| selection::filter(builtin, Mask::Bits)),
+        ),
         ("__is_dram", Meaning::Query(Memory::Gdram)),
         ("__is_nram", Meaning::Query(Memory::Nram)),
         ("__is_sram", Meaning::Query(Memory::Sram)),
@@ -128,7 +142,14 @@ fn valued() -> [(&'static str, Meaning); 9] {
 
 /// Each has a form for a scalar, and one whose second operand repeats.
 fn add_binary(table: &mut Table) {
-    let comparisons = [("eq", F::Equal), ("ne", F::NotEqual), ("lt", F::Less), ("le", F::LessEqual), ("gt", F::Greater), ("ge", F::GreaterEqual)];
+    let comparisons = [
+        ("eq", F::Equal),
+        ("ne", F::NotEqual),
+        ("lt", F::Less),
+        ("le", F::LessEqual),
+        ("gt", F::Greater),
+        ("ge", F::GreaterEqual),
+    ];
     let others = [
         ("add", F::Add),
         ("sub", F::Sub),
@@ -149,23 +170,36 @@ fn add_binary(table: &mut Table) {
         ("sll", F::ShiftLeft),
         ("srl", F::ShiftRight),
     ];
-    let plain = comparisons.into_iter().chain(others).map(|(name, function)| (name, vec![A, B, Apply(function)]));
+    let plain = comparisons
+        .into_iter()
+        .chain(others)
+        .map(|(name, function)| (name, vec![A, B, Apply(function)]));
     // 1 and 0 stand for true and false in any type, and the bits of those combine as they do.
     let truth = |operand| [operand, Constant(0.0), Apply(F::NotEqual)];
     let logical = [("and", F::And), ("or", F::Or), ("xor", F::Xor)];
-    let logical = logical.map(|(name, function)| (name, [&truth(A)[..], &truth(B), &[Apply(function)]].concat()));
+    let logical = logical
+        .map(|(name, function)| (name, [&truth(A)[..], &truth(B), &[Apply(function)]].concat()));
     for (name, recipe) in plain.chain(logical) {
         for suffix in ["", "_scalar", "_const"] {
-            table.insert(format!("__bang_{name}{suffix}"), Meaning::Map(recipe.clone(), Form::Binary));
+            table.insert(
+                format!("__bang_{name}{suffix}"),
+                Meaning::Map(recipe.clone(), Form::Binary),
+            );
         }
         table.insert(format!("__bang_cycle_{name}"), Meaning::Map(recipe, Form::Cycle));
     }
     for (name, function) in comparisons {
-        table.insert(format!("__bang_{name}_bitindex"), Meaning::Map(vec![A, B, Apply(function)], Form::Bits));
+        table.insert(
+            format!("__bang_{name}_bitindex"),
+            Meaning::Map(vec![A, B, Apply(function)], Form::Bits),
+        );
     }
     let hypot = vec![A, A, Apply(F::Mul), B, B, Apply(F::Mul), Apply(F::Add), Apply(F::Sqrt)];
     table.insert("__cn_vector_hypot_f32".to_owned(), Meaning::Map(hypot, Form::CountFirst));
-    table.insert("__cn_vector_mod_scalar_u64".to_owned(), Meaning::Map(vec![A, B, Apply(F::Remainder)], Form::CountFirst));
+    table.insert(
+        "__cn_vector_mod_scalar_u64".to_owned(),
+        Meaning::Map(vec![A, B, Apply(F::Remainder)], Form::CountFirst),
+    );
 }
 
 fn add_unary(table: &mut Table) {
@@ -190,16 +224,39 @@ fn add_unary(table: &mut Table) {
         (&["sin", "active_sin"], of(F::Sin)),
         (&["cos", "active_cos"], of(F::Cos)),
         (&["active_tanh"], of(F::Tanh)),
-        (&["active_sign"], vec![A, Constant(0.0), Apply(F::Less), Constant(-1.0), Constant(1.0), Apply(F::Select)]),
-        (&["active_sigmoid"], vec![A, Apply(F::Negate), Apply(F::Exp), Constant(1.0), Apply(F::Add), Apply(F::Reciprocal)]),
+        (
+            &["active_sign"],
+            vec![A, Constant(0.0), Apply(F::Less), Constant(-1.0), Constant(1.0), Apply(F::Select)],
+        ),
+        (
+            &["active_sigmoid"],
+            vec![
+                A,
+                Apply(F::Negate),
+                Apply(F::Exp),
+                Constant(1.0),
+                Apply(F::Add),
+                Apply(F::Reciprocal),
+            ],
+        ),
     ];
     for (names, recipe) in rows {
-        table.extend(names.iter().map(|name| (format!("__bang_{name}"), Meaning::Map(recipe.clone(), Form::Unary))));
+        table.extend(
+            names
+                .iter()
+                .map(|name| (format!("__bang_{name}"), Meaning::Map(recipe.clone(), Form::Unary))),
+        );
     }
     for (name, function) in [("sin", F::Sin), ("cos", F::Cos)] {
-        table.insert(format!("__cn_vector_{name}_f32"), Meaning::Map(of(function), Form::CountFirst));
+        table.insert(
+            format!("__cn_vector_{name}_f32"),
+            Meaning::Map(of(function), Form::CountFirst),
+        );
     }
-    table.insert("__cn_vector_cast_f32_to_s32".to_owned(), Meaning::Compute(elementwise::cast_to_int));
+    table.insert(
+        "__cn_vector_cast_f32_to_s32".to_owned(),
+        Meaning::Compute(elementwise::cast_to_int),
+    );
 }
 
 /// With no suffix, a conversion to an integer rounds towards zero, and any other to nearest.
@@ -217,22 +274,40 @@ fn add_conversions(table: &mut Table) {
         ("uint32", int(32, true)),
         ("int64", int(64, false)),
     ];
-    let modes = [("_tz", Rounding::Zero), ("_dn", Rounding::Down), ("_up", Rounding::Up), ("_rd", Rounding::Away), ("_rn", Rounding::Even)];
+    let modes = [
+        ("_tz", Rounding::Zero),
+        ("_dn", Rounding::Down),
+        ("_up", Rounding::Up),
+        ("_rd", Rounding::Away),
+        ("_rn", Rounding::Even),
+    ];
     for (source, from) in types {
         for (target, to) in types.into_iter().filter(|&(_, to)| to != from) {
             let plain = ("", if to.format().is_some() { Rounding::Even } else { Rounding::Zero });
             let rounds = from.format().is_some() || to.format().is_some();
             for (suffix, rounding) in modes.into_iter().filter(|_| rounds).chain([plain]) {
                 let formula = Formula { rounding, ..Formula::new(F::Convert, from, to) };
-                table.insert(format!("__bang_{source}2{target}{suffix}"), Meaning::Convert(formula));
+                table
+                    .insert(format!("__bang_{source}2{target}{suffix}"), Meaning::Convert(formula));
             }
         }
     }
 }
 
 fn add_atomics(table: &mut Table) {
-    for (name, function) in [("add", F::Add), ("max", F::Max), ("min", F::Min), ("and", F::And), ("or", F::Or), ("xor", F::Xor)] {
-        table.insert(format!("__bang_atomic_{name}"), Meaning::Atomic(function, Returns::OldValues));
-        table.insert(format!("__bang_atomic_reduce_{name}"), Meaning::Atomic(function, Returns::Nothing));
+    for (name, function) in [
+        ("add", F::Add),
+        ("max", F::Max),
+        ("min", F::Min),
+        ("and", F::And),
+        ("or", F::Or),
+        ("xor", F::Xor),
+    ] {
+        table
+            .insert(format!("__bang_atomic_{name}"), Meaning::Atomic(function, Returns::OldValues));
+        table.insert(
+            format!("__bang_atomic_reduce_{name}"),
+            Meaning::Atomic(function, Returns::Nothing),
+        );
     }
 }

@@ -18,10 +18,14 @@ pub struct Cache(PathBuf);
 
 impl Cache {
     pub fn open() -> Result<Self, SourceError> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let of_user = || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let of_user =
+            || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
         let root = variable("TILEPROOF_CACHE").or_else(|| Some(of_user()?.join("tileproof")));
-        let root = root.ok_or_else(|| SourceError::Usage("there is no home folder; set TILEPROOF_CACHE".to_owned()))?;
+        let root = root.ok_or_else(|| {
+            SourceError::Usage("there is no home folder; set TILEPROOF_CACHE".to_owned())
+        })?;
         let folder = root.join("source");
         let made = fs::create_dir_all(&folder).and_then(|()| folder.canonicalize());
         made.map(Self).map_err(|cause| unusable(&folder, &cause))
@@ -52,7 +56,10 @@ impl Cache {
 
     pub fn remove_stale(&self) {
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
-            let age = entry.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
+            let age = entry
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .map(|time| time.elapsed());
             let is_ours = entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes());
             if is_ours && matches!(age, Ok(Ok(age)) if age > KEPT_FOR) {
                 let _ = fs::remove_dir_all(entry.path());
@@ -62,7 +69,10 @@ impl Cache {
 }
 
 fn unusable(folder: &Path, cause: &io::Error) -> SourceError {
-    SourceError::Usage(format!("{}: cannot keep builds there: {cause}; set TILEPROOF_CACHE to another folder", folder.display()))
+    SourceError::Usage(format!(
+        "{}: cannot keep builds there: {cause}; set TILEPROOF_CACHE to another folder",
+        folder.display()
+    ))
 }
 
 fn hash(ingredients: &[&[u8]]) -> String {

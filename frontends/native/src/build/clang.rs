@@ -38,13 +38,18 @@ impl Log {
 impl Clang {
     pub fn find() -> Result<Self, SourceError> {
         if let Some(program) = env::var_os("TILEPROOF_CLANG").filter(|name| !name.is_empty()) {
-            let unusable = format!("TILEPROOF_CLANG names {}, which is not such a compiler", program.display());
+            let unusable = format!(
+                "TILEPROOF_CLANG names {}, which is not such a compiler",
+                program.display()
+            );
             return Self::named(program).ok_or(SourceError::NoCompiler(unusable));
         }
         let numbered = (OLDEST..=OLDEST + LATER).map(|version| format!("clang++-{version}"));
         let mut names = numbered.chain(["clang++".to_owned()]);
         let found = names.find_map(|name| Self::named(name.into()));
-        found.ok_or_else(|| SourceError::NoCompiler("there is no such compiler on the PATH".to_owned()))
+        found.ok_or_else(|| {
+            SourceError::NoCompiler("there is no such compiler on the PATH".to_owned())
+        })
     }
 
     fn named(program: OsString) -> Option<Self> {
@@ -55,7 +60,10 @@ impl Clang {
     }
 
     /// Returns what it prints on standard output.
-    pub fn run(&self, arguments: impl FnOnce(&mut Command) -> &mut Command) -> Result<Vec<u8>, Log> {
+    pub fn run(
+        &self,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<Vec<u8>, Log> {
         let mut command = Command::new(&self.program);
         // The linker's messages are read, so they must be in English.
         command.env("LC_ALL", "C").stdin(Stdio::null());

@@ -25,7 +25,12 @@ pub struct Unit {
 }
 
 fn has_kernels(file: &Path) -> Result<bool, SourceError> {
-    match file.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase).as_deref() {
+    match file
+        .extension()
+        .and_then(|extension| extension.to_str())
+        .map(str::to_ascii_lowercase)
+        .as_deref()
+    {
         Some("mlu") => Ok(true),
         Some("cpp" | "cc" | "cxx" | "c++") => Ok(false),
         _ => Err(SourceError::Usage(format!(
@@ -39,26 +44,41 @@ impl Job<'_> {
     pub(super) fn compile(&self, file: &Path) -> Result<Unit, SourceError> {
         let text = self.preprocess(file, None)?;
         let ingredients = [FLAGS.as_bytes(), self.clang.version.as_bytes(), &text];
-        let object = self.cache.entry(&ingredients, |object| self.compile_leniently(file, &text, object))?;
-        let files = rewrite::files_of(&text).map(|path| PathBuf::from(String::from_utf8_lossy(&path).as_ref()));
+        let object =
+            self.cache.entry(&ingredients, |object| self.compile_leniently(file, &text, object))?;
+        let files = rewrite::files_of(&text)
+            .map(|path| PathBuf::from(String::from_utf8_lossy(&path).as_ref()));
         Ok(Unit { object, files: files.collect() })
     }
 
     /// A vendor's function that our headers lack is declared, so that it matters only if it is reached.
-    fn compile_leniently(&self, file: &Path, text: &[u8], object: &Path) -> Result<(), SourceError> {
+    fn compile_leniently(
+        &self,
+        file: &Path,
+        text: &[u8],
+        object: &Path,
+    ) -> Result<(), SourceError> {
         let header = object.with_file_name("unmodelled.h");
         let mut declarations = BTreeSet::new();
         let mut outcome = self.translate(text, object)?;
         for _ in 0..TRIES {
             let Err(log) = &outcome else { break };
             let known = declarations.len();
-            declarations.extend(log.names_after("use of undeclared identifier '").filter_map(bang::declaration_of_unmodelled));
+            declarations.extend(
+                log.names_after("use of undeclared identifier '")
+                    .filter_map(bang::declaration_of_unmodelled),
+            );
             if declarations.len() == known {
                 break;
             }
             let text: String = declarations.iter().map(String::as_str).collect();
-            fs::write(&header, format!("#pragma GCC system_header\n#include <cn_api.h>\n#include <cnnl.h>\n{text}"))
-                .map_err(SourceError::of_file(&header))?;
+            fs::write(
+                &header,
+                format!(
+                    "#pragma GCC system_header\n#include <cn_api.h>\n#include <cnnl.h>\n{text}"
+                ),
+            )
+            .map_err(SourceError::of_file(&header))?;
             outcome = self.translate(&self.preprocess(file, Some(&header))?, object)?;
         }
         outcome.map_err(|log| log.into_error(format!("{} does not compile", file.display()), None))
@@ -67,7 +87,9 @@ impl Job<'_> {
     fn translate(&self, text: &[u8], object: &Path) -> Result<Result<(), Log>, SourceError> {
         let path = object.with_extension("ii");
         fs::write(&path, text).map_err(SourceError::of_file(&path))?;
-        let compiled = self.clang.run(|clang| clang.args(FLAGS.split_whitespace()).arg("-c").arg(&path).arg("-o").arg(object));
+        let compiled = self.clang.run(|clang| {
+            clang.args(FLAGS.split_whitespace()).arg("-c").arg(&path).arg("-o").arg(object)
+        });
         fs::remove_file(&path).map_err(SourceError::of_file(&path))?;
         Ok(compiled.map(drop))
     }
@@ -92,11 +114,15 @@ impl Job<'_> {
                 clang.arg(as_operand(file))
             });
             text.map_err(|log| {
-                let hint = log.0.contains("file not found").then_some("Give the header's folder with -I, or `include` in Python.");
+                let hint = log
+                    .0
+                    .contains("file not found")
+                    .then_some("Give the header's folder with -I, or `include` in Python.");
                 log.into_error(format!("{} does not compile", file.display()), hint)
             })
         };
-        let (for_device, for_host) = rayon::join(|| has_kernels.then(|| pass(true)), || pass(false));
+        let (for_device, for_host) =
+            rayon::join(|| has_kernels.then(|| pass(true)), || pass(false));
         match for_device {
             Some(for_device) => Ok(rewrite::rewrite(&for_device?, &for_host?)),
             None => for_host,

@@ -11,20 +11,29 @@ use crate::{SourceError, bang};
 
 impl Job<'_> {
     pub(super) fn link(&self, objects: &[PathBuf]) -> Result<PathBuf, SourceError> {
-        let names: Vec<_> = objects.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
+        let names: Vec<_> =
+            objects.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
         self.cache.entry(&names, |program| {
             self.cache.remove_stale();
             let linked = self.try_link(objects, &BTreeSet::new(), program).or_else(|log| {
-                let missing = log.names_after("undefined reference to `").chain(log.names_after("undefined symbol: "));
+                let missing = log
+                    .names_after("undefined reference to `")
+                    .chain(log.names_after("undefined symbol: "));
                 self.try_link(objects, &missing.collect(), program)
             });
             linked.map_err(|log| log.into_error("the files do not link".to_owned(), None))
         })
     }
 
-    fn try_link(&self, objects: &[PathBuf], missing: &BTreeSet<&str>, program: &Path) -> Result<(), Log> {
+    fn try_link(
+        &self,
+        objects: &[PathBuf],
+        missing: &BTreeSet<&str>,
+        program: &Path,
+    ) -> Result<(), Log> {
         let addresses = MISSING.step_by(MISSING_APART);
-        let definitions = missing.iter().zip(addresses).map(|(name, at)| format!("-Wl,--defsym={name}={at:#x}"));
+        let definitions =
+            missing.iter().zip(addresses).map(|(name, at)| format!("-Wl,--defsym={name}={at:#x}"));
         let linked = self.clang.run(|clang| {
             clang.args(["-no-pie", "-pthread", "-Wl,--wrap=main"]).args(definitions);
             // Names are read from the first try's messages, and the user reads the second's.

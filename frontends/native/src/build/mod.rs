@@ -60,7 +60,11 @@ struct Job<'a> {
 }
 
 /// Only what has changed is compiled again.
-pub fn build(files: &[PathBuf], options: &BuildOptions, purpose: Purpose) -> Result<Built, SourceError> {
+pub fn build(
+    files: &[PathBuf],
+    options: &BuildOptions,
+    purpose: Purpose,
+) -> Result<Built, SourceError> {
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         return Err(SourceError::Usage("source is run only on Linux for x86-64".to_owned()));
     }

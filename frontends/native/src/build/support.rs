@@ -38,7 +38,8 @@ const FILES: [(&str, &str); 19] = embedded![
 /// Returns their folder.
 pub fn unpack(cache: &Cache) -> Result<PathBuf, SourceError> {
     let builtins = bang::declarations();
-    let files = || FILES.into_iter().chain([("include/tileproof/bang_builtins.h", builtins.as_str())]);
+    let files =
+        || FILES.into_iter().chain([("include/tileproof/bang_builtins.h", builtins.as_str())]);
     let texts: Vec<_> = files().map(|(_, text)| text.as_bytes()).collect();
     cache.entry(&texts, |folder| {
         files().try_for_each(|(name, text)| {
@@ -59,7 +60,9 @@ impl Job<'_> {
                 clang.arg(self.support.join("include")).arg(&source).arg("-o").arg(object)
             });
             let hint = "It needs the C++ library's headers, as from `apt install g++`.";
-            compiled.map(drop).map_err(|log| log.into_error("clang cannot compile tileproof's runtime".to_owned(), Some(hint)))
+            compiled.map(drop).map_err(|log| {
+                log.into_error("clang cannot compile tileproof's runtime".to_owned(), Some(hint))
+            })
         })
     }
 }

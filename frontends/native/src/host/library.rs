@@ -47,7 +47,11 @@ pub struct Returned {
 
 impl Host {
     /// Runs the constructors of its global variables. `None` if it does not get past them.
-    pub fn open_library(built: Arc<Built>, output: Output, tell: &mut dyn FnMut(Event)) -> Result<Option<Self>, SourceError> {
+    pub fn open_library(
+        built: Arc<Built>,
+        output: Output,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<Option<Self>, SourceError> {
         let mut host = Self::start(built, &[], output, true)?;
         let rest = host.serve(tell, &mut |_| true);
         Ok(host.registers(rest, tell).map(|_| host))
@@ -77,26 +81,45 @@ impl Host {
         })?;
         // From here on, an error or an interrupt leaves it in no state to go on.
         let Some(mut host) = slot.take() else { return Ok(None) };
-        let is_read_back: Vec<_> = buffers.iter().map(|buffer| !matches!(buffer, Buffer::Workspace(_))).collect();
-        let allocated = buffers.into_iter().zip(names).map(|(buffer, name)| host.allocate(name.unwrap_or_default(), buffer));
+        let is_read_back: Vec<_> =
+            buffers.iter().map(|buffer| !matches!(buffer, Buffer::Workspace(_))).collect();
+        let allocated = buffers
+            .into_iter()
+            .zip(names)
+            .map(|(buffer, name)| host.allocate(name.unwrap_or_default(), buffer));
         let addresses: Vec<_> = allocated.collect::<Result<_, _>>()?;
         let invocation = Invocation::of(&signature, values, &mut |buffer, _| addresses[buffer])?;
         let [x, y, z] = shape.map_or([0; 3], |shape| shape.grid.map(u64::from));
         let cores = shape.map_or(0, |shape| shape.task_type.cores() as u64);
-        host.process.send(Command::Invoke, signature.address, &invocation.into_bytes([x, y, z, cores, DIRECT]));
+        host.process.send(
+            Command::Invoke,
+            signature.address,
+            &invocation.into_bytes([x, y, z, cores, DIRECT]),
+        );
         let mut is_kernel = false;
         let rest = host.serve(tell, &mut |launch| {
             is_kernel |= launch.queue == DIRECT;
             launch.queue != DIRECT || shape.is_some()
         });
         match (is_kernel, shape) {
-            (true, None) => return Err(SourceError::Usage(format!("`{name}` is a kernel; use `launch`, which takes a grid"))),
-            (false, Some(_)) => return Err(SourceError::Usage(format!("`{name}` is no kernel; use `call` for a host function"))),
+            (true, None) => {
+                return Err(SourceError::Usage(format!(
+                    "`{name}` is a kernel; use `launch`, which takes a grid"
+                )));
+            }
+            (false, Some(_)) => {
+                return Err(SourceError::Usage(format!(
+                    "`{name}` is no kernel; use `call` for a host function"
+                )));
+            }
             _ => {}
         }
         let Some([integer, float]) = host.registers(rest, tell) else { return Ok(None) };
         host.queues.wait_for_all();
-        let released = addresses.into_iter().zip(is_read_back).map(|(address, is_read)| host.release(address, is_read, tell));
+        let released = addresses
+            .into_iter()
+            .zip(is_read_back)
+            .map(|(address, is_read)| host.release(address, is_read, tell));
         let buffers = released.collect::<Result<_, _>>()?;
         *slot = Some(host);
         Ok(Some(Returned { result: signature.result_of(integer, float), buffers }))
@@ -108,7 +131,12 @@ impl Host {
             Rest::Returned { integer, float } => return Some([integer, float]),
             Rest::Ended => {
                 let status = self.process.wait().unwrap_or(-1);
-                tell(Event::Host(None, Notice::Halt(Halt::Crash(format!("it exits with status {status}, and does not return")))));
+                tell(Event::Host(
+                    None,
+                    Notice::Halt(Halt::Crash(format!(
+                        "it exits with status {status}, and does not return"
+                    ))),
+                ));
             }
             Rest::Stopped => {}
         }
@@ -124,7 +152,12 @@ impl Host {
         self.heap.insert(block).ok_or(no_room)
     }
 
-    fn release(&mut self, address: u64, is_read_back: bool, tell: &mut dyn FnMut(Event)) -> Result<Vec<u8>, SourceError> {
+    fn release(
+        &mut self,
+        address: u64,
+        is_read_back: bool,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<Vec<u8>, SourceError> {
         let freed = || SourceError::Usage("the function has freed one of its arguments".to_owned());
         let block = self.heap.remove(address).ok_or_else(freed)?;
         if !is_read_back {

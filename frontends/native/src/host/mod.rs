@@ -12,6 +12,7 @@ use tileproof_device::program::Place;
 use tileproof_device::program::target::Memory;
 
 pub use self::library::{Buffer, Returned, Shape};
+use crate::SourceError;
 use crate::build::Built;
 use crate::heap::Heap;
 use crate::launch::Launcher;
@@ -19,7 +20,6 @@ use crate::notice::{Event, Notice, unmodelled};
 use crate::process::{Output, Process};
 use crate::queues::{Queues, Use};
 use crate::wire::{self, Chain, Command, Message};
-use crate::SourceError;
 
 /// A running program, with the device that it sees.
 pub struct Host {
@@ -47,8 +47,14 @@ enum Rest {
 }
 
 impl Host {
-    fn start(built: Arc<Built>, arguments: &[OsString], output: Output, is_library: bool) -> Result<Self, SourceError> {
-        let process = Process::start(&built.path, arguments, output).map_err(SourceError::of_file(&built.path))?;
+    fn start(
+        built: Arc<Built>,
+        arguments: &[OsString],
+        output: Output,
+        is_library: bool,
+    ) -> Result<Self, SourceError> {
+        let process = Process::start(&built.path, arguments, output)
+            .map_err(SourceError::of_file(&built.path))?;
         Ok(Self {
             heap: Heap::new(built.chip.target.capacity(Memory::Gdram)),
             built,
@@ -77,11 +83,19 @@ impl Host {
     }
 
     /// `admits` says whether a launch may be run. If it may not, the program is stopped.
-    fn serve(&mut self, tell: &mut dyn FnMut(Event), admits: &mut dyn FnMut(&wire::Launch) -> bool) -> Rest {
+    fn serve(
+        &mut self,
+        tell: &mut dyn FnMut(Event),
+        admits: &mut dyn FnMut(&wire::Launch) -> bool,
+    ) -> Rest {
         loop {
             let (chain, answer) = match self.process.next() {
-                Ok(Message::Returned { integer, float }) => return Rest::Returned { integer, float },
-                Ok(Message::Launch(launch)) if admits(&launch) && self.launch(&launch, tell) => continue,
+                Ok(Message::Returned { integer, float }) => {
+                    return Rest::Returned { integer, float };
+                }
+                Ok(Message::Launch(launch)) if admits(&launch) && self.launch(&launch, tell) => {
+                    continue;
+                }
                 Ok(Message::Launch(_)) => {
                     self.process.hang_up();
                     return Rest::Stopped;
@@ -90,8 +104,12 @@ impl Host {
                     let word = self.answer(chain, &name, &arguments, tell);
                     (chain, word.map(|word| word.to_le_bytes().to_vec()))
                 }
-                Ok(Message::Load { chain, address, len, .. }) => (chain, self.load(chain, address, len, tell)),
-                Ok(Message::Store { chain, address, bytes }) => (chain, self.store(chain, address, bytes, tell).map(|()| Vec::new())),
+                Ok(Message::Load { chain, address, len, .. }) => {
+                    (chain, self.load(chain, address, len, tell))
+                }
+                Ok(Message::Store { chain, address, bytes }) => {
+                    (chain, self.store(chain, address, bytes, tell).map(|()| Vec::new()))
+                }
                 Ok(Message::Trouble(chain, trouble)) => {
                     let halt = trouble.into_halt(&self.built.image);
                     tell(Event::Host(self.place(chain), Notice::Halt(halt)));
@@ -101,7 +119,10 @@ impl Host {
                 }
                 Err(error) if is_closed(&error) => return Rest::Ended,
                 Ok(_) | Err(_) => {
-                    tell(Event::Host(None, Notice::Halt(unmodelled("A program that overwrites tileproof's runtime"))));
+                    tell(Event::Host(
+                        None,
+                        Notice::Halt(unmodelled("A program that overwrites tileproof's runtime")),
+                    ));
                     return Rest::Stopped;
                 }
             };
@@ -130,17 +151,27 @@ impl Host {
         let has_ended = recording.has_ended;
         let place = recording.place.clone();
         tell(Event::Launch(Box::new(recording)));
-        uses.into_iter().for_each(|used| self.enqueue(Some(launch.queue), used, place.as_ref(), tell));
+        uses.into_iter()
+            .for_each(|used| self.enqueue(Some(launch.queue), used, place.as_ref(), tell));
         if has_ended {
             self.process.send(Command::Finish, 0, &[]);
         }
         has_ended
     }
 
-    fn enqueue(&mut self, queue: Option<u64>, used: Use, place: Option<&Place>, tell: &mut dyn FnMut(Event)) {
+    fn enqueue(
+        &mut self,
+        queue: Option<u64>,
+        used: Use,
+        place: Option<&Place>,
+        tell: &mut dyn FnMut(Event),
+    ) {
         let block = self.heap.blocks.get(&used.block);
         if let (Err(earlier), Some(block)) = (self.queues.add(queue, used, place), block) {
-            tell(Event::Host(place.cloned(), Notice::Unqueued { buffer: block.name.clone(), earlier }));
+            tell(Event::Host(
+                place.cloned(),
+                Notice::Unqueued { buffer: block.name.clone(), earlier },
+            ));
         }
     }
 

@@ -12,17 +12,29 @@ use crate::queues::Use;
 use crate::wire::{Argument, Chain};
 
 impl Host {
-    pub(super) fn answer(&mut self, chain: Chain, name: &str, arguments: &[Argument], tell: &mut dyn FnMut(Event)) -> Result<u64, Halt> {
+    pub(super) fn answer(
+        &mut self,
+        chain: Chain,
+        name: &str,
+        arguments: &[Argument],
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<u64, Halt> {
         let words: Vec<_> = arguments.iter().filter_map(|argument| argument.address()).collect();
         match (name, &words[..]) {
             ("is library", []) => return Ok(self.is_library.into()),
             ("is allocated", &[pointer]) => return Ok(self.heap.span(pointer, 0).is_ok().into()),
             ("allocate", &[len]) => {
-                let name = self.place(chain).map_or("a buffer".to_owned(), |place| format!("the buffer from {place}"));
+                let name = self
+                    .place(chain)
+                    .map_or("a buffer".to_owned(), |place| format!("the buffer from {place}"));
                 return Ok(self.heap.insert(Block::new(name.into(), len as usize)).unwrap_or(0));
             }
             ("free", &[address]) => {
-                let stray = || Halt::Stray("it frees an address that is not allocated, or has been freed".to_owned());
+                let stray = || {
+                    Halt::Stray(
+                        "it frees an address that is not allocated, or has been freed".to_owned(),
+                    )
+                };
                 self.heap.remove(address).ok_or_else(stray)?;
             }
             ("fill", &[to, byte, len]) => {
@@ -35,7 +47,8 @@ impl Host {
             ("wait for queue", &[queue]) => self.queues.wait_for(queue),
             ("wait for device", []) => self.queues.wait_for_all(),
             _ => {
-                let known = self.built.chip.fact(name).or_else(|| bang::convert_scalar(name, arguments));
+                let known =
+                    self.built.chip.fact(name).or_else(|| bang::convert_scalar(name, arguments));
                 return known.ok_or_else(|| unmodelled(format!("`{name}`")));
             }
         }
@@ -43,7 +56,14 @@ impl Host {
     }
 
     /// Bytes of the device's that a copy or a fill uses.
-    fn span(&mut self, chain: Chain, pointer: u64, len: usize, writes: bool, tell: &mut dyn FnMut(Event)) -> Result<(&mut Block, Range<usize>), Halt> {
+    fn span(
+        &mut self,
+        chain: Chain,
+        pointer: u64,
+        len: usize,
+        writes: bool,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<(&mut Block, Range<usize>), Halt> {
         let (block, _, bytes) = self.heap.span(pointer, len)?;
         let place = self.place(chain);
         self.enqueue(self.queue, Use { block, bytes, writes }, place.as_ref(), tell);
@@ -51,27 +71,57 @@ impl Host {
     }
 
     /// Bytes with no meaning stay so.
-    fn copy(&mut self, chain: Chain, [to, from]: [u64; 2], len: usize, tell: &mut dyn FnMut(Event)) -> Result<(), Halt> {
+    fn copy(
+        &mut self,
+        chain: Chain,
+        [to, from]: [u64; 2],
+        len: usize,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<(), Halt> {
         let (source, read) = self.span(chain, from, len, false, tell)?;
         let bytes = source.read(read.clone())?;
-        let undefined: Vec<_> = source.undefined_in(read.clone()).map(|(part, why)| (part, why.clone())).collect();
+        let undefined: Vec<_> =
+            source.undefined_in(read.clone()).map(|(part, why)| (part, why.clone())).collect();
         let (target, written) = self.span(chain, to, len, true, tell)?;
         target.write(written.clone())?.copy_from_slice(&bytes);
         let moved = |at: usize| at - read.start + written.start;
-        target.undefined.extend(undefined.into_iter().map(|(part, why)| (moved(part.start)..moved(part.end), why)));
+        target.undefined.extend(
+            undefined.into_iter().map(|(part, why)| (moved(part.start)..moved(part.end), why)),
+        );
         Ok(())
     }
 
-    pub(super) fn load(&mut self, chain: Chain, address: u64, len: usize, tell: &mut dyn FnMut(Event)) -> Result<Vec<u8>, Halt> {
+    pub(super) fn load(
+        &mut self,
+        chain: Chain,
+        address: u64,
+        len: usize,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<Vec<u8>, Halt> {
         let place = self.place(chain);
         let (block, range) = self.span(chain, address, len, false, tell)?;
-        block.notices(range.clone()).into_iter().for_each(|notice| tell(Event::Host(place.clone(), notice)));
+        block
+            .notices(range.clone())
+            .into_iter()
+            .for_each(|notice| tell(Event::Host(place.clone(), notice)));
         Ok(block.read(range)?)
     }
 
     /// One to an on-chip variable gives it its initial value.
-    pub(super) fn store(&mut self, chain: Chain, address: u64, bytes: Vec<u8>, tell: &mut dyn FnMut(Event)) -> Result<(), Halt> {
-        if self.built.image.variables.get(&address).is_some_and(|variable| variable.bytes == bytes.len()) {
+    pub(super) fn store(
+        &mut self,
+        chain: Chain,
+        address: u64,
+        bytes: Vec<u8>,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<(), Halt> {
+        if self
+            .built
+            .image
+            .variables
+            .get(&address)
+            .is_some_and(|variable| variable.bytes == bytes.len())
+        {
             self.initial.insert(address, bytes);
             return Ok(());
         }

@@ -51,11 +51,20 @@ pub struct Invocation {
 
 impl Invocation {
     /// `address_of` gets the position of a buffer, and the name of the parameter that points into it.
-    pub fn of(signature: &Signature, values: &[Value], address_of: &mut dyn FnMut(usize, &str) -> u64) -> Result<Self, SourceError> {
+    pub fn of(
+        signature: &Signature,
+        values: &[Value],
+        address_of: &mut dyn FnMut(usize, &str) -> u64,
+    ) -> Result<Self, SourceError> {
         let Signature { name: function, parameters, .. } = signature;
         if values.len() != parameters.len() {
             let names: Vec<_> = parameters.iter().map(|(name, _)| name.as_str()).collect();
-            let cause = format!("`{function}` takes {} arguments ({}), not {}", names.len(), names.join(", "), values.len());
+            let cause = format!(
+                "`{function}` takes {} arguments ({}), not {}",
+                names.len(),
+                names.join(", "),
+                values.len()
+            );
             return Err(SourceError::Usage(cause));
         }
         let mut call = Self::default();
@@ -63,23 +72,35 @@ impl Invocation {
             let mut bytes = vec![0; ty.size().next_multiple_of(8)];
             if let (Type::Pointer(_), Value::Bytes(block)) = (ty, value) {
                 let is_in_register = call.integers.len() < INTEGER_REGISTERS;
-                let position = if is_in_register { call.integers.len() } else { INTEGER_REGISTERS + call.stack.len() };
+                let position = if is_in_register {
+                    call.integers.len()
+                } else {
+                    INTEGER_REGISTERS + call.stack.len()
+                };
                 call.blocks.push((position, block.clone()));
             } else {
                 let written = write(ty, value, &mut bytes, &mut |buffer| address_of(buffer, name));
-                written.map_err(|wanted| SourceError::Usage(format!("`{name}` of `{function}` {wanted}")))?;
+                written.map_err(|wanted| {
+                    SourceError::Usage(format!("`{name}` of `{function}` {wanted}"))
+                })?;
             }
             call.push(ty, &bytes);
         }
         if call.stack.len() > STACK_WORDS {
-            return Err(SourceError::Usage(format!("the arguments of `{function}` take over {} bytes", 8 * STACK_WORDS)));
+            return Err(SourceError::Usage(format!(
+                "the arguments of `{function}` take over {} bytes",
+                8 * STACK_WORDS
+            )));
         }
         Ok(call)
     }
 
     fn push(&mut self, ty: &Type, bytes: &[u8]) {
-        let mut words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
-        if let (Type::Number(ty @ ElementType::Int { .. }) | Type::Enumeration(ty, _), [word]) = (ty, &mut words[..]) {
+        let mut words: Vec<_> =
+            bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        if let (Type::Number(ty @ ElementType::Int { .. }) | Type::Enumeration(ty, _), [word]) =
+            (ty, &mut words[..])
+        {
             // The caller extends a narrow integer.
             *word = ty.int(*word) as u64;
         }
@@ -101,10 +122,14 @@ impl Invocation {
         self.floats.resize(FLOAT_REGISTERS, 0);
         self.integers.resize(INTEGER_REGISTERS, 0);
         self.stack.resize(STACK_WORDS, 0);
-        let words = [&self.floats[..], &self.integers, &self.stack, &shape, &[self.blocks.len() as u64]].concat();
+        let words =
+            [&self.floats[..], &self.integers, &self.stack, &shape, &[self.blocks.len() as u64]]
+                .concat();
         let mut bytes: Vec<_> = words.into_iter().flat_map(u64::to_le_bytes).collect();
         for (position, block) in self.blocks {
-            bytes.extend([position as u64, block.len() as u64].into_iter().flat_map(u64::to_le_bytes));
+            bytes.extend(
+                [position as u64, block.len() as u64].into_iter().flat_map(u64::to_le_bytes),
+            );
             bytes.extend(block);
         }
         bytes
@@ -115,8 +140,12 @@ impl Signature {
     /// What the function returned, from the two registers that may hold it.
     pub fn result_of(&self, integer: u64, float: u64) -> Option<Number> {
         match self.result {
-            Type::Number(ty @ ElementType::Float(_)) => Some(Number::Float(ty.value(float & ty.ones()))),
-            Type::Number(ty) | Type::Enumeration(ty, _) => Some(Number::Int(ty.int(integer & ty.ones()))),
+            Type::Number(ty @ ElementType::Float(_)) => {
+                Some(Number::Float(ty.value(float & ty.ones())))
+            }
+            Type::Number(ty) | Type::Enumeration(ty, _) => {
+                Some(Number::Int(ty.int(integer & ty.ones())))
+            }
             Type::Pointer(_) => Some(Number::Int(integer.into())),
             Type::Void | Type::Aggregate(..) => None,
         }
@@ -127,19 +156,30 @@ impl Signature {
 fn has_integer(ty: &Type, offset: usize, word: usize) -> bool {
     match ty {
         Type::Void | Type::Number(ElementType::Float(_)) => false,
-        Type::Aggregate(_, members) => members.iter().any(|(at, member)| has_integer(member, offset + at, word)),
+        Type::Aggregate(_, members) => {
+            members.iter().any(|(at, member)| has_integer(member, offset + at, word))
+        }
         _ => offset / 8 == word,
     }
 }
 
 /// The error says what the parameter takes.
-fn write(ty: &Type, value: &Value, to: &mut [u8], address_of: &mut dyn FnMut(usize) -> u64) -> Result<(), String> {
+fn write(
+    ty: &Type,
+    value: &Value,
+    to: &mut [u8],
+    address_of: &mut dyn FnMut(usize) -> u64,
+) -> Result<(), String> {
     let bits = match (ty, value) {
-        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Float(number))) => ty.nearest(*number),
-        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Int(number))) => ty.nearest(*number as f64),
-        (Type::Number(ty) | Type::Enumeration(ty, _), Value::Number(Number::Int(number))) => {
-            ty.holding(*number).ok_or_else(|| format!("has {} bits, which cannot hold {number}", ty.width()))?
+        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Float(number))) => {
+            ty.nearest(*number)
         }
+        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Int(number))) => {
+            ty.nearest(*number as f64)
+        }
+        (Type::Number(ty) | Type::Enumeration(ty, _), Value::Number(Number::Int(number))) => ty
+            .holding(*number)
+            .ok_or_else(|| format!("has {} bits, which cannot hold {number}", ty.width()))?,
         (Type::Enumeration(ty, values), Value::Name(name)) => {
             let found = values.iter().find(|(known, _)| known == name);
             ty.wrapped(found.ok_or_else(|| format!("has no enumerator {name}"))?.1)
@@ -149,7 +189,10 @@ fn write(ty: &Type, value: &Value, to: &mut [u8], address_of: &mut dyn FnMut(usi
             if let (Some((name, wanted)), Some(given)) = (pointee, element)
                 && is_mistaken_for(*given, *wanted)
             {
-                return Err(format!("points to {}, and the array has elements of another type", name.replace("_Float16", "half")));
+                return Err(format!(
+                    "points to {}, and the array has elements of another type",
+                    name.replace("_Float16", "half")
+                ));
             }
             address_of(*buffer) + *offset as u64
         }
@@ -159,10 +202,18 @@ fn write(ty: &Type, value: &Value, to: &mut [u8], address_of: &mut dyn FnMut(usi
         }
         (Type::Aggregate(_, members), Value::Members(values)) if values.len() == members.len() => {
             let mut pairs = members.iter().zip(values);
-            return pairs.try_for_each(|((at, ty), value)| write(ty, value, &mut to[*at..], address_of));
+            return pairs
+                .try_for_each(|((at, ty), value)| write(ty, value, &mut to[*at..], address_of));
         }
-        (Type::Aggregate(size, members), _) => return Err(format!("takes a tuple of {} members, or their {size} bytes", members.len())),
-        (Type::Pointer(_), _) => return Err("takes an array, or bytes for the host to read".to_owned()),
+        (Type::Aggregate(size, members), _) => {
+            return Err(format!(
+                "takes a tuple of {} members, or their {size} bytes",
+                members.len()
+            ));
+        }
+        (Type::Pointer(_), _) => {
+            return Err("takes an array, or bytes for the host to read".to_owned());
+        }
         (Type::Number(ElementType::Float(_)), _) => return Err("takes a number".to_owned()),
         _ => return Err("takes an integer".to_owned()),
     };

@@ -70,7 +70,10 @@ impl Image {
         Self::parse(&bytes, own_files).map_err(io::Error::other).map_err(SourceError::of_file(path))
     }
 
-    fn parse(bytes: &[u8], own_files: HashSet<PathBuf>) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+    fn parse(
+        bytes: &[u8],
+        own_files: HashSet<PathBuf>,
+    ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
         let file = object::File::parse(bytes)?;
         let section = |id: gimli::SectionId| -> Result<_, object::Error> {
             let data = file.section_by_name(id.name()).map(|section| section.data()).transpose()?;
@@ -90,18 +93,23 @@ impl Image {
             dwarf: dwarf.clone(),
         };
         for symbol in file.symbols() {
-            let name = || symbol.name().map(|name| addr2line::demangle_auto(name.into(), None).into_owned());
+            let name = || {
+                symbol.name().map(|name| addr2line::demangle_auto(name.into(), None).into_owned())
+            };
             match symbol.section() {
                 SymbolSection::Absolute if MISSING.contains(&symbol.address()) => {
                     image.missing.insert(symbol.address(), name()?);
                 }
-                SymbolSection::Section(index) if image.chip.contains(&symbol.address()) && symbol.size() > 0 => {
+                SymbolSection::Section(index)
+                    if image.chip.contains(&symbol.address()) && symbol.size() > 0 =>
+                {
                     let memory = match file.section_by_index(index)?.name()? {
                         ".tileproof.WRAM" => Memory::Wram,
                         ".tileproof.SRAM" => Memory::Sram,
                         _ => Memory::Nram,
                     };
-                    let variable = Variable { name: name()?.into(), memory, bytes: symbol.size() as usize };
+                    let variable =
+                        Variable { name: name()?.into(), memory, bytes: symbol.size() as usize };
                     image.variables.insert(symbol.address(), variable);
                 }
                 _ => {}
@@ -119,10 +127,21 @@ impl Image {
         let mut entries = unit.entries();
         while let Some(entry) = entries.next_dfs()? {
             let name = || types::name_of(&self.dwarf, &unit, entry);
-            match (entry.tag(), entry.attr_value(gimli::DW_AT_low_pc), entry.attr_value(gimli::DW_AT_location)) {
-                (gimli::DW_TAG_subprogram, Some(AttributeValue::Addr(address)), _) if address >= MISSING.end => {
+            match (
+                entry.tag(),
+                entry.attr_value(gimli::DW_AT_low_pc),
+                entry.attr_value(gimli::DW_AT_location),
+            ) {
+                (gimli::DW_TAG_subprogram, Some(AttributeValue::Addr(address)), _)
+                    if address >= MISSING.end =>
+                {
                     let is_unmangled = entry.attr_value(gimli::DW_AT_linkage_name).is_none();
-                    let function = Function { address, unit: self.units.len(), entry: entry.offset(), is_unmangled };
+                    let function = Function {
+                        address,
+                        unit: self.units.len(),
+                        entry: entry.offset(),
+                        is_unmangled,
+                    };
                     if let Some(name) = name() {
                         self.functions.entry(name).or_default().push(function);
                     }
@@ -130,7 +149,8 @@ impl Image {
                 (gimli::DW_TAG_variable, _, Some(AttributeValue::Exprloc(mut location))) => {
                     let is_static = location.0.read_u8().is_ok_and(|op| op == gimli::DW_OP_addr.0);
                     let address = location.0.read_u64().ok().filter(|_| is_static);
-                    if let Some(variable) = address.and_then(|address| self.variables.get_mut(&address))
+                    if let Some(variable) =
+                        address.and_then(|address| self.variables.get_mut(&address))
                         && let Some(name) = name()
                     {
                         variable.name = name.into();
@@ -160,7 +180,11 @@ impl Image {
         for address in returns.iter().filter_map(|address| address.checked_sub(1)) {
             let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { continue };
             while let Ok(Some(frame)) = frames.next() {
-                let Some(addr2line::Location { file: Some(file), line: Some(line), .. }) = frame.location else { continue };
+                let Some(addr2line::Location { file: Some(file), line: Some(line), .. }) =
+                    frame.location
+                else {
+                    continue;
+                };
                 let file = plain(Path::new(file));
                 if self.own_files.contains(&file) {
                     lines.push((file.display().to_string(), line));
@@ -181,25 +205,37 @@ impl Image {
         let wanted = comparable(name);
         let own = |is_wanted: &dyn Fn(&str) -> bool| {
             let named = self.functions.iter().filter(|(name, _)| is_wanted(&comparable(name)));
-            let all = named.flat_map(|(name, functions)| functions.iter().map(move |function| (name.as_str(), function)));
-            let own = all.filter(|(_, function)| !self.lines_of(&[function.address + 1]).is_empty());
-            own.map(|(name, function)| (function.address, (name, function))).collect::<BTreeMap<_, _>>()
+            let all = named.flat_map(|(name, functions)| {
+                functions.iter().map(move |function| (name.as_str(), function))
+            });
+            let own =
+                all.filter(|(_, function)| !self.lines_of(&[function.address + 1]).is_empty());
+            own.map(|(name, function)| (function.address, (name, function)))
+                .collect::<BTreeMap<_, _>>()
         };
         let mut found = own(&|name| name == wanted);
         if found.values().any(|(_, function)| function.is_unmangled) {
             found.retain(|_, (_, function)| function.is_unmangled);
         } else if found.is_empty() {
-            found = own(&|name| name.split('<').next() == wanted.split('<').next().filter(|_| !wanted.contains('<')));
+            found = own(&|name| {
+                name.split('<').next() == wanted.split('<').next().filter(|_| !wanted.contains('<'))
+            });
         }
         let cause = match found.values().collect::<Vec<_>>()[..] {
             [(_, function)] => {
                 let unit = &self.units[function.unit];
                 return Signature::of(&self.dwarf, unit, function.entry, name, function.address);
             }
-            [] => format!("the files define no function `{name}`; one that is a template, inline or static is kept only if they use it"),
+            [] => format!(
+                "the files define no function `{name}`; one that is a template, inline or static is kept only if they use it"
+            ),
             ref several => {
-                let names: Vec<_> = several.iter().map(|(name, _)| name.replace("_Float16", "half")).collect();
-                format!("`{name}` could be any of `{}`; name one, or call it from an `extern \"C\"` function", names.join("`, `"))
+                let names: Vec<_> =
+                    several.iter().map(|(name, _)| name.replace("_Float16", "half")).collect();
+                format!(
+                    "`{name}` could be any of `{}`; name one, or call it from an `extern \"C\"` function",
+                    names.join("`, `")
+                )
             }
         };
         Err(SourceError::Usage(cause))

@@ -49,20 +49,37 @@ fn number(entry: &Entry, attribute: gimli::DwAt) -> Option<usize> {
 }
 
 impl Signature {
-    pub(super) fn of(dwarf: &Dwarf<Reader>, unit: &Unit, function: UnitOffset, name: &str, address: u64) -> Result<Self, SourceError> {
+    pub(super) fn of(
+        dwarf: &Dwarf<Reader>,
+        unit: &Unit,
+        function: UnitOffset,
+        name: &str,
+        address: u64,
+    ) -> Result<Self, SourceError> {
         let types = Types { dwarf, unit };
         let unsupported = |what: &str| {
-            SourceError::Usage(format!("{what} of `{name}` has a type that cannot be passed; call it from a function that takes pointers and numbers"))
+            SourceError::Usage(format!(
+                "{what} of `{name}` has a type that cannot be passed; call it from a function that takes pointers and numbers"
+            ))
         };
         let entry = unit.entry(function).ok();
-        let result = entry.and_then(|entry| types.type_of(&entry)).filter(|ty| !matches!(ty, Type::Aggregate(..)));
+        let result = entry
+            .and_then(|entry| types.type_of(&entry))
+            .filter(|ty| !matches!(ty, Type::Aggregate(..)));
         let mut parameters = Vec::new();
-        for (nth, parameter) in (1..).zip(types.children(function, gimli::DW_TAG_formal_parameter)) {
-            let name = name_of(dwarf, unit, &parameter).unwrap_or_else(|| format!("parameter {nth}"));
+        for (nth, parameter) in (1..).zip(types.children(function, gimli::DW_TAG_formal_parameter))
+        {
+            let name =
+                name_of(dwarf, unit, &parameter).unwrap_or_else(|| format!("parameter {nth}"));
             let ty = types.type_of(&parameter).ok_or_else(|| unsupported(&format!("`{name}`")))?;
             parameters.push((name, ty));
         }
-        Ok(Self { name: name.to_owned(), address, parameters, result: result.ok_or_else(|| unsupported("the result"))? })
+        Ok(Self {
+            name: name.to_owned(),
+            address,
+            parameters,
+            result: result.ok_or_else(|| unsupported("the result"))?,
+        })
     }
 }
 
@@ -85,10 +102,15 @@ impl Types<'_> {
 
     /// What an entry's type is, past any `typedef` and qualifier. `None` for `void`.
     fn underlying(&self, entry: &Entry) -> Option<Entry> {
-        let AttributeValue::UnitRef(offset) = entry.attr_value(gimli::DW_AT_type)? else { return None };
+        let AttributeValue::UnitRef(offset) = entry.attr_value(gimli::DW_AT_type)? else {
+            return None;
+        };
         let named = self.unit.entry(offset).ok()?;
         match named.tag() {
-            gimli::DW_TAG_typedef | gimli::DW_TAG_const_type | gimli::DW_TAG_volatile_type | gimli::DW_TAG_restrict_type => self.underlying(&named),
+            gimli::DW_TAG_typedef
+            | gimli::DW_TAG_const_type
+            | gimli::DW_TAG_volatile_type
+            | gimli::DW_TAG_restrict_type => self.underlying(&named),
             _ => Some(named),
         }
     }
@@ -99,16 +121,25 @@ impl Types<'_> {
         match ty.tag() {
             gimli::DW_TAG_base_type => self.base(&ty).map(Type::Number),
             gimli::DW_TAG_pointer_type => {
-                let pointee = self.underlying(&ty).filter(|pointee| pointee.tag() == gimli::DW_TAG_base_type);
-                Some(Type::Pointer(pointee.and_then(|to| name_of(self.dwarf, self.unit, &to).zip(self.base(&to)))))
+                let pointee =
+                    self.underlying(&ty).filter(|pointee| pointee.tag() == gimli::DW_TAG_base_type);
+                Some(Type::Pointer(
+                    pointee.and_then(|to| name_of(self.dwarf, self.unit, &to).zip(self.base(&to))),
+                ))
             }
             gimli::DW_TAG_enumeration_type => self.enumeration(&ty),
             gimli::DW_TAG_array_type => {
                 let ranges = self.children(ty.offset(), gimli::DW_TAG_subrange_type);
-                let len = ranges.iter().map(|range| number(range, gimli::DW_AT_count)).product::<Option<usize>>()?;
+                let len = ranges
+                    .iter()
+                    .map(|range| number(range, gimli::DW_AT_count))
+                    .product::<Option<usize>>()?;
                 let element = self.type_of(&ty)?;
                 let size = element.size();
-                Some(Type::Aggregate(len * size, (0..len).map(|nth| (nth * size, element.clone())).collect()))
+                Some(Type::Aggregate(
+                    len * size,
+                    (0..len).map(|nth| (nth * size, element.clone())).collect(),
+                ))
             }
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => self.structure(&ty),
             _ => None,
@@ -116,16 +147,21 @@ impl Types<'_> {
     }
 
     fn base(&self, ty: &Entry) -> Option<ElementType> {
-        let AttributeValue::Encoding(encoding) = ty.attr_value(gimli::DW_AT_encoding)? else { return None };
+        let AttributeValue::Encoding(encoding) = ty.attr_value(gimli::DW_AT_encoding)? else {
+            return None;
+        };
         let size = number(ty, gimli::DW_AT_byte_size).filter(|&size| size <= 8)?;
         Some(match (encoding, size) {
-            (gimli::DW_ATE_float, 2) if name_of(self.dwarf, self.unit, ty)? == "__bf16" => ElementType::Float(Format::BF16),
+            (gimli::DW_ATE_float, 2) if name_of(self.dwarf, self.unit, ty)? == "__bf16" => {
+                ElementType::Float(Format::BF16)
+            }
             (gimli::DW_ATE_float, 2) => ElementType::Float(Format::F16),
             (gimli::DW_ATE_float, 4) => ElementType::Float(Format::F32),
             (gimli::DW_ATE_float, _) => ElementType::Float(Format::F64),
             (gimli::DW_ATE_complex_float, _) => return None,
             _ => {
-                let is_unsigned = !matches!(encoding, gimli::DW_ATE_signed | gimli::DW_ATE_signed_char);
+                let is_unsigned =
+                    !matches!(encoding, gimli::DW_ATE_signed | gimli::DW_ATE_signed_char);
                 ElementType::Int { width: 8 * size as u32, is_unsigned }
             }
         })
@@ -155,8 +191,13 @@ impl Types<'_> {
         members.retain(|member| member.attr_value(gimli::DW_AT_declaration).is_none());
         let placed = |member: &Entry| {
             let is_whole_bytes = member.attr_value(gimli::DW_AT_bit_size).is_none();
-            number(member, gimli::DW_AT_data_member_location).filter(|_| is_whole_bytes).zip(self.type_of(member))
+            number(member, gimli::DW_AT_data_member_location)
+                .filter(|_| is_whole_bytes)
+                .zip(self.type_of(member))
         };
-        Some(Type::Aggregate(number(ty, gimli::DW_AT_byte_size)?, members.iter().map(placed).collect::<Option<_>>()?))
+        Some(Type::Aggregate(
+            number(ty, gimli::DW_AT_byte_size)?,
+            members.iter().map(placed).collect::<Option<_>>()?,
+        ))
     }
 }

@@ -8,7 +8,9 @@ use foldhash::HashMap;
 use rangemap::RangeMap;
 use tileproof_device::machine::{Elements, Initial};
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{Allocation, Cause, Core, Element, ElementType, Halt, Limit, Origin, Owner, Site, View};
+use tileproof_device::program::{
+    Allocation, Cause, Core, Element, ElementType, Halt, Limit, Origin, Owner, Site, View,
+};
 use tileproof_device::session::{Argument, ArgumentKind, Contents, Session};
 
 use crate::heap::{Heap, Undefined};
@@ -51,7 +53,10 @@ pub struct Addresses<'a> {
 
 /// Some bytes of a buffer.
 pub fn bytes_of(buffer: &Arc<Allocation>, bytes: Range<usize>) -> View {
-    View { base: bytes.start as i64, ..View::dense(buffer.clone(), ElementType::BYTE, &[bytes.len() as i64]) }
+    View {
+        base: bytes.start as i64,
+        ..View::dense(buffer.clone(), ElementType::BYTE, &[bytes.len() as i64])
+    }
 }
 
 /// The bytes of its buffer from a view's lowest to its highest, unless it has none there.
@@ -68,21 +73,54 @@ pub fn pieces(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 
 impl<'a> Addresses<'a> {
     /// Every block is an argument, since a pointer to one may be anywhere.
-    pub fn new(session: &mut Session, image: &'a Image, heap: &'a Heap, initial: &'a BTreeMap<u64, Vec<u8>>, has_clusters: bool) -> Self {
+    pub fn new(
+        session: &mut Session,
+        image: &'a Image,
+        heap: &'a Heap,
+        initial: &'a BTreeMap<u64, Vec<u8>>,
+        has_clusters: bool,
+    ) -> Self {
         let mut tensors = Vec::new();
         for (&address, block) in &heap.blocks {
-            let argument = Argument { name: block.name.clone(), ty: ElementType::BYTE, bytes: Some(block.len), kind: ArgumentKind::Tensor };
-            let buffer = session.argument(argument, Contents::Given(Initial::Bytes(block.bytes.clone())));
-            tensors.push(Tensor { address, buffer, untold: block.undefined.clone(), stores: RangeMap::new(), read: None, has_read_unwritten: false });
+            let argument = Argument {
+                name: block.name.clone(),
+                ty: ElementType::BYTE,
+                bytes: Some(block.len),
+                kind: ArgumentKind::Tensor,
+            };
+            let buffer =
+                session.argument(argument, Contents::Given(Initial::Bytes(block.bytes.clone())));
+            tensors.push(Tensor {
+                address,
+                buffer,
+                untold: block.undefined.clone(),
+                stores: RangeMap::new(),
+                read: None,
+                has_read_unwritten: false,
+            });
         }
-        Self { image, heap, initial, has_clusters, tensors, placed: HashMap::default(), taken: HashMap::default(), variables: HashMap::default() }
+        Self {
+            image,
+            heap,
+            initial,
+            has_clusters,
+            tensors,
+            placed: HashMap::default(),
+            taken: HashMap::default(),
+            variables: HashMap::default(),
+        }
     }
 
     /// The address of the variable that a pointer is nearest to.
     fn nearest_variable(&self, pointer: u64) -> Option<u64> {
-        let variables = Some(&self.image.variables).filter(|_| self.image.chip.contains(&pointer))?;
-        let below = variables.range(..=pointer).next_back().map(|(&start, own)| ((pointer - start).saturating_sub(own.bytes as u64), start));
-        let above = variables.range(pointer + 1..).next().map(|(&start, _)| (start - pointer, start));
+        let variables =
+            Some(&self.image.variables).filter(|_| self.image.chip.contains(&pointer))?;
+        let below = variables
+            .range(..=pointer)
+            .next_back()
+            .map(|(&start, own)| ((pointer - start).saturating_sub(own.bytes as u64), start));
+        let above =
+            variables.range(pointer + 1..).next().map(|(&start, _)| (start - pointer, start));
         below.into_iter().chain(above).min().map(|(_, start)| start)
     }
 
@@ -94,9 +132,18 @@ impl<'a> Addresses<'a> {
     }
 
     /// A buffer, and the bytes from its start to the pointer.
-    pub fn find(&mut self, session: &mut Session, core: Core, origin: Origin, pointer: u64) -> Result<(Arc<Allocation>, i64), Halt> {
+    pub fn find(
+        &mut self,
+        session: &mut Session,
+        core: Core,
+        origin: Origin,
+        pointer: u64,
+    ) -> Result<(Arc<Allocation>, i64), Halt> {
         if let Some(start) = self.nearest_variable(pointer) {
-            return Ok((self.variable(session, core, origin, start)?, pointer.wrapping_sub(start) as i64));
+            return Ok((
+                self.variable(session, core, origin, start)?,
+                pointer.wrapping_sub(start) as i64,
+            ));
         } else if (crate::image::MISSING.end..self.image.chip.start).contains(&pointer) {
             return Err(unmodelled("A builtin's use of a global variable that names no memory"));
         }
@@ -106,21 +153,37 @@ impl<'a> Addresses<'a> {
     }
 
     /// A variable takes room only in the launches that use it.
-    fn variable(&mut self, session: &mut Session, core: Core, origin: Origin, address: u64) -> Result<Arc<Allocation>, Halt> {
+    fn variable(
+        &mut self,
+        session: &mut Session,
+        core: Core,
+        origin: Origin,
+        address: u64,
+    ) -> Result<Arc<Allocation>, Halt> {
         let variable = &self.image.variables[&address];
         let key = (session.layout.owner(core, variable.memory), address);
         if let Some(buffer) = self.variables.get(&key) {
             return Ok(buffer.clone());
         } else if variable.memory == Memory::Sram && !self.has_clusters {
-            return Err(Halt::Illegal(format!("`{}` is in SRAM, which block tasks lack", variable.name)));
+            return Err(Halt::Illegal(format!(
+                "`{}` is in SRAM, which block tasks lack",
+                variable.name
+            )));
         }
         let start = *self.placed.entry(address).or_insert_with(|| {
             let taken = self.taken.entry(variable.memory).or_default();
             std::mem::replace(taken, (*taken + variable.bytes).next_multiple_of(ALIGNMENT))
         });
-        let buffer = session.at(core, origin).variable(variable.name.clone(), variable.memory, start..start + variable.bytes);
+        let buffer = session.at(core, origin).variable(
+            variable.name.clone(),
+            variable.memory,
+            start..start + variable.bytes,
+        );
         if let Some(bytes) = self.initial.get(&address) {
-            session.preset(&bytes_of(&buffer, 0..bytes.len()), &Elements::known(ElementType::BYTE, bytes.clone()))?;
+            session.preset(
+                &bytes_of(&buffer, 0..bytes.len()),
+                &Elements::known(ElementType::BYTE, bytes.clone()),
+            )?;
         }
         self.variables.insert(key, buffer.clone());
         Ok(buffer)
@@ -138,9 +201,11 @@ impl<'a> Addresses<'a> {
                 Undefined::Unwritten => Cause::Unwritten(tensor.buffer.name.clone()),
                 Undefined::Spoilt(why) => why.cause.clone(),
             };
-            let garbage = Element { bits: u64::MAX, mark: session.machine.causes.mark(cause) }.into();
+            let garbage =
+                Element { bits: u64::MAX, mark: session.machine.causes.mark(cause) }.into();
             let mut pieces = pieces(part.start.max(hull.start)..part.end.min(hull.end));
-            pieces.try_for_each(|piece| session.preset(&bytes_of(&tensor.buffer, piece), &garbage))?;
+            pieces
+                .try_for_each(|piece| session.preset(&bytes_of(&tensor.buffer, piece), &garbage))?;
         }
         tensor.untold.remove(hull);
         Ok(())
@@ -150,7 +215,8 @@ impl<'a> Addresses<'a> {
         let heap = self.heap;
         if let Some((tensor, hull)) = self.tensor_of(view) {
             let mut undefined = heap.blocks[&tensor.address].undefined_in(hull.clone());
-            tensor.has_read_unwritten |= undefined.any(|(part, _)| tensor.stores.gaps(&part).next().is_some());
+            tensor.has_read_unwritten |=
+                undefined.any(|(part, _)| tensor.stores.gaps(&part).next().is_some());
             let read = tensor.read.get_or_insert(hull.clone());
             *read = read.start.min(hull.start)..read.end.max(hull.end);
         }
@@ -158,7 +224,13 @@ impl<'a> Addresses<'a> {
     }
 
     /// `is_whole` says that what is there now plays no part.
-    pub fn will_write(&mut self, session: &mut Session, view: &View, site: Site, is_whole: bool) -> Result<(), Limit> {
+    pub fn will_write(
+        &mut self,
+        session: &mut Session,
+        view: &View,
+        site: Site,
+        is_whole: bool,
+    ) -> Result<(), Limit> {
         if let Some((tensor, hull)) = self.tensor_of(view) {
             if is_whole && view.last() == (hull.len() as i64, 1) && view.ty.size() == 1 {
                 tensor.untold.remove(hull.clone());
@@ -174,7 +246,8 @@ impl<'a> Addresses<'a> {
             let ends = tensor.stores.first_range_value().zip(tensor.stores.last_range_value());
             let written = ends.map(|((first, _), (last, _))| first.start..last.end);
             let block = tensor.address;
-            [(tensor.read.clone(), false), (written, true)].map(|(bytes, writes)| Some(Use { block, bytes: bytes?, writes }))
+            [(tensor.read.clone(), false), (written, true)]
+                .map(|(bytes, writes)| Some(Use { block, bytes: bytes?, writes }))
         };
         self.tensors.iter().flat_map(of_tensor).flatten().collect()
     }

@@ -34,24 +34,18 @@ fn peek(session: &mut Session, tensor: &Tensor, piece: &Range<usize>) -> Result<
     session.peek(&bytes_of(&tensor.buffer, piece.clone()))
 }
 
-/// Gives bytes that were spoilt alike one reason, so that they are told of together.
-#[derive(Default)]
-struct Reasons(HashMap<(Cause, Option<Site>), Undefined>);
-
-impl Reasons {
-    fn of(&mut self, session: &Session, tensor: &Tensor, byte: usize, cause: &Cause, loads: &[Place]) -> Undefined {
-        let site = tensor.stores.get(&byte).copied();
-        let reason = self.0.entry((cause.clone(), site)).or_insert_with(|| {
-            let store = site.map(|site| session.layout.place(site));
-            Undefined::Spoilt(Arc::new(Spoilt { cause: cause.clone(), loads: loads.to_vec(), store }))
-        });
-        reason.clone()
-    }
+/// Bytes of one block that another run of a launch leaves otherwise, all stored by one line.
+pub struct Difference {
+    /// The block's position in the heap.
+    block: usize,
+    bytes: RangeSet<usize>,
+    store: Option<Place>,
 }
 
 impl Changes {
     pub fn of(session: &mut Session, addresses: &Addresses) -> Result<Self, Limit> {
-        let mut reasons = Reasons::default();
+        // Bytes that were spoilt alike share a reason.
+        let mut reasons = HashMap::default();
         let mut changes = Vec::new();
         for tensor in &addresses.tensors {
             let mut change = Change { written: written(tensor), ..Change::default() };
@@ -62,39 +56,81 @@ impl Changes {
                     let why = match session.machine.causes.of(mark) {
                         // The read itself is the finding.
                         cause if cause.poison() == Some(PoisonKind::Outside) => continue,
-                        Cause::Unwritten(name) if *name == tensor.buffer.name && !tensor.has_read_unwritten => Undefined::Unwritten,
-                        cause => reasons.of(session, tensor, run.start, cause, &[]),
+                        Cause::Unwritten(name)
+                            if *name == tensor.buffer.name && !tensor.has_read_unwritten =>
+                        {
+                            Undefined::Unwritten
+                        }
+                        cause => {
+                            let site = tensor.stores.get(&run.start).copied();
+                            let spoilt = || Spoilt {
+                                cause: cause.clone(),
+                                loads: Vec::new(),
+                                store: site.map(|site| session.layout.place(site)),
+                            };
+                            Undefined::Spoilt(
+                                reasons
+                                    .entry((mark, site))
+                                    .or_insert_with(|| Arc::new(spoilt()))
+                                    .clone(),
+                            )
+                        }
                     };
                     change.undefined.insert(run, why);
                 }
-                change.pieces.push((piece.clone(), elements.dense(ElementType::BYTE, piece.len()).into_owned()));
+                change.pieces.push((
+                    piece.clone(),
+                    elements.dense(ElementType::BYTE, piece.len()).into_owned(),
+                ));
             }
             changes.push(change);
         }
         Ok(Self(changes))
     }
 
-    /// Whatever another run of the launch leaves otherwise is spoilt.
-    pub fn compare(&mut self, session: &mut Session, addresses: &Addresses, spoilt: &Spoilt) -> Result<(), Limit> {
-        let mut reasons = Reasons::default();
-        for (change, tensor) in self.0.iter_mut().zip(&addresses.tensors) {
-            let mut differing: Vec<_> = written(tensor).iter().flat_map(|bytes| change.written.gaps(bytes).collect::<Vec<_>>()).collect();
+    /// `session` has another run of the same launch.
+    pub fn differences(
+        &self,
+        session: &mut Session,
+        addresses: &Addresses,
+    ) -> Result<Vec<Difference>, Limit> {
+        let mut differences = Vec::new();
+        for (block, (change, tensor)) in self.0.iter().zip(&addresses.tensors).enumerate() {
+            let mut by_line = HashMap::<_, RangeSet<usize>>::default();
+            let mut add = |bytes: Range<usize>| {
+                by_line.entry(tensor.stores.get(&bytes.start).copied()).or_default().insert(bytes)
+            };
+            written(tensor).iter().for_each(|bytes| change.written.gaps(bytes).for_each(&mut add));
             for (piece, first) in &change.pieces {
                 let elements = peek(session, tensor, piece)?;
                 let second = elements.dense(ElementType::BYTE, piece.len());
                 if **first != *second {
-                    let bytes = piece.clone().zip(first.iter().zip(&*second));
-                    differing.extend(bytes.filter(|(_, (a, b))| a != b).map(|(byte, _)| byte..byte + 1));
+                    let pairs = piece.clone().zip(first.iter().zip(&*second));
+                    let differing: Vec<_> =
+                        pairs.filter(|(_, (a, b))| a != b).map(|(byte, _)| byte).collect();
+                    differing
+                        .chunk_by(|a, b| a + 1 == *b)
+                        .for_each(|run| add(run[0]..run[0] + run.len()));
                 }
             }
-            for bytes in differing {
-                if !change.undefined.contains_key(&bytes.start) {
-                    let why = reasons.of(session, tensor, bytes.start, &spoilt.cause, &spoilt.loads);
-                    change.undefined.insert(bytes, why);
-                }
-            }
+            let difference = |(site, bytes): (Option<Site>, _)| Difference {
+                block,
+                bytes,
+                store: site.map(|site| session.layout.place(site)),
+            };
+            differences.extend(by_line.into_iter().map(difference));
         }
-        Ok(())
+        Ok(differences)
+    }
+
+    /// Bytes that already have no meaning keep their reason.
+    pub fn spoil(&mut self, differences: Vec<Difference>, spoilt: &Spoilt) {
+        for Difference { block, bytes, store } in differences {
+            let why = Undefined::Spoilt(Arc::new(Spoilt { store, ..spoilt.clone() }));
+            let undefined = &mut self.0[block].undefined;
+            let fresh: Vec<_> = bytes.iter().flat_map(|bytes| undefined.gaps(bytes)).collect();
+            undefined.extend(fresh.into_iter().map(|bytes| (bytes, why.clone())));
+        }
     }
 
     pub fn apply(self, heap: &mut Heap) -> Result<(), Limit> {

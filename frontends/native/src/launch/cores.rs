@@ -38,7 +38,14 @@ pub struct Cores<'a, 's> {
 }
 
 impl<'a, 's> Cores<'a, 's> {
-    pub fn new(process: &'a mut Process, image: &'a Image, tasks: &'a Tasks, sites: Sites<'a>, shared: &'a mut Shared<'s>, session: &Session) -> Self {
+    pub fn new(
+        process: &'a mut Process,
+        image: &'a Image,
+        tasks: &'a Tasks,
+        sites: Sites<'a>,
+        shared: &'a mut Shared<'s>,
+        session: &Session,
+    ) -> Self {
         let fibres = session.layout.cores.iter().map(|_| Fibre::default()).collect();
         Self { process, image, tasks, origin: sites.of_launch(), sites, shared, fibres }
     }
@@ -48,10 +55,14 @@ impl<'a, 's> Cores<'a, 's> {
         let fibre = &mut self.fibres[core.index()];
         match fibre.answer.replace(Vec::new()) {
             Some(answer) => self.process.send(Command::Resume, core.index() as u64, &answer),
-            None => self.process.send(Command::Start, core.index() as u64, &self.tasks.identity(core)),
+            None => {
+                self.process.send(Command::Start, core.index() as u64, &self.tasks.identity(core))
+            }
         }
         while !fibre.unread.back().is_some_and(Message::ends_turn) {
-            fibre.unread.push_back(self.process.next().map_err(|_| unmodelled("A program that ends in a launch"))?);
+            fibre.unread.push_back(
+                self.process.next().map_err(|_| unmodelled("A program that ends in a launch"))?,
+            );
         }
         Ok(())
     }
@@ -64,7 +75,12 @@ impl<'a, 's> Cores<'a, 's> {
         }
         let Fibre { unread, answer, awaited, state } = &mut self.fibres[core.index()];
         let message = &unread[0];
-        if let Message::Call { chain, .. } | Message::Load { chain, .. } | Message::Store { chain, .. } | Message::Reclaim(chain) | Message::Trouble(chain, _) = message {
+        if let Message::Call { chain, .. }
+        | Message::Load { chain, .. }
+        | Message::Store { chain, .. }
+        | Message::Reclaim(chain)
+        | Message::Trouble(chain, _) = message
+        {
             self.origin = self.sites.of(*chain, self.process, &mut session.layout);
         }
         let mut on_core = OnCore { session, core, origin: self.origin, shared: self.shared, state };
@@ -72,7 +88,9 @@ impl<'a, 's> Cores<'a, 's> {
             Message::Call { name, arguments, waits, .. } => {
                 if awaited.is_none() {
                     match bang::perform(&mut on_core, name, arguments)? {
-                        Answer::Value(word) if *waits => *answer = Some(word.to_le_bytes().to_vec()),
+                        Answer::Value(word) if *waits => {
+                            *answer = Some(word.to_le_bytes().to_vec())
+                        }
                         Answer::Value(_) => {}
                         Answer::From(view) => *awaited = Some(view),
                     }
@@ -97,11 +115,19 @@ impl<'a, 's> Cores<'a, 's> {
             Message::End => return Ok(true),
             Message::Trouble(_, trouble) => {
                 // Nothing can change what it polls.
-                let is_alone = on_core.session.layout.cores.len() == 1 || on_core.state.has_last_loaded_own;
+                let is_alone =
+                    on_core.session.layout.cores.len() == 1 || on_core.state.has_last_loaded_own;
                 let is_endless = is_alone && matches!(trouble, Trouble::Polling);
-                return Err(if is_endless { Halt::Endless } else { trouble.clone().into_halt(self.image) }.into());
+                return Err(if is_endless {
+                    Halt::Endless
+                } else {
+                    trouble.clone().into_halt(self.image)
+                }
+                .into());
             }
-            Message::Launch(_) | Message::Returned { .. } => return Err(unmodelled("A launch from a kernel").into()),
+            Message::Launch(_) | Message::Returned { .. } => {
+                return Err(unmodelled("A launch from a kernel").into());
+            }
         }
         unread.pop_front();
         Ok(false)
@@ -123,7 +149,11 @@ impl FrontEnd for Cores<'_, '_> {
                 }
                 Err(Stop::Blocked) => return,
                 // It is not known to get here until it has passed its barriers.
-                Err(Stop::Halt(_)) if session.must_yield(core) && !self.fibres[core.index()].unread.is_empty() => return,
+                Err(Stop::Halt(_))
+                    if session.must_yield(core) && !self.fibres[core.index()].unread.is_empty() =>
+                {
+                    return;
+                }
                 Err(Stop::Halt(halt)) => {
                     let halt = bang::doubted(&self.fibres[core.index()].state, halt);
                     return session.at(core, self.origin).halt(halt);

@@ -17,7 +17,7 @@ use tileproof_device::program::{Assumption, Cause, Launch, Limit, Place, Program
 use tileproof_device::session::{Limits, Session, SessionOptions, Stopped};
 
 use self::addresses::Addresses;
-use self::changes::Changes;
+use self::changes::{Changes, Difference};
 use self::cores::Cores;
 pub(crate) use self::on_core::{Answer, CoreState, OnCore};
 use self::sites::Sites;
@@ -29,9 +29,9 @@ use crate::process::Process;
 use crate::queues::Use;
 use crate::wire::{self, Command};
 
-/// In every type: zero, a large number, a large negative one, and NaN or -1.
-const FILLINGS: [u8; 4] = [0x00, 0x7b, 0xfb, 0xff];
-/// A launch with more elements or instructions is run with only the first two.
+/// Those after zero. In every type they are a large number, a large negative one, and NaN or -1.
+const FILLINGS: [u8; 3] = [0x7b, 0xfb, 0xff];
+/// A launch with more elements or instructions is run again with only the first.
 const BRIEF_ELEMENTS: u64 = 1 << 25;
 const BRIEF_INSTRUCTIONS: u64 = 100_000;
 const LONGEST_OPERAND: u64 = 1 << 28;
@@ -75,12 +75,20 @@ pub struct Doubts {
     pub uses_tickets: bool,
 }
 
+/// What scalar code gets for a byte with no meaning.
+#[derive(Clone, Default)]
+struct Filling {
+    byte: u8,
+    /// If set, bytes with any other cause are zeros.
+    only: Option<Cause>,
+}
+
 /// What the cores of one run share.
 pub(crate) struct Shared<'a> {
     addresses: Addresses<'a>,
-    filling: u8,
-    /// The first few lines that have loaded bytes with no meaning.
-    filled: Vec<(Site, Cause)>,
+    filling: Filling,
+    /// The first few causes of what has been loaded with no meaning, each with its first few lines.
+    filled: Vec<(Cause, Vec<Site>)>,
     pub doubts: Doubts,
 }
 
@@ -99,10 +107,11 @@ impl Launcher<'_> {
         let Self { built, process, heap, initial, primitives, launch } = self;
         name_blocks(heap, launch);
         // The innermost line is the kernel's own.
-        let callers = built.image.lines_of(process.returns(launch.chain)).into_iter().skip(1).collect();
+        let callers =
+            built.image.lines_of(process.returns(launch.chain)).into_iter().skip(1).collect();
         let tasks = built.chip.tasks(launch.grid, launch.task_type);
         let mut runs = Runs { built, process, heap, initial, primitives, callers, tasks };
-        let (mut session, shared) = runs.run(FILLINGS[0], true);
+        let (mut session, shared) = runs.run(Filling::default(), true);
         let mut stopped = session.stopped().cloned();
         let has_ended = stopped.is_none() && session.layout.refusals.is_empty();
         let mut steered = None;
@@ -115,12 +124,19 @@ impl Launcher<'_> {
             });
         }
         let assumed = [(FILLED, !shared.filled.is_empty()), (TICKETED, shared.doubts.uses_tickets)];
-        let assumed = assumed.into_iter().filter(|(_, holds)| *holds).map(|(sentence, _)| Assumption::Contract(sentence));
+        let assumed = assumed
+            .into_iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(sentence, _)| Assumption::Contract(sentence));
         Assumption::merge(&mut session.layout.assumptions, assumed);
         let uses = shared.addresses.uses();
         let doubts = shared.doubts.clone();
         let description = format!("{}{}", launch.kernel, runs.tasks);
-        let place = runs.callers.iter().rev().fold(None, |caller, (file, line)| Some(Place::new(file.clone(), *line, caller)));
+        let place = runs
+            .callers
+            .iter()
+            .rev()
+            .fold(None, |caller, (file, line)| Some(Place::new(file.clone(), *line, caller)));
         // The session shares the heap's bytes, so it must go before they change.
         let program = session.finish();
         drop(shared);
@@ -154,25 +170,47 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn run(&mut self, filling: u8, records: bool) -> (Session, Shared<'a>) {
+    fn run(&mut self, filling: Filling, records: bool) -> (Session, Shared<'a>) {
         let options = SessionOptions {
             has_contents: true,
             records,
-            machine: MachineOptions { has_data: true, primitives: self.primitives, ..MachineOptions::default() },
+            machine: MachineOptions {
+                has_data: true,
+                primitives: self.primitives,
+                ..MachineOptions::default()
+            },
             limits: Limits { operand: LONGEST_OPERAND, ..Limits::default() },
             ..SessionOptions::default()
         };
         let launch = self.tasks.launch();
-        let mut session = Session::new(&self.built.chip.target, *launch.as_ref().unwrap_or(&Launch::block(1)), options);
+        let mut session = Session::new(
+            &self.built.chip.target,
+            *launch.as_ref().unwrap_or(&Launch::block(1)),
+            options,
+        );
         session.layout.names_files = true;
-        let addresses = Addresses::new(&mut session, &self.built.image, self.heap, self.initial, self.tasks.has_clusters());
-        let mut shared = Shared { addresses, filling, filled: Vec::new(), doubts: Doubts::default() };
+        let addresses = Addresses::new(
+            &mut session,
+            &self.built.image,
+            self.heap,
+            self.initial,
+            self.tasks.has_clusters(),
+        );
+        let mut shared =
+            Shared { addresses, filling, filled: Vec::new(), doubts: Doubts::default() };
         let sites = Sites::new(&self.built.image, &self.callers, &mut session.layout);
         if let Err(halt) = launch {
             let core = session.layout.cores[0];
             session.at(core, sites.of_launch()).halt(halt);
         } else if session.layout.refusals.is_empty() {
-            let mut cores = Cores::new(self.process, &self.built.image, &self.tasks, sites, &mut shared, &session);
+            let mut cores = Cores::new(
+                self.process,
+                &self.built.image,
+                &self.tasks,
+                sites,
+                &mut shared,
+                &session,
+            );
             session.run(&mut cores);
         }
         (session, shared)
@@ -180,24 +218,67 @@ impl<'a> Runs<'a> {
 
     /// Finds what a launch that has ended changes, and which of that depends on the filling. The result is what the
     /// launch goes wrong with, if it does with another filling.
-    fn follow(&mut self, session: &mut Session, shared: &Shared, changes: &mut Changes) -> Result<Option<Steered>, Limit> {
+    fn follow(
+        &mut self,
+        session: &mut Session,
+        shared: &Shared,
+        changes: &mut Changes,
+    ) -> Result<Option<Steered>, Limit> {
         *changes = Changes::of(session, &shared.addresses)?;
+        let spoilt = |(cause, sites): &(Cause, Vec<Site>)| Spoilt {
+            cause: cause.clone(),
+            loads: sites.iter().map(|&site| session.layout.place(site)).collect(),
+            store: None,
+        };
+        let suspects: Vec<_> = shared.filled.iter().map(spoilt).collect();
         // What is merely not known must not be called a fault.
-        let unknown = shared.filled.iter().find(|(_, cause)| cause.poison().is_none());
-        let Some((_, cause)) = unknown.or(shared.filled.first()) else { return Ok(None) };
-        let loads = shared.filled.iter().map(|&(site, _)| session.layout.place(site)).collect();
-        let spoilt = Spoilt { cause: cause.clone(), loads, store: None };
+        let unknown = suspects.iter().find(|suspect| suspect.cause.poison().is_none());
+        let Some(any) = unknown.or(suspects.first()) else { return Ok(None) };
         let Limits { elements, instructions, .. } = session.limits;
         let is_brief = elements.spent <= BRIEF_ELEMENTS && instructions.spent <= BRIEF_INSTRUCTIONS;
-        for &filling in &FILLINGS[1..if is_brief { FILLINGS.len() } else { 2 }] {
-            self.process.send(Command::Restart, 0, &[]);
-            let (mut again, other) = self.run(filling, false);
-            if again.stopped().is_some() || again.flaws().count() > session.flaws().count() {
-                let goes_wrong = again.stopped().is_none_or(|stopped| stopped.halt.is_fault());
-                return Ok(Some(Steered { by: spoilt, goes_wrong }));
+        for &byte in &FILLINGS[..if is_brief { FILLINGS.len() } else { 1 }] {
+            let together = self.run_again(Filling { byte, only: None }, session, changes)?;
+            if matches!(&together, Again::Ended(differences) if differences.is_empty()) {
+                continue;
             }
-            changes.compare(&mut again, &other.addresses, &spoilt)?;
+            // Each cause is tried alone, so that the right one is blamed.
+            let mut outcomes = Vec::new();
+            for suspect in suspects.iter().filter(|_| suspects.len() > 1) {
+                let filling = Filling { byte, only: Some(suspect.cause.clone()) };
+                outcomes.push((self.run_again(filling, session, changes)?, suspect));
+            }
+            for (outcome, suspect) in outcomes.into_iter().chain([(together, any)]) {
+                match outcome {
+                    Again::Ended(differences) => changes.spoil(differences, suspect),
+                    Again::Steered { goes_wrong } => {
+                        return Ok(Some(Steered { by: suspect.clone(), goes_wrong }));
+                    }
+                }
+            }
+            break;
         }
         Ok(None)
     }
+
+    fn run_again(
+        &mut self,
+        filling: Filling,
+        first: &Session,
+        changes: &Changes,
+    ) -> Result<Again, Limit> {
+        self.process.send(Command::Restart, 0, &[]);
+        let (mut session, shared) = self.run(filling, false);
+        if session.stopped().is_some() || session.flaws().count() > first.flaws().count() {
+            return Ok(Again::Steered {
+                goes_wrong: session.stopped().is_none_or(|stopped| stopped.halt.is_fault()),
+            });
+        }
+        changes.differences(&mut session, &shared.addresses).map(Again::Ended)
+    }
+}
+
+/// How a launch goes with another filling.
+enum Again {
+    Ended(Vec<Difference>),
+    Steered { goes_wrong: bool },
 }

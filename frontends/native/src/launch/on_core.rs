@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use tileproof_device::machine::Elements;
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{Allocation, Cause, Core, ElementType, Flaw, FlawKind, Halt, Operand, Operation, OperationKind, Origin, Routine, View, ViewAxis};
+use tileproof_device::program::{
+    Allocation, Cause, Core, ElementType, Flaw, FlawKind, Halt, Operand, Operation, OperationKind,
+    Origin, Routine, Site, View, ViewAxis,
+};
 use tileproof_device::session::{Dispatch, Session, Stop};
 
-use super::Shared;
 use super::addresses::{bytes_of, hull};
+use super::{Filling, Shared};
 use crate::bang;
 use crate::wire::WINDOW;
 
-/// The lines that are remembered, of those that load bytes with no meaning.
-const MOST_FILLED: usize = 4;
+/// Of what is loaded with no meaning: the causes that are remembered, and the lines for each.
+const MOST_CAUSES: usize = 6;
+const MOST_LINES: usize = 2;
 /// A longer operand that leaves its buffer stops its core.
 const LONGEST_STRAY: usize = 1 << 22;
 
@@ -63,13 +67,17 @@ impl OnCore<'_, '_> {
 
     fn on_stack(&self, pointer: u64) -> Option<(Arc<Allocation>, i64)> {
         let (start, stack) = self.state.stack.as_ref()?;
-        let offset = pointer.checked_sub(*start).filter(|&offset| offset < stack.bytes.unwrap_or(0) as u64)?;
+        let offset = pointer
+            .checked_sub(*start)
+            .filter(|&offset| offset < stack.bytes.unwrap_or(0) as u64)?;
         Some((stack.clone(), offset as i64))
     }
 
     /// A local variable counts as being in NRAM.
     pub fn memory_of(&self, pointer: u64) -> Option<Memory> {
-        self.on_stack(pointer).map(|_| Memory::Nram).or_else(|| self.shared.addresses.memory_of(pointer))
+        self.on_stack(pointer)
+            .map(|_| Memory::Nram)
+            .or_else(|| self.shared.addresses.memory_of(pointer))
     }
 
     /// Elements from a pointer on. An extent below zero counts as zero.
@@ -78,17 +86,32 @@ impl OnCore<'_, '_> {
             Some(found) => found,
             None => self.shared.addresses.find(self.session, self.core, self.origin, pointer)?,
         };
-        Ok(View { buffer, ty, base, offset: 0, axes: axes.iter().map(|&(size, stride)| (size.max(0), stride)).collect() })
+        Ok(View {
+            buffer,
+            ty,
+            base,
+            offset: 0,
+            axes: axes.iter().map(|&(size, stride)| (size.max(0), stride)).collect(),
+        })
     }
 
     /// A dense array that only the builtin has.
     pub fn temporary(&mut self, ty: ElementType, len: usize) -> View {
-        let buffer = self.session.tensor("a temporary buffer".into(), Memory::Nram, len.saturating_mul(ty.size()));
+        let buffer = self.session.tensor(
+            "a temporary buffer".into(),
+            Memory::Nram,
+            len.saturating_mul(ty.size()),
+        );
         View::dense(buffer, ty, &[len as i64])
     }
 
     /// The same, with these contents.
-    pub fn holding(&mut self, ty: ElementType, len: usize, elements: &Elements) -> Result<View, Halt> {
+    pub fn holding(
+        &mut self,
+        ty: ElementType,
+        len: usize,
+        elements: &Elements,
+    ) -> Result<View, Halt> {
         let view = self.temporary(ty, len);
         self.session.preset(&view, elements)?;
         Ok(view)
@@ -97,13 +120,20 @@ impl OnCore<'_, '_> {
     /// A routine with an empty operand does nothing, and is a finding.
     pub fn dispatch(&mut self, pipe: Pipe, mut routine: Routine) -> Result<(), Halt> {
         let views = || routine.results().chain(routine.read_views());
-        if let Some(empty) = views().filter(|view| view.is_empty()).min_by_key(|view| view.buffer.index.is_none()) {
+        if let Some(empty) =
+            views().filter(|view| view.is_empty()).min_by_key(|view| view.buffer.index.is_none())
+        {
             let flaw = Flaw::of(&empty.with_axes([]), FlawKind::Empty);
-            return self.at().call(pipe, Routine { flaw: Some(flaw), ..Routine::new(routine.name, Vec::new()) });
+            return self.at().call(
+                pipe,
+                Routine { flaw: Some(flaw), ..Routine::new(routine.name, Vec::new()) },
+            );
         }
         views().try_for_each(check_stray)?;
         let addresses = &mut self.shared.addresses;
-        for view in routine.read_views().chain(routine.results().filter(|_| routine.atomic.is_some())) {
+        for view in
+            routine.read_views().chain(routine.results().filter(|_| routine.atomic.is_some()))
+        {
             addresses.will_read(self.session, view)?;
         }
         for view in routine.results() {
@@ -116,10 +146,22 @@ impl OnCore<'_, '_> {
     }
 
     /// The bytes of a view's elements, for the scalar code. It is recorded as a read of `pipe`.
-    pub fn read(&mut self, pipe: Pipe, name: &'static str, view: &View, constant: Option<u64>) -> Result<Vec<u8>, Stop> {
+    pub fn read(
+        &mut self,
+        pipe: Pipe,
+        name: &'static str,
+        view: &View,
+        constant: Option<u64>,
+    ) -> Result<Vec<u8>, Stop> {
         self.catch_up()?;
         if view.is_empty() {
-            self.dispatch(pipe, Routine::new(name, vec![Operation::copy(view.clone(), Operand::View(view.clone()))]))?;
+            self.dispatch(
+                pipe,
+                Routine::new(
+                    name,
+                    vec![Operation::copy(view.clone(), Operand::View(view.clone()))],
+                ),
+            )?;
             return Ok(Vec::new());
         }
         check_stray(view)?;
@@ -150,14 +192,16 @@ impl OnCore<'_, '_> {
     fn filled(&mut self, view: &View, elements: &Elements, is_used: bool) -> Vec<u8> {
         let mut bytes = elements.dense(view.ty, view.len()).into_owned();
         for (run, mark) in elements.runs_not_known(bytes.len()) {
-            // An element of a mask has a byte of its own.
-            bytes[run].fill(self.shared.filling & view.ty.ones() as u8);
             let cause = self.session.machine.causes.of(mark);
-            let filled = &mut self.shared.filled;
-            let is_new = filled.len() < MOST_FILLED && filled.iter().all(|(site, _)| *site != self.origin.site);
+            let Filling { byte, only } = &self.shared.filling;
+            let is_varied =
+                *cause != Cause::ReadOutside && only.as_ref().is_none_or(|only| only == cause);
+            let byte = if is_varied { *byte } else { 0 };
+            // An element of a mask has a byte of its own.
+            bytes[run].fill(byte & view.ty.ones() as u8);
             // A read outside its buffer is a finding in any case.
-            if is_used && is_new && *cause != Cause::ReadOutside {
-                filled.push((self.origin.site, cause.clone()));
+            if is_used && *cause != Cause::ReadOutside {
+                note_filled(&mut self.shared.filled, cause, self.origin.site);
             }
         }
         bytes
@@ -167,7 +211,7 @@ impl OnCore<'_, '_> {
     pub fn windows(&mut self, address: u64, len: usize) -> Result<Vec<u8>, Stop> {
         let start = address - address % WINDOW;
         let len = ((address - start) as usize + len).next_multiple_of(WINDOW as usize);
-        let mut windows = vec![self.shared.filling; len];
+        let mut windows = vec![0; len];
         if !bang::reaches(self.core, self.memory_of(address)) {
             return Ok(windows);
         }
@@ -184,7 +228,10 @@ impl OnCore<'_, '_> {
 
     pub fn borrow_stack(&mut self, address: u64, bytes: &[u8]) -> Result<(), Halt> {
         let buffer = self.session.tensor("a local variable".into(), Memory::Nram, bytes.len());
-        self.session.preset(&bytes_of(&buffer, 0..bytes.len()), &Elements::known(ElementType::BYTE, bytes.to_vec()))?;
+        self.session.preset(
+            &bytes_of(&buffer, 0..bytes.len()),
+            &Elements::known(ElementType::BYTE, bytes.to_vec()),
+        )?;
         self.state.stack = Some((address, buffer));
         self.state.stack_hash = Self::hash(bytes);
         Ok(())
@@ -205,7 +252,20 @@ impl OnCore<'_, '_> {
 
 /// The checker compares two stores by what they read from buffers of the layout. This stands for the rest.
 fn depend_on(routine: &mut Routine, hash: u64) {
-    routine.operations.push(Operation { kind: OperationKind::Opaque(hash), reads: Vec::new(), writes: Vec::new() });
+    routine.operations.push(Operation {
+        kind: OperationKind::Opaque(hash),
+        reads: Vec::new(),
+        writes: Vec::new(),
+    });
+}
+
+fn note_filled(filled: &mut Vec<(Cause, Vec<Site>)>, cause: &Cause, site: Site) {
+    let has_room = filled.len() < MOST_CAUSES;
+    match filled.iter_mut().find(|(known, _)| known == cause) {
+        Some((_, sites)) if sites.len() < MOST_LINES && !sites.contains(&site) => sites.push(site),
+        None if has_room => filled.push((cause.clone(), vec![site])),
+        _ => {}
+    }
 }
 
 fn check_stray(view: &View) -> Result<(), Halt> {
@@ -213,5 +273,8 @@ fn check_stray(view: &View) -> Result<(), Halt> {
         return Ok(());
     }
     let Flaw { name, size, reach, .. } = Flaw::of(view, FlawKind::WriteOutside);
-    Err(Halt::Stray(format!("it reaches bytes {reach:?} of `{name}`, which has {}", size.unwrap_or(0))))
+    Err(Halt::Stray(format!(
+        "it reaches bytes {reach:?} of `{name}`, which has {}",
+        size.unwrap_or(0)
+    )))
 }

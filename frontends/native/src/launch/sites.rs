@@ -17,12 +17,19 @@ pub struct Sites<'a> {
 /// `lines` starts with the innermost.
 fn site_of(lines: &[(String, u32)], outer: Option<Site>, layout: &mut Layout) -> Option<Site> {
     lines.iter().rev().fold(outer, |caller, (file, line)| {
-        Some(Site::Text { line: *line, frame: layout.frame(Frame { file: file.as_str().into(), caller }) })
+        Some(Site::Text {
+            line: *line,
+            frame: layout.frame(Frame { file: file.as_str().into(), caller }),
+        })
     })
 }
 
 fn origin(site: Option<Site>) -> Origin {
-    Origin { site: site.unwrap_or(Site::Text { line: 0, frame: Default::default() }), step: "", tile: None }
+    Origin {
+        site: site.unwrap_or(Site::Text { line: 0, frame: Default::default() }),
+        step: "",
+        tile: None,
+    }
 }
 
 impl<'a> Sites<'a> {
@@ -37,7 +44,8 @@ impl<'a> Sites<'a> {
     }
 
     pub fn of(&mut self, chain: Chain, process: &Process, layout: &mut Layout) -> Origin {
-        let found = || origin(site_of(&self.image.lines_of(process.returns(chain)), self.launch, layout));
+        let found =
+            || origin(site_of(&self.image.lines_of(process.returns(chain)), self.launch, layout));
         *self.known.entry(chain).or_insert_with(found)
     }
 }

@@ -41,16 +41,24 @@ fn call<'t>(keyword: &Token<'t>, inside: &[Token<'t>]) -> Vec<Token<'t>> {
             b":" | b"::" => colons += token.text.len(),
             b"[" => name = inside.get(position + 1).map(|name| &*name.text),
             b"(" => {
-                operands.push(Operand { name: name.take(), value: &inside[position..=closing(inside, position)] });
+                operands.push(Operand {
+                    name: name.take(),
+                    value: &inside[position..=closing(inside, position)],
+                });
                 outputs += usize::from(colons == 1);
             }
-            _ if colons == 0 && token.kind == Kind::Text => text.extend([b" ", &*token.text].concat()),
+            _ if colons == 0 && token.kind == Kind::Text => {
+                text.extend([b" ", &*token.text].concat())
+            }
             _ => {}
         }
     }
     let mut text = String::from_utf8_lossy(&text).into_owned();
-    for (number, name) in operands.iter().enumerate().filter_map(|(n, operand)| Some((n, operand.name?))) {
-        text = text.replace(&format!("%[{}]", String::from_utf8_lossy(name)), &format!("%{number}"));
+    for (number, name) in
+        operands.iter().enumerate().filter_map(|(n, operand)| Some((n, operand.name?)))
+    {
+        text =
+            text.replace(&format!("%[{}]", String::from_utf8_lossy(name)), &format!("%{number}"));
     }
     let function = if outputs == 1 { "assemble" } else { "call" };
     let mut call = vec![keyword.beside(format!("::tileproof::{function}({text}"))];

@@ -55,8 +55,12 @@ fn pointer_names<'a>(mut parameters: &'a [Token]) -> Vec<&'a [u8]> {
 pub(super) fn rewrite_launches<'t>(mut tokens: &[Token<'t>]) -> Vec<Token<'t>> {
     let mut rewritten = Vec::<Token>::with_capacity(tokens.len());
     while let Some((first, rest)) = tokens.split_first() {
-        let follows_name = rewritten.last().is_some_and(|last| last.is(">") || last.kind == Kind::Word && !last.is("operator"));
-        let Some(close) = (first.is("<<<") && follows_name).then(|| end_of_configuration(rest)).flatten() else {
+        let follows_name = rewritten
+            .last()
+            .is_some_and(|last| last.is(">") || last.kind == Kind::Word && !last.is("operator"));
+        let Some(close) =
+            (first.is("<<<") && follows_name).then(|| end_of_configuration(rest)).flatten()
+        else {
             rewritten.push(first.clone());
             tokens = rest;
             continue;

@@ -50,13 +50,18 @@ pub(super) fn merge<'t>(device: Vec<Item<'t>>, host: Vec<Item<'t>>) -> Vec<Item<
     };
     followers.remove(&None).into_iter().flatten().for_each(|item| merged.add_from_host(item));
     for (key, item) in device {
-        let is_replaced = || is_for_host_alone(&item) && item.name().is_some_and(|name| replaced.contains(name));
+        let is_replaced =
+            || is_for_host_alone(&item) && item.name().is_some_and(|name| replaced.contains(name));
         match paired.remove(&key) {
             Some(on_host) => merged.add_pair(item, on_host),
             None if is_replaced() => {}
             None => merged.items.push(item),
         }
-        followers.remove(&Some(key)).into_iter().flatten().for_each(|item| merged.add_from_host(item));
+        followers
+            .remove(&Some(key))
+            .into_iter()
+            .flatten()
+            .for_each(|item| merged.add_from_host(item));
     }
     merged.items
 }
@@ -107,7 +112,8 @@ impl<'t> Merged<'t> {
     /// A member that is defined outside its class cannot have a second name.
     fn double(&mut self, on_host: &Item<'t>) {
         let Some(name) = on_host.name() else { return };
-        let is_member = on_host.tokens.windows(2).any(|pair| pair[0].is("::") && *pair[1].text == *name);
+        let is_member =
+            on_host.tokens.windows(2).any(|pair| pair[0].is("::") && *pair[1].text == *name);
         if !is_member {
             self.doubled.insert(name.to_vec());
             self.items.push(self.for_host(on_host));

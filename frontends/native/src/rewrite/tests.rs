@@ -2,7 +2,10 @@ use super::{files_of, rewrite, tokens};
 
 /// With single spaces between its tokens, and no markers.
 fn flat(text: &[u8]) -> String {
-    let words: Vec<_> = tokens(text).iter().map(|token| String::from_utf8_lossy(&token.text).into_owned()).collect();
+    let words: Vec<_> = tokens(text)
+        .iter()
+        .map(|token| String::from_utf8_lossy(&token.text).into_owned())
+        .collect();
     words.join(" ")
 }
 
@@ -56,7 +59,11 @@ fn assembly_has_numbered_operands() {
 
 #[test]
 fn host_functions_get_the_hosts_constants() {
-    let source = |n| format!("const int a = {n};\nconst int b = a;\nint f() {{ return b + s.b + {n}; }}\nstruct S {{ int x[{n}]; }};");
+    let source = |n| {
+        format!(
+            "const int a = {n};\nconst int b = a;\nint f() {{ return b + s.b + {n}; }}\nstruct S {{ int x[{n}]; }};"
+        )
+    };
     assert_merges(
         &source(1),
         &source(2),

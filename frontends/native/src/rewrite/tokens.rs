@@ -215,7 +215,9 @@ pub(super) fn spell<'t>(tokens: impl Iterator<Item = Token<'t>>) -> Vec<u8> {
         let Location { file, line, is_system } = token.at;
         let same_file = now.filter(|now| now.file == file && now.is_system == is_system);
         match same_file.and_then(|now| line.checked_sub(now.line)) {
-            Some(0) if token.kind != Kind::Directive => text.extend(token.is_spaced.then_some(b' ')),
+            Some(0) if token.kind != Kind::Directive => {
+                text.extend(token.is_spaced.then_some(b' '))
+            }
             Some(gap @ 1..=LONGEST_GAP) => text.extend((0..gap).map(|_| b'\n')),
             _ => {
                 text.extend(format!("\n# {line} \"").bytes());

@@ -17,6 +17,7 @@ mod mixed_kernel;
 mod pages;
 mod passes;
 mod plan;
+mod rewrite;
 mod scan;
 mod scan_case;
 mod subject;
@@ -46,6 +47,7 @@ pub use self::pages::{
 };
 pub use self::passes::{passes_keep_meaning, plans_are_valid_and_keep_meaning};
 pub use self::plan::{PlanCase, packer_agrees_with_enumeration, problems_are_read_or_refused};
+pub use self::rewrite::rewrite_keeps_the_users_tokens;
 pub use self::scan::{
     scan_audit_is_fair, scan_keeps_small_results, scan_obeys_its_laws, scan_paths_agree,
 };
