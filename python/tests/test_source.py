@@ -211,7 +211,7 @@ def test_a_campaign_goes_on_and_groups_its_faults(tmp_path):
     crashes = [fault for fault in result.faults if "error[crash]" in (fault.error or "")]
     assert [fault.input.size for fault in crashes] == [32] and crashes[0].cases > 1
     assert any("error[race]" in (fault.error or "") for fault in result.faults)
-    assert any(fault.report and np.isnan(fault.output).any() for fault in result.faults)
+    assert any(fault.error is None and np.isnan(fault.output).any() for fault in result.faults)
     assert result.verdict == "fail" and str(result).count("To reproduce it") == len(result.faults)
 
 

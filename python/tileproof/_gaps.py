@@ -49,8 +49,10 @@ def find_gaps(
     of_case = planned.families()
     required = {family for families in of_case for family in families} - may_decline
     ran = {f for trial in trials if trial["status"] != "declined" for f in of_case[trial["case"]]}
-    undecided = [Report(*trial["report"]) for trial in trials if trial["status"] == "undecided"]
-    tolerances = [r.sufficient_tolerance for r in undecided if r.sufficient_tolerance is not None]
+    undecided = [trial for trial in trials if trial["status"] == "undecided"]
+    # A case whose launch is undecided has no audit.
+    audits = [Report(*trial["report"]) for trial in undecided if "report" in trial]
+    tolerances = [r.sufficient_tolerance for r in audits if r.sufficient_tolerance is not None]
     return Gaps(
         untested=tuple(family for family in _native.FAMILIES if family in required - ran),
         has_shown_nothing=not ran,

@@ -79,14 +79,13 @@ class Library:
         clusters: int | None,
     ) -> None:
         self._native = _native.Library(files, include, define, device, clusters)
-        paths = [[os.path.abspath(path) for path in group] for group in (files, include)]
-        self._recipe = (*paths, define, device, clusters)
+        self._recipe = (os.getcwd(), files, include, define, device, clusters)
         #: The report of the last call, with its warnings and assumptions.
         self.report: CheckReport | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker of a campaign builds it again, from the cache if it has that."""
-        return Library, self._recipe
+        return _rebuilt, self._recipe
 
     def call(self, function: str, /, *arguments: Any, **options: Unpack[CallOptions]) -> Any:
         """Calls a host function, and returns its result.
@@ -139,6 +138,13 @@ class Library:
         if taken is None and not report:
             raise KernelError(report)
         return result
+
+
+def _rebuilt(folder: str, files: list[str], include: list[str], *settings: Any) -> Library:
+    """Findings spell each file as before, unless this process is in another folder."""
+    base = "" if folder == os.getcwd() else folder
+    files, include = ([os.path.join(base, path) for path in paths] for paths in (files, include))
+    return Library(files, include, *settings)
 
 
 def _settings_of(options: CallOptions) -> Settings:

@@ -1,5 +1,7 @@
 //! The page of a sweep. Its front end gives again the program of each launch that is drawn.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use tileproof_check::Safety;
 use tileproof_device::program::Program;
 use tileproof_device::session::Part;
@@ -41,18 +43,20 @@ impl SweepReport {
             page.preface(BETWEEN_CORES.to_owned());
         }
         let cited = page.cited_lines();
-        // A page knows a line by its number alone, so a number that another file shares is left bare.
+        // A page knows a line by its number alone, so a number that two files share is left bare.
         let labels = self.check.with_severities().flat_map(|(_, found)| &found.scene.labels);
-        let elsewhere: Vec<_> = labels
-            .filter(|(place, _)| place.file != self.file)
-            .map(|(place, _)| place.line)
-            .collect();
-        let lines =
-            sources.lines(&self.file, |line| cited.contains(&line) && !elsewhere.contains(&line));
-        page.sources = lines
-            .into_iter()
-            .map(|(line, text)| (line.to_string(), text.trim_start().to_owned()))
-            .collect();
+        let mut files_of = BTreeMap::<_, BTreeSet<_>>::new();
+        for (place, _) in labels {
+            files_of.entry(place.line).or_default().insert(place.file.as_str());
+        }
+        let is_only_in = |file: &str, line| match files_of.get(&line) {
+            Some(files) => files.iter().eq([&file]),
+            None => file == self.file,
+        };
+        for (file, _) in &sources.files {
+            let lines = sources.lines(file, |line| cited.contains(&line) && is_only_in(file, line));
+            page.sources.extend(lines.into_iter().map(|(line, text)| (line.to_string(), text.trim_start().to_owned())));
+        }
         Ok(page)
     }
 

@@ -113,7 +113,7 @@ impl Session {
             return Ok(());
         }
         match self.silent {
-            Some(reason @ (NO_COMPILER | NO_EXAMPLE)) => {
+            Some(reason @ (NO_COMPILER | NO_CLANG | NO_EXAMPLE)) => {
                 self.skip(reason);
                 Ok(())
             }
@@ -139,6 +139,9 @@ impl Session {
     }
 
     fn tileproof(&mut self, line: &Line, words: &[&str]) -> Result<Option<&'static str>, String> {
+        if words.starts_with(&["check", "source"]) && !crate::source::has_clang() {
+            return Ok(Some(NO_CLANG));
+        }
         if words.contains(&"--compile") && std::env::var_os("TILEPROOF_BISHENGIR").is_none() {
             return Ok(Some(NO_COMPILER));
         }
@@ -176,6 +179,7 @@ impl Session {
     }
 }
 
+const NO_CLANG: &str = "there is no clang";
 const NO_COMPILER: &str = "TILEPROOF_BISHENGIR is not set";
 const NO_EXAMPLE: &str = "the example is not built; a plain `cargo test` builds it";
 
