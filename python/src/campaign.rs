@@ -48,6 +48,7 @@ impl Campaign {
         case: usize,
         kernel: Py<PyAny>,
         shrinks: bool,
+        keeps_symptom: bool,
     ) -> PyResult<Bound<'py, PyDict>> {
         if !self.0.cases().contains(&case) {
             return Err(PyIndexError::new_err("the campaign has no such case"));
@@ -58,6 +59,7 @@ impl Campaign {
             let mut kernel =
                 |inputs: &Inputs| Python::attach(|py| call(kernel.bind(py), inputs, view));
             let mut hunt = Hunt::new(&self.0, &mut kernel, Some(pool));
+            hunt.keeps_symptom = keeps_symptom;
             if shrinks { hunt.try_case(case) } else { hunt.judge_case(case) }
         })?;
         let fields = fields(py, &trial)?;

@@ -280,6 +280,8 @@ def copies():
         yield case(code, [9, 10, 0, 3, 4, 0, 20, 21], offsets, BYTES)
         code = f"{name}(d, b, (uint32_t *)a, c, 1, NRAM2NRAM, 1, 3)"
         yield case(code, [9, 0, 20], offsets, BYTES, [0b101])
+    code = "__bang_gather_async(d, g, (uint32_t *)a, c, 1, 1, 3)"
+    yield case(code, [9, 0, 20], offsets, BYTES, [0b101])
     yield case("__extension(d, b + 5, a, 1, NRAM2NRAM, 3)", [5, 5, 7], [2, 0, 1], BYTES)
     yield case("d[0] = __is_nram(a) + 2 * __is_dram(g) + 4 * __is_sram(a) + 8 * __is_nram(g)", [3])
 
@@ -312,6 +314,8 @@ def assembly_and_registers():
     yield Case(code, [A, B], A * 2 - B)
     code = 'asm("div.scalar.nram.f16 [%0], [%1], %2, %3;" :: "r"(d), "r"(a), "r"((half)4), "r"(64))'
     yield Case(code, [A], A / 4, "half")
+    code = "bang::experimental::fusor<float>(d, a, 2).mul(2).add(3).sqrt().sub(1)"
+    yield Case(code, [[3, 11]], [2, 4])
     code = 'unsigned n = 0; asm("findlast1.gpr.b32 %0, %1;" : "+r"(n) : "r"(40)); d[0] = n'
     yield Case(code, [], [5])
     code = """asm("gather.vector.nram.nram.nram.u32 [%0], [%1], [%2], %3, %4, %5;"
@@ -333,7 +337,8 @@ def source_of(cases):
           auto *d = ({case.to or case.of} *)(nram + {3 * SLOT}); {case.code}; break; }}\n"""
         for number, case in enumerate(cases)
     )
-    return f"""__nram__ int8_t nram[{4 * SLOT}]; __wram__ int8_t weights[{SLOT}];
+    return f"""#include <bang_fusor.h>
+        __nram__ int8_t nram[{4 * SLOT}]; __wram__ int8_t weights[{SLOT}];
         __mlu_global__ void run(int8_t *memory, int number) {{
           __memcpy(nram, memory, sizeof nram, GDRAM2NRAM);
           switch (number) {{ {arms} }}

@@ -74,12 +74,12 @@ class Trier:
     def shrunk(self, cases: _native.Campaign, case: int, sought: Fault | None = None) -> Trial:
         wants_output = sought is not None and not sought.is_of_launch
         kernel = _Watched(self.adapter, self._perturbation(case), sought, wants_output)
-        return _with_launches(cases.try_case(case, kernel, True), kernel)
+        return _with_launches(cases.try_case(case, kernel, True, wants_output), kernel)
 
     def surveyed(self, cases: _native.Campaign, case: int) -> Trial:
         """It lists all of its `faults`, and has none of its arrays."""
         kernel = _Watched(self.adapter, self._perturbation(case), wants_output=True)
-        trial = _with_launches(cases.try_case(case, kernel, False), kernel)
+        trial = _with_launches(cases.try_case(case, kernel, False, False), kernel)
         faults = [*kernel.faults, *([fault_of(trial)] if trial["status"] == "fail" else [])]
         if not faults:
             return trial

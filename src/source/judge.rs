@@ -106,10 +106,9 @@ impl<'a> Judge<'a> {
         {
             *finding = Finding::at(finding.kind, &finding.message, &deeds, &[]);
         }
-        recording
-            .steered
-            .iter()
-            .for_each(|steered| notices::add_steered(&mut checked, steered, self.options));
+        if let Some(suspicion) = &recording.suspicion {
+            notices::add_suspicion(&mut checked, suspicion, self.options);
+        }
         // The run ends here, even if the fault is allowed.
         if !recording.has_ended && checked.verdict() == Safety::Safe {
             checked.obstacles.push(Obstacle::AllowedFault);

@@ -2,7 +2,7 @@
 
 use tileproof_check::{CheckOptions, FindingKind, Obstacle};
 use tileproof_device::program::{Halt, Place};
-use tileproof_native::{Notice, Spoilt, Steered};
+use tileproof_native::{Notice, Spoilt, Suspicion};
 use tileproof_report::{Checked, Finding, Words};
 
 /// A host's loop may repeat a finding any number of times.
@@ -54,7 +54,7 @@ pub(super) fn add(
             );
             return undecided(checked, place, &sentence);
         }
-        Notice::Spoilt { buffer, why, .. } if why.cause.poison().is_none() => {
+        Notice::Spoilt { buffer, why, .. } if !why.is_fault() => {
             let sentence = format!("`{buffer}` depends on {}.", Words::cause(&why.cause));
             return undecided(checked, why.store.as_ref().or(place), &sentence);
         }
@@ -86,27 +86,31 @@ pub(super) fn add(
     }
 }
 
-pub(super) fn add_steered(
-    checked: &mut Checked,
-    Steered { by, goes_wrong }: &Steered,
-    options: &CheckOptions,
-) {
-    let source = Words::cause(&by.cause);
-    if *goes_wrong && by.cause.poison().is_some() {
-        let headline = format!("uninitialised contents of {source} decide an address or a branch");
-        let note =
-            "with other values there, the launch leaves its buffers or does not reach its end"
-                .to_owned();
-        checked.add(
-            Finding::at(FindingKind::Uninitialised, &headline, &loads(by), &[note]),
-            false,
-            options,
-        );
-    } else {
-        undecided(
-            checked,
-            by.loads.first(),
-            &format!("What the launch does depends on contents of {source} that are not known."),
-        );
+pub(super) fn add_suspicion(checked: &mut Checked, suspicion: &Suspicion, options: &CheckOptions) {
+    match suspicion {
+        Suspicion::GoesWrong(by) if by.is_fault() => {
+            let source = Words::cause(&by.cause);
+            let headline =
+                format!("uninitialised contents of {source} decide an address or a branch");
+            let note =
+                "with other values there, the launch leaves its buffers or does not reach its end";
+            let finding =
+                Finding::at(FindingKind::Uninitialised, &headline, &loads(by), &[note.to_owned()]);
+            checked.add(finding, false, options);
+        }
+        Suspicion::GoesWrong(by) | Suspicion::MeetsObstacle(by) => {
+            let source = Words::cause(&by.cause);
+            let sentence =
+                format!("What the launch does depends on contents of {source} that are not known.");
+            undecided(checked, by.loads.first(), &sentence);
+        }
+        Suspicion::Unconfirmed(buffer, why) => {
+            let source = Words::cause(&why.cause);
+            let sentence = format!(
+                "`{buffer}` is computed from uninitialised contents of {source}, though none of the values that were \
+                 tried there changes it. Initialise them to be sure."
+            );
+            undecided(checked, why.store.as_ref(), &sentence);
+        }
     }
 }

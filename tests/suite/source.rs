@@ -108,7 +108,7 @@ fn a_library_takes_rusts_values_and_says_what_does_not_suit() {
         struct Scale { float by; Sign sign; };
         template <class T> __mlu_global__ void scale(T *y, Scale how) { y[taskIdY * taskDimX + taskIdX] *= how.by * how.sign; }
         int calls;
-        double run(float *y, void *spare, const char *name, Scale how) {
+        double run(float *y, void *spare, const char *name, const Scale &how) {
           scale<<<{2, 2, 1}, cnrtFuncTypeBlock, nullptr>>>(y, how);
           return ++calls + strlen(name) / 10.0;
         }"#,

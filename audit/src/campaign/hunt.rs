@@ -73,6 +73,8 @@ pub struct Hunt<'a, E> {
     kernel: &'a mut Kernel<'a, E>,
     /// Audits run here. The kernel runs on the caller's thread, which may hold a device's context.
     pool: Option<&'a ThreadPool>,
+    /// Shrinking keeps the infinities and NaNs of the worst element, so that one fault does not become another.
+    pub keeps_symptom: bool,
 }
 
 impl<'a, E> Hunt<'a, E> {
@@ -82,7 +84,7 @@ impl<'a, E> Hunt<'a, E> {
         kernel: &'a mut Kernel<'a, E>,
         pool: Option<&'a ThreadPool>,
     ) -> Self {
-        Self { campaign, kernel, pool }
+        Self { campaign, kernel, pool, keeps_symptom: false }
     }
 
     /// Tries the cases in order, up to the first that fails.
@@ -121,8 +123,10 @@ impl<'a, E> Hunt<'a, E> {
     pub fn try_case(&mut self, case: usize) -> Result<Trial, E> {
         let (draft, trial) = self.first_trial(case)?;
         let Trial::Failed(first) = trial else { return Ok(trial) };
+        let symptom = first.fault.symptom();
         let mut finding = shrink(draft, first, &mut |draft| {
-            Ok(if let Trial::Failed(finding) = self.attempt(draft)? { Some(finding) } else { None })
+            let Trial::Failed(finding) = self.attempt(draft)? else { return Ok(None) };
+            Ok((!self.keeps_symptom || finding.fault.symptom() == symptom).then_some(finding))
         })?;
         // The kernel is not called again, since a race need not show twice.
         if let Some(output) = finding.output.take() {
@@ -188,6 +192,14 @@ impl Fault {
             (Self::Error { kind: new, .. }, Self::Error { kind: old, .. }) => new == old,
             _ => false,
         }
+    }
+
+    /// If the worst element should be finite, and is not: whether it is NaN, and whether it is positive.
+    fn symptom(&self) -> Option<[bool; 2]> {
+        let Self::Wrong(report) = self else { return None };
+        let worst = report.worst.as_ref()?;
+        let is_lost = worst.expected.is_finite() && !worst.actual.is_finite();
+        is_lost.then(|| [worst.actual.is_nan(), worst.actual > 0.0])
     }
 
     /// The index of the first wrong output.

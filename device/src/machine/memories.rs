@@ -59,8 +59,8 @@ pub struct Poisoned {
 pub struct Memories {
     /// By [`Allocation::store`]. One that is absent has not been used, or has been freed.
     stores: Vec<Option<Box<Store>>>,
-    /// The stores that buffers are placed in.
-    shared: HashMap<Owner, Vec<(Memory, usize)>>,
+    /// The stores of each owner, with the memory of each that any buffer may be placed in.
+    shared: HashMap<Owner, Vec<(Option<Memory>, usize)>>,
     /// The buffers that live while they are viewed, each with its store.
     viewed: Vec<(Weak<Allocation>, usize)>,
     /// Their number and the bytes held, after dead ones were last freed.
@@ -97,6 +97,17 @@ impl Memories {
         self.allocation(request, self.stores.len() - 1, 0, None)
     }
 
+    /// The same, which lives as long as an owner's memories.
+    pub fn allocate_for(
+        &mut self,
+        owner: Owner,
+        request: Request,
+        initial: Initial,
+    ) -> Arc<Allocation> {
+        self.shared.entry(owner).or_default().push((None, self.stores.len()));
+        self.allocate(request, initial)
+    }
+
     /// A buffer at its address in a memory. If it is another name for one, it reads what that one wrote.
     pub fn place(
         &mut self,
@@ -105,9 +116,9 @@ impl Memories {
         same_as: Option<&Allocation>,
     ) -> Arc<Allocation> {
         let homes = self.shared.entry(owner).or_default();
-        let known = homes.iter().find(|(memory, _)| *memory == request.memory);
+        let known = homes.iter().find(|(memory, _)| *memory == Some(request.memory));
         let store = known.map(|&(_, store)| store).unwrap_or_else(|| {
-            homes.push((request.memory, self.stores.len()));
+            homes.push((Some(request.memory), self.stores.len()));
             self.stores.push(Some(Box::new(Store::shared())));
             self.stores.len() - 1
         });

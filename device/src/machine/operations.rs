@@ -153,15 +153,16 @@ impl Machine {
         let no_result = Element { bits: 0, mark: self.arithmetic.no_result };
         let pick = |(position, index): (usize, Element)| {
             let first = position / row_len(indices) * run;
-            if !index.is_known() {
-                // Any element of the row may be the one.
-                let any = |a, at| select(indices.ty, index, a, reads[0].get(at));
-                let others = if reads[0].common_mark().is_some() { 1 } else { run };
-                return (first..first + others).fold(reads[0].get(first), any);
-            }
             let column =
                 usize::try_from(indices.ty.int(index.bits)).ok().filter(|&column| column < run);
-            column.map_or(no_result, |column| reads[0].get(first + column))
+            let picked = column.map_or(no_result, |column| reads[0].get(first + column));
+            if index.is_known() {
+                return picked;
+            }
+            // Any element of the row may be the one.
+            let any = |a, at| select(indices.ty, index, a, reads[0].get(at));
+            let others = if reads[0].common_mark().is_some() { 1 } else { run };
+            Element { mark: (first..first + others).fold(reads[0].get(first), any).mark, ..picked }
         };
         Elements::collect(to.ty, reads[1].iter(to.len()).enumerate().map(pick))
     }

@@ -197,21 +197,33 @@ impl Dispatch<'_> {
         same_as: Option<&Allocation>,
     ) -> Arc<Allocation> {
         let owner = self.session.layout.owner(self.core, memory);
-        self.place_for(owner, name, memory, bytes, Some(trips), same_as)
+        self.place_for(owner, name, memory, bytes, trips, same_as)
     }
 
-    /// The same for a variable, which has its bytes throughout and which no line places.
+    /// A variable, which shares its bytes with no other and which no line places. With no contents, it holds zeros
+    /// that nothing wrote.
     pub fn variable(
         &mut self,
         name: Arc<str>,
         memory: Memory,
         bytes: Range<usize>,
+        contents: Option<Initial>,
     ) -> Arc<Allocation> {
-        let owner = self.session.layout.owner(self.core, memory);
-        self.place_for(owner, name, memory, bytes, None::<std::iter::Empty<_>>, None)
+        let session = &mut *self.session;
+        let owner = session.layout.owner(self.core, memory);
+        let mut request = session.request(name, memory, bytes.len(), Lifetime::Launch);
+        request.address = bytes.start;
+        request.index = Some(session.usage.len() as u32);
+        if contents.is_some() {
+            request.unwritten = Mark::KNOWN;
+        }
+        let initial = contents.unwrap_or(Initial::Zeros);
+        let allocation = session.machine.memories.allocate_for(owner, request, initial);
+        session.declare(&allocation, owner, None);
+        allocation
     }
 
-    /// The same for a buffer that should have an address, and has none. It lies apart from all that have one, and
+    /// A buffer that should have an address, and has none. It lies apart from all that have one, and
     /// `bytes` tell it from the others of its cluster.
     pub fn place_apart(
         &mut self,
@@ -220,7 +232,7 @@ impl Dispatch<'_> {
         bytes: Range<usize>,
         trips: impl Iterator<Item = u32>,
     ) -> Arc<Allocation> {
-        self.place_for(Owner::Cluster(self.core.cluster()), name, memory, bytes, Some(trips), None)
+        self.place_for(Owner::Cluster(self.core.cluster()), name, memory, bytes, trips, None)
     }
 
     fn place_for(
@@ -229,7 +241,7 @@ impl Dispatch<'_> {
         name: Arc<str>,
         memory: Memory,
         bytes: Range<usize>,
-        trips: Option<impl Iterator<Item = u32>>,
+        trips: impl Iterator<Item = u32>,
         same_as: Option<&Allocation>,
     ) -> Arc<Allocation> {
         let session = &mut *self.session;
@@ -240,9 +252,8 @@ impl Dispatch<'_> {
         request.index = is_declared.then_some(session.usage.len() as u32);
         let allocation = session.machine.memories.place(request, owner, same_as);
         if is_declared {
-            let placement =
-                trips.map(|trips| Placement { site: self.origin.site, trips: trips.collect() });
-            session.declare(&allocation, owner, placement);
+            let placement = Placement { site: self.origin.site, trips: trips.collect() };
+            session.declare(&allocation, owner, Some(placement));
         }
         allocation
     }

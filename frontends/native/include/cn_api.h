@@ -25,6 +25,7 @@ typedef enum {
   CN_DEVICE_ATTRIBUTE_WEIGHT_RAM_SIZE_PER_CORE,
   CN_DEVICE_ATTRIBUTE_MAX_SHARED_RAM_SIZE_PER_CLUSTER,
   CN_DEVICE_ATTRIBUTE_MLU_ISA_VERSION,
+  CN_DEVICE_ATTRIBUTE_MAX_BLOCK_TASK_DIM_X,
   CN_DEVICE_ATTRIBUTE_CLUSTER_CLOCK_RATE,
   CN_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
   CN_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
@@ -74,6 +75,7 @@ inline CNresult cnDeviceGetAttribute(int *value, CNdevice_attribute attribute, C
     case CN_DEVICE_ATTRIBUTE_WEIGHT_RAM_SIZE_PER_CORE: *value = fact("WRAM"); break;
     case CN_DEVICE_ATTRIBUTE_MAX_SHARED_RAM_SIZE_PER_CLUSTER: *value = fact("SRAM"); break;
     case CN_DEVICE_ATTRIBUTE_MLU_ISA_VERSION: *value = fact("architecture"); break;
+    case CN_DEVICE_ATTRIBUTE_MAX_BLOCK_TASK_DIM_X: *value = 65535; break;
     // The model has no clocks, buses or caches. Libraries ask for them as they start, and would fail on an error.
     default: *value = 0;
   }

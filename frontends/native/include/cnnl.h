@@ -14,5 +14,11 @@ typedef enum { CNNL_LAYOUT_NCHW, CNNL_LAYOUT_NHWC, CNNL_LAYOUT_HWCN, CNNL_LAYOUT
                CNNL_LAYOUT_NCDHW, CNNL_LAYOUT_TNC, CNNL_LAYOUT_NTC, CNNL_LAYOUT_NC, CNNL_LAYOUT_NLC,
                CNNL_LAYOUT_NCL } cnnlTensorLayout_t;
 typedef enum { CNNL_POINTER_MODE_HOST, CNNL_POINTER_MODE_DEVICE } cnnlPointerMode_t;
+typedef enum { CNNL_OP_TENSOR_ADD, CNNL_OP_TENSOR_SUB, CNNL_OP_TENSOR_MUL } cnnlOpTensorDesc_t;
 typedef struct cnnlContext *cnnlHandle_t;
 typedef struct cnnlTensorStruct *cnnlTensorDescriptor_t;
+typedef struct cnnlOpTensorStruct *cnnlOpTensorDescriptor_t;
+typedef struct cnnlTransposeStruct *cnnlTransposeDescriptor_t;
+typedef struct cnnlMatMulStruct *cnnlMatMulDescriptor_t;
+typedef struct cnnlMatMulAlgoStruct *cnnlMatMulAlgo_t;
+typedef struct cnnlMatMulHeuristicResult *cnnlMatMulHeuristicResult_t;

@@ -10,7 +10,7 @@
 namespace tileproof::library {
 
 // `src/image/convention.rs` lays out a call for the System V convention: six integer registers, and then the stack.
-constexpr size_t integer_words = 6 + 128;
+constexpr size_t integer_words = 6 + 512;
 constexpr size_t float_registers = 8;
 
 struct Invocation {

@@ -23,6 +23,6 @@ pub use self::build::{BuildOptions, Built, Purpose, build};
 pub use self::error::SourceError;
 pub use self::host::{Buffer, Host, Returned, Shape};
 pub use self::image::{Number, Value};
-pub use self::launch::{Doubts, Recording, Steered};
+pub use self::launch::{Doubts, Recording, Suspicion};
 pub use self::notice::{Event, Notice, Spoilt};
 pub use self::process::Output;

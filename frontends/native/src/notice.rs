@@ -42,6 +42,13 @@ pub struct Spoilt {
     pub store: Option<Place>,
 }
 
+impl Spoilt {
+    /// Otherwise the contents are merely not known: no source says what an operation with no result gives.
+    pub fn is_fault(&self) -> bool {
+        self.cause.poison().is_some() && self.cause != Cause::NoResult
+    }
+}
+
 pub fn unmodelled(what: impl Into<String>) -> Halt {
     Obstacle::Unmodelled(what.into()).into()
 }

@@ -94,6 +94,7 @@ pub fn clause(
         Objection::OverwritesSource { buffer, through, ref addresses } => {
             let bytes = bytes_of(layout, buffer, addresses, through);
             let through = through
+                .filter(|&other| other != buffer)
                 .map(|other| format!(" through {}", name_beside(layout, other, Some(buffer))));
             format!(
                 "it overwrites {bytes}{} while it still reads them",

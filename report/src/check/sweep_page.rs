@@ -55,7 +55,11 @@ impl SweepReport {
         };
         for (file, _) in &sources.files {
             let lines = sources.lines(file, |line| cited.contains(&line) && is_only_in(file, line));
-            page.sources.extend(lines.into_iter().map(|(line, text)| (line.to_string(), text.trim_start().to_owned())));
+            page.sources.extend(
+                lines
+                    .into_iter()
+                    .map(|(line, text)| (line.to_string(), text.trim_start().to_owned())),
+            );
         }
         Ok(page)
     }

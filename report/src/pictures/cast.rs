@@ -117,7 +117,7 @@ impl Cast {
             label: shortened(&format!("{}: {op}{brief}", brief_site(site)), LONGEST_LABEL),
             row: Row {
                 letter: letter(self.actors.len()),
-                site: site.to_string(),
+                site: layout.spell(site),
                 line: site.line(),
                 place: format!("{}, {pipe} pipe, {at}{tile}{step}", layout.core_name(at.core)),
                 deed: format!("{op}{deed}"),

@@ -56,6 +56,11 @@ TILEPROOF_WIDENED(bool, isfinite)
 TILEPROOF_WIDENED(bool, isinf)
 TILEPROOF_WIDENED(bool, isnan)
 
+// Older C++ libraries leave these out.
+namespace std {
+using ::ceilf, ::cosf, ::expf, ::fabsf, ::floorf, ::fmodf, ::logf, ::powf, ::sinf, ::sqrtf, ::tanhf;
+}
+
 inline float rsqrtf(float value) { return 1 / sqrtf(value); }
 
 inline float __cn_scalar_cos_f32(float angle) { return cosf(angle); }

@@ -169,7 +169,8 @@ pub fn write_zero(builtin: &mut Builtin) -> Done {
 /// A fill that is ordered as a copy.
 pub fn set(builtin: &mut Builtin, memory: Memory, is_async: bool) -> Done {
     if builtin.on.state.streams.is_adrift {
-        return Err(adrift().into());
+        builtin.on.at().note_obstacle(adrift());
+        return Ok(());
     }
     let routine = fill(builtin, memory)?;
     Ok(builtin.on.transfer(Direction { from: memory, to: memory }.pipe(), is_async, routine)?)
@@ -183,6 +184,14 @@ pub fn gather(builtin: &mut Builtin, is_async: bool) -> Done {
     let [size, _, stride, count] = builtin.ints(first)?;
     let mask = (first == 4).then_some(3);
     Gather { direction, size, stride, count, mask, is_async }.perform(builtin)
+}
+
+/// `(dst, src, offsets in bytes, mask of bits, size, dst stride, count)`.
+pub fn gather_from_gdram(builtin: &mut Builtin) -> Done {
+    builtin.expect(&[7])?;
+    let direction = Direction { from: Memory::Gdram, to: Memory::Nram };
+    let [size, stride, count] = builtin.ints(4)?;
+    Gather { direction, size, stride, count, mask: Some(3), is_async: true }.perform(builtin)
 }
 
 /// A copy of segments that each start at an offset which is in NRAM. Its first arguments are `(dst, src, offsets)`.

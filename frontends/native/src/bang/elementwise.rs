@@ -1,5 +1,8 @@
 //! Builtins that work element by element.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use tileproof_device::program::function::Rounding;
 use tileproof_device::program::{
     ElementType, Formula, Function, Halt, Operand, Operation, OperationKind, Overlap, Scalar, Term,
@@ -10,6 +13,8 @@ use tileproof_tensor::Format;
 use super::builtin::{Builtin, Done, constant};
 
 const F32: ElementType = ElementType::Float(Format::F32);
+/// Counts are rounded up to a multiple of at most this.
+const MOST_PADDING: i64 = 128;
 
 /// One step of a recipe, in postfix order. All are in the type of the operands.
 #[derive(Clone, Copy, Debug)]
@@ -143,8 +148,15 @@ pub fn convert(builtin: &mut Builtin, formula: Formula) -> Done {
     let len = builtin.int(2)?;
     let positions =
         (3..builtin.arguments.len()).map(|at| builtin.int(at)).collect::<Result<Vec<_>, _>>()?;
+    let from = builtin.vector(1, formula.from, len)?;
+    let to = builtin.vector(0, formula.to, len)?;
+    let sound = lanes_before_overtaking(&to, &from).unwrap_or(to.len() as i64);
+    let lanes = |view: &View, lanes: Range<i64>| View {
+        offset: lanes.start,
+        ..view.with_axes([(lanes.end - lanes.start, 1)])
+    };
     let mut expression = Expression::default();
-    expression.push(Operand::View(builtin.vector(1, formula.from, len)?));
+    expression.push(Operand::View(lanes(&from, 0..sound)));
     match (&positions[..], formula.from.format(), formula.to.format()) {
         _ if positions.iter().all(|&position| position == 0) => expression.apply(formula),
         (&[position], Some(_), None) | (&[position], None, Some(_)) => {
@@ -154,8 +166,21 @@ pub fn convert(builtin: &mut Builtin, formula: Formula) -> Done {
         }
         _ => return Err(builtin.unknown_form().into()),
     }
-    let to = builtin.vector(0, formula.to, len)?;
-    builtin.evaluate(expression, to)
+    if sound >= len {
+        return builtin.evaluate(expression, to);
+    }
+    let padding = [Operand::View(lanes(&from, sound..len))];
+    let padding = Operation::new(OperationKind::Opaque(0), padding, lanes(&to, sound..len));
+    builtin.compute(Overlap::Any, vec![expression.into_operation(lanes(&to, 0..sound)), padding])
+}
+
+/// Shipped kernels widen in place with a count that is rounded up, so the result overtakes its source in the padding.
+/// If that is all, these are the lanes before it does. The rest are not known.
+fn lanes_before_overtaking(to: &View, from: &View) -> Option<i64> {
+    let gain = to.ty.size() as i64 - from.ty.size() as i64;
+    let is_one_buffer = Arc::ptr_eq(&to.buffer, &from.buffer);
+    let sound = (from.base - to.base).checked_div(gain).filter(|_| is_one_buffer && gain > 0)?;
+    (sound > 0 && (1..MOST_PADDING).contains(&(to.len() as i64 - sound))).then_some(sound)
 }
 
 /// `(count, dst, src)`.

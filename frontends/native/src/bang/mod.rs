@@ -17,7 +17,7 @@ mod streams;
 mod table;
 
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{Core, Halt};
+use tileproof_device::program::{Core, Halt, Obstacle};
 use tileproof_device::session::Stop;
 
 use self::builtin::Builtin;
@@ -74,11 +74,12 @@ pub(crate) fn reaches(core: Core, memory: Option<Memory>) -> bool {
 
 /// A memory core that has gone on with a value from memory that it lacks shows no fault.
 pub(crate) fn doubted(state: &CoreState, halt: Halt) -> Halt {
-    if halt.is_fault() && state.streams.is_adrift { adrift() } else { halt }
+    if halt.is_fault() && state.streams.is_adrift { adrift().into() } else { halt }
 }
 
-fn adrift() -> Halt {
-    unmodelled("What the memory core does with a value from NRAM, which it lacks,")
+fn adrift() -> Obstacle {
+    let what = "What the memory core does with a value from NRAM, which it lacks,";
+    Obstacle::Unmodelled(what.to_owned())
 }
 
 pub(crate) fn perform(on: &mut OnCore, name: &str, arguments: &[Argument]) -> Result<Answer, Stop> {

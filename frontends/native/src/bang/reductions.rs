@@ -125,8 +125,12 @@ fn pool_into(
     let window = Window::of(builtin, 2)?;
     let from = window.image(builtin, 1, ty)?;
     let to = builtin.vector(0, ty, window.results())?;
+    // With one window, a result that lies on a row replaces only elements that it has itself consumed.
+    let is_on_a_row = window.pooled == [1, 1]
+        && (to.base - from.base).checked_rem(window.channels * ty.size() as i64) == Some(0);
     let writes = writes(builtin, to);
-    builtin.compute(Overlap::Trailing, vec![fold(builtin, function, from, writes)?])
+    let overlap = if is_on_a_row && writes.len() == 1 { Overlap::Any } else { Overlap::Trailing };
+    builtin.compute(overlap, vec![fold(builtin, function, from, writes)?])
 }
 
 /// `(dst, src, window…)`.
@@ -159,7 +163,9 @@ pub fn maxpool_backward(builtin: &mut Builtin) -> Done {
     let window = Window::of(builtin, 3)?;
     let to = window.image(builtin, 0, ty)?;
     let image = builtin.int(4)?.saturating_mul(window.width).saturating_mul(window.channels);
-    if window.kernel != window.strides || to.len() as i64 != image || !to.is_inside() {
+    let tiles =
+        |axis: usize| window.pooled[axis] == 1 || window.kernel[axis] == window.strides[axis];
+    if !tiles(0) || !tiles(1) || to.len() as i64 != image || !to.is_inside() {
         return Err(builtin.unknown_form().into());
     }
     let each = window.kernel[0] * window.kernel[1];

@@ -54,7 +54,11 @@ pub fn store(on: &mut OnCore, address: u64, bytes: &[u8]) -> Result<(), Halt> {
     if !reaches(on.core, on.memory_of(address)) {
         return Ok(());
     } else if on.state.streams.is_adrift {
-        return Err(adrift());
+        on.at().note_obstacle(adrift());
+        return Ok(());
+    } else if on.memory_of(address) == Some(Memory::Sram) && !on.shared.has_clusters() {
+        // Shipped kernels clear SRAM whatever their task type. It is the load that would be the finding.
+        return Ok(());
     }
     let mut to = bytes_at(on, address, bytes.len())?;
     let from = if let len @ (1 | 2 | 4 | 8) = bytes.len() {

@@ -47,11 +47,12 @@ pub static TABLE: LazyLock<HashMap<String, Meaning>> = LazyLock::new(|| {
 
 type Table = HashMap<String, Meaning>;
 
-const ANY_CORE: [(&str, Perform); 20] = [
+const ANY_CORE: [(&str, Perform); 21] = [
     ("__memcpy", |builtin| copies::memcpy(builtin, false)),
     ("__memcpy_async", |builtin| copies::memcpy(builtin, true)),
     ("__gather", |builtin| copies::gather(builtin, false)),
     ("__gather_async", |builtin| copies::gather(builtin, true)),
+    ("__bang_gather_async", copies::gather_from_gdram),
     ("__gdramset", |builtin| copies::set(builtin, Memory::Gdram, false)),
     ("__gdramset_async", |builtin| copies::set(builtin, Memory::Gdram, true)),
     ("__sramset", |builtin| copies::set(builtin, Memory::Sram, false)),

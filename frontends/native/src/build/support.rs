@@ -13,9 +13,10 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 19] = embedded![
+const FILES: [(&str, &str); 20] = embedded![
     "include/bang.h",
     "include/bang_device_functions.h",
+    "include/bang_fusor.h",
     "include/cn_api.h",
     "include/cnnl.h",
     "include/cnrt.h",

@@ -7,7 +7,7 @@ use crate::SourceError;
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
-const STACK_WORDS: usize = 128;
+const STACK_WORDS: usize = 512;
 
 /// A number of any type.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,22 +69,17 @@ impl Invocation {
         }
         let mut call = Self::default();
         for ((name, ty), value) in parameters.iter().zip(values) {
-            let mut bytes = vec![0; ty.size().next_multiple_of(8)];
-            if let (Type::Pointer(_), Value::Bytes(block)) = (ty, value) {
-                let is_in_register = call.integers.len() < INTEGER_REGISTERS;
-                let position = if is_in_register {
-                    call.integers.len()
-                } else {
-                    INTEGER_REGISTERS + call.stack.len()
-                };
-                call.blocks.push((position, block.clone()));
-            } else {
+            let mut bytes_of = |ty: &Type| {
+                let mut bytes = vec![0; ty.size().next_multiple_of(8)];
                 let written = write(ty, value, &mut bytes, &mut |buffer| address_of(buffer, name));
-                written.map_err(|wanted| {
-                    SourceError::Usage(format!("`{name}` of `{function}` {wanted}"))
-                })?;
+                let unsuited = |why| SourceError::Usage(format!("`{name}` of `{function}` {why}"));
+                written.map(|()| bytes).map_err(unsuited)
+            };
+            match (ty, value) {
+                (Type::Pointer(_), Value::Bytes(block)) => call.push_pointer_to(block.clone()),
+                (Type::Reference(referent), _) => call.push_pointer_to(bytes_of(referent)?),
+                _ => call.push(ty, &bytes_of(ty)?),
             }
-            call.push(ty, &bytes);
         }
         if call.stack.len() > STACK_WORDS {
             return Err(SourceError::Usage(format!(
@@ -93,6 +88,16 @@ impl Invocation {
             )));
         }
         Ok(call)
+    }
+
+    /// The runtime puts the block in the host's memory.
+    fn push_pointer_to(&mut self, block: Vec<u8>) {
+        let position = match self.integers.len() {
+            INTEGER_REGISTERS => INTEGER_REGISTERS + self.stack.len(),
+            taken => taken,
+        };
+        self.blocks.push((position, block));
+        self.push(&Type::Pointer(None), &[0; 8]);
     }
 
     fn push(&mut self, ty: &Type, bytes: &[u8]) {
@@ -147,7 +152,7 @@ impl Signature {
                 Some(Number::Int(ty.int(integer & ty.ones())))
             }
             Type::Pointer(_) => Some(Number::Int(integer.into())),
-            Type::Void | Type::Aggregate(..) => None,
+            Type::Void | Type::Aggregate(..) | Type::Reference(_) => None,
         }
     }
 }

@@ -17,6 +17,8 @@ pub enum Type {
     Enumeration(ElementType, Vec<(String, i128)>),
     /// With the name and the type of the numbers that it points to, if it does.
     Pointer(Option<(String, ElementType)>),
+    /// A reference to this type. The function gets a copy, and what it writes there is lost.
+    Reference(Box<Type>),
     /// A struct or an array: its size, and each member with its offset.
     Aggregate(usize, Vec<(usize, Type)>),
 }
@@ -26,7 +28,7 @@ impl Type {
         match self {
             Self::Void => 0,
             Self::Number(ty) | Self::Enumeration(ty, _) => ty.size(),
-            Self::Pointer(_) => 8,
+            Self::Pointer(_) | Self::Reference(_) => 8,
             Self::Aggregate(size, _) => *size,
         }
     }
@@ -65,7 +67,7 @@ impl Signature {
         let entry = unit.entry(function).ok();
         let result = entry
             .and_then(|entry| types.type_of(&entry))
-            .filter(|ty| !matches!(ty, Type::Aggregate(..)));
+            .filter(|ty| !matches!(ty, Type::Aggregate(..) | Type::Reference(_)));
         let mut parameters = Vec::new();
         for (nth, parameter) in (1..).zip(types.children(function, gimli::DW_TAG_formal_parameter))
         {
@@ -127,6 +129,7 @@ impl Types<'_> {
                     pointee.and_then(|to| name_of(self.dwarf, self.unit, &to).zip(self.base(&to))),
                 ))
             }
+            gimli::DW_TAG_reference_type => Some(Type::Reference(self.type_of(&ty)?.into())),
             gimli::DW_TAG_enumeration_type => self.enumeration(&ty),
             gimli::DW_TAG_array_type => {
                 let ranges = self.children(ty.offset(), gimli::DW_TAG_subrange_type);
@@ -191,6 +194,11 @@ impl Types<'_> {
         members.retain(|member| member.attr_value(gimli::DW_AT_declaration).is_none());
         let placed = |member: &Entry| {
             let is_whole_bytes = member.attr_value(gimli::DW_AT_bit_size).is_none();
+            let is_reference =
+                self.underlying(member).is_some_and(|ty| ty.tag() == gimli::DW_TAG_reference_type);
+            if is_reference {
+                return None;
+            }
             number(member, gimli::DW_AT_data_member_location)
                 .filter(|_| is_whole_bytes)
                 .zip(self.type_of(member))

@@ -13,6 +13,8 @@ use tileproof_device::program::{
 };
 use tileproof_device::session::{Argument, ArgumentKind, Contents, Session};
 
+use super::OnCore;
+use super::filling::Filling;
 use crate::heap::{Heap, Undefined};
 use crate::image::Image;
 use crate::notice::{stray, unmodelled};
@@ -41,7 +43,8 @@ pub struct Addresses<'a> {
     image: &'a Image,
     heap: &'a Heap,
     initial: &'a BTreeMap<u64, Vec<u8>>,
-    has_clusters: bool,
+    pub has_clusters: bool,
+    pub filling: Option<Filling>,
     /// By rising address, which is also their order in the layout.
     pub tensors: Vec<Tensor>,
     /// Where each variable that has been used lies in its memory. It is the same on every core.
@@ -79,6 +82,7 @@ impl<'a> Addresses<'a> {
         heap: &'a Heap,
         initial: &'a BTreeMap<u64, Vec<u8>>,
         has_clusters: bool,
+        filling: Option<Filling>,
     ) -> Self {
         let mut tensors = Vec::new();
         for (&address, block) in &heap.blocks {
@@ -104,6 +108,7 @@ impl<'a> Addresses<'a> {
             heap,
             initial,
             has_clusters,
+            filling,
             tensors,
             placed: HashMap::default(),
             taken: HashMap::default(),
@@ -174,10 +179,14 @@ impl<'a> Addresses<'a> {
             let taken = self.taken.entry(variable.memory).or_default();
             std::mem::replace(taken, (*taken + variable.bytes).next_multiple_of(ALIGNMENT))
         });
+        let cause = Cause::Unwritten(variable.name.clone());
+        let contents =
+            self.filling.as_ref().map(|filling| filling.initial(&cause, OnCore::hash(key)));
         let buffer = session.at(core, origin).variable(
             variable.name.clone(),
             variable.memory,
             start..start + variable.bytes,
+            contents,
         );
         if let Some(bytes) = self.initial.get(&address) {
             session.preset(
@@ -195,17 +204,23 @@ impl<'a> Addresses<'a> {
 
     /// Tells the session which bytes around a view have no meaning. It must come before anything reads them.
     pub fn prepare(&mut self, session: &mut Session, view: &View) -> Result<(), Limit> {
+        let filling = self.filling.clone();
         let Some((tensor, hull)) = self.tensor_of(view) else { return Ok(()) };
         for (part, why) in tensor.untold.overlapping(&hull) {
             let cause = match why {
                 Undefined::Unwritten => Cause::Unwritten(tensor.buffer.name.clone()),
                 Undefined::Spoilt(why) => why.cause.clone(),
             };
-            let garbage =
-                Element { bits: u64::MAX, mark: session.machine.causes.mark(cause) }.into();
-            let mut pieces = pieces(part.start.max(hull.start)..part.end.min(hull.end));
-            pieces
-                .try_for_each(|piece| session.preset(&bytes_of(&tensor.buffer, piece), &garbage))?;
+            let marked = Element { bits: 0, mark: session.machine.causes.mark(cause.clone()) };
+            for piece in pieces(part.start.max(hull.start)..part.end.min(hull.end)) {
+                let contents = match (&filling, &cause) {
+                    (Some(filling), Cause::Unwritten(_)) => {
+                        filling.bytes(&cause, tensor.address + piece.start as u64, piece.len())
+                    }
+                    _ => marked.into(),
+                };
+                session.preset(&bytes_of(&tensor.buffer, piece), &contents)?;
+            }
         }
         tensor.untold.remove(hull);
         Ok(())

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rangemap::{RangeMap, RangeSet};
 use tileproof_device::machine::Elements;
 use tileproof_device::program::{Cause, ElementType, Limit, Place, PoisonKind, Site};
@@ -20,6 +20,15 @@ struct Change {
     /// The new contents of all of that, in pieces.
     pieces: Vec<(Range<usize>, Vec<u8>)>,
     undefined: RangeMap<usize, Undefined>,
+    /// Runs that are computed from unwritten bytes, and that no filling has yet changed.
+    unconfirmed: Vec<(Range<usize>, Arc<Spoilt>)>,
+}
+
+impl Change {
+    fn confirm(&mut self, is_confirmed: impl Fn(&Arc<Spoilt>) -> bool) {
+        let confirmed = self.unconfirmed.extract_if(.., |(_, why)| is_confirmed(why));
+        self.undefined.extend(confirmed.map(|(run, why)| (run, Undefined::Spoilt(why))));
+    }
 }
 
 /// For each block of the heap.
@@ -76,7 +85,12 @@ impl Changes {
                             )
                         }
                     };
-                    change.undefined.insert(run, why);
+                    match why {
+                        Undefined::Spoilt(why) if matches!(why.cause, Cause::Unwritten(_)) => {
+                            change.unconfirmed.push((run, why));
+                        }
+                        _ => change.undefined.insert(run, why),
+                    }
                 }
                 change.pieces.push((
                     piece.clone(),
@@ -121,6 +135,39 @@ impl Changes {
             differences.extend(by_line.into_iter().map(difference));
         }
         Ok(differences)
+    }
+
+    pub fn has_unconfirmed(&self) -> bool {
+        self.0.iter().any(|change| !change.unconfirmed.is_empty())
+    }
+
+    /// The name of its buffer, and its reason.
+    pub fn first_unconfirmed(&self, addresses: &Addresses) -> Option<(Arc<str>, Spoilt)> {
+        self.0.iter().zip(&addresses.tensors).find_map(|(change, tensor)| {
+            let (_, why) = change.unconfirmed.first()?;
+            Some((tensor.buffer.name.clone(), Spoilt::clone(why)))
+        })
+    }
+
+    /// One run that differs confirms all with its reason: a line that stores garbage may store some that is masked.
+    pub fn confirm(&mut self, differences: &[Difference]) {
+        for Difference { block, bytes, .. } in differences {
+            let change = &mut self.0[*block];
+            let differing = change.unconfirmed.iter().filter(|(run, _)| bytes.overlaps(run));
+            let reasons: HashSet<_> = differing.map(|(_, why)| Arc::as_ptr(why)).collect();
+            change.confirm(|why| reasons.contains(&Arc::as_ptr(why)));
+        }
+    }
+
+    pub fn confirm_all(&mut self) {
+        self.0.iter_mut().for_each(|change| change.confirm(|_| true));
+    }
+
+    /// Whether all of those bytes are known to have no meaning.
+    pub fn explains(&self, differences: &[Difference]) -> bool {
+        differences.iter().all(|Difference { block, bytes, .. }| {
+            bytes.iter().all(|bytes| self.0[*block].undefined.gaps(bytes).next().is_none())
+        })
     }
 
     /// Bytes that already have no meaning keep their reason.

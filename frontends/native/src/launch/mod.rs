@@ -1,24 +1,28 @@
 //! Takes one launch through a session.
 //!
-//! Scalar code runs natively, so the mark of a value is lost once it is loaded. If a core loads bytes that have no
-//! meaning, it is given a *filling*. The launch is then run again with other fillings, and whatever changes in the
-//! device's memory has no meaning either.
+//! Bytes that have no meaning start as zeros, with a mark. Scalar code runs natively, so a mark is lost once it is
+//! loaded, and a builtin keeps one even where its result does not depend on it. So if a mark is loaded, or reaches the
+//! device's memory, the launch is run again with other *fillings*. Whatever then changes has no meaning either.
 
 mod addresses;
 mod changes;
 mod cores;
+mod filling;
 mod on_core;
+mod reruns;
 mod sites;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use tileproof_device::machine::{MachineOptions, Primitives};
-use tileproof_device::program::{Assumption, Cause, Launch, Limit, Place, Program, Site};
+use tileproof_device::program::{Assumption, Cause, Launch, Place, Program, Site};
 use tileproof_device::session::{Limits, Session, SessionOptions, Stopped};
 
 use self::addresses::Addresses;
-use self::changes::{Changes, Difference};
+use self::changes::Changes;
 use self::cores::Cores;
+use self::filling::Filling;
 pub(crate) use self::on_core::{Answer, CoreState, OnCore};
 use self::sites::Sites;
 use crate::bang::Tasks;
@@ -27,13 +31,8 @@ use crate::heap::Heap;
 use crate::notice::Spoilt;
 use crate::process::Process;
 use crate::queues::Use;
-use crate::wire::{self, Command};
+use crate::wire;
 
-/// Those after zero. In every type they are a large number, a large negative one, and NaN or -1.
-const FILLINGS: [u8; 3] = [0x7b, 0xfb, 0xff];
-/// A launch with more elements or instructions is run again with only the first.
-const BRIEF_ELEMENTS: u64 = 1 << 25;
-const BRIEF_INSTRUCTIONS: u64 = 100_000;
 const LONGEST_OPERAND: u64 = 1 << 28;
 
 const FILLED: &str = "Scalar code loads bytes that have no meaning. Whether they matter is tested, by running the launch \
@@ -52,18 +51,20 @@ pub struct Recording {
     pub has_ended: bool,
     /// What kept it from that, if a core did not.
     pub stopped: Option<Stopped>,
-    /// With another filling it leaves its buffers or does not end.
-    pub steered: Option<Steered>,
+    /// What other fillings have shown, beside the bytes that they change.
+    pub suspicion: Option<Suspicion>,
     /// What the rules of the device leave open.
     pub doubts: Doubts,
 }
 
-/// Bytes with no meaning decide what a launch does.
-pub struct Steered {
-    /// Which.
-    pub by: Spoilt,
-    /// It then has a fault. Otherwise it meets an obstacle.
-    pub goes_wrong: bool,
+/// What bytes with no meaning may do to a launch.
+pub enum Suspicion {
+    /// With another filling it leaves its buffers, or does not end.
+    GoesWrong(Spoilt),
+    /// With another filling it meets an obstacle.
+    MeetsObstacle(Spoilt),
+    /// They are among what some bytes of this buffer are computed from, but no filling changes those.
+    Unconfirmed(Arc<str>, Spoilt),
 }
 
 /// What may make a race of a launch none.
@@ -75,21 +76,18 @@ pub struct Doubts {
     pub uses_tickets: bool,
 }
 
-/// What scalar code gets for a byte with no meaning.
-#[derive(Clone, Default)]
-struct Filling {
-    byte: u8,
-    /// If set, bytes with any other cause are zeros.
-    only: Option<Cause>,
-}
-
 /// What the cores of one run share.
 pub(crate) struct Shared<'a> {
     addresses: Addresses<'a>,
-    filling: Filling,
     /// The first few causes of what has been loaded with no meaning, each with its first few lines.
     filled: Vec<(Cause, Vec<Site>)>,
     pub doubts: Doubts,
+}
+
+impl Shared<'_> {
+    pub fn has_clusters(&self) -> bool {
+        self.addresses.has_clusters
+    }
 }
 
 pub(crate) struct Launcher<'a> {
@@ -111,14 +109,14 @@ impl Launcher<'_> {
             built.image.lines_of(process.returns(launch.chain)).into_iter().skip(1).collect();
         let tasks = built.chip.tasks(launch.grid, launch.task_type);
         let mut runs = Runs { built, process, heap, initial, primitives, callers, tasks };
-        let (mut session, shared) = runs.run(Filling::default(), true);
+        let (mut session, shared) = runs.run(None);
         let mut stopped = session.stopped().cloned();
         let has_ended = stopped.is_none() && session.layout.refusals.is_empty();
-        let mut steered = None;
+        let mut suspicion = None;
         let mut changes = Changes::default();
         if has_ended {
             let followed = runs.follow(&mut session, &shared, &mut changes);
-            steered = followed.unwrap_or_else(|limit| {
+            suspicion = followed.unwrap_or_else(|limit| {
                 stopped = Some(Stopped { site: None, halt: limit.into() });
                 None
             });
@@ -144,7 +142,7 @@ impl Launcher<'_> {
             stopped = Some(Stopped { site: None, halt: limit.into() });
         }
         let has_ended = has_ended && stopped.is_none();
-        (Recording { description, place, program, has_ended, stopped, steered, doubts }, uses)
+        (Recording { description, place, program, has_ended, stopped, suspicion, doubts }, uses)
     }
 }
 
@@ -170,10 +168,11 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn run(&mut self, filling: Filling, records: bool) -> (Session, Shared<'a>) {
+    /// Only the first run, which has no filling, is recorded.
+    fn run(&mut self, filling: Option<Filling>) -> (Session, Shared<'a>) {
         let options = SessionOptions {
             has_contents: true,
-            records,
+            records: filling.is_none(),
             machine: MachineOptions {
                 has_data: true,
                 primitives: self.primitives,
@@ -195,9 +194,9 @@ impl<'a> Runs<'a> {
             self.heap,
             self.initial,
             self.tasks.has_clusters(),
+            filling,
         );
-        let mut shared =
-            Shared { addresses, filling, filled: Vec::new(), doubts: Doubts::default() };
+        let mut shared = Shared { addresses, filled: Vec::new(), doubts: Doubts::default() };
         let sites = Sites::new(&self.built.image, &self.callers, &mut session.layout);
         if let Err(halt) = launch {
             let core = session.layout.cores[0];
@@ -215,70 +214,4 @@ impl<'a> Runs<'a> {
         }
         (session, shared)
     }
-
-    /// Finds what a launch that has ended changes, and which of that depends on the filling. The result is what the
-    /// launch goes wrong with, if it does with another filling.
-    fn follow(
-        &mut self,
-        session: &mut Session,
-        shared: &Shared,
-        changes: &mut Changes,
-    ) -> Result<Option<Steered>, Limit> {
-        *changes = Changes::of(session, &shared.addresses)?;
-        let spoilt = |(cause, sites): &(Cause, Vec<Site>)| Spoilt {
-            cause: cause.clone(),
-            loads: sites.iter().map(|&site| session.layout.place(site)).collect(),
-            store: None,
-        };
-        let suspects: Vec<_> = shared.filled.iter().map(spoilt).collect();
-        // What is merely not known must not be called a fault.
-        let unknown = suspects.iter().find(|suspect| suspect.cause.poison().is_none());
-        let Some(any) = unknown.or(suspects.first()) else { return Ok(None) };
-        let Limits { elements, instructions, .. } = session.limits;
-        let is_brief = elements.spent <= BRIEF_ELEMENTS && instructions.spent <= BRIEF_INSTRUCTIONS;
-        for &byte in &FILLINGS[..if is_brief { FILLINGS.len() } else { 1 }] {
-            let together = self.run_again(Filling { byte, only: None }, session, changes)?;
-            if matches!(&together, Again::Ended(differences) if differences.is_empty()) {
-                continue;
-            }
-            // Each cause is tried alone, so that the right one is blamed.
-            let mut outcomes = Vec::new();
-            for suspect in suspects.iter().filter(|_| suspects.len() > 1) {
-                let filling = Filling { byte, only: Some(suspect.cause.clone()) };
-                outcomes.push((self.run_again(filling, session, changes)?, suspect));
-            }
-            for (outcome, suspect) in outcomes.into_iter().chain([(together, any)]) {
-                match outcome {
-                    Again::Ended(differences) => changes.spoil(differences, suspect),
-                    Again::Steered { goes_wrong } => {
-                        return Ok(Some(Steered { by: suspect.clone(), goes_wrong }));
-                    }
-                }
-            }
-            break;
-        }
-        Ok(None)
-    }
-
-    fn run_again(
-        &mut self,
-        filling: Filling,
-        first: &Session,
-        changes: &Changes,
-    ) -> Result<Again, Limit> {
-        self.process.send(Command::Restart, 0, &[]);
-        let (mut session, shared) = self.run(filling, false);
-        if session.stopped().is_some() || session.flaws().count() > first.flaws().count() {
-            return Ok(Again::Steered {
-                goes_wrong: session.stopped().is_none_or(|stopped| stopped.halt.is_fault()),
-            });
-        }
-        changes.differences(&mut session, &shared.addresses).map(Again::Ended)
-    }
-}
-
-/// How a launch goes with another filling.
-enum Again {
-    Ended(Vec<Difference>),
-    Steered { goes_wrong: bool },
 }

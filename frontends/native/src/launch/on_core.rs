@@ -12,8 +12,8 @@ use tileproof_device::program::{
 };
 use tileproof_device::session::{Dispatch, Session, Stop};
 
+use super::Shared;
 use super::addresses::{bytes_of, hull};
-use super::{Filling, Shared};
 use crate::bang;
 use crate::wire::WINDOW;
 
@@ -193,12 +193,14 @@ impl OnCore<'_, '_> {
         let mut bytes = elements.dense(view.ty, view.len()).into_owned();
         for (run, mark) in elements.runs_not_known(bytes.len()) {
             let cause = self.session.machine.causes.of(mark);
-            let Filling { byte, only } = &self.shared.filling;
-            let is_varied =
-                *cause != Cause::ReadOutside && only.as_ref().is_none_or(|only| only == cause);
-            let byte = if is_varied { *byte } else { 0 };
-            // An element of a mask has a byte of its own.
-            bytes[run].fill(byte & view.ty.ones() as u8);
+            // What comes of unwritten bytes is computed from their filling, so it has its bits already.
+            if !matches!(cause, Cause::Unwritten(_)) {
+                let filling = self.shared.addresses.filling.as_ref();
+                let filling = filling.filter(|_| *cause != Cause::ReadOutside);
+                let byte = filling.map_or(0, |filling| filling.byte(cause));
+                // An element of a mask has a byte of its own.
+                bytes[run].fill(byte & view.ty.ones() as u8);
+            }
             // A read outside its buffer is a finding in any case.
             if is_used && *cause != Cause::ReadOutside {
                 note_filled(&mut self.shared.filled, cause, self.origin.site);
