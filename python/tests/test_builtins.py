@@ -8,8 +8,9 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import pytest
-import tileproof
 from numpy.lib.stride_tricks import sliding_window_view
+
+import tileproof
 
 FIXTURE = Path(__file__).parents[2] / "tests/fixtures/bang/kernels.mlu"
 TYPES = {
@@ -302,14 +303,16 @@ def atomics():
 def products():
     a = RANDOM.integers(-3, 4, (2, 4))
     b = RANDOM.integers(-3, 4, (128, 4))
-    stage = "__bang_reshape_filter(c, b, 128, 1, 1, 4); __memcpy(weights, c, 512 * sizeof *c, NRAM2WRAM)"
+    stage = "__bang_reshape_filter(c, b, 128, 1, 1, 4);"
+    stage += "__memcpy(weights, c, 512 * sizeof *c, NRAM2WRAM)"
     yield Case(f"{stage}; __bang_matmul(d, a, (float *)weights, 2, 4, 128)", [a, b], a @ b.T)
     code = f"{stage}; __bang_conv(d, a, weights, 4, 2, 1, 1, 1, 1, 1, 128, -1)"
     yield Case(code, [a, b], a @ b.T / 2, "int8_t", "half")
 
 
 def assembly_and_registers():
-    code = """asm volatile("fuse.nram.f32 [%[to]], %[n], [%[a]], .mul(%[by]), " ".sub([%[b]]);\\n\\t"
+    code = """asm volatile("fuse.nram.f32 [%[to]], %[n], [%[a]], .mul(%[by]), "
+        ".sub([%[b]]);\\n\\t"
         :: [to] "r"(d), [n] "r"(64), [a] "r"(a), [by] "r"(2.0f), [b] "r"(b))"""
     yield Case(code, [A, B], A * 2 - B)
     code = 'asm("div.scalar.nram.f16 [%0], [%1], %2, %3;" :: "r"(d), "r"(a), "r"((half)4), "r"(64))'

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tileproof
 import torch
+
+import tileproof
 
 EXAMPLES = Path(__file__).parents[2] / "examples/bang"
 SMALL = {"max_elements": 20_000, "random_cases": 20, "quiet": True}
@@ -34,8 +35,8 @@ __mlu_global__ void power(float *y) {
 }
 struct Wide { int8_t a; double b; short c[3]; };
 struct Narrow { float a, b; int c; };
-extern "C" double mix(signed char a, Wide w, float b, Narrow n, long c, long d, long e, long f, long g,
-                      const int *host, double h, Narrow last) {
+extern "C" double mix(signed char a, Wide w, float b, Narrow n, long c, long d, long e, long f,
+                      long g, const int *host, double h, Narrow last) {
   return a + w.a + w.b + w.c[2] + b + n.b + n.c + c + d + e + f + g + host[1] + h + last.a + last.c;
 }
 int count;

@@ -1,4 +1,4 @@
-"""The arguments of a call of source. Arrays become buffers of the device's, and are written back."""
+"""The arguments of a call of source. Arrays become the device's buffers, and are written back."""
 
 import numbers
 from collections.abc import Iterable

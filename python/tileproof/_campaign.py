@@ -90,14 +90,15 @@ class Campaign:
             seed=self.seed,
         )
         faults = []
-        for number, (group, (shrunk, cases)) in enumerate(groups.items(), 1):
+        for number, (group, (shrunk, failing)) in enumerate(groups.items(), 1):
             where = f"case {shrunk['case']} ({shrunk['description']})"
-            headline = f"Fault {number}: {group.phrase}. It shows in {len(cases)} of the cases, such as {where}."
+            extent = f"It shows in {len(failing)} of the cases, such as {where}."
+            headline = f"Fault {number}: {group.phrase}. {extent}"
             found = self._with_case(whole, shrunk)
-            faults.append(dataclasses.replace(found, cases=len(cases), _headline=headline))
+            faults.append(dataclasses.replace(found, cases=len(failing), _headline=headline))
         headline = (
-            f"FAIL: {self.function}, seed {self.seed}. The kernel fails {counts['fail']} of {total} "
-            f"cases. The groups of faults are {len(faults)}."
+            f"FAIL: {self.function}, seed {self.seed}. The kernel fails {counts['fail']} of "
+            f"{total} cases. The groups of faults are {len(faults)}."
         )
         return dataclasses.replace(
             faults[0], cases=len(trials), faults=tuple(faults), _headline=headline

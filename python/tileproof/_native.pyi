@@ -106,5 +106,6 @@ class Campaign:
         self,
         case: int,
         kernel: Callable[[_Operands, int, str], _Packed | tuple[str, str] | None],
-        shrinks: bool, keeps_symptom: bool,
+        shrinks: bool,
+        keeps_symptom: bool,
     ) -> dict[str, Any]: ...

@@ -131,7 +131,8 @@ impl Session {
             [] => Ok(""),
             ["tileproof", ref arguments @ ..] => {
                 // It stops at the first flag or value that it does not know.
-                let run = self.folder.run(&format!("{} --help", inputs::join(arguments)));
+                let own = arguments.split(|word| *word == "--").next().unwrap_or_default();
+                let run = self.folder.run(&format!("{} --help", inputs::join(own)));
                 if run.status == 0 { Ok("") } else { Err(run.stderr) }
             }
             [program, ref arguments @ ..] => tools::check(program, arguments),

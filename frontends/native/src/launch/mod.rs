@@ -104,11 +104,9 @@ impl Launcher<'_> {
     pub fn run(self) -> (Recording, Vec<Use>) {
         let Self { built, process, heap, initial, primitives, launch } = self;
         name_blocks(heap, launch);
-        // The innermost line is the kernel's own.
-        let callers =
-            built.image.lines_of(process.returns(launch.chain)).into_iter().skip(1).collect();
+        let lines = built.image.lines_of(process.returns(launch.chain));
         let tasks = built.chip.tasks(launch.grid, launch.task_type);
-        let mut runs = Runs { built, process, heap, initial, primitives, callers, tasks };
+        let mut runs = Runs { built, process, heap, initial, primitives, lines, tasks };
         let (mut session, shared) = runs.run(None);
         let mut stopped = session.stopped().cloned();
         let has_ended = stopped.is_none() && session.layout.refusals.is_empty();
@@ -131,8 +129,9 @@ impl Launcher<'_> {
         let doubts = shared.doubts.clone();
         let description = format!("{}{}", launch.kernel, runs.tasks);
         let place = runs
-            .callers
+            .lines
             .iter()
+            .skip(1)
             .rev()
             .fold(None, |caller, (file, line)| Some(Place::new(file.clone(), *line, caller)));
         // The session shares the heap's bytes, so it must go before they change.
@@ -162,8 +161,8 @@ struct Runs<'a> {
     heap: &'a Heap,
     initial: &'a BTreeMap<u64, Vec<u8>>,
     primitives: Primitives,
-    /// The lines of the host's that led to the launch, from the innermost.
-    callers: Vec<(String, u32)>,
+    /// The kernel's first line, and then those of the host's that led to the launch.
+    lines: Vec<(String, u32)>,
     tasks: Tasks,
 }
 
@@ -197,7 +196,7 @@ impl<'a> Runs<'a> {
             filling,
         );
         let mut shared = Shared { addresses, filled: Vec::new(), doubts: Doubts::default() };
-        let sites = Sites::new(&self.built.image, &self.callers, &mut session.layout);
+        let sites = Sites::new(&self.built.image, &self.lines, &mut session.layout);
         if let Err(halt) = launch {
             let core = session.layout.cores[0];
             session.at(core, sites.of_launch()).halt(halt);

@@ -11,6 +11,8 @@ pub struct Sites<'a> {
     image: &'a Image,
     /// The host's line that made the launch. It calls the kernel.
     launch: Option<Site>,
+    /// The kernel's first line.
+    kernel: Option<Site>,
     known: HashMap<Chain, Origin>,
 }
 
@@ -33,14 +35,17 @@ fn origin(site: Option<Site>) -> Origin {
 }
 
 impl<'a> Sites<'a> {
-    pub fn new(image: &'a Image, callers: &[(String, u32)], layout: &mut Layout) -> Self {
+    /// `lines` has the kernel's own, and then its callers.
+    pub fn new(image: &'a Image, lines: &[(String, u32)], layout: &mut Layout) -> Self {
         // The first frame is the default one, for what has no line of the user's.
         layout.frame(Frame { file: "the launch".into(), caller: None });
-        Self { image, launch: site_of(callers, None, layout), known: HashMap::default() }
+        let (kernel, callers) = lines.split_at(lines.len().min(1));
+        let [kernel, launch] = [kernel, callers].map(|lines| site_of(lines, None, layout));
+        Self { image, launch, kernel, known: HashMap::default() }
     }
 
     pub fn of_launch(&self) -> Origin {
-        origin(self.launch)
+        origin(self.launch.or(self.kernel))
     }
 
     pub fn of(&mut self, chain: Chain, process: &Process, layout: &mut Layout) -> Origin {

@@ -41,6 +41,7 @@ impl Head {
                 b">" => angles = angles.saturating_sub(1),
                 b"{" | b"=" if angles == 0 => return Self { end: position, ..head },
                 b"," if is_declarator => return Self { end: position, ..head },
+                _ if token.is_any(&OF_DEVICE) => {}
                 _ if is_declarator && token.kind == Kind::Word && !token.is_any(&LIKE_CALLS) => {
                     head.name = Some(position);
                 }
