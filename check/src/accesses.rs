@@ -10,6 +10,7 @@ use tileproof_tensor::DType;
 
 use super::Obstacle;
 use super::aliasing::{Aliasing, groups};
+use super::auto_sync::{self, AutoSync};
 use super::clock::{Clock, SCALAR_STORES};
 use super::coverage::Coverage;
 use super::fault::{Fault, Faults, Race, Variety};
@@ -66,6 +67,7 @@ struct Accessor {
     core: usize,
     pipe: Pipe,
     mode: Mode,
+    is_auto_synced: bool,
 }
 
 /// Those of one group of buffers. Reads lie apart, since many cores may read and a read meets none of them.
@@ -105,6 +107,7 @@ pub struct Accesses<'p> {
     pub twins: Vec<Race>,
     /// If it is there, it takes every race that has a read, and those are no faults.
     pub racing: Option<Racing>,
+    pub auto_sync: AutoSync,
 }
 
 impl<'p> Accesses<'p> {
@@ -124,6 +127,7 @@ impl<'p> Accesses<'p> {
             coverage: Coverage::new(layout),
             twins: Vec::new(),
             racing: None,
+            auto_sync: AutoSync::default(),
         }
     }
 
@@ -219,8 +223,8 @@ impl<'p> Accesses<'p> {
             return;
         }
         let adds = matches!(mode, Mode::Atomic(Atomic { function: Some(Function::Add), .. }));
-        let is_added =
-            adds && matches!(op, Op::Call(_)) && self.layout.target.spec().family == Family::Ascend;
+        let is_compiled = matches!(op, Op::Call(_)) && !self.layout.is_from_source;
+        let is_added = adds && is_compiled;
         let access = |footprint| Access {
             buffer: index,
             mode,
@@ -247,7 +251,7 @@ impl<'p> Accesses<'p> {
         let of_writes = if is_unwritten { &mut [] } else { &mut of_writes[..] };
         let of_reads = if access.mode == Mode::Read { &mut [] } else { &mut of_reads[..] };
         for (accessor, history) in of_writes.iter_mut().chain(of_reads) {
-            let Accessor { core, pipe, mode } = *accessor;
+            let Accessor { core, pipe, mode, is_auto_synced } = *accessor;
             if mode.commutes_with(access.mode) {
                 continue;
             }
@@ -260,6 +264,12 @@ impl<'p> Accesses<'p> {
                 true => start.clock.frontier(start.at.core, core, SCALAR_STORES),
                 false => finished,
             };
+            let footprint = &access.footprint;
+            if is_auto_synced && core == start.at.core && auto_sync::orders(pipe, start.instruction)
+            {
+                self.auto_sync.note(start, pipe, history, footprint, frontier);
+                continue;
+            }
             let mut judge = Judge {
                 layout: self.layout,
                 start,
@@ -269,14 +279,14 @@ impl<'p> Accesses<'p> {
                 racing: &mut self.racing,
             };
             let visit = |entry: &Entry, bytes: Range<usize>| {
-                if entry.index >= finished {
+                // The manual of Ascend C asks for an event after a scalar store.
+                if entry.index >= finished || judge.layout.is_from_source {
                     return judge.unordered(*accessor, entry, bytes);
                 }
                 let Instruction { pipe, origin, .. } = start.instruction;
                 judge.faults.obstacle(Obstacle::UnpublishedStore(origin.site, *pipe));
                 ControlFlow::Break(())
             };
-            let footprint = &access.footprint;
             let _ = history.search(&mut Query {
                 footprint,
                 frontier,
@@ -290,7 +300,7 @@ impl<'p> Accesses<'p> {
     /// launch has written.
     fn find_stale_load(&mut self, access: &Access, faults: &mut Faults) {
         let buffer = &self.layout.buffers[access.buffer];
-        if buffer.memory != Memory::Gm {
+        if buffer.memory != Memory::Gm || self.layout.is_from_source {
             return;
         }
         let visit = |_: &Entry, _| ControlFlow::Break(());
@@ -335,8 +345,12 @@ impl<'p> Accesses<'p> {
 
     #[inline]
     fn record(&mut self, start: &Start, access: &Access) {
-        let accessor =
-            Accessor { core: start.at.core, pipe: start.instruction.pipe, mode: access.mode };
+        let accessor = Accessor {
+            core: start.at.core,
+            pipe: start.instruction.pipe,
+            mode: access.mode,
+            is_auto_synced: auto_sync::follows(start.instruction),
+        };
         let group = self.group_of[access.buffer];
         if let Some(sieve) = self.sieves[group].as_mut().filter(|_| access.mode != Mode::Read) {
             sieve.write(&access.footprint);
@@ -417,8 +431,7 @@ fn are_siblings(layout: &Layout, one: usize, other: usize) -> bool {
 
 /// The cores of a cluster often share a store. From source, so do all that run a line which is not guarded.
 fn may_be_twins(layout: &Layout, one: usize, other: usize) -> bool {
-    let is_from_source = layout.is_recorded && layout.target.spec().family == Family::Mlu;
-    are_siblings(layout, one, other) || is_from_source && one != other
+    are_siblings(layout, one, other) || layout.is_from_source && one != other
 }
 
 /// Keeps a pair of stores until their values can be compared. It breaks if there is no room.

@@ -155,12 +155,14 @@ pub enum FindingKind {
     FlagReuse,
     /// A compiled kernel's values differ from its source's.
     Miscompile,
-    /// A compiled kernel reads outside a buffer, but the value reaches nothing.
+    /// A kernel reads outside a buffer, but the value reaches nothing.
     DiscardedRead,
-    /// A warning: a read of a compiled kernel is in a race, but the value reaches nothing.
+    /// A warning: a read is in a race, but the value reaches nothing.
     DiscardedRace,
     /// Code from source divides by zero, follows a bad pointer, fails an assertion or aborts.
     Crash,
+    /// Ascend C misuses a queue, or calls an instruction on a type that it lacks.
+    Misuse,
 }
 
 named_choices!(FindingKind, "finding kind", {
@@ -180,4 +182,5 @@ named_choices!(FindingKind, "finding kind", {
     DiscardedRead => "discarded-read",
     DiscardedRace => "discarded-race",
     Crash => "crash",
+    Misuse => "misuse",
 });

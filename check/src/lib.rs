@@ -38,6 +38,7 @@
 mod accesses;
 mod aliasing;
 mod analysis;
+mod auto_sync;
 mod awaited;
 mod clock;
 mod coverage;
@@ -92,7 +93,11 @@ impl Tracer for Program {
 
 /// Checks every timing of a program. The tracer is asked only when its answer matters.
 pub fn analyse(program: &Program, options: &CheckOptions, tracer: &impl Tracer) -> Analysis {
-    Survey::excusing_races(program, tracer).conclude(options, tracer)
+    let survey = Survey::excusing_races(program, tracer);
+    let auto_synced = survey.accesses.auto_sync.assumptions(program);
+    let mut analysis = survey.conclude(options, tracer);
+    analysis.assumptions.extend(auto_synced.into_iter().map(Assumption::FrontEnd));
+    analysis
 }
 
 /// One walk of a program, and the faults that it met.

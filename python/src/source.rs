@@ -7,7 +7,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use tileproof::source::{self, BuildOptions, Number, SourceOptions};
+use tileproof::source::{self, AutoSync, BuildOptions, Number, SourceOptions};
 use tileproof::{DType, Provenance};
 use tileproof_device::program::ElementType;
 use tileproof_native::{Buffer, Shape, Value};
@@ -117,28 +117,32 @@ impl Library {
         define: Vec<String>,
         device: Option<&str>,
         clusters: Option<usize>,
+        auto_sync: bool,
     ) -> PyResult<Self> {
         let mut options = BuildOptions::default();
         options.include = include;
         options.define = define;
-        options.device = device.map(str::parse).transpose().map_err(bad_value)?.unwrap_or_default();
+        options.device = device.map(str::parse).transpose().map_err(bad_value)?;
+        options.auto_sync = if auto_sync { AutoSync::On } else { AutoSync::Off };
         options.clusters = clusters;
         let built = pool::detached(py, || source::Library::build(&files, &options))?;
         Ok(Self(Mutex::new(built.map_err(bad_value)?)))
     }
 
-    /// With a grid and a task type, it launches a kernel.
+    /// With a grid, a task type and a tiling key, it launches a kernel.
     fn call<'py>(
         &self,
         py: Python<'py>,
         name: &str,
-        shape: Option<([u32; 3], String)>,
+        shape: Option<([u32; 3], Option<String>, u64)>,
         values: Vec<Given>,
         buffers: Vec<GivenBuffer>,
         settings: Settings,
     ) -> PyResult<Called<'py>> {
-        let shape = shape
-            .map(|(grid, task_type)| task_type.parse().map(|task_type| Shape { grid, task_type }));
+        let shape = shape.map(|(grid, task_type, tiling_key)| {
+            let task_type = task_type.as_deref().map(str::parse).transpose();
+            task_type.map(|task_type| Shape { grid, task_type, tiling_key })
+        });
         let shape = shape.transpose().map_err(bad_value)?;
         let values = values.into_iter().map(Given::into_value).collect::<PyResult<Vec<_>>>()?;
         let buffers = buffers.into_iter().map(GivenBuffer::into_buffer).collect::<PyResult<_>>()?;

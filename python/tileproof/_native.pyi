@@ -86,11 +86,12 @@ class Library:
         define: list[str],
         device: str | None,
         clusters: int | None,
+        auto_sync: bool,
     ) -> Library: ...
     def call(
         self,
         name: str,
-        shape: tuple[list[int], str] | None,
+        shape: tuple[list[int], str | None, int] | None,
         values: list[Any],
         buffers: list[NDArray[Any] | tuple[int, bool]],
         settings: object,

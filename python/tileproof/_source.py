@@ -1,4 +1,4 @@
-"""Builds BANG C as it is written, and calls its functions on the model."""
+"""Builds BANG C and Ascend C as they are written, and calls their functions on the model."""
 
 import operator
 import os
@@ -43,18 +43,20 @@ def build(
     device: str | None = None,
     *,
     clusters: int | None = None,
+    auto_sync: bool = True,
 ) -> "Library":
-    """Compiles `.mlu` and C++ files, host code included, as far as they have changed.
+    """Compiles BANG C, Ascend C and C++ files, host code included, as far as they have changed.
 
     `include` has the folders of their headers. A macro of `define` whose value is None has none.
-    `device` is "mlu370-x4", the default, or "mlu590", and `clusters` is how many of its 8 the code
-    sees. It needs clang 19 or later, and a compile error raises `ValueError`. The code will run in
-    a child process, with your rights.
+    `device` is "mlu370-x4" or "ascend910b1" by default, as the files say, and `clusters` is how
+    many of its clusters or AI cores the code sees. With no `auto_sync`, the pairs that Ascend C's
+    compiler orders are races too. It needs clang 19 or later, and a compile error raises
+    `ValueError`. The code will run in a child process, with your rights.
     """
     macros = [_macro(name, value) for name, value in (define or {}).items()]
     if clusters is not None:
         clusters = _settings.count("clusters", clusters)
-    return Library(_paths(files), _paths(include), macros, device, clusters)
+    return Library(_paths(files), _paths(include), macros, device, clusters, bool(auto_sync))
 
 
 def _paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
@@ -77,9 +79,10 @@ class Library:
         define: list[str],
         device: str | None,
         clusters: int | None,
+        auto_sync: bool,
     ) -> None:
-        self._native = _native.Library(files, include, define, device, clusters)
-        self._recipe = (os.getcwd(), files, include, define, device, clusters)
+        self._native = _native.Library(files, include, define, device, clusters, auto_sync)
+        self._recipe = (os.getcwd(), files, include, define, device, clusters, auto_sync)
         #: The report of the last call, with its warnings and assumptions.
         self.report: CheckReport | None = None
 
@@ -103,23 +106,25 @@ class Library:
         /,
         *arguments: Any,
         task_type: str | None = None,
+        tiling_key: int = 0,
         **options: Unpack[CallOptions],
     ) -> None:
         """Launches a kernel with no host code. A template is named as in "scale<float>".
 
-        `task_type` is "block" or "union1" to "union8". By default it is "union1" if the grid's
-        first extent is a multiple of 4, and otherwise "block". See `call` for the rest.
+        For BANG C, `task_type` is "block" or "union1" to "union8". By default it is "union1" if the
+        grid's first extent is a multiple of 4, and otherwise "block". For Ascend C it is "vector",
+        "cube", "mixed" or "mixed-1-1", and by default the kernel says. See `call` for the rest.
         """
         extents = [operator.index(n) for n in (grid if isinstance(grid, Iterable) else [grid])]
         if not 1 <= len(extents) <= 3 or not all(0 <= extent < 2**32 for extent in extents):
             raise ValueError(f"a grid has one to three extents, each of 32 bits, not {grid}")
-        task_type = task_type or ("block" if extents[0] % 4 else "union1")
-        self._run(kernel, ([*extents, 1, 1][:3], task_type), arguments, options)
+        shape = ([*extents, 1, 1][:3], task_type, _settings.count("tiling_key", tiling_key))
+        self._run(kernel, shape, arguments, options)
 
     def _run(
         self,
         name: str,
-        shape: tuple[list[int], str] | None,
+        shape: tuple[list[int], str | None, int] | None,
         given: Iterable[Any],
         options: CallOptions,
     ) -> Any:

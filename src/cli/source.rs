@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use tileproof::kernel::{FindingKind, Perturbation};
-use tileproof::mlu::Device;
-use tileproof::source::{self, BuildOptions, Output, SourceOptions};
+use tileproof::source::{self, AutoSync, BuildOptions, Device, Output, SourceOptions};
 
 use super::operands::{Files, sha256};
 use super::{Error, Outcome};
@@ -18,7 +17,7 @@ pub const HELP: &str = "Examples:\n  tileproof check source examples/bang/logcum
 
 #[derive(Args)]
 pub struct SourceArgs {
-    /// BANG C (.mlu) and C++ files, one of which has `main`
+    /// BANG C (.mlu), Ascend C (.asc, .cpp) and C++ files, one of which has `main`
     #[arg(value_name = "FILE", required = true)]
     pub files: Vec<PathBuf>,
     /// A folder that #include searches
@@ -27,10 +26,13 @@ pub struct SourceArgs {
     /// A macro
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     define: Vec<String>,
-    /// mlu370-x4 or mlu590
-    #[arg(long, default_value_t)]
-    device: Device,
-    /// How many clusters the program sees [default: all 8]
+    /// mlu370-x4, mlu590, or ascend910b1 to ascend910b4 [default: the first that suits the files]
+    #[arg(long)]
+    device: Option<Device>,
+    /// Whether Ascend C's compiler adds syncs on a vector core: on or off
+    #[arg(long, value_name = "on|off", default_value_t)]
+    auto_sync: AutoSync,
+    /// How many clusters, or AI cores, the program sees [default: all]
     #[arg(long, value_name = "N")]
     clusters: Option<usize>,
     /// Make exp, log and division use their whole error: none, up, down or random
@@ -56,6 +58,7 @@ pub fn check(args: &SourceArgs, wants_json: bool) -> Result<Outcome, Error> {
     build.include.clone_from(&args.include);
     build.define.clone_from(&args.define);
     build.device = args.device;
+    build.auto_sync = args.auto_sync;
     build.clusters = args.clusters;
     let mut options = SourceOptions::default();
     options.check.strict = args.strict;

@@ -1,14 +1,15 @@
 //! Checks each launch of a run as it ends, and gathers what is found.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use tileproof_check::{Analysis, CheckOptions, Fault, Obstacle, Safety, Tracer, analyse};
-use tileproof_device::machine::Poisoned;
+use tileproof_device::machine::{Poisoned, Racing};
 use tileproof_device::program::{Halt, Program};
 use tileproof_native::{Event, Recording};
 use tileproof_report::{Checked, Finding, Launched};
 
-use super::{Files, SourceReport, notices, races};
+use super::{Files, SourceReport, concerns, notices, races};
 
 /// A page draws only launches whose programs were kept: so many that are not clean, and the longest.
 const MOST_KEPT: usize = 8;
@@ -24,20 +25,34 @@ pub(super) struct Judge<'a> {
     longest: Option<(usize, Program)>,
 }
 
-/// What has no meaning is followed as the launch runs, and is judged when the host reads it.
-struct Followed;
+/// Says whether what some reads get surely reaches nothing.
+type Discards<'a> = &'a mut dyn FnMut(Racing) -> bool;
 
-impl Tracer for Followed {
+/// What has no meaning is followed as the launch runs, and is judged when the host reads it.
+struct Followed<'a> {
+    recording: &'a Recording,
+    discards: RefCell<Discards<'a>>,
+}
+
+impl Tracer for Followed<'_> {
     fn poison(&self) -> Option<Vec<Poisoned>> {
         Some(Vec::new())
     }
+
+    fn discards_reads_outside(&self) -> bool {
+        self.recording.has_ended && !self.recording.doubts.uses_reads_outside
+    }
+
+    fn discards(&self, reads: Racing) -> bool {
+        self.recording.has_ended && self.discards.borrow_mut()(reads)
+    }
 }
 
-/// A launch may leave a part of a buffer to another.
-fn analysis_of(program: &Program, options: &CheckOptions) -> Analysis {
-    let mut analysis = analyse(program, options, &Followed);
+/// A launch may leave a part of a buffer to another, and Ascend C shares bytes between buffers only if it is told to.
+fn analysis_of(program: &Program, options: &CheckOptions, tracer: &Followed) -> Analysis {
+    let mut analysis = analyse(program, options, tracer);
     for faults in [&mut analysis.faults, &mut analysis.warnings] {
-        faults.retain(|fault| !matches!(fault, Fault::Unwritten { .. }));
+        faults.retain(|fault| !matches!(fault, Fault::Unwritten { .. } | Fault::Overlap { .. }));
     }
     analysis
 }
@@ -56,13 +71,13 @@ impl<'a> Judge<'a> {
 
     pub fn take(&mut self, event: Event) {
         match event {
-            Event::Launch(recording) => self.launch(*recording),
+            Event::Launch(recording, discards) => self.launch(*recording, discards),
             Event::Host(place, notice) => notices::add(&mut self.host, place, notice, self.options),
         }
     }
 
-    fn launch(&mut self, recording: Recording) {
-        let checked = self.check(&recording);
+    fn launch(&mut self, recording: Recording, discards: Discards) {
+        let checked = self.check(&recording, discards);
         let position = self.launches.len();
         let is_clean = checked.verdict() == Safety::Safe && checked.warnings.is_empty();
         let longest = self
@@ -77,10 +92,12 @@ impl<'a> Judge<'a> {
         self.launches.push(self.launched(recording.description, checked, false));
     }
 
-    fn check(&self, recording: &Recording) -> Checked {
+    fn check(&self, recording: &Recording, discards: Discards) -> Checked {
         let Recording { program, place, .. } = recording;
-        let mut analysis =
-            races::without_doubtful(recording, |program| analysis_of(program, self.options));
+        let tracer = Followed { recording, discards: RefCell::new(discards) };
+        let mut analysis = races::without_doubtful(recording, |program| {
+            analysis_of(program, self.options, &tracer)
+        });
         if let Some(stopped) = &recording.stopped
             && let Halt::Obstacle(obstacle) = &stopped.halt
         {
@@ -109,6 +126,7 @@ impl<'a> Judge<'a> {
         if let Some(suspicion) = &recording.suspicion {
             notices::add_suspicion(&mut checked, suspicion, self.options);
         }
+        concerns::add(&mut checked, &recording.concerns, program.layout(), self.options);
         // The run ends here, even if the fault is allowed.
         if !recording.has_ended && checked.verdict() == Safety::Safe {
             checked.obstacles.push(Obstacle::AllowedFault);
@@ -117,7 +135,7 @@ impl<'a> Judge<'a> {
     }
 
     fn launched(&self, flags: String, checked: Checked, is_of_host: bool) -> Launched {
-        let target = self.files.built.chip.target.clone();
+        let target = self.files.built.chip.target().clone();
         Launched { flags, target, checked, timing: None, part: None, blocks: 1, is_of_host }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tileproof_native::{Buffer, Host, Purpose, Returned, Shape, Value};
+use tileproof_native::{Buffer, Event, Host, Purpose, Returned, Shape, Value};
 
 use super::argument::Buffers;
 use super::{
@@ -31,7 +31,7 @@ pub struct Called {
 }
 
 impl Library {
-    /// Compiles `.mlu` and C++ files, as far as they have changed. A function that none of them defines matters only
+    /// Compiles BANG C, Ascend C and C++ files, as far as they have changed. A function that none of them defines matters only
     /// if it is reached.
     ///
     /// # Errors
@@ -54,6 +54,7 @@ impl Library {
     }
 
     /// Launches a kernel with no host code, and checks the launch. A template is named as in `scale<float>`.
+    /// With no task type, that follows from the grid on an MLU, and from the kernel on Ascend.
     ///
     /// # Errors
     /// As for [`call`](Self::call).
@@ -61,11 +62,12 @@ impl Library {
         &mut self,
         kernel: &str,
         grid: [u32; 3],
-        task_type: TaskType,
+        task_type: impl Into<Option<TaskType>>,
         arguments: impl IntoIterator<Item = Argument<'a>>,
         options: &SourceOptions,
     ) -> Result<Called, SourceError> {
-        self.call_and_read_back(kernel, Some(Shape { grid, task_type }), arguments, options)
+        let shape = Shape { grid, task_type: task_type.into(), tiling_key: options.tiling_key };
+        self.call_and_read_back(kernel, Some(shape), arguments, options)
     }
 
     fn call_and_read_back<'a>(
@@ -100,7 +102,7 @@ impl Library {
         options: &SourceOptions,
     ) -> Result<(SourceReport, Option<Returned>), SourceError> {
         let mut judge = Judge::new(&self.files, &options.check);
-        let tell = &mut |event| judge.take(event);
+        let tell = &mut |event: Event| judge.take(event);
         if !self.host.as_ref().is_some_and(Host::is_own) {
             self.host = Host::open_library(self.files.built.clone(), options.output, tell)?;
         }

@@ -1,4 +1,4 @@
-//! Checks BANG C as it is written, host code included. It needs clang 19 or later.
+//! Checks BANG C and Ascend C as they are written, host code included. It needs clang 19 or later.
 //!
 //! [`check`] builds a whole program, runs it, and checks every launch. A [`Library`] has its functions called one at
 //! a time, which suits `cargo test`:
@@ -20,6 +20,7 @@
 //! The source runs in a child process, with the caller's rights.
 
 mod argument;
+mod concerns;
 mod judge;
 mod library;
 mod notices;
@@ -30,7 +31,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use tileproof_native::{BuildOptions, Number, Output, SourceError, TaskType};
+pub use tileproof_native::{AutoSync, BuildOptions, Device, Number, Output, SourceError, TaskType};
 use tileproof_native::{Built, Host, Purpose};
 
 pub use self::argument::Argument;
@@ -49,6 +50,8 @@ pub struct SourceOptions {
     pub primitives: Primitives,
     /// Where what the source prints goes. A library keeps that of its first call.
     pub output: Output,
+    /// For a launch of Ascend C with no host code: what `TILING_KEY_IS` compares with.
+    pub tiling_key: u64,
 }
 
 /// Builds a program that has its own `main`, runs it with these arguments, and checks every launch.
@@ -90,10 +93,7 @@ impl Files {
     ) -> Result<Self, SourceError> {
         let files: Vec<_> = files.iter().map(|file| file.as_ref().to_owned()).collect();
         let built = Arc::new(tileproof_native::build(&files, options, purpose)?);
-        let main = files
-            .iter()
-            .find(|file| file.extension().is_some_and(|extension| extension == "mlu"))
-            .unwrap_or(&files[0]);
+        let main = &built.first;
         let name = main.strip_prefix(".").unwrap_or(main).display().to_string();
         Ok(Self { built, name, folder: std::env::current_dir().unwrap_or_default() })
     }

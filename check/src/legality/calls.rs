@@ -23,7 +23,11 @@ impl Rules<'_> {
     pub(super) fn call_operands(&self, call: &Call, faults: &mut Faults) -> Result<(), Objection> {
         if self.pipe == Pipe::Scalar {
             // Whether a load may be stale depends on what was written before it, which `Accesses` knows.
-            self.scalar_operands(call.writes.iter(), faults);
+            // The front end of source follows the cache itself.
+            self.scalar_operands(
+                call.writes.iter().filter(|_| !self.layout.is_from_source),
+                faults,
+            );
             return Ok(());
         }
         let mut regions = call.reads.iter().chain(&call.writes);

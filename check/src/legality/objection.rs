@@ -178,6 +178,7 @@ impl From<&Halt> for FindingKind {
             Halt::Endless => Self::Deadlock,
             Halt::Crash(_) => Self::Crash,
             Halt::Stray(_) => Self::Bounds,
+            Halt::Misuse(_) => Self::Misuse,
         }
     }
 }

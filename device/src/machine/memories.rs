@@ -108,6 +108,12 @@ impl Memories {
         self.allocate(request, initial)
     }
 
+    /// A buffer at its address within another. Each reads what the other has written.
+    pub fn allocate_within(&mut self, whole: &Allocation, request: Request) -> Arc<Allocation> {
+        let start = request.address;
+        self.allocation(request, whole.store, start, Some(whole.writer))
+    }
+
     /// A buffer at its address in a memory. If it is another name for one, it reads what that one wrote.
     pub fn place(
         &mut self,

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::arithmetic::{Arithmetic, Doubts, Primitives};
 use super::causes::Causes;
 use super::elements::Elements;
@@ -63,6 +65,10 @@ pub struct Machine {
     pub(super) work: usize,
 }
 
+fn is_opaque(operation: &Operation) -> bool {
+    matches!(operation.kind, OperationKind::Opaque(_))
+}
+
 impl Machine {
     /// It has no buffers.
     pub fn new(options: &MachineOptions) -> Self {
@@ -117,10 +123,34 @@ impl Machine {
         routine: &Routine,
         mut compute: impl FnMut(&mut Self, &Operation, Results) -> Results,
     ) {
-        let is_opaque = |operation: &Operation| matches!(operation.kind, OperationKind::Opaque(_));
         // It may use its temporary buffer before its first read, and after its last write.
         self.spoil(routine.scratch.as_ref());
-        let results: smallvec::SmallVec<[Results; 1]> = (routine.operations.iter())
+        let step = if routine.is_stepwise { 1 } else { routine.operations.len().max(1) };
+        let mut steps = routine.operations.chunks(step);
+        let last = steps.next_back().unwrap_or_default();
+        for operations in steps {
+            let results = self.results_of(at, routine, operations, &mut compute);
+            self.store_all(at, routine, operations, results);
+        }
+        let results = self.results_of(at, routine, last, &mut compute);
+        for padding in &routine.padding {
+            self.pad(padding, Cause::Padding(routine.name, site));
+        }
+        self.store_all(at, routine, last, results);
+        self.spoil(routine.scratch.as_ref());
+        let latches = routine.read_views().filter(|view| view.buffer.lifetime == Lifetime::Latch);
+        latches.for_each(|view| self.memories.free(view.buffer.store));
+    }
+
+    #[inline]
+    fn results_of(
+        &mut self,
+        at: Position,
+        routine: &Routine,
+        operations: &[Operation],
+        compute: &mut impl FnMut(&mut Self, &Operation, Results) -> Results,
+    ) -> SmallVec<[Results; 1]> {
+        (operations.iter())
             .map(|operation| {
                 let mut reads: Results = operation
                     .reads
@@ -135,19 +165,22 @@ impl Machine {
                 }
                 compute(self, operation, reads)
             })
-            .collect();
-        routine
-            .padding
-            .iter()
-            .for_each(|padding| self.pad(padding, Cause::Padding(routine.name, site)));
-        for (operation, results) in routine.operations.iter().zip(results) {
+            .collect()
+    }
+
+    #[inline]
+    fn store_all(
+        &mut self,
+        at: Position,
+        routine: &Routine,
+        operations: &[Operation],
+        results: SmallVec<[Results; 1]>,
+    ) {
+        for (operation, results) in operations.iter().zip(results) {
             for (to, elements) in operation.writes.iter().zip(results) {
                 self.store(at, to, elements, routine.atomic.filter(|_| !is_opaque(operation)));
             }
         }
-        self.spoil(routine.scratch.as_ref());
-        let latches = routine.read_views().filter(|view| view.buffer.lifetime == Lifetime::Latch);
-        latches.for_each(|view| self.memories.free(view.buffer.store));
     }
 
     /// The elements of an operand, as the instruction at this position reads them.

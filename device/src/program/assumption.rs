@@ -1,6 +1,9 @@
 //! What a front end takes for granted, where a launch or a vendor is silent.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use super::target::Pipe;
 
 /// One such thing. They sort in the order in which a report lists them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,6 +36,15 @@ pub enum Assumption {
     SeparateArguments,
     /// A routine does what this sentence says.
     Contract(&'static str),
+    /// The library's routines with these names do what their manual says, in one instruction.
+    Library(BTreeSet<&'static str>),
+    /// Ascend C's compiler orders some work of one pipe before later work of another.
+    AutoSync {
+        /// The earlier pipe, and the later.
+        pipes: [Pipe; 2],
+        /// Where one such pair is.
+        lines: [String; 2],
+    },
     /// Each core orders its own accesses, and its buffers fit.
     BetweenCores,
     /// The compiled values were held against the source's, by a test.
@@ -53,6 +65,11 @@ impl Assumption {
                 *bytes = *more.max(bytes);
                 true
             }
+            (Self::Library(names), Self::Library(more)) => {
+                names.extend(more);
+                true
+            }
+            (Self::AutoSync { pipes, .. }, Self::AutoSync { pipes: same, .. }) => pipes == same,
             (Self::LineOfBlocks(_), Self::LineOfBlocks(_))
             | (Self::SmallGrid(_), Self::SmallGrid(_))
             | (Self::Sampled { .. }, Self::Sampled { .. }) => true,

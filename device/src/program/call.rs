@@ -33,6 +33,10 @@ pub struct Routine {
     pub is_scalar_loop: bool,
     /// It rounds its reads up past their buffers, within their memory. That does no harm until a value is used.
     pub may_overrun: bool,
+    /// Each of its operations reads what those before it have written.
+    pub is_stepwise: bool,
+    /// Ascend C's compiler follows its operands, and orders it with some other such routines of its core.
+    pub is_auto_synced: bool,
     /// It goes wrong on these operands. In a [`Call`] this is the worst flaw, views that leave their buffers included.
     pub flaw: Option<Flaw>,
 }

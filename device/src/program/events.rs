@@ -92,9 +92,11 @@ impl Layout {
     /// The flag that one pipe of a core sets, and another waits for.
     pub(crate) fn local_flag(&mut self, core: usize, pipes: [Pipe; 2], purpose: Purpose) -> Flag {
         let [from, to] = pipes;
+        // Ascend C's own queues set an event again before its wait is sure to have passed.
+        let of_event = if self.is_from_source { FlagDepth::Unlimited } else { FlagDepth::Bit };
         self.named_flag(FlagName::Local { core, pipes, purpose }, |_| {
             let (name, depth) = match purpose {
-                Purpose::Event(id) => (format!("event {id} from {from} to {to}"), FlagDepth::Bit),
+                Purpose::Event(id) => (format!("event {id} from {from} to {to}"), of_event),
                 Purpose::Order => {
                     (format!("the library's own event from {from} to {to}"), FlagDepth::Unlimited)
                 }

@@ -17,6 +17,8 @@ pub enum Halt {
     Crash(String),
     /// It uses an address that is no buffer's, as this clause says.
     Stray(String),
+    /// It uses the vendor's library in a way that breaks it, as this clause says.
+    Misuse(String),
     /// It is the front end that cannot go on.
     Obstacle(Obstacle),
 }

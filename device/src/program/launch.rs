@@ -16,6 +16,7 @@ enum Kind {
     Union { clusters: usize },
     Mixed { vectors: usize },
     Vector,
+    Cube,
 }
 
 impl Launch {
@@ -39,6 +40,12 @@ impl Launch {
         Self { tasks: blocks, kind: Kind::Vector }
     }
 
+    /// Ascend: `blocks` cube cores, and no vector core.
+    #[doc(hidden)]
+    pub fn cube(blocks: usize) -> Self {
+        Self { tasks: blocks, kind: Kind::Cube }
+    }
+
     pub(super) fn is_union(self) -> bool {
         matches!(self.kind, Kind::Union { .. })
     }
@@ -48,7 +55,7 @@ impl Launch {
         match self.kind {
             Kind::Block => core.index(),
             Kind::Union { clusters } => core.cluster() / clusters.max(1),
-            Kind::Mixed { .. } | Kind::Vector => core.cluster(),
+            Kind::Mixed { .. } | Kind::Vector | Kind::Cube => core.cluster(),
         }
     }
 
@@ -107,7 +114,7 @@ impl Launch {
         let spec = target.spec();
         match (spec.family, self.kind) {
             _ if self.tasks == 0 => Some(Refusal::NoTasks),
-            (Family::Ascend, Kind::Mixed { vectors: 1 | 2 } | Kind::Vector) => None,
+            (Family::Ascend, Kind::Mixed { vectors: 1 | 2 } | Kind::Vector | Kind::Cube) => None,
             (Family::Ascend, _) => Some(Refusal::NotMixed(spec.name)),
             (Family::Mlu, Kind::Block) => None,
             (Family::Mlu, Kind::Union { clusters }) => {

@@ -29,8 +29,8 @@ pub struct Layout {
     /// A session recorded it from a front end. The scalar code is not in it, so to execute it or to follow its
     /// poison, that front end must run again. The addresses of its tensors are made up.
     pub is_recorded: bool,
-    /// Its text is in several files, so a report names the file of each line.
-    pub names_files: bool,
+    /// It was recorded from C++ source. A report then names the file of each line.
+    pub is_from_source: bool,
     /// An instruction reads what another wrote with no meaning, so poison must be followed in any case.
     pub reads_undefined: bool,
     /// What keeps it from being called safe, though its front end went on past the site.
@@ -64,7 +64,7 @@ impl Layout {
             flags: Vec::new(),
             refusals: launch.refusal(target).into_iter().collect(),
             is_recorded: false,
-            names_files: false,
+            is_from_source: false,
             reads_undefined: false,
             obstacles: Vec::new(),
             assumptions: Vec::new(),

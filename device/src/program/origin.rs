@@ -102,7 +102,7 @@ impl Layout {
 
     /// A site, as a report names it.
     pub fn spell(&self, site: Site) -> String {
-        if self.names_files { self.place(site).to_string() } else { site.to_string() }
+        if self.is_from_source { self.place(site).to_string() } else { site.to_string() }
     }
 
     /// The file, the line and the callers of a site.

@@ -209,17 +209,58 @@ impl Dispatch<'_> {
         bytes: Range<usize>,
         contents: Option<Initial>,
     ) -> Arc<Allocation> {
+        let index = Some(self.session.usage.len() as u32);
+        let allocation = self.allocate(index, name, memory, bytes, contents);
+        self.session.declare(&allocation, self.session.layout.owner(self.core, memory), None);
+        allocation
+    }
+
+    /// The same for all of a memory, which is in no layout. Routines use its [parts](Self::part).
+    pub fn whole(&mut self, memory: Memory, contents: Option<Initial>) -> Arc<Allocation> {
+        let bytes = 0..self.session.layout.target.capacity(memory);
+        self.allocate(None, memory.to_string().into(), memory, bytes, contents)
+    }
+
+    fn allocate(
+        &mut self,
+        index: Option<u32>,
+        name: Arc<str>,
+        memory: Memory,
+        bytes: Range<usize>,
+        contents: Option<Initial>,
+    ) -> Arc<Allocation> {
         let session = &mut *self.session;
-        let owner = session.layout.owner(self.core, memory);
         let mut request = session.request(name, memory, bytes.len(), Lifetime::Launch);
         request.address = bytes.start;
-        request.index = Some(session.usage.len() as u32);
+        request.index = index;
         if contents.is_some() {
             request.unwritten = Mark::KNOWN;
         }
-        let initial = contents.unwrap_or(Initial::Zeros);
-        let allocation = session.machine.memories.allocate_for(owner, request, initial);
-        session.declare(&allocation, owner, None);
+        let owner = session.layout.owner(self.core, memory);
+        session.machine.memories.allocate_for(owner, request, contents.unwrap_or(Initial::Zeros))
+    }
+
+    /// A buffer at some bytes of a whole memory. It reads what any other part has written there.
+    pub fn part(
+        &mut self,
+        whole: &Allocation,
+        name: Arc<str>,
+        bytes: Range<usize>,
+    ) -> Arc<Allocation> {
+        let session = &mut *self.session;
+        let mut request = session.request(name, whole.memory, bytes.len(), Lifetime::Launch);
+        request.address = bytes.start;
+        request.index = Some(session.usage.len() as u32);
+        if whole.unwritten == Mark::KNOWN {
+            request.unwritten = Mark::KNOWN;
+        }
+        let allocation = session.machine.memories.allocate_within(whole, request);
+        let placement = Placement { site: self.origin.site, trips: Default::default() };
+        session.declare(
+            &allocation,
+            session.layout.owner(self.core, whole.memory),
+            Some(placement),
+        );
         allocation
     }
 

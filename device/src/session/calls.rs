@@ -157,22 +157,16 @@ impl Dispatch<'_> {
     /// Loads the one element of a view into the scalar unit. If the core [must yield](super::Session::must_yield),
     /// that is [`Stop::Blocked`].
     pub fn load(&mut self, name: &'static str, element: View) -> Result<Scalar, Stop> {
-        let element = self.read(Pipe::Scalar, name, element, None)?.get(0);
+        let element = self.read(Pipe::Scalar, Routine::new(name, Vec::new()), element)?.get(0);
         self.state().loads = self.state().loads.saturating_add(1);
         Ok(Scalar { element, loads: self.state().loads })
     }
 
-    /// Gives the scalar code the elements of a view, as an instruction of `pipe` reads them. `constant` is that of its
-    /// [`Routine`]. If the core [must yield](super::Session::must_yield), that is [`Stop::Blocked`].
+    /// Gives the scalar code the elements of a view, as an instruction of `pipe` reads them. `routine` has all but
+    /// that read. If the core [must yield](super::Session::must_yield), that is [`Stop::Blocked`].
     ///
     /// Unless it is the scalar one, `pipe` must be idle, as all are when a core is resumed with no seed.
-    pub fn read(
-        &mut self,
-        pipe: Pipe,
-        name: &'static str,
-        view: View,
-        constant: Option<u64>,
-    ) -> Result<Elements, Stop> {
+    pub fn read(&mut self, pipe: Pipe, routine: Routine, view: View) -> Result<Elements, Stop> {
         if self.session.must_yield(self.core) {
             return Err(Stop::Blocked);
         }
@@ -181,7 +175,7 @@ impl Dispatch<'_> {
             reads: vec![Operand::View(view)],
             writes: Vec::new(),
         };
-        let call = self.prepare(pipe, Routine { constant, ..Routine::new(name, vec![load]) })?;
+        let call = self.prepare(pipe, Routine { operations: vec![load], ..routine })?;
         if !self.session.options.is_interpreted {
             self.record(pipe, &Step::Call(call.clone()));
         }

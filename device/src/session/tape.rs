@@ -47,6 +47,7 @@ enum Kind {
         is_one_to_one: bool,
         overlap: Overlap,
         has_constant: bool,
+        is_auto_synced: bool,
         cost: u64,
     },
     /// By its address, since it is the last of its core.
@@ -90,6 +91,7 @@ impl Form {
                 is_one_to_one: call.is_one_to_one,
                 overlap: call.routine.overlap,
                 has_constant: call.routine.constant.is_some(),
+                is_auto_synced: call.routine.is_auto_synced,
                 cost: hash_of_cost(&call.routine),
             },
         };

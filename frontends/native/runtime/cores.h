@@ -10,6 +10,7 @@
 
 #include <unordered_map>
 
+#include "block_locals.h"
 #include "numbering.h"
 #include "recurrence.h"
 #include "windows.h"
@@ -34,6 +35,7 @@ class Core {
   static inline thread_local Core *running = nullptr;
   static inline ucontext_t scheduler;
   int own_identity[16] = {};
+  void *own_word = nullptr;
 
   explicit Core(const HeldKernel &kernel) : kernel(kernel) {
     stack = spare_stack ? spare_stack : new_stack();
@@ -56,7 +58,9 @@ class Core {
     memcpy(identity, own_identity, sizeof identity);
     turn_start = wire::bytes_put;
     running = this;
+    block_locals.swap();
     swapcontext(&scheduler, &context);
+    block_locals.swap();
     running = nullptr;
     return !has_ended;
   }
@@ -93,12 +97,14 @@ class Core {
 
   void will_store(Frame frame, uintptr_t address, size_t bytes) {
     if (is_private(address)) return;
+    if (BlockLocals::has(address)) return recurrence.forget();
     if (!windows::is_of_device(address)) {
       check_foreign(address);
       stop(wire::Trouble::shared_variable, Chain::unwound());
     }
     store = {begin_request(frame), address, bytes};
     windows::map(address, bytes);
+    windows::forget_aliases(address, bytes);
     seen.has_acted = true;
   }
 
@@ -218,6 +224,7 @@ class Core {
     uintptr_t address;
     size_t bytes;
   } store = {};
+  BlockLocals block_locals;
   Recurrence recurrence;
   // Since the look that later ones are held against.
   struct {
@@ -230,6 +237,7 @@ class Core {
 inline void serve_launch(const HeldKernel &kernel) {
   std::unordered_map<Number, Core *> cores;
   const Core *last = nullptr;
+  constexpr uint64_t keeps_output = 1;
   int output = -1;
   for (wire::Header order = {}; order.command != wire::Command::finish;) {
     order = wire::take_header();
@@ -238,7 +246,7 @@ inline void serve_launch(const HeldKernel &kernel) {
       cores.clear();
       last = nullptr;
       fflush(stdout);
-      if (order.command == wire::Command::restart && output < 0) {
+      if (order.command == wire::Command::restart && order.word != keeps_output && output < 0) {
         output = dup(STDOUT_FILENO);
         const int nowhere = open("/dev/null", O_WRONLY);
         dup2(nowhere, STDOUT_FILENO);

@@ -24,6 +24,12 @@ void launch(uint64_t x, uint64_t y, uint64_t z, int64_t task_type, const void *q
   host::launch(TILEPROOF_FRAME, {x, y, z, static_cast<uint64_t>(task_type), reinterpret_cast<uint64_t>(queue)});
 }
 
+Argument text(const char *text) { return {literal, number_of_text(text)}; }
+
+void *own_word() { return Core::running->own_word; }
+
+void set_own_word(void *word) { Core::running->own_word = word; }
+
 bool is_on_device() { return Core::running; }
 
 void copy_to_device(void *to, const void *from, size_t bytes) { host::store(to, from, bytes); }

@@ -14,9 +14,11 @@ extern "C" char tileproof_chip_start[], tileproof_chip_end[], __executable_start
 namespace tileproof::windows {
 
 constexpr uintptr_t window_bytes = 256;
-// `src/heap.rs` gives out the addresses of device memory in this range.
+// `src/heap.rs` gives out the addresses of device memory in this range, and `src/ascend/memories.rs` those of its last
+// fifth. There, addresses with the same low 32 bits may be names for one byte.
 constexpr uintptr_t arena_start = uintptr_t{1} << 44;
-constexpr uintptr_t arena_bytes = uintptr_t{1} << 46;
+constexpr uintptr_t arena_bytes = uintptr_t{5} << 44;
+constexpr uintptr_t aliases_start = uintptr_t{5} << 44;
 constexpr uintptr_t chunk_bytes = 1 << 20;
 
 inline uintptr_t filled[16];
@@ -45,6 +47,17 @@ inline bool is_filled(uintptr_t address, size_t bytes) {
 inline void note_filled(uintptr_t address) { slot_of(address / window_bytes) = address / window_bytes; }
 
 inline void forget() { memset(filled, 0, sizeof filled); }
+
+// After a store, the other names for its bytes are out of date.
+inline void forget_aliases(uintptr_t address, size_t bytes) {
+  if (address < aliases_start) return;
+  for (uintptr_t &window : filled) {
+    const uintptr_t apart = address - window * window_bytes;
+    const int32_t within = static_cast<int32_t>(apart);
+    const bool is_alias = apart != static_cast<uintptr_t>(within);
+    if (is_alias && within < static_cast<int32_t>(window_bytes) && within + static_cast<int64_t>(bytes) > 0) window = 0;
+  }
+}
 
 // Gives a range real memory.
 inline void map(uintptr_t address, size_t bytes) {

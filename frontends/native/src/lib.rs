@@ -3,8 +3,9 @@
 //! The files are compiled for this machine against headers of our own (`include/`), and linked with a small runtime
 //! (`runtime/`). That program runs in a child process, with each core of a launch as a fibre. It owns no device
 //! memory: it reports each builtin, load and store over a socket, and this crate turns those into the instructions
-//! of a `Session`. Only `bang/` knows what a vendor's names mean.
+//! of a `Session`. Only `bang/` and `ascend/` know what a vendor's names mean.
 
+mod ascend;
 mod bang;
 mod build;
 mod error;
@@ -16,13 +17,15 @@ mod notice;
 mod process;
 mod queues;
 pub mod rewrite;
+mod vendor;
 mod wire;
 
-pub use self::bang::{Chip, TaskType, builtin_names};
-pub use self::build::{BuildOptions, Built, Purpose, build};
+pub use self::bang::builtin_names;
+pub use self::build::{AutoSync, BuildOptions, Built, Purpose, build};
 pub use self::error::SourceError;
-pub use self::host::{Buffer, Host, Returned, Shape};
+pub use self::host::{Buffer, Host, Returned};
 pub use self::image::{Number, Value};
 pub use self::launch::{Doubts, Recording, Suspicion};
-pub use self::notice::{Event, Notice, Spoilt};
+pub use self::notice::{Concern, Event, Notice, Spoilt};
 pub use self::process::Output;
+pub use self::vendor::{Chip, Device, Shape, TaskType};

@@ -3,16 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tileproof_device::program::{Cause, Halt, Obstacle, Place};
+use tileproof_device::machine::Racing;
+use tileproof_device::program::{Cause, Halt, Obstacle, Place, Site};
 
 use crate::image::Image;
 use crate::launch::Recording;
 use crate::wire::Trouble;
 
 /// One thing that has happened.
-pub enum Event {
-    /// A launch is over.
-    Launch(Box<Recording>),
+pub enum Event<'a> {
+    /// A launch is over. The function runs it again, and says whether what some reads get surely reaches nothing.
+    Launch(Box<Recording>, &'a mut dyn FnMut(Racing) -> bool),
     /// The host's code has done this, perhaps at a line of the user's.
     Host(Option<Place>, Notice),
 }
@@ -29,6 +30,20 @@ pub enum Notice {
     Spoilt { buffer: Arc<str>, first: Range<usize>, count: usize, why: Arc<Spoilt> },
     /// It uses bytes that earlier work of another queue does, and has not waited for that queue.
     Unqueued { buffer: Arc<str>, earlier: Option<Place> },
+}
+
+/// Something of an Ascend C launch that is wrong, or may be. The earlier line comes first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Concern {
+    /// A line writes past the buffer that `InitBuffer` gave it, into another. A second line may read that one there.
+    Trespass { buffer: Arc<str>, victim: Arc<str>, write: Site, read: Option<Site> },
+    /// Scalar code of two cores stores to one cache line of a tensor, and each writes all of it back.
+    SharedLine { buffer: Arc<str>, stores: [Site; 2] },
+    /// Two lines use one cache line of a tensor, only one of them through that core's cache.
+    Incoherent { buffer: Arc<str>, lines: [Site; 2] },
+    /// An event is set twice with no wait between.
+    SetTwice { sets: [Site; 2] },
 }
 
 /// Why some contents have no meaning, or are not known.

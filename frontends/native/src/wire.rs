@@ -2,8 +2,10 @@
 //!
 //! The user's code shares a process with that end and can overwrite it, so nothing here trusts a number.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
 use tileproof_device::program::ElementType;
@@ -11,7 +13,11 @@ use tileproof_tensor::Format;
 
 /// The bytes around a load that the answer to it has, from a multiple of this.
 pub const WINDOW: u64 = 256;
-const MOST_ARGUMENTS: u64 = 256;
+/// The word of a [`Command::Restart`] whose next run is the one that may print.
+pub const KEEPS_OUTPUT: u64 = 1;
+const MOST_ARGUMENTS: u64 = 1 << 22;
+/// The type of an argument that is the number of a text.
+const TEXT: u64 = 5 << 8;
 
 /// The number of a chain of calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +30,8 @@ pub enum Argument {
     Pointer(u64, Option<ElementType>),
     Int(i128, ElementType),
     Float(f64, ElementType),
+    /// A literal of our headers'.
+    Text(&'static str),
     Other,
 }
 
@@ -53,7 +61,7 @@ impl Argument {
         match self {
             Self::Pointer(address, _) => Some(address),
             Self::Int(address, _) => Some(address as u64),
-            Self::Float(..) | Self::Other => None,
+            Self::Float(..) | Self::Text(_) | Self::Other => None,
         }
     }
 }
@@ -158,9 +166,18 @@ pub enum Command {
 /// Reads messages. Texts and chains are sent once, and are then known by their numbers.
 pub struct Decoder<R> {
     input: R,
-    texts: Vec<Arc<str>>,
+    texts: Vec<(Arc<str>, OnceCell<&'static str>)>,
     /// The addresses that the calls of each return to.
     chains: Vec<Vec<u64>>,
+}
+
+/// Routines keep their names for good. Each text is kept once, whichever program has sent it.
+fn kept_for_good(text: &str) -> &'static str {
+    static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+    let own = kept.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+    kept.insert(own);
+    own
 }
 
 fn garbled() -> io::Error {
@@ -187,7 +204,7 @@ impl<R: Read> Decoder<R> {
                 }
                 1 => {
                     let bytes = self.bytes()?;
-                    self.texts.push(String::from_utf8_lossy(&bytes).into());
+                    self.texts.push((String::from_utf8_lossy(&bytes).into(), OnceCell::new()));
                 }
                 tag => return self.message(tag),
             }
@@ -200,7 +217,7 @@ impl<R: Read> Decoder<R> {
                 chain: self.chain()?,
                 name: self.text()?,
                 waits: self.word()? != 0,
-                arguments: self.list(|own| Ok(Argument::decode(own.word()?, own.word()?)))?,
+                arguments: self.list(Self::argument)?,
             },
             3 => Message::Load {
                 chain: self.chain()?,
@@ -227,6 +244,15 @@ impl<R: Read> Decoder<R> {
             11 => Message::Returned { integer: self.word()?, float: self.word()? },
             _ => return Err(garbled()),
         })
+    }
+
+    fn argument(&mut self) -> io::Result<Argument> {
+        let (code, bits) = (self.word()?, self.word()?);
+        if code != TEXT {
+            return Ok(Argument::decode(code, bits));
+        }
+        let (text, kept) = self.texts.get(bits as usize).ok_or_else(garbled)?;
+        Ok(Argument::Text(kept.get_or_init(|| kept_for_good(text))))
     }
 
     fn trouble(&mut self) -> io::Result<Trouble> {
@@ -275,6 +301,6 @@ impl<R: Read> Decoder<R> {
 
     fn text(&mut self) -> io::Result<Arc<str>> {
         let number = self.word()? as usize;
-        self.texts.get(number).cloned().ok_or_else(garbled)
+        self.texts.get(number).map(|(text, _)| text.clone()).ok_or_else(garbled)
     }
 }

@@ -376,7 +376,7 @@ impl Text<'_> {
     fn cite(&mut self, site: Site, label: String) {
         let lines = &mut self.found.lines;
         lines.extend(site.line().filter(|line| !lines.contains(line)));
-        self.found.cite(self.layout.place(site), label, self.layout.names_files);
+        self.found.cite(self.layout.place(site), label, self.layout.is_from_source);
     }
 
     pub fn note(&mut self, note: &str) {

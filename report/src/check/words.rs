@@ -127,7 +127,10 @@ impl Words {
     /// A clause for why a core cannot go on.
     pub fn halt(halt: &Halt) -> String {
         match halt {
-            Halt::Illegal(clause) | Halt::Crash(clause) | Halt::Stray(clause) => clause.clone(),
+            Halt::Illegal(clause)
+            | Halt::Crash(clause)
+            | Halt::Stray(clause)
+            | Halt::Misuse(clause) => clause.clone(),
             Halt::Hang => "it waits for something that never comes".to_owned(),
             Halt::Endless => {
                 "this loop never ends: it comes back to a state that it was in".to_owned()
@@ -140,9 +143,11 @@ impl Words {
     pub fn stopped(self, Stopped { site, halt }: &Stopped) -> String {
         match halt {
             Halt::Obstacle(obstacle) => self.met_by_front_end(*site, obstacle),
-            Halt::Illegal(_) | Halt::Endless | Halt::Crash(_) | Halt::Stray(_) => {
-                at(*site, &format!("{}.", Self::halt(halt)))
-            }
+            Halt::Illegal(_)
+            | Halt::Endless
+            | Halt::Crash(_)
+            | Halt::Stray(_)
+            | Halt::Misuse(_) => at(*site, &format!("{}.", Self::halt(halt))),
             Halt::Hang => {
                 at(*site, "the launch hangs, waiting for a flag or a lock that never comes.")
             }
@@ -288,6 +293,14 @@ impl Words {
             SeparateArguments => {
                 format!("No two buffer arguments overlap, but for those that {} joins.", self.setting("alias"))
             }
+            Library(names) => format!(
+                "These routines of the library do what its manual says, as one instruction each: {}.",
+                Vec::from_iter(names.iter().copied()).join(", ")
+            ),
+            AutoSync { pipes: [from, to], lines: [earlier, later] } => format!(
+                "The compiler's auto-sync makes the {to} pipe wait for the {from} pipe where they share bytes, as \
+                 between {earlier} and {later}."
+            ),
             Contract(sentence) => (*sentence).to_owned(),
             BetweenCores => "Only GM and the flags between cores are covered. Each core's own accesses are taken to \
                 be ordered where they conflict, and its buffers to fit."

@@ -64,6 +64,8 @@ pub enum Memory {
     BiasTable,
     /// An Ascend vector core's own memory.
     Ub,
+    /// An Ascend cube core's memory for the scales of its fixpipe.
+    FixpipeBuffer,
 }
 
 impl std::fmt::Display for Memory {
@@ -74,6 +76,7 @@ impl std::fmt::Display for Memory {
             Self::Sram => "SRAM",
             Self::Gdram => "GDRAM",
             Self::Gm => "GM",
+            Self::FixpipeBuffer => "FP",
             Self::L1 => "L1",
             Self::L0A => "L0A",
             Self::L0B => "L0B",

@@ -22,6 +22,7 @@ enum : uint64_t {
   unsigned_integer = 2 << 8,
   ieee_float = 3 << 8,
   brain_float = 4 << 8,
+  literal = 5 << 8,
   pointer_to = 1 << 16,
 };
 
@@ -39,6 +40,13 @@ struct Named {
 
 // Tells the model of a call. If it `waits`, the result is the bits of the call's value.
 uint64_t request(const char *name, const Argument *arguments, size_t count, bool waits);
+
+// A string literal, as an argument of a core's call.
+Argument text(const char *literal);
+
+// A word that each core has for itself, for a vendor's headers. It starts as null.
+void *own_word();
+void set_own_word(void *word);
 
 // Keeps a kernel's body until it is launched. `run` is called once for each core.
 void hold_kernel(const char *name, const Named *pointers, size_t count, void *body, size_t bytes,
@@ -71,7 +79,9 @@ constexpr uint64_t type_code() {
 template <class T>
 TILEPROOF_UNWATCHED Argument argument(T value) {
   constexpr uint64_t code = type_code<T>();
-  if constexpr (std::is_pointer_v<T>) {
+  if constexpr (std::is_same_v<T, Argument>) {
+    return value;
+  } else if constexpr (std::is_pointer_v<T>) {
     constexpr uint64_t pointee = type_code<std::remove_cv_t<std::remove_pointer_t<T>>>();
     return {pointer_to | pointee, reinterpret_cast<uint64_t>(value)};
   } else if constexpr (std::is_null_pointer_v<T>) {
@@ -96,6 +106,9 @@ TILEPROOF_UNWATCHED Result call(const char *name, Values... values) {
     return result;
   }
 }
+
+// Asks the model for a figure of the card.
+inline int fact(const char *name) { return call<int>(name); }
 
 // What a function returns that is not modelled. Nothing runs after its call.
 struct Anything {

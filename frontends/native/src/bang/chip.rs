@@ -5,9 +5,8 @@ use std::fmt;
 use tileproof_device::program::target::mlu::Device;
 use tileproof_device::program::target::{Memory, Target};
 use tileproof_device::program::{Core, Grid, Halt, Launch, Limit, Refusal};
-use tileproof_tensor::named_choices;
 
-use crate::SourceError;
+use crate::{Shape, SourceError, TaskType, wire};
 
 const CLUSTER_CORES: usize = 4;
 /// What the compiler keeps of NRAM and of SRAM. A kernel's own source sets that aside, so here it may use all.
@@ -32,19 +31,12 @@ pub struct Chip {
     /// Its model.
     pub target: Target,
     /// Its `__BANG_ARCH__`.
-    architecture: u64,
+    pub architecture: u64,
 }
 
 impl Chip {
-    pub(crate) fn new(device: Device, clusters: Option<usize>) -> Result<Self, SourceError> {
+    pub(crate) fn new(device: Device, clusters: usize) -> Self {
         let mut spec = device.target().spec().clone();
-        let clusters = clusters.unwrap_or(spec.clusters);
-        if !(1..=spec.clusters).contains(&clusters) {
-            return Err(SourceError::Usage(format!(
-                "{device} has 1 to {} clusters, not {clusters}",
-                spec.clusters
-            )));
-        }
         spec.clusters = clusters;
         spec.assumptions = ASSUMPTIONS.to_vec();
         let reserving = spec
@@ -53,7 +45,7 @@ impl Chip {
             .filter(|own| matches!(own.memory, Memory::Nram | Memory::Sram));
         reserving.for_each(|own| own.capacity += RESERVED);
         let architecture = if device == Device::Mlu590 { 592 } else { 372 };
-        Ok(Self { target: Target::from_spec(spec), architecture })
+        Self { target: Target::from_spec(spec), architecture }
     }
 
     /// The options that define the compiler's macros, in one of its two passes.
@@ -65,68 +57,34 @@ impl Chip {
         macros.extend(is_for_device.then(|| format!("-D__BANG_ARCH__={}", self.architecture)));
         macros
     }
-
-    /// What `tileproof::fact` asks for.
-    pub(crate) fn fact(&self, name: &str) -> Option<u64> {
-        Some(match name {
-            "architecture" => self.architecture,
-            "clusters" => self.target.clusters() as u64,
-            "NRAM" => self.target.capacity(Memory::Nram) as u64,
-            "WRAM" => self.target.capacity(Memory::Wram) as u64,
-            "SRAM" => self.target.capacity(Memory::Sram) as u64,
-            _ => return None,
-        })
-    }
-
-    pub(crate) fn tasks(&self, grid: [u64; 3], task_type: i64) -> Tasks {
-        Tasks {
-            grid,
-            task_type: TaskType::ALL
-                .iter()
-                .copied()
-                .find(|known| known.cores() as i64 == task_type),
-        }
-    }
 }
 
-/// Which cores of a launch work together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum TaskType {
-    /// None. There is no SRAM.
-    Block,
-    /// Those of one cluster.
-    Union1,
-    /// Those of two.
-    Union2,
-    /// Those of four.
-    Union4,
-    /// Those of eight.
-    Union8,
-    /// Those of sixteen, which no modelled card has.
-    Union16,
+const TASK_TYPES: [TaskType; 6] = [
+    TaskType::Block,
+    TaskType::Union1,
+    TaskType::Union2,
+    TaskType::Union4,
+    TaskType::Union8,
+    TaskType::Union16,
+];
+
+/// Those of one job, which is the type's value as a `cnrtFunctionType_t`. `None` for one of Ascend's.
+fn cores_of(task_type: TaskType) -> Option<usize> {
+    let position = TASK_TYPES.iter().position(|&known| known == task_type)?;
+    Some(position.checked_sub(1).map_or(1, |doublings| CLUSTER_CORES << doublings))
 }
 
-named_choices!(TaskType, "task type", {
-    Block => "block",
-    Union1 => "union1",
-    Union2 => "union2",
-    Union4 => "union4",
-    Union8 => "union8",
-    Union16 => "union16",
-});
-
-impl TaskType {
-    /// Those of one job, which is its value as a `cnrtFunctionType_t`.
-    pub(crate) fn cores(self) -> usize {
-        match self {
-            Self::Block => 1,
-            union => CLUSTER_CORES << (union as usize - 1),
-        }
-    }
+pub(crate) fn words_of(Shape { grid, task_type, .. }: Shape) -> Result<[u64; 4], SourceError> {
+    let fills_clusters = (grid[0] as usize).is_multiple_of(CLUSTER_CORES);
+    let task_type =
+        task_type.unwrap_or(if fills_clusters { TaskType::Union1 } else { TaskType::Block });
+    let foreign = || SourceError::Usage(format!("BANG C has no task type {task_type}"));
+    let [x, y, z] = grid.map(u64::from);
+    Ok([x, y, z, cores_of(task_type).ok_or_else(foreign)? as u64])
 }
 
 /// What `<<<>>>` was given.
+#[derive(Clone, Copy)]
 pub(crate) struct Tasks {
     grid: [u64; 3],
     /// `None` if it is no type.
@@ -134,9 +92,14 @@ pub(crate) struct Tasks {
 }
 
 impl Tasks {
+    pub fn of(launch: &wire::Launch) -> Self {
+        let is_given = |known: &TaskType| cores_of(*known) == Some(launch.task_type as usize);
+        Self { grid: launch.grid, task_type: TASK_TYPES.into_iter().find(is_given) }
+    }
+
     /// Those of one job. A block task has none.
     fn clusters(&self) -> usize {
-        self.task_type.map_or(0, |task_type| task_type.cores() / CLUSTER_CORES)
+        self.task_type.and_then(cores_of).map_or(0, |cores| cores / CLUSTER_CORES)
     }
 
     pub fn has_clusters(&self) -> bool {
@@ -145,10 +108,9 @@ impl Tasks {
 
     /// The session refuses a union that the card lacks.
     pub fn launch(&self) -> Result<Launch, Halt> {
-        let job = self
-            .task_type
-            .ok_or_else(|| Halt::Illegal("its task type is neither Block nor a Union".to_owned()))?
-            .cores();
+        let job = self.task_type.and_then(cores_of).ok_or_else(|| {
+            Halt::Illegal("its task type is neither Block nor a Union".to_owned())
+        })?;
         let across = self.grid[0] as usize;
         match self.grid.into_iter().fold(1, u64::saturating_mul) {
             0 => Err(Refusal::NoTasks.into()),
@@ -162,7 +124,7 @@ impl Tasks {
     }
 
     /// The built-in variables of a core, in the order of `bang.h`.
-    pub fn identity(&self, core: Core) -> Vec<u8> {
+    pub fn identity(&self, core: Core) -> Vec<usize> {
         let task = core.task().unwrap_or((core.cluster() + 1) * CLUSTER_CORES - 1);
         let grid = self.grid.map(|extent| extent as usize);
         let [core_id, core_dim, cluster_id] = match core.task() {
@@ -177,7 +139,7 @@ impl Tasks {
             &grid,
             &[core_id, core_dim, cluster_id, self.clusters()],
         ];
-        variables.concat().into_iter().flat_map(|value| (value as i32).to_le_bytes()).collect()
+        variables.concat()
     }
 }
 

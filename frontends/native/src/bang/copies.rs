@@ -7,9 +7,9 @@ use tileproof_device::program::{
 use tileproof_tensor::Format;
 
 use super::builtin::{Builtin, Done, U32};
-use super::scalars::constant_of;
 use super::streams::own_bytes;
 use super::{adrift, reaches};
+use crate::launch::constant_of;
 use crate::notice::unmodelled;
 use crate::wire::Argument;
 
@@ -219,8 +219,8 @@ impl Gather {
             builtin.on.wait_for_computed(view, false);
         }
         let pipe = self.direction.pipe();
-        let mask = mask.map(|mask| builtin.on.read(pipe, builtin.name, &mask, None)).transpose()?;
-        let offsets = builtin.on.read(pipe, builtin.name, &offsets, None)?;
+        let mask = mask.map(|mask| builtin.on.read(pipe, builtin.name, &mask)).transpose()?;
+        let offsets = builtin.on.read(pipe, builtin.name, &offsets)?;
         let offsets =
             offsets.as_chunks().0.iter().map(|&offset| i64::from(u32::from_le_bytes(offset)));
         let chosen =
@@ -251,7 +251,7 @@ pub fn extension(builtin: &mut Builtin) -> Done {
     let [size, _, count] = builtin.ints(3)?;
     let times = builtin.vector(2, BYTE, count)?;
     builtin.on.wait_for_computed(&times, false);
-    let times = builtin.on.read(direction.pipe(), builtin.name, &times, None)?;
+    let times = builtin.on.read(direction.pipe(), builtin.name, &times)?;
     let offsets =
         (0..).zip(times).flat_map(|(nth, times)| std::iter::repeat_n(nth * size, times.into()));
     Gather { direction, size, stride: size, count, mask: None, is_async: false }

@@ -21,8 +21,8 @@ use tileproof_device::program::{Core, Halt, Obstacle};
 use tileproof_device::session::Stop;
 
 use self::builtin::Builtin;
-pub(crate) use self::chip::Tasks;
-pub use self::chip::{Chip, TaskType};
+pub use self::chip::Chip;
+pub(crate) use self::chip::{Tasks, words_of};
 pub(crate) use self::scalars::{convert_scalar, load, store};
 pub(crate) use self::streams::Streams;
 use self::table::{Meaning, TABLE};
@@ -46,25 +46,17 @@ pub(crate) fn declarations() -> String {
     void.map(|name| format!("TILEPROOF_FUNCTION(void, {name})\n")).collect()
 }
 
-/// The type that a function of the vendor's with this name returns, if the name is one of theirs.
-fn result_of(name: &str) -> Option<&'static str> {
+/// The type that a function of the vendor's with this name returns, after its header, if the name is one of theirs.
+pub(crate) fn result_of(name: &str) -> Option<(&'static str, &'static str)> {
     let starts = |prefix| {
         name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
     };
     match name {
-        _ if starts("cnrt") => Some("cnrtRet_t"),
-        _ if starts("cnnl") => Some("cnnlStatus_t"),
-        _ if starts("cn") => Some("CNresult"),
-        _ => name.starts_with("__").then_some("::tileproof::Anything"),
+        _ if starts("cnrt") => Some(("cnrt.h", "cnrtRet_t")),
+        _ if starts("cnnl") => Some(("cnnl.h", "cnnlStatus_t")),
+        _ if starts("cn") => Some(("cn_api.h", "CNresult")),
+        _ => name.starts_with("__").then_some(("cnrt.h", "::tileproof::Anything")),
     }
-}
-
-pub(crate) fn is_vendors(name: &str) -> bool {
-    result_of(name).is_some()
-}
-
-pub(crate) fn declaration_of_unmodelled(name: &str) -> Option<String> {
-    result_of(name).map(|result| format!("TILEPROOF_FUNCTION({result}, {name})\n"))
 }
 
 /// The memory core runs the kernel too, and has neither NRAM nor WRAM. What it would do there is dropped.

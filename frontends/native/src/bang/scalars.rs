@@ -1,23 +1,15 @@
 //! The plain loads and stores of scalar code, and its conversions.
 
-use tileproof_device::machine::{Elements, Machine, MachineOptions};
+use tileproof_device::machine::{Machine, MachineOptions};
 use tileproof_device::program::target::{Memory, Pipe};
-use tileproof_device::program::{
-    Element, ElementType, Halt, Operand, Operation, Routine, Scalar, View,
-};
+use tileproof_device::program::{Element, ElementType, Halt, Routine, View};
 use tileproof_device::session::Stop;
 
 use super::streams::own_bytes;
 use super::table::{Meaning, TABLE};
 use super::{adrift, reaches};
-use crate::launch::OnCore;
+use crate::launch::{OnCore, constant_of};
 use crate::wire::Argument;
-
-/// Stands for these bytes, repeated from an address on. Two stores with one constant agree wherever they overlap.
-pub(super) fn constant_of(address: u64, bytes: &[u8]) -> u64 {
-    let period = if bytes.iter().all(|&byte| byte == bytes[0]) { 1 } else { bytes.len() };
-    OnCore::hash((address % period as u64, bytes.get(..period)))
-}
 
 fn bytes_at(on: &mut OnCore, address: u64, len: usize) -> Result<View, Halt> {
     let view = on.view(address, ElementType::BYTE, &[(len as i64, 1)])?;
@@ -40,9 +32,11 @@ pub fn load(on: &mut OnCore, address: u64, len: usize) -> Result<(), Stop> {
     if view.buffer.memory != Memory::Nram {
         // It gets what it has just stored, whether or not another core stores the same meanwhile.
         let constant = on.state.streams.stored.get(&(address, len)).copied();
-        return on.read(Pipe::Scalar, "load", &view, constant).map(drop);
+        return on
+            .read_as(Pipe::Scalar, Routine { constant, ..Routine::new("load", Vec::new()) }, &view)
+            .map(drop);
     }
-    on.read(Pipe::Vector, "load", &view, None)?;
+    on.read(Pipe::Vector, "load", &view)?;
     let streams = &mut on.state.streams;
     streams.note_computed(&view, false);
     on.shared.doubts.uses_tickets |=
@@ -56,36 +50,17 @@ pub fn store(on: &mut OnCore, address: u64, bytes: &[u8]) -> Result<(), Halt> {
     } else if on.state.streams.is_adrift {
         on.at().note_obstacle(adrift());
         return Ok(());
-    } else if on.memory_of(address) == Some(Memory::Sram) && !on.shared.has_clusters() {
+    } else if on.memory_of(address) == Some(Memory::Sram) && !on.shared.tasks.has_clusters() {
         // Shipped kernels clear SRAM whatever their task type. It is the load that would be the finding.
         return Ok(());
     }
-    let mut to = bytes_at(on, address, bytes.len())?;
-    let from = if let len @ (1 | 2 | 4 | 8) = bytes.len() {
-        let mut word = [0; 8];
-        word[..len].copy_from_slice(bytes);
-        to = View {
-            ty: ElementType::Int { width: 8 * len as u32, is_unsigned: true },
-            ..to.with_axes([])
-        };
-        Operand::Scalar(Scalar::known(u64::from_le_bytes(word)))
-    } else {
-        Operand::View(on.holding(
-            ElementType::BYTE,
-            bytes.len(),
-            &Elements::known(ElementType::BYTE, bytes.to_vec()),
-        )?)
-    };
+    let to = bytes_at(on, address, bytes.len())?;
     let memory = to.buffer.memory;
-    let constant = constant_of(address, bytes);
-    let routine = Routine {
-        constant: Some(constant),
-        ..Routine::new("store", vec![Operation::copy(to, from)])
-    };
+    let routine = on.storing(to, address, bytes)?;
     if memory == Memory::Nram {
         return on.compute(routine);
     }
-    on.state.streams.stored.insert((address, bytes.len()), constant);
+    on.state.streams.stored.insert((address, bytes.len()), constant_of(address, bytes));
     on.dispatch(Pipe::Scalar, routine)
 }
 

@@ -22,7 +22,7 @@ pub enum Mask {
 
 /// Those of the elements that are not zero.
 fn positions(builtin: &mut Builtin, mask: &View) -> Result<Vec<u32>, Stop> {
-    let bytes = builtin.on.read(Pipe::Vector, builtin.name, mask, None)?;
+    let bytes = builtin.on.read(Pipe::Vector, builtin.name, mask)?;
     builtin.on.state.streams.note_computed(mask, false);
     let len = bytes.len() / mask.ty.size();
     let elements = Elements::known(mask.ty, bytes);

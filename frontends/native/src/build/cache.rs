@@ -54,6 +54,26 @@ impl Cache {
         }
     }
 
+    /// A folder with these files.
+    pub fn folder(&self, files: &[(PathBuf, impl AsRef<[u8]>)]) -> Result<PathBuf, SourceError> {
+        let ingredients = files
+            .iter()
+            .flat_map(|(name, text)| [name.as_os_str().as_encoded_bytes(), text.as_ref()]);
+        self.entry(&ingredients.collect::<Vec<_>>(), |folder| {
+            fs::create_dir(folder).map_err(SourceError::of_file(folder))?;
+            files.iter().try_for_each(|(name, text)| {
+                let path = folder.join(name);
+                let made = fs::create_dir_all(path.parent().unwrap_or(folder));
+                made.and_then(|()| fs::write(&path, text)).map_err(SourceError::of_file(&path))
+            })
+        })
+    }
+
+    /// Whether a file is one of those that are kept here.
+    pub fn has(&self, file: &Path) -> bool {
+        file.starts_with(&self.0)
+    }
+
     pub fn remove_stale(&self) {
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
             let age = entry

@@ -1,12 +1,13 @@
 //! Compiles one of the user's files.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Job;
 use super::clang::Log;
-use crate::{SourceError, bang, rewrite};
+use super::{Job, Language, Source};
+use crate::{Chip, SourceError, bang, rewrite};
 
 /// Nothing is optimised, so every line is kept and a stack has all of a function's state. The sanitizer's flags put
 /// a call before each load and store, and the runtime takes the place of its library.
@@ -19,69 +20,89 @@ const TRIES: usize = 4;
 
 /// One compiled file.
 pub struct Unit {
-    pub object: PathBuf,
-    /// It and the headers that it includes, but for the system's.
+    pub objects: Vec<PathBuf>,
+    /// It and the headers that it includes, but for ours and the system's.
     pub files: Vec<PathBuf>,
 }
 
-fn has_kernels(file: &Path) -> Result<bool, SourceError> {
-    match file
-        .extension()
-        .and_then(|extension| extension.to_str())
-        .map(str::to_ascii_lowercase)
-        .as_deref()
-    {
-        Some("mlu") => Ok(true),
-        Some("cpp" | "cc" | "cxx" | "c++") => Ok(false),
-        _ => Err(SourceError::Usage(format!(
-            "{}: only BANG C (.mlu) and C++ (.cpp, .cc, .cxx) are compiled; give the folder of a header to include",
-            file.display()
-        ))),
+impl Unit {
+    /// `text` is the file, preprocessed.
+    pub(super) fn new(job: &Job, objects: Vec<PathBuf>, text: &[u8]) -> Self {
+        let paths = rewrite::files_of(text).map(|path| String::from_utf8_lossy(&path).into_owned());
+        Self {
+            objects,
+            files: paths.map(PathBuf::from).filter(|path| !job.cache.has(path)).collect(),
+        }
     }
 }
 
+/// Gives a file as plain C++ that needs no other. It gets more options for the preprocessor.
+pub(super) type Plain<'a> = &'a (dyn Fn(&[OsString]) -> Result<Vec<u8>, SourceError> + Sync);
+
 impl Job<'_> {
-    pub(super) fn compile(&self, file: &Path) -> Result<Unit, SourceError> {
-        let text = self.preprocess(file, None)?;
-        let ingredients = [FLAGS.as_bytes(), self.clang.version.as_bytes(), &text];
-        let object =
-            self.cache.entry(&ingredients, |object| self.compile_leniently(file, &text, object))?;
-        let files = rewrite::files_of(&text)
-            .map(|path| PathBuf::from(String::from_utf8_lossy(&path).as_ref()));
-        Ok(Unit { object, files: files.collect() })
+    pub(super) fn compile(&self, file: &Source) -> Result<Unit, SourceError> {
+        match self.chip {
+            Chip::Mlu(chip) => self.compile_bang(chip, file),
+            Chip::Ascend(_) => self.compile_ascend(file),
+        }
     }
 
-    /// A vendor's function that our headers lack is declared, so that it matters only if it is reached.
-    fn compile_leniently(
+    fn compile_bang(&self, chip: &bang::Chip, file: &Source) -> Result<Unit, SourceError> {
+        let has_kernels = file.language == Language::BangC;
+        let plain = |more: &[OsString]| {
+            let pass = |is_for_device: bool| {
+                let mut options = self.headers("bang").to_vec();
+                if has_kernels {
+                    options.push("-includebang.h".into());
+                    options.extend(chip.macros(is_for_device).into_iter().map(OsString::from));
+                }
+                let text = self.preprocess(file.path, &[&options, more].concat());
+                text.map_err(|log| refusal(file.path, log))
+            };
+            match rayon::join(|| has_kernels.then(|| pass(true)), || pass(false)) {
+                (Some(for_device), for_host) => Ok(rewrite::rewrite(&for_device?, &for_host?)),
+                (None, for_host) => for_host,
+            }
+        };
+        let text = plain(&[])?;
+        Ok(Unit::new(self, vec![self.object_of(file.path, &text, &plain)?], &text))
+    }
+
+    /// The options that give our headers for a vendor. They come before the user's folders, which may have the vendor's.
+    pub(super) fn headers(&self, vendor: &str) -> [OsString; 3] {
+        let folders = [Path::new("include").join(vendor), "include".into(), "generated".into()];
+        folders.map(|folder| option("-I", &self.support.join(folder)))
+    }
+
+    /// `text` is what `plain` gives with no options. A vendor's function that our headers lack is declared, so that
+    /// it matters only if it is reached.
+    pub(super) fn object_of(
         &self,
         file: &Path,
         text: &[u8],
-        object: &Path,
-    ) -> Result<(), SourceError> {
-        let header = object.with_file_name("unmodelled.h");
-        let mut declarations = BTreeSet::new();
-        let mut outcome = self.translate(text, object)?;
-        for _ in 0..TRIES {
-            let Err(log) = &outcome else { break };
-            let known = declarations.len();
-            declarations.extend(
-                log.names_after("use of undeclared identifier '")
-                    .filter_map(bang::declaration_of_unmodelled),
-            );
-            if declarations.len() == known {
-                break;
+        plain: Plain,
+    ) -> Result<PathBuf, SourceError> {
+        self.cache.entry(&[FLAGS.as_bytes(), self.clang.version.as_bytes(), text], |object| {
+            let header = object.with_file_name("unmodelled.h");
+            let mut declarations = BTreeSet::new();
+            let mut outcome = self.translate(text, object)?;
+            for _ in 0..TRIES {
+                let Err(log) = &outcome else { break };
+                let known = declarations.len();
+                let undeclared = log.names_after("use of undeclared identifier '");
+                declarations.extend(
+                    undeclared.filter_map(|name| self.chip.declaration_of_unmodelled(name)),
+                );
+                if declarations.len() == known {
+                    break;
+                }
+                let text: String = declarations.iter().map(String::as_str).collect();
+                fs::write(&header, format!("#pragma GCC system_header\n{text}"))
+                    .map_err(SourceError::of_file(&header))?;
+                outcome = self.translate(&plain(&[option("-include", &header)])?, object)?;
             }
-            let text: String = declarations.iter().map(String::as_str).collect();
-            fs::write(
-                &header,
-                format!(
-                    "#pragma GCC system_header\n#include <cn_api.h>\n#include <cnnl.h>\n{text}"
-                ),
-            )
-            .map_err(SourceError::of_file(&header))?;
-            outcome = self.translate(&self.preprocess(file, Some(&header))?, object)?;
-        }
-        outcome.map_err(|log| log.into_error(format!("{} does not compile", file.display()), None))
+            outcome.map_err(|log| refusal(file, log))
+        })
     }
 
     fn translate(&self, text: &[u8], object: &Path) -> Result<Result<(), Log>, SourceError> {
@@ -94,40 +115,27 @@ impl Job<'_> {
         Ok(compiled.map(drop))
     }
 
-    /// Gives plain C++ that needs no other file.
-    fn preprocess(&self, file: &Path, header: Option<&Path>) -> Result<Vec<u8>, SourceError> {
-        let has_kernels = has_kernels(file)?;
-        let pass = |is_for_device: bool| {
-            let text = self.clang.run(|clang| {
-                clang.args(["-E", "-std=gnu++17", "-Wno-everything", "-x", "c++"]);
-                clang.arg("-I").arg(self.support.join("include"));
-                if has_kernels {
-                    clang.args(["-include", "bang.h"]).args(self.chip.macros(is_for_device));
-                }
-                for header in header.iter() {
-                    clang.arg("-include").arg(header);
-                }
-                for folder in &self.options.include {
-                    clang.arg("-I").arg(as_operand(folder));
-                }
-                clang.args(self.options.define.iter().map(|definition| format!("-D{definition}")));
-                clang.arg(as_operand(file))
-            });
-            text.map_err(|log| {
-                let hint = log
-                    .0
-                    .contains("file not found")
-                    .then_some("Give the header's folder with -I, or `include` in Python.");
-                log.into_error(format!("{} does not compile", file.display()), hint)
-            })
-        };
-        let (for_device, for_host) =
-            rayon::join(|| has_kernels.then(|| pass(true)), || pass(false));
-        match for_device {
-            Some(for_device) => Ok(rewrite::rewrite(&for_device?, &for_host?)),
-            None => for_host,
-        }
+    pub(super) fn preprocess(&self, file: &Path, options: &[OsString]) -> Result<Vec<u8>, Log> {
+        self.clang.run(|clang| {
+            clang.args(["-E", "-std=gnu++17", "-Wno-everything", "-x", "c++"]).args(options);
+            for folder in &self.options.include {
+                clang.arg("-I").arg(as_operand(folder));
+            }
+            clang.args(self.options.define.iter().map(|definition| format!("-D{definition}")));
+            clang.arg(as_operand(file))
+        })
     }
+}
+
+/// One word for the compiler.
+pub(super) fn option(flag: &str, path: &Path) -> OsString {
+    [flag.as_ref(), path.as_os_str()].into_iter().collect()
+}
+
+pub(super) fn refusal(file: &Path, log: Log) -> SourceError {
+    let lacks_header = log.0.contains("file not found");
+    let hint = lacks_header.then_some("Give the header's folder with -I, or `include` in Python.");
+    log.into_error(format!("{} does not compile", file.display()), hint)
 }
 
 /// A spelling that clang cannot take for an option, or for a file of options.

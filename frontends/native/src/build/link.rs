@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Job;
 use super::clang::Log;
 use crate::image::{Image, MISSING, MISSING_APART};
-use crate::{SourceError, bang};
+use crate::{Chip, SourceError};
 
 impl Job<'_> {
     pub(super) fn link(&self, objects: &[PathBuf]) -> Result<PathBuf, SourceError> {
@@ -46,8 +46,12 @@ impl Job<'_> {
 }
 
 /// A program must have all of its own functions.
-pub fn check_whole(image: &Image, first: &Path) -> Result<(), SourceError> {
-    let missing: Vec<_> = image.missing().filter(|name| !bang::is_vendors(name)).take(8).collect();
+pub fn check_whole(image: &Image, chip: &Chip, first: &Path) -> Result<(), SourceError> {
+    let missing: Vec<_> = image
+        .missing()
+        .filter(|name| chip.declaration_of_unmodelled(name).is_none())
+        .take(8)
+        .collect();
     let cause = if !image.has_main {
         "there is no `main`; add the file that has it, or call the kernel from Python with `tileproof.build`".to_owned()
     } else if !missing.is_empty() {

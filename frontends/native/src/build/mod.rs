@@ -1,8 +1,10 @@
 //! Builds the user's files, with our headers and runtime, into a program for this machine.
 
+mod ascend;
 mod cache;
 mod clang;
 mod compile;
+mod language;
 mod link;
 mod support;
 
@@ -10,13 +12,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tileproof_device::program::target::mlu::Device;
+use tileproof_tensor::named_choices;
 
 use self::cache::Cache;
 use self::clang::Clang;
-use crate::SourceError;
-use crate::bang::Chip;
+use self::language::{Language, Source};
 use crate::image::Image;
+use crate::{Chip, Device, SourceError};
 
 /// The settings of a build. Start from the default and assign to the fields.
 #[derive(Clone, Debug, Default)]
@@ -26,11 +28,25 @@ pub struct BuildOptions {
     pub include: Vec<PathBuf>,
     /// Macros, each as `NAME` or `NAME=VALUE`.
     pub define: Vec<String>,
-    /// The card, which sets `__BANG_ARCH__` and the sizes of the memories.
-    pub device: Device,
+    /// The card. By default it is the MLU370-X4 or the Ascend 910B1, as the files say.
+    pub device: Option<Device>,
     /// How many of its clusters the program may use. By default it is all.
     pub clusters: Option<usize>,
+    /// For Ascend C.
+    pub auto_sync: AutoSync,
 }
+
+/// Whether Ascend C's compiler adds syncs, as with `--cce-auto-sync`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AutoSync {
+    /// On a vector core it orders V with V, and S with V, MTE2 and MTE3, where both go through tensors.
+    #[default]
+    On,
+    /// Those pairs are races too.
+    Off,
+}
+
+named_choices!(AutoSync, "auto-sync", { On => "on", Off => "off" });
 
 /// What is built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +63,8 @@ pub struct Built {
     pub(crate) image: Image,
     /// What it was built for.
     pub chip: Chip,
+    /// The first of its files that has kernels.
+    pub first: PathBuf,
 }
 
 /// What every step of one build needs.
@@ -68,8 +86,9 @@ pub fn build(
     if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
         return Err(SourceError::Usage("source is run only on Linux for x86-64".to_owned()));
     }
-    let chip = Chip::new(options.device, options.clusters)?;
     let files = distinct(files)?;
+    let files = files.into_iter().map(Source::read).collect::<Result<Vec<_>, _>>()?;
+    let chip = Chip::new(language::device_for(&files, options.device)?, options)?;
     let cache = Cache::open()?;
     let support = support::unpack(&cache)?;
     let job = Job { options, chip: &chip, clang: Clang::find()?, cache, support };
@@ -81,15 +100,16 @@ pub fn build(
     let mut own_files = HashSet::new();
     for unit in compiled {
         let unit = unit?;
-        objects.push(unit.object);
-        own_files.extend(unit.files.into_iter().filter(|file| !file.starts_with(&job.support)));
+        objects.extend(unit.objects);
+        own_files.extend(unit.files);
     }
     let path = job.link(&objects)?;
     let image = Image::read(&path, own_files)?;
+    let first = files.iter().find(|file| file.language != Language::Host).unwrap_or(&files[0]);
     if purpose == Purpose::Program {
-        link::check_whole(&image, files[0])?;
+        link::check_whole(&image, &chip, first.path)?;
     }
-    Ok(Built { path, image, chip })
+    Ok(Built { path, image, chip, first: first.path.to_owned() })
 }
 
 /// A file that is named twice is compiled once.

@@ -1,54 +1,32 @@
 //! Our headers and runtime. They are inside the tool, and are written out for the compiler.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, DirEntry, include_dir};
 
 use super::Job;
 use super::cache::Cache;
 use crate::{SourceError, bang};
 
-macro_rules! embedded {
-    ($($path:literal),* $(,)?) => {
-        [$(($path, include_str!(concat!("../../", $path)))),*]
-    };
-}
-
-const FILES: [(&str, &str); 20] = embedded![
-    "include/bang.h",
-    "include/bang_device_functions.h",
-    "include/bang_fusor.h",
-    "include/cn_api.h",
-    "include/cnnl.h",
-    "include/cnrt.h",
-    "include/mlu.h",
-    "include/tileproof/bang_registers.h",
-    "include/tileproof/bang_scalars.h",
-    "include/tileproof/runtime.h",
-    "runtime/chip.ld",
-    "runtime/cores.h",
-    "runtime/host.h",
-    "runtime/library.h",
-    "runtime/numbering.h",
-    "runtime/recurrence.h",
-    "runtime/runtime.cpp",
-    "runtime/signals.h",
-    "runtime/windows.h",
-    "runtime/wire.h",
+static FOLDERS: [(&str, Dir); 2] = [
+    ("include", include_dir!("$CARGO_MANIFEST_DIR/include")),
+    ("runtime", include_dir!("$CARGO_MANIFEST_DIR/runtime")),
 ];
+
+fn files_in(root: &str, folder: &'static Dir) -> Vec<(PathBuf, &'static [u8])> {
+    let of_entry = |entry| match entry {
+        &DirEntry::Dir(ref inner) => files_in(root, inner),
+        DirEntry::File(file) => vec![(Path::new(root).join(file.path()), file.contents())],
+    };
+    folder.entries().iter().flat_map(of_entry).collect()
+}
 
 /// Returns their folder.
 pub fn unpack(cache: &Cache) -> Result<PathBuf, SourceError> {
     let builtins = bang::declarations();
-    let files =
-        || FILES.into_iter().chain([("include/tileproof/bang_builtins.h", builtins.as_str())]);
-    let texts: Vec<_> = files().map(|(_, text)| text.as_bytes()).collect();
-    cache.entry(&texts, |folder| {
-        files().try_for_each(|(name, text)| {
-            let path = folder.join(name);
-            let made = fs::create_dir_all(path.parent().unwrap_or(folder));
-            made.and_then(|()| fs::write(&path, text)).map_err(SourceError::of_file(&path))
-        })
-    })
+    let mut files: Vec<_> = FOLDERS.iter().flat_map(|(root, all)| files_in(root, all)).collect();
+    files.push(("generated/tileproof/bang_builtins.h".into(), builtins.as_bytes()));
+    cache.folder(&files)
 }
 
 impl Job<'_> {

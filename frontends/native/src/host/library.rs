@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tileproof_device::program::Halt;
 
 use super::{Host, Rest};
+use crate::Shape;
 use crate::SourceError;
-use crate::bang::TaskType;
 use crate::build::Built;
 use crate::heap::Block;
 use crate::image::{Invocation, Number, Value};
@@ -16,14 +16,6 @@ use crate::wire::Command;
 
 /// No queue of the user's has this handle. It marks the launch of a kernel that is itself the function called.
 const DIRECT: u64 = u64::MAX;
-
-/// What `<<<>>>` would give.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct Shape {
-    pub grid: [u32; 3],
-    pub task_type: TaskType,
-}
 
 /// A buffer of the device's that lasts for one call.
 #[derive(Clone, Debug)]
@@ -74,6 +66,8 @@ impl Host {
     ) -> Result<Option<Returned>, SourceError> {
         let Some(host) = slot else { return Ok(None) };
         let signature = host.built.image.signature(name)?;
+        let words = shape.map(|shape| host.built.chip.words_of(shape)).transpose()?;
+        let [x, y, z, task_type] = words.unwrap_or_default();
         let mut names = vec![None; buffers.len()];
         Invocation::of(&signature, values, &mut |buffer, parameter| {
             names[buffer].get_or_insert_with(|| Arc::from(parameter));
@@ -89,12 +83,10 @@ impl Host {
             .map(|(buffer, name)| host.allocate(name.unwrap_or_default(), buffer));
         let addresses: Vec<_> = allocated.collect::<Result<_, _>>()?;
         let invocation = Invocation::of(&signature, values, &mut |buffer, _| addresses[buffer])?;
-        let [x, y, z] = shape.map_or([0; 3], |shape| shape.grid.map(u64::from));
-        let cores = shape.map_or(0, |shape| shape.task_type.cores() as u64);
         host.process.send(
             Command::Invoke,
             signature.address,
-            &invocation.into_bytes([x, y, z, cores, DIRECT]),
+            &invocation.into_bytes([x, y, z, task_type, DIRECT]),
         );
         let mut is_kernel = false;
         let rest = host.serve(tell, &mut |launch| {

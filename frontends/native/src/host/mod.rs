@@ -9,13 +9,12 @@ use std::sync::Arc;
 
 use tileproof_device::machine::Primitives;
 use tileproof_device::program::Place;
-use tileproof_device::program::target::Memory;
 
-pub use self::library::{Buffer, Returned, Shape};
+pub use self::library::{Buffer, Returned};
 use crate::SourceError;
 use crate::build::Built;
 use crate::heap::Heap;
-use crate::launch::Launcher;
+use crate::launch::{Launched, Launcher};
 use crate::notice::{Event, Notice, unmodelled};
 use crate::process::{Output, Process};
 use crate::queues::{Queues, Use};
@@ -56,7 +55,7 @@ impl Host {
         let process = Process::start(&built.path, arguments, output)
             .map_err(SourceError::of_file(&built.path))?;
         Ok(Self {
-            heap: Heap::new(built.chip.target.capacity(Memory::Gdram)),
+            heap: Heap::new(built.chip.capacity()),
             built,
             process,
             is_library,
@@ -147,10 +146,7 @@ impl Host {
             primitives: self.primitives,
             launch,
         };
-        let (recording, uses) = launcher.run();
-        let has_ended = recording.has_ended;
-        let place = recording.place.clone();
-        tell(Event::Launch(Box::new(recording)));
+        let Launched { place, has_ended, uses } = launcher.run(tell);
         uses.into_iter()
             .for_each(|used| self.enqueue(Some(launch.queue), used, place.as_ref(), tell));
         if has_ended {

@@ -1,5 +1,6 @@
 //! What a built program says about itself: its lines, its on-chip variables and its functions.
 
+mod calls;
 mod convention;
 mod types;
 
@@ -14,6 +15,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolSection};
 use tileproof_device::program::Place;
 use tileproof_device::program::target::Memory;
 
+use self::calls::Calls;
 pub(crate) use self::convention::Invocation;
 pub use self::convention::{Number, Value};
 pub(crate) use self::types::Signature;
@@ -49,6 +51,7 @@ pub struct Image {
     /// The addresses among which they lie.
     pub chip: Range<u64>,
     pub has_main: bool,
+    pub calls: Calls,
     missing: BTreeMap<u64, String>,
     functions: HashMap<String, Vec<Function>>,
     own_files: HashSet<PathBuf>,
@@ -85,6 +88,7 @@ impl Image {
             variables: BTreeMap::new(),
             chip: address_of("tileproof_chip_start")..address_of("tileproof_chip_end"),
             has_main: address_of("main") >= MISSING.end,
+            calls: Calls::of(&file)?,
             missing: BTreeMap::new(),
             functions: HashMap::new(),
             own_files,
@@ -118,6 +122,10 @@ impl Image {
         let mut headers = dwarf.units();
         while let Some(header) = headers.next()? {
             image.index(dwarf.unit(header)?)?;
+        }
+        let twins = image.calls.twins();
+        for functions in image.functions.values_mut() {
+            functions.retain(|function| !twins.contains(&function.address));
         }
         Ok(image)
     }
@@ -242,7 +250,7 @@ impl Image {
     }
 }
 
-/// A function's name with no spaces, and with BANG C's names for the 16-bit floats.
+/// A function's name with no spaces, and with the vendors' names for the 16-bit floats.
 fn comparable(name: &str) -> String {
     name.replace(' ', "").replace("_Float16", "half").replace("__bf16", "bfloat16_t")
 }

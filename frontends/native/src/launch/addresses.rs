@@ -43,7 +43,7 @@ pub struct Addresses<'a> {
     image: &'a Image,
     heap: &'a Heap,
     initial: &'a BTreeMap<u64, Vec<u8>>,
-    pub has_clusters: bool,
+    has_clusters: bool,
     pub filling: Option<Filling>,
     /// By rising address, which is also their order in the layout.
     pub tensors: Vec<Tensor>,

@@ -31,9 +31,13 @@ impl Change {
     }
 }
 
-/// For each block of the heap.
 #[derive(Default)]
-pub struct Changes(Vec<Change>);
+pub struct Changes {
+    /// For each block of the heap.
+    blocks: Vec<Change>,
+    /// Some come of a read outside a buffer.
+    pub has_reads_outside: bool,
+}
 
 fn written(tensor: &Tensor) -> RangeSet<usize> {
     tensor.stores.iter().map(|(bytes, _)| bytes.clone()).collect()
@@ -55,7 +59,7 @@ impl Changes {
     pub fn of(session: &mut Session, addresses: &Addresses) -> Result<Self, Limit> {
         // Bytes that were spoilt alike share a reason.
         let mut reasons = HashMap::default();
-        let mut changes = Vec::new();
+        let mut changes = Self::default();
         for tensor in &addresses.tensors {
             let mut change = Change { written: written(tensor), ..Change::default() };
             for piece in change.written.iter().cloned().flat_map(pieces) {
@@ -64,7 +68,10 @@ impl Changes {
                     let run = piece.start + run.start..piece.start + run.end;
                     let why = match session.machine.causes.of(mark) {
                         // The read itself is the finding.
-                        cause if cause.poison() == Some(PoisonKind::Outside) => continue,
+                        cause if cause.poison() == Some(PoisonKind::Outside) => {
+                            changes.has_reads_outside = true;
+                            continue;
+                        }
                         Cause::Unwritten(name)
                             if *name == tensor.buffer.name && !tensor.has_read_unwritten =>
                         {
@@ -97,9 +104,9 @@ impl Changes {
                     elements.dense(ElementType::BYTE, piece.len()).into_owned(),
                 ));
             }
-            changes.push(change);
+            changes.blocks.push(change);
         }
-        Ok(Self(changes))
+        Ok(changes)
     }
 
     /// `session` has another run of the same launch.
@@ -109,7 +116,7 @@ impl Changes {
         addresses: &Addresses,
     ) -> Result<Vec<Difference>, Limit> {
         let mut differences = Vec::new();
-        for (block, (change, tensor)) in self.0.iter().zip(&addresses.tensors).enumerate() {
+        for (block, (change, tensor)) in self.blocks.iter().zip(&addresses.tensors).enumerate() {
             let mut by_line = HashMap::<_, RangeSet<usize>>::default();
             let mut add = |bytes: Range<usize>| {
                 by_line.entry(tensor.stores.get(&bytes.start).copied()).or_default().insert(bytes)
@@ -137,13 +144,18 @@ impl Changes {
         Ok(differences)
     }
 
+    /// Whether every byte has a meaning.
+    pub fn are_known(&self) -> bool {
+        !self.has_unconfirmed() && self.blocks.iter().all(|change| change.undefined.is_empty())
+    }
+
     pub fn has_unconfirmed(&self) -> bool {
-        self.0.iter().any(|change| !change.unconfirmed.is_empty())
+        self.blocks.iter().any(|change| !change.unconfirmed.is_empty())
     }
 
     /// The name of its buffer, and its reason.
     pub fn first_unconfirmed(&self, addresses: &Addresses) -> Option<(Arc<str>, Spoilt)> {
-        self.0.iter().zip(&addresses.tensors).find_map(|(change, tensor)| {
+        self.blocks.iter().zip(&addresses.tensors).find_map(|(change, tensor)| {
             let (_, why) = change.unconfirmed.first()?;
             Some((tensor.buffer.name.clone(), Spoilt::clone(why)))
         })
@@ -152,7 +164,7 @@ impl Changes {
     /// One run that differs confirms all with its reason: a line that stores garbage may store some that is masked.
     pub fn confirm(&mut self, differences: &[Difference]) {
         for Difference { block, bytes, .. } in differences {
-            let change = &mut self.0[*block];
+            let change = &mut self.blocks[*block];
             let differing = change.unconfirmed.iter().filter(|(run, _)| bytes.overlaps(run));
             let reasons: HashSet<_> = differing.map(|(_, why)| Arc::as_ptr(why)).collect();
             change.confirm(|why| reasons.contains(&Arc::as_ptr(why)));
@@ -160,13 +172,13 @@ impl Changes {
     }
 
     pub fn confirm_all(&mut self) {
-        self.0.iter_mut().for_each(|change| change.confirm(|_| true));
+        self.blocks.iter_mut().for_each(|change| change.confirm(|_| true));
     }
 
     /// Whether all of those bytes are known to have no meaning.
     pub fn explains(&self, differences: &[Difference]) -> bool {
         differences.iter().all(|Difference { block, bytes, .. }| {
-            bytes.iter().all(|bytes| self.0[*block].undefined.gaps(bytes).next().is_none())
+            bytes.iter().all(|bytes| self.blocks[*block].undefined.gaps(bytes).next().is_none())
         })
     }
 
@@ -174,14 +186,14 @@ impl Changes {
     pub fn spoil(&mut self, differences: Vec<Difference>, spoilt: &Spoilt) {
         for Difference { block, bytes, store } in differences {
             let why = Undefined::Spoilt(Arc::new(Spoilt { store, ..spoilt.clone() }));
-            let undefined = &mut self.0[block].undefined;
+            let undefined = &mut self.blocks[block].undefined;
             let fresh: Vec<_> = bytes.iter().flat_map(|bytes| undefined.gaps(bytes)).collect();
             undefined.extend(fresh.into_iter().map(|bytes| (bytes, why.clone())));
         }
     }
 
     pub fn apply(self, heap: &mut Heap) -> Result<(), Limit> {
-        for (change, block) in self.0.into_iter().zip(heap.blocks.values_mut()) {
+        for (change, block) in self.blocks.into_iter().zip(heap.blocks.values_mut()) {
             for (piece, bytes) in change.pieces {
                 block.write(piece)?.copy_from_slice(&bytes);
             }

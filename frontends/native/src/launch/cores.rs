@@ -7,7 +7,7 @@ use tileproof_device::session::{FrontEnd, Session, Stop};
 
 use super::sites::Sites;
 use super::{Answer, CoreState, OnCore, Shared};
-use crate::bang::{self, Tasks};
+use crate::bang;
 use crate::image::Image;
 use crate::notice::unmodelled;
 use crate::process::Process;
@@ -29,7 +29,6 @@ struct Fibre {
 pub struct Cores<'a, 's> {
     process: &'a mut Process,
     image: &'a Image,
-    tasks: &'a Tasks,
     sites: Sites<'a>,
     shared: &'a mut Shared<'s>,
     fibres: Vec<Fibre>,
@@ -41,13 +40,12 @@ impl<'a, 's> Cores<'a, 's> {
     pub fn new(
         process: &'a mut Process,
         image: &'a Image,
-        tasks: &'a Tasks,
         sites: Sites<'a>,
         shared: &'a mut Shared<'s>,
         session: &Session,
     ) -> Self {
         let fibres = session.layout.cores.iter().map(|_| Fibre::default()).collect();
-        Self { process, image, tasks, origin: sites.of_launch(), sites, shared, fibres }
+        Self { process, image, origin: sites.of_launch(), sites, shared, fibres }
     }
 
     /// Runs a fibre until it needs an answer.
@@ -55,9 +53,11 @@ impl<'a, 's> Cores<'a, 's> {
         let fibre = &mut self.fibres[core.index()];
         match fibre.answer.replace(Vec::new()) {
             Some(answer) => self.process.send(Command::Resume, core.index() as u64, &answer),
-            None => {
-                self.process.send(Command::Start, core.index() as u64, &self.tasks.identity(core))
-            }
+            None => self.process.send(
+                Command::Start,
+                core.index() as u64,
+                &self.shared.tasks.identity(core),
+            ),
         }
         while !fibre.unread.back().is_some_and(Message::ends_turn) {
             fibre.unread.push_back(
@@ -87,7 +87,7 @@ impl<'a, 's> Cores<'a, 's> {
         match message {
             Message::Call { name, arguments, waits, .. } => {
                 if awaited.is_none() {
-                    match bang::perform(&mut on_core, name, arguments)? {
+                    match on_core.perform(name, arguments)? {
                         Answer::Value(word) if *waits => {
                             *answer = Some(word.to_le_bytes().to_vec())
                         }
@@ -103,12 +103,12 @@ impl<'a, 's> Cores<'a, 's> {
                 }
             }
             &Message::Load { address, len, waits, .. } => {
-                bang::load(&mut on_core, address, len)?;
+                on_core.load(address, len)?;
                 if waits {
                     *answer = Some(on_core.windows(address, len)?);
                 }
             }
-            Message::Store { address, bytes, .. } => bang::store(&mut on_core, *address, bytes)?,
+            Message::Store { address, bytes, .. } => on_core.store(*address, bytes)?,
             Message::Lend { address, bytes } => on_core.borrow_stack(*address, bytes)?,
             Message::Reclaim(_) => *answer = Some(on_core.return_stack()?),
             Message::Pause => {}

@@ -15,23 +15,25 @@ mod sites;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use tileproof_device::machine::{MachineOptions, Primitives};
-use tileproof_device::program::{Assumption, Cause, Launch, Place, Program, Site};
+use tileproof_device::machine::{MachineOptions, Primitives, Racing};
+use tileproof_device::program::{Assumption, Cause, Place, Program, Site};
 use tileproof_device::session::{Limits, Session, SessionOptions, Stopped};
 
 use self::addresses::Addresses;
+pub(crate) use self::addresses::{bytes_of, hull};
 use self::changes::Changes;
 use self::cores::Cores;
-use self::filling::Filling;
-pub(crate) use self::on_core::{Answer, CoreState, OnCore};
+pub(crate) use self::filling::Filling;
+pub(crate) use self::on_core::{Answer, CoreState, OnCore, constant_of};
 use self::sites::Sites;
-use crate::bang::Tasks;
+use crate::ascend;
 use crate::build::Built;
 use crate::heap::Heap;
-use crate::notice::Spoilt;
+use crate::notice::{Concern, Event, Notice, Spoilt};
 use crate::process::Process;
 use crate::queues::Use;
-use crate::wire;
+use crate::vendor::Tasks;
+use crate::wire::{self, Command, KEEPS_OUTPUT};
 
 const LONGEST_OPERAND: u64 = 1 << 28;
 
@@ -53,6 +55,8 @@ pub struct Recording {
     pub stopped: Option<Stopped>,
     /// What other fillings have shown, beside the bytes that they change.
     pub suspicion: Option<Suspicion>,
+    /// What is wrong, or may be, that the checker cannot see.
+    pub concerns: Vec<Concern>,
     /// What the rules of the device leave open.
     pub doubts: Doubts,
 }
@@ -67,27 +71,28 @@ pub enum Suspicion {
     Unconfirmed(Arc<str>, Spoilt),
 }
 
-/// What may make a race of a launch none.
+/// What may make a fault of a launch milder, or none.
 #[derive(Clone, Debug, Default)]
 pub struct Doubts {
     /// The lines that wait for the compute stream alone, while a copy within NRAM may be in flight.
     pub compute_syncs: HashSet<Site>,
     /// Scalar code has loaded what an atomic operation returned, so the cores may be ordered by that.
     pub uses_tickets: bool,
+    /// What was read outside a buffer has reached scalar code or the device's memory.
+    pub uses_reads_outside: bool,
 }
 
 /// What the cores of one run share.
 pub(crate) struct Shared<'a> {
+    pub tasks: Tasks,
+    /// The kernel has said that it needs these, so the run is void.
+    pub declared: Option<Tasks>,
     addresses: Addresses<'a>,
     /// The first few causes of what has been loaded with no meaning, each with its first few lines.
     filled: Vec<(Cause, Vec<Site>)>,
+    concerns: Vec<Concern>,
+    pub ascend: ascend::Shared,
     pub doubts: Doubts,
-}
-
-impl Shared<'_> {
-    pub fn has_clusters(&self) -> bool {
-        self.addresses.has_clusters
-    }
 }
 
 pub(crate) struct Launcher<'a> {
@@ -99,49 +104,32 @@ pub(crate) struct Launcher<'a> {
     pub launch: &'a wire::Launch,
 }
 
+/// What a launch leaves for the host.
+pub(crate) struct Launched {
+    pub place: Option<Place>,
+    /// It reached its end, and the heap has its results.
+    pub has_ended: bool,
+    pub uses: Vec<Use>,
+}
+
 impl Launcher<'_> {
-    /// If it reaches its end, the heap has its results.
-    pub fn run(self) -> (Recording, Vec<Use>) {
+    pub fn run(self, tell: &mut dyn FnMut(Event)) -> Launched {
         let Self { built, process, heap, initial, primitives, launch } = self;
         name_blocks(heap, launch);
-        let lines = built.image.lines_of(process.returns(launch.chain));
-        let tasks = built.chip.tasks(launch.grid, launch.task_type);
+        let returns = process.returns(launch.chain);
+        let lines = built.image.lines_of(returns);
+        let kernel = returns.iter().find(|&&address| !built.image.lines_of(&[address]).is_empty());
+        let tasks = built.chip.tasks(launch, &built.image, kernel.copied().unwrap_or(0));
         let mut runs = Runs { built, process, heap, initial, primitives, lines, tasks };
-        let (mut session, shared) = runs.run(None);
-        let mut stopped = session.stopped().cloned();
-        let has_ended = stopped.is_none() && session.layout.refusals.is_empty();
-        let mut suspicion = None;
-        let mut changes = Changes::default();
-        if has_ended {
-            let followed = runs.follow(&mut session, &shared, &mut changes);
-            suspicion = followed.unwrap_or_else(|limit| {
-                stopped = Some(Stopped { site: None, halt: limit.into() });
-                None
-            });
-        }
-        let assumed = [(FILLED, !shared.filled.is_empty()), (TICKETED, shared.doubts.uses_tickets)];
-        let assumed = assumed
-            .into_iter()
-            .filter(|(_, holds)| *holds)
-            .map(|(sentence, _)| Assumption::Contract(sentence));
-        Assumption::merge(&mut session.layout.assumptions, assumed);
-        let uses = shared.addresses.uses();
-        let doubts = shared.doubts.clone();
-        let description = format!("{}{}", launch.kernel, runs.tasks);
-        let place = runs
-            .lines
-            .iter()
-            .skip(1)
-            .rev()
-            .fold(None, |caller, (file, line)| Some(Place::new(file.clone(), *line, caller)));
-        // The session shares the heap's bytes, so it must go before they change.
-        let program = session.finish();
-        drop(shared);
+        let (recording, changes, uses) = runs.record(&launch.kernel);
+        let mut launched =
+            Launched { place: recording.place.clone(), has_ended: recording.has_ended, uses };
+        tell(Event::Launch(Box::new(recording), &mut |reads| runs.discards(reads)));
         if let Err(limit) = changes.apply(heap) {
-            stopped = Some(Stopped { site: None, halt: limit.into() });
+            tell(Event::Host(launched.place.clone(), Notice::Halt(limit.into())));
+            launched.has_ended = false;
         }
-        let has_ended = has_ended && stopped.is_none();
-        (Recording { description, place, program, has_ended, stopped, suspicion, doubts }, uses)
+        launched
     }
 }
 
@@ -167,26 +155,61 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
+    /// The first run, and any that it takes to judge what has no meaning.
+    fn record(&mut self, kernel: &str) -> (Recording, Changes, Vec<Use>) {
+        let (mut session, mut shared) = self.run(None, Racing::default());
+        while let Some(declared) = shared.declared {
+            self.tasks = declared;
+            self.process.send(Command::Restart, KEEPS_OUTPUT, &[]);
+            (session, shared) = self.run(None, Racing::default());
+        }
+        let mut stopped = session.stopped().cloned();
+        let mut suspicion = None;
+        let mut changes = Changes::default();
+        if stopped.is_none() && session.layout.refusals.is_empty() {
+            suspicion = self.follow(&mut session, &shared, &mut changes).unwrap_or_else(|limit| {
+                stopped = Some(Stopped { site: None, halt: limit.into() });
+                None
+            });
+        }
+        let assumed = [(FILLED, !shared.filled.is_empty()), (TICKETED, shared.doubts.uses_tickets)];
+        let assumed = assumed.into_iter().filter(|(_, holds)| *holds);
+        let assumed = assumed.map(|(sentence, _)| Assumption::Contract(sentence));
+        Assumption::merge(&mut session.layout.assumptions, assumed);
+        shared.doubts.uses_reads_outside |= changes.has_reads_outside;
+        let callers = self.lines.iter().skip(1).rev();
+        let recording = Recording {
+            description: format!("{kernel}{}", self.tasks),
+            place: callers
+                .fold(None, |caller, (file, line)| Some(Place::new(file.clone(), *line, caller))),
+            has_ended: stopped.is_none() && session.layout.refusals.is_empty(),
+            program: session.finish(),
+            stopped,
+            suspicion,
+            concerns: shared.concerns,
+            doubts: shared.doubts,
+        };
+        (recording, changes, shared.addresses.uses())
+    }
+
     /// Only the first run, which has no filling, is recorded.
-    fn run(&mut self, filling: Option<Filling>) -> (Session, Shared<'a>) {
+    fn run(&mut self, filling: Option<Filling>, racing: Racing) -> (Session, Shared<'a>) {
         let options = SessionOptions {
             has_contents: true,
             records: filling.is_none(),
             machine: MachineOptions {
                 has_data: true,
                 primitives: self.primitives,
+                racing,
                 ..MachineOptions::default()
             },
             limits: Limits { operand: LONGEST_OPERAND, ..Limits::default() },
             ..SessionOptions::default()
         };
         let launch = self.tasks.launch();
-        let mut session = Session::new(
-            &self.built.chip.target,
-            *launch.as_ref().unwrap_or(&Launch::block(1)),
-            options,
-        );
-        session.layout.names_files = true;
+        let cores = launch.as_ref().unwrap_or_else(|(_, stand_in)| stand_in);
+        let mut session = Session::new(self.built.chip.target(), *cores, options);
+        session.layout.is_from_source = true;
         let addresses = Addresses::new(
             &mut session,
             &self.built.image,
@@ -195,20 +218,22 @@ impl<'a> Runs<'a> {
             self.tasks.has_clusters(),
             filling,
         );
-        let mut shared = Shared { addresses, filled: Vec::new(), doubts: Doubts::default() };
+        let mut shared = Shared {
+            tasks: self.tasks,
+            declared: None,
+            addresses,
+            filled: Vec::new(),
+            concerns: Vec::new(),
+            doubts: Doubts::default(),
+            ascend: ascend::Shared::default(),
+        };
         let sites = Sites::new(&self.built.image, &self.lines, &mut session.layout);
-        if let Err(halt) = launch {
+        if let Err((halt, _)) = launch {
             let core = session.layout.cores[0];
             session.at(core, sites.of_launch()).halt(halt);
         } else if session.layout.refusals.is_empty() {
-            let mut cores = Cores::new(
-                self.process,
-                &self.built.image,
-                &self.tasks,
-                sites,
-                &mut shared,
-                &session,
-            );
+            let mut cores =
+                Cores::new(self.process, &self.built.image, sites, &mut shared, &session);
             session.run(&mut cores);
         }
         (session, shared)

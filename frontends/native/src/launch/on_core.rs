@@ -8,18 +8,20 @@ use tileproof_device::machine::Elements;
 use tileproof_device::program::target::{Memory, Pipe};
 use tileproof_device::program::{
     Allocation, Cause, Core, ElementType, Flaw, FlawKind, Halt, Operand, Operation, OperationKind,
-    Origin, Routine, Site, View, ViewAxis,
+    Origin, Routine, Scalar, Site, View, ViewAxis,
 };
 use tileproof_device::session::{Dispatch, Session, Stop};
 
-use super::Shared;
 use super::addresses::{bytes_of, hull};
-use crate::bang;
+use super::{Filling, Shared};
+use crate::notice::Concern;
 use crate::wire::WINDOW;
+use crate::{ascend, bang};
 
 /// Of what is loaded with no meaning: the causes that are remembered, and the lines for each.
 const MOST_CAUSES: usize = 6;
 const MOST_LINES: usize = 2;
+const MOST_CONCERNS: usize = 32;
 /// A longer operand that leaves its buffer stops its core.
 const LONGEST_STRAY: usize = 1 << 22;
 
@@ -40,6 +42,7 @@ pub struct CoreState {
     /// No other core can write what it last loaded.
     pub has_last_loaded_own: bool,
     pub streams: bang::Streams,
+    pub ascend: ascend::CoreState,
 }
 
 pub struct OnCore<'a, 's> {
@@ -80,6 +83,19 @@ impl OnCore<'_, '_> {
             .or_else(|| self.shared.addresses.memory_of(pointer))
     }
 
+    /// The first run has none.
+    pub fn filling(&self) -> Option<&Filling> {
+        self.shared.addresses.filling.as_ref()
+    }
+
+    /// Only the first few are kept, and each once.
+    pub fn note(&mut self, concern: Concern) {
+        let known = &mut self.shared.concerns;
+        if known.len() < MOST_CONCERNS && !known.contains(&concern) {
+            known.push(concern);
+        }
+    }
+
     /// Elements from a pointer on. An extent below zero counts as zero.
     pub fn view(&mut self, pointer: u64, ty: ElementType, axes: &[ViewAxis]) -> Result<View, Halt> {
         let (buffer, base) = match self.on_stack(pointer) {
@@ -117,6 +133,22 @@ impl OnCore<'_, '_> {
         Ok(view)
     }
 
+    /// The routine of a scalar store. `to` has its bytes.
+    pub fn storing(&mut self, mut to: View, address: u64, bytes: &[u8]) -> Result<Routine, Halt> {
+        let from = if let len @ (1 | 2 | 4 | 8) = bytes.len() {
+            let mut word = [0; 8];
+            word[..len].copy_from_slice(bytes);
+            let ty = ElementType::Int { width: 8 * len as u32, is_unsigned: true };
+            to = View { ty, ..to.with_axes([]) };
+            Operand::Scalar(Scalar::known(u64::from_le_bytes(word)))
+        } else {
+            let elements = Elements::known(ElementType::BYTE, bytes.to_vec());
+            Operand::View(self.holding(ElementType::BYTE, bytes.len(), &elements)?)
+        };
+        let routine = Routine::new("store", vec![Operation::copy(to, from)]);
+        Ok(Routine { constant: Some(constant_of(address, bytes)), ..routine })
+    }
+
     /// A routine with an empty operand does nothing, and is a finding.
     pub fn dispatch(&mut self, pipe: Pipe, mut routine: Routine) -> Result<(), Halt> {
         let views = || routine.results().chain(routine.read_views());
@@ -146,27 +178,21 @@ impl OnCore<'_, '_> {
     }
 
     /// The bytes of a view's elements, for the scalar code. It is recorded as a read of `pipe`.
-    pub fn read(
-        &mut self,
-        pipe: Pipe,
-        name: &'static str,
-        view: &View,
-        constant: Option<u64>,
-    ) -> Result<Vec<u8>, Stop> {
+    pub fn read(&mut self, pipe: Pipe, name: &'static str, view: &View) -> Result<Vec<u8>, Stop> {
+        self.read_as(pipe, Routine::new(name, Vec::new()), view)
+    }
+
+    /// The same, by a routine that has all but that read.
+    pub fn read_as(&mut self, pipe: Pipe, routine: Routine, view: &View) -> Result<Vec<u8>, Stop> {
         self.catch_up()?;
         if view.is_empty() {
-            self.dispatch(
-                pipe,
-                Routine::new(
-                    name,
-                    vec![Operation::copy(view.clone(), Operand::View(view.clone()))],
-                ),
-            )?;
+            let nothing = Operation::copy(view.clone(), Operand::View(view.clone()));
+            self.dispatch(pipe, Routine::new(routine.name, vec![nothing]))?;
             return Ok(Vec::new());
         }
         check_stray(view)?;
         self.shared.addresses.will_read(self.session, view)?;
-        let elements = self.at().read(pipe, name, view.clone(), constant)?;
+        let elements = self.at().read(pipe, routine, view.clone())?;
         Ok(self.filled(view, &elements, true))
     }
 
@@ -184,7 +210,7 @@ impl OnCore<'_, '_> {
         Ok(self.session.peek(view)?)
     }
 
-    fn catch_up(&self) -> Result<(), Stop> {
+    pub fn catch_up(&self) -> Result<(), Stop> {
         if self.session.must_yield(self.core) { Err(Stop::Blocked) } else { Ok(()) }
     }
 
@@ -202,6 +228,7 @@ impl OnCore<'_, '_> {
                 bytes[run].fill(byte & view.ty.ones() as u8);
             }
             // A read outside its buffer is a finding in any case.
+            self.shared.doubts.uses_reads_outside |= is_used && *cause == Cause::ReadOutside;
             if is_used && *cause != Cause::ReadOutside {
                 note_filled(&mut self.shared.filled, cause, self.origin.site);
             }
@@ -214,10 +241,7 @@ impl OnCore<'_, '_> {
         let start = address - address % WINDOW;
         let len = ((address - start) as usize + len).next_multiple_of(WINDOW as usize);
         let mut windows = vec![0; len];
-        if !bang::reaches(self.core, self.memory_of(address)) {
-            return Ok(windows);
-        }
-        let mut around = self.view(address, ElementType::BYTE, &[(len as i64, 1)])?;
+        let Some(mut around) = self.surroundings(address, len)? else { return Ok(windows) };
         around.base -= (address - start) as i64;
         if let Some(inside) = hull(&around) {
             let view = bytes_of(&around.buffer, inside.clone());
@@ -250,6 +274,12 @@ impl OnCore<'_, '_> {
     pub fn make_distinct(&self, routine: &mut Routine) {
         depend_on(routine, self.core.index() as u64);
     }
+}
+
+/// Stands for these bytes, repeated from an address on. Two stores with one constant agree wherever they overlap.
+pub fn constant_of(address: u64, bytes: &[u8]) -> u64 {
+    let period = if bytes.iter().all(|&byte| byte == bytes[0]) { 1 } else { bytes.len() };
+    OnCore::hash((address % period as u64, bytes.get(..period)))
 }
 
 /// The checker compares two stores by what they read from buffers of the layout. This stands for the rest.

@@ -1,5 +1,6 @@
 //! Runs a launch again with other fillings, to find what depends on bytes with no meaning.
 
+use tileproof_device::machine::Racing;
 use tileproof_device::program::{Cause, Limit, Site};
 use tileproof_device::session::{Limits, Session};
 
@@ -83,6 +84,17 @@ impl Runs<'_> {
         Ok(None)
     }
 
+    /// Whether it is sure that what these reads get reaches neither scalar code nor the device's memory.
+    pub(super) fn discards(&mut self, reads: Racing) -> bool {
+        self.process.send(Command::Restart, 0, &[]);
+        let zeros = Filling { pattern: Pattern::Repeated(0), only: None };
+        let (mut session, shared) = self.run(Some(zeros), reads);
+        // Any other cause may hide that of a race.
+        session.stopped().is_none()
+            && shared.filled.is_empty()
+            && Changes::of(&mut session, &shared.addresses).is_ok_and(|changes| changes.are_known())
+    }
+
     fn run_again(
         &mut self,
         filling: Filling,
@@ -90,7 +102,7 @@ impl Runs<'_> {
         changes: &Changes,
     ) -> Result<Again, Limit> {
         self.process.send(Command::Restart, 0, &[]);
-        let (mut session, shared) = self.run(Some(filling));
+        let (mut session, shared) = self.run(Some(filling), Racing::default());
         let has_more_flaws = session.flaws().count() > first.flaws().count();
         Ok(match session.stopped() {
             Some(stopped) if !stopped.halt.is_fault() => Again::Steered(Suspicion::MeetsObstacle),

@@ -49,8 +49,12 @@ impl<'a> Sites<'a> {
     }
 
     pub fn of(&mut self, chain: Chain, process: &Process, layout: &mut Layout) -> Origin {
-        let found =
-            || origin(site_of(&self.image.lines_of(process.returns(chain)), self.launch, layout));
+        let found = || {
+            origin(
+                site_of(&self.image.lines_of(process.returns(chain)), self.launch, layout)
+                    .or(self.kernel),
+            )
+        };
         *self.known.entry(chain).or_insert_with(found)
     }
 }

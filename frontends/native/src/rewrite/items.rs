@@ -6,7 +6,8 @@ use super::tokens::{Kind, Token, closing, outermost};
 const OF_DEVICE: [&str; 6] =
     ["__mlu_global__", "__mlu_func__", "__mlu_device__", "__nram__", "__wram__", "__mlu_shared__"];
 /// The brackets after these hold no parameters.
-const LIKE_CALLS: [&str; 5] = ["__attribute__", "alignas", "decltype", "__typeof__", "typeof"];
+const LIKE_CALLS: [&str; 6] =
+    ["__attribute__", "__task_type__", "alignas", "decltype", "__typeof__", "typeof"];
 
 /// A declaration, up to its body or its initialiser.
 pub(super) struct Head {

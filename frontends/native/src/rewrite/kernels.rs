@@ -10,20 +10,26 @@ pub(super) fn rewrite_functions<'t>(tokens: &[Token<'t>]) -> Vec<Token<'t>> {
             rewritten[position] = token.beside("inline __attribute__((internal_linkage))");
         } else if token.is("__mlu_global__") {
             rewritten[position] = token.beside("");
-            wrap_body(&tokens[position..], &mut rewritten[position..]);
+            wrap_body(&tokens[position..], &mut rewritten[position..], "::tileproof::kernel", b"");
         }
     }
     rewritten
 }
 
-fn wrap_body<'t>(tokens: &[Token<'t>], rewritten: &mut [Token<'t>]) {
+/// `runner` is the function that takes the body, which then starts with `prologue`.
+pub(super) fn wrap_body<'t>(
+    tokens: &[Token<'t>],
+    rewritten: &mut [Token<'t>],
+    runner: &str,
+    prologue: &[u8],
+) {
     let head = Head::of(tokens);
     let Some(open) = head.parameters.filter(|_| head.has_body(tokens)) else { return };
-    let mut code = b"{ ::tileproof::kernel(__func__, {".to_vec();
+    let mut code = format!("{{ {runner}(__func__, {{").into_bytes();
     for name in pointer_names(&tokens[open + 1..closing(tokens, open).max(open + 1)]) {
         code.extend([b"{\"", name, b"\", ", name, b"}, "].concat());
     }
-    code.extend(b"}, [=]() mutable {");
+    code.extend([b"}, [=]() mutable {", prologue].concat());
     rewritten[head.end] = tokens[head.end].beside(code);
     let close = closing(tokens, head.end);
     if tokens[close].is("}") {

@@ -1,4 +1,5 @@
-//! Turns preprocessed BANG C into C++ that the host's compiler takes. Every token keeps its file and its line.
+//! Turns preprocessed BANG C, or [Ascend C](ascend), into C++ that the host's compiler takes. Every token keeps its
+//! file and its line.
 //!
 //! | BANG C | C++ |
 //! |---|---|
@@ -8,6 +9,7 @@
 //! | A `__mlu_func__` function | One that no other file sees, since each file has its own on-chip variables |
 //! | `asm` in a device function | A call, with the text as its name |
 
+mod ascend;
 mod assembly;
 mod items;
 mod kernels;
@@ -15,6 +17,8 @@ mod passes;
 mod tokens;
 mod variables;
 
+pub use self::ascend::ascend;
+pub(crate) use self::ascend::tells_cores_apart;
 use self::items::Item;
 pub use self::tokens::{Location, Token, tokens};
 

@@ -129,8 +129,6 @@ extern "C++" {
 
 namespace tileproof {
 
-inline int fact(const char *name) { return call<int>(name); }
-
 inline bool is_device_memory(const void *pointer) { return call<bool>("is allocated", pointer); }
 
 // While it lives, copies and fills are work of a queue.

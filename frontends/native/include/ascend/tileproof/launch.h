@@ -1,0 +1,56 @@
+// How host code launches a kernel.
+#pragma once
+
+#include <tileproof/runtime.h>
+
+#include <utility>
+
+namespace tileproof::ascend {
+
+// Which cores a block has. `src/ascend/chip.rs` reads it.
+enum class TaskType { unstated, vector, cube, mixed_one_to_one, mixed };
+
+// What the host has set for its next launches.
+inline struct {
+  uint64_t tiling_key;
+  TaskType task_type;
+} next_launch;
+
+// A launcher passes a struct by its address, and may have any pointer as `void *`.
+template <class Parameter>
+Parameter parameter_from(Argument given) {
+  if constexpr (std::is_class_v<Parameter>) {
+    return *reinterpret_cast<const Parameter *>(given.bits);
+  } else if constexpr (std::is_pointer_v<Parameter>) {
+    return reinterpret_cast<Parameter>(given.bits);
+  } else if (given.type >= ieee_float && given.type < literal) {
+    return static_cast<Parameter>(__builtin_bit_cast(double, given.bits));
+  } else {
+    return static_cast<Parameter>(static_cast<int64_t>(given.bits));
+  }
+}
+
+template <class... Parameters, size_t... At>
+void call_with(void (*kernel)(Parameters...), const Argument *all, std::index_sequence<At...>) {
+  kernel(parameter_from<Parameters>(all[At])...);
+}
+
+// The rewrite makes a function `tileproof_call_NAME` of this for each kernel.
+template <class... Parameters>
+void call_with(void (*kernel)(Parameters...), const Argument *all, size_t count) {
+  if (count != sizeof...(Parameters)) call("A launch with the wrong number of arguments");
+  call_with(kernel, all, std::index_sequence_for<Parameters...>());
+}
+
+}  // namespace tileproof::ascend
+
+namespace tileproof {
+
+// What `kernel<<<blocks, control, stream>>>` calls.
+template <class Control = std::nullptr_t, class Stream = std::nullptr_t>
+void launch(uint32_t blocks, Control = nullptr, Stream stream = nullptr) {
+  const auto [tiling_key, task_type] = ascend::next_launch;
+  launch(blocks, tiling_key, 0, static_cast<int64_t>(task_type), reinterpret_cast<void *>(argument(stream).bits));
+}
+
+}  // namespace tileproof

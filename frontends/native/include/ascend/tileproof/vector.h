@@ -1,0 +1,4 @@
+// The instructions of the vector unit.
+#pragma once
+
+#include <tileproof/elementwise.h>
