@@ -16,6 +16,9 @@ inline struct {
   TaskType task_type;
 } next_launch;
 
+// `runtime/windows.h` has the range of the device's addresses.
+inline bool is_in_arena(const void *pointer) { return (reinterpret_cast<uintptr_t>(pointer) >> 44) - 1 < 4; }
+
 // A launcher passes a struct by its address, and may have any pointer as `void *`.
 template <class Parameter>
 Parameter parameter_from(Argument given) {
@@ -54,3 +57,24 @@ void launch(uint32_t blocks, Control = nullptr, Stream stream = nullptr) {
 }
 
 }  // namespace tileproof
+
+namespace tileproof::ascend {
+
+template <class T>
+Argument argument_of_launcher(const T &value) {
+  if constexpr (std::is_class_v<T>) {
+    return argument(&value);
+  } else {
+    return argument(value);
+  }
+}
+
+// `entry` is a `tileproof_call_NAME`.
+template <class... Values>
+void launch_by_entry(void (*entry)(const Argument *, size_t), uint32_t blocks, void *stream, const Values &...values) {
+  const Argument all[] = {argument_of_launcher(values)..., Argument{}};
+  entry(all, sizeof...(values));
+  launch(blocks, nullptr, stream);
+}
+
+}  // namespace tileproof::ascend
