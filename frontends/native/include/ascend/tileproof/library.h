@@ -1,1 +1,7 @@
+// The vendor's library routines, each by its contract.
 #pragma once
+
+#include <tileproof/library/activations.h>
+#include <tileproof/library/broadcast.h>
+#include <tileproof/library/integers.h>
+#include <tileproof/library/dequantise.h>
