@@ -90,9 +90,15 @@ struct AtomicMode {
   uint64_t type;
 };
 
+// The vector unit's other registers.
+struct VectorRegisters {
+  bool has_scale = false;
+};
+
 // The special registers, and the library's own variables. They are on the core's stack.
 struct State {
   Mask mask;
+  VectorRegisters vector;
   AtomicMode atomic = {};
   uint64_t pad_value = 0;
   bool has_pad_value = false;

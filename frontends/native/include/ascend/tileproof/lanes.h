@@ -88,6 +88,26 @@ struct Strided {
   int64_t repeat_stride;
 };
 
+template <class Any, class Params>
+Strided result(const Any &to, const Params &by) {
+  return {to, by.dstBlkStride, by.dstRepStride};
+}
+
+template <class Any>
+Strided source(const Any &from, const AscendC::UnaryRepeatParams &by) {
+  return {from, by.srcBlkStride, by.srcRepStride};
+}
+
+template <class Any>
+Strided first_source(const Any &from, const AscendC::BinaryRepeatParams &by) {
+  return {from, by.src0BlkStride, by.src0RepStride};
+}
+
+template <class Any>
+Strided second_source(const Any &from, const AscendC::BinaryRepeatParams &by) {
+  return {from, by.src1BlkStride, by.src1RepStride};
+}
+
 // Some elements of each of some repeats. They are `groups` runs that start `group_lanes` apart, and each run has
 // `count` lanes that are `step` apart.
 struct Piece {

@@ -102,6 +102,15 @@ struct View {
     return as(element_code<T>());
   }
 
+  // The start of each element, as a narrower type.
+  template <class T>
+  View starts_as() const {
+    View view = as<T>();
+    view.rank = rank;
+    for (int axis = 0; axis < rank; ++axis) view.axes[axis].stride *= element_bytes() / sizeof(T);
+    return view;
+  }
+
   // The same elements as unsigned integers, which a copy leaves bit for bit.
   View bits() const {
     View view = *this;

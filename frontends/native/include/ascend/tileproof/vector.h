@@ -1,4 +1,5 @@
 // The instructions of the vector unit.
 #pragma once
 
+#include <tileproof/casts.h>
 #include <tileproof/elementwise.h>
