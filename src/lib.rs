@@ -2,7 +2,7 @@
 //! whether it can race or hang, with no accelerator.
 //!
 //! [`kernel`] builds, executes, checks and times a kernel of your own, and [`mlu`] and [`ascend`]
-//! have ours. [`source`] checks BANG C as it is written, [`hivm`] checks and runs what the Ascend
+//! have ours. [`source`] checks BANG C and Ascend C as written, [`hivm`] checks and runs what the Ascend
 //! compiler emits, and [`plan`] packs buffers into a memory.
 //!
 //! A reference gives the exact result, rounded once. An audit gives each element of a kernel's

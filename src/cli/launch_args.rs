@@ -91,7 +91,7 @@ pub enum Check {
     /// A final-stage dump of the Ascend compiler, or with --compile a Triton kernel
     #[command(after_help = hivm_args::CHECK_HELP)]
     Hivm(Box<CheckHivmArgs>),
-    /// A BANG C program as it is written: build it, run it, and check every launch
+    /// A BANG C or Ascend C program as it is written: build it, run it, and check every launch
     #[command(after_help = source::HELP)]
     Source(SourceArgs),
 }

@@ -1,6 +1,6 @@
-//! The rewrite of BANG C.
+//! The rewrites of BANG C and Ascend C.
 
-use tileproof_native::rewrite::{Token, rewrite, tokens};
+use tileproof_native::rewrite::{Token, ascend, rewrite, tokens};
 
 /// Each byte of an input also picks one of these.
 const PIECES: [&str; 48] = [
@@ -54,6 +54,9 @@ const PIECES: [&str; 48] = [
     "( )",
 ];
 
+/// For Ascend C, these take the place of the first few.
+const OF_ASCEND: [&str; 4] = ["__global__", "__task_type__", ". InitBuffer (", "[ aicore ]"];
+
 fn is_any(token: &Token, words: &[&str]) -> bool {
     words.iter().any(|word| *token.text == *word.as_bytes())
 }
@@ -72,6 +75,8 @@ pub fn rewrite_keeps_the_users_tokens(bytes: &[u8]) {
     let (first, second) = bytes.split_at(bytes.len() / 2);
     rewrite(bytes, bytes);
     rewrite(first, second);
+    ascend(bytes);
+    check_ascend(bytes);
     let [device, host] = [bytes, second].map(|picks| {
         let pieces: Vec<_> =
             picks.iter().map(|&pick| PIECES[usize::from(pick) % PIECES.len()]).collect();
@@ -88,16 +93,33 @@ pub fn rewrite_keeps_the_users_tokens(bytes: &[u8]) {
         !after.iter().any(|token| is_any(token, &PIECES[..2])),
         "a function keeps its qualifier"
     );
-    if before.iter().all(|token| !is_any(token, &["asm"])) {
-        for word in before.iter().filter(|token| token.text.starts_with(b"user_")) {
-            let is_kept =
-                after.iter().any(|token| token.at == word.at && token.text.starts_with(&word.text));
-            assert!(
-                is_kept,
-                "{} has left line {}",
-                String::from_utf8_lossy(&word.text),
-                word.at.line
-            );
-        }
+    assert_words_stay(&before, &after);
+}
+
+fn check_ascend(picks: &[u8]) {
+    let piece = |&pick: &u8| {
+        let position = usize::from(pick) % PIECES.len();
+        *OF_ASCEND.get(position).unwrap_or(&PIECES[position])
+    };
+    let text = picks.iter().map(piece).collect::<Vec<_>>().join(" ").into_bytes();
+    let rewritten = ascend(&text);
+    let before = tokens(&text);
+    if !before.iter().any(|token| {
+        is_any(token, &["__global__", "__task_type__", "InitBuffer", "aicore", "asm", "<<<"])
+    }) {
+        assert_eq!(placed(&rewritten), placed(&text));
+    } else if !before.iter().any(|token| is_any(token, &["__task_type__"])) {
+        assert_words_stay(&before, &tokens(&rewritten));
+    }
+}
+
+fn assert_words_stay(before: &[Token], after: &[Token]) {
+    if before.iter().any(|token| is_any(token, &["asm"])) {
+        return;
+    }
+    for word in before.iter().filter(|token| token.text.starts_with(b"user_")) {
+        let is_kept =
+            after.iter().any(|token| token.at == word.at && token.text.starts_with(&word.text));
+        assert!(is_kept, "{} has left line {}", String::from_utf8_lossy(&word.text), word.at.line);
     }
 }

@@ -1,0 +1,27 @@
+// The calls of the API that have no meaning here. Each compiles, and makes a launch that reaches it undecided.
+#pragma once
+
+#include <tileproof/core.h>
+
+// Any other overload is a better match. Its template arguments may be types, values, or some of each in that order.
+#define TILEPROOF_UNMODELLED_WITH(name, ...) \
+  template <__VA_ARGS__>                     \
+  ::tileproof::Anything name(...) {          \
+    ::tileproof::ascend::unmodelled("This form of `" #name "`"); \
+  }
+#define TILEPROOF_UNMODELLED(name)                               \
+  TILEPROOF_UNMODELLED_WITH(name, class...)                      \
+  TILEPROOF_UNMODELLED_WITH(name, auto, auto...)                 \
+  TILEPROOF_UNMODELLED_WITH(name, class, auto, auto...)          \
+  TILEPROOF_UNMODELLED_WITH(name, class, class, auto, auto...)
+
+namespace AscendC {
+
+TILEPROOF_UNMODELLED(GetHcclContext)
+TILEPROOF_UNMODELLED(SetCtrlSpr)
+TILEPROOF_UNMODELLED(GetCtrlSpr)
+
+}  // namespace AscendC
+
+#undef TILEPROOF_UNMODELLED
+#undef TILEPROOF_UNMODELLED_WITH

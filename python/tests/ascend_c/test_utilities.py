@@ -1,0 +1,88 @@
+"""Functions of scalars, traits, lists of tensors, and the compiler's own copies."""
+
+import numpy as np
+
+import tileproof
+
+from .cases import Case, assert_cases
+
+N = np.arange(1, 129)
+
+
+def values(*expressions):
+    return "; ".join(f"d.SetValue({at}, {text})" for at, text in enumerate(expressions))
+
+
+def scalars():
+    counts = ["ScalarGetCountOfValue<1>(13)", "GetBitCount<0>(13)", "ScalarGetSFFValue<0>(7)"]
+    counts += ["GetSFFValue<1>(0)", "ScalarCountLeadingZero(5)", "CountLeadingZero(0)"]
+    yield Case(values(*counts, "ConstCeil(9, 4)"), [], [3, 61, 3, -1, 61, 64, 3])
+    modes = {"RINT": -2, "ROUND": -3, "FLOOR": -3, "CEIL": -2}
+    casts = [f"(ScalarCast<float, int32_t, RoundMode::CAST_{mode}>(-2.5))" for mode in modes]
+    yield Case(values(*casts), [], list(modes.values()))
+    odd = "(Cast<float, half, RoundMode::CAST_ODD>(2048.5))"
+    yield Case(values(odd, "ToFloat(ToBfloat16(257))", "Cast(Cast(259.0f))"), [], [2050, 256, 260])
+    bits = ["GetScalarBitcodeValue(half(1))", "(GetScalarBitcodeValue<uint16_t, half>(0x4000))"]
+    yield Case(values(*bits, "max(1, 2.5)", "Std::min(3, 2u)"), [], [0x3C00, 2, 2.5, 2])
+    limits = ["Max", "Lowest", "Min", "DeNormMin", "Infinity", "NegativeInfinity", "QuietNaN"]
+    for of, dtype in {"half": np.float16, "float": np.float32}.items():
+        known = np.finfo(dtype)
+        expected = [known.max, known.min, known.tiny, known.smallest_subnormal, np.inf, -np.inf]
+        code = values(*(f"NumericLimits<T>::{name}()" for name in limits))
+        yield Case(code, [], [*expected, np.nan], of)
+    traits = ["(IsSameType<T, half>::value)", "(SupportType<T, half, float>())"]
+    traits += ["sizeof(Conditional<false, T, half>::type)", "Std::get<1>(Std::make_tuple(1, 7))"]
+    yield Case(values(*traits, "GetDataBlockSizeInBytes()"), [], [0, 1, 2, 7, 32])
+    code = "WriteGmByPassDCache(g.GetPhyAddr(1), 5); DataCopy(d, g, 8)"
+    yield Case(code, [N, N], [1, 5, 3], "int32_t")
+    yield Case(values("ReadGmByPassDCache(g.GetPhyAddr(2))"), [N, N], [3], "int32_t")
+    yield Case('ascendc_assert(g.GetValue(0) == 2, "it is %d", 1)', [N, N], "crash")
+    hints = "DumpTensor(a, 0, 8); ICachePreLoad(2); WaitPreTaskEnd(); SetNextTaskStart()"
+    yield Case(f"{hints}; {values('GetSystemCycle() + 1')}", [], [1])
+
+
+def intrinsics():
+    to, ub, gm = "(T *)d.GetPhyAddr()", "(T *)a.GetPhyAddr()", "g.GetPhyAddr(0)"
+    back = "pipe_barrier(PIPE_ALL); DataCopy(d, g, 16)"
+    yield Case(f"copy_gm_to_ubuf({to}, {gm}, 0, 2, 1, 1, 0)", [N, N], [*N[:8], *N[16:24], 0])
+    yield Case(f"copy_ubuf_to_ubuf({to}, (T *)32, 0, 1, 1, 0, 0)", [N], [*N[8:16], 0])
+    yield Case(f"copy_ubuf_to_gm({gm}, {ub}, 0, 1, 1, 0, 0); {back}", [N], [*N[:8], 0])
+    code = f"copy_gm_to_ubuf_align_b32({to}, {gm}, 0, 1, 8, 0, 0, 0, 0)"
+    yield Case(code, [N, N], [1, 2, 1])
+    code = f"copy_ubuf_to_gm_align_b16({gm}, {ub}, 0, 2, 2, 0, 0, 0, 2); {back}"
+    yield Case(code, [N], [1, 0, 17, 0], "half")
+    place = ["get_block_idx()", "get_block_num()", "get_subblockid()", "*(T *)get_imm(8)"]
+    yield Case(values(*place), [N], [0, 1, 0, 3])
+    yield Case(f"*{gm} = 9; dcci({gm}, SINGLE_CACHE_LINE); dsb(DSB_DDR); {back}", [], [9])
+    yield Case(
+        "ffts_cross_core_sync(PIPE_MTE3, GetffstMsg(0, 2)); wait_flag_dev(1)", [], "deadlock"
+    )
+    code = "AscendCUtils::SetMask<T>(1); Add<T, false>(d, a, a, MASK_PLACEHOLDER, 1, {})"
+    yield Case(code, [N], [2, 0])
+
+
+def test_scalars_and_intrinsics(tmp_path):
+    assert_cases([*scalars(), *intrinsics()], tmp_path)
+
+
+def test_a_list_of_tensors_is_read_and_printed(tmp_path, capfd):
+    (tmp_path / "list.cpp").write_text(
+        """#include "kernel_operator.h"
+        using namespace AscendC;
+        __global__ __aicore__ void show(GM_ADDR words, half *first, half *second) {
+          auto *list = (__gm__ uint64_t *)words;
+          list[7] = (uint64_t)first, list[8] = (uint64_t)second;
+          ListTensorDesc tensors(list);
+          uint64_t shape[2];
+          TensorDesc<half> last;
+          last.SetShapeAddr(shape);
+          tensors.GetDesc(last, tensors.GetSize() - 1);
+          printf("%d: %d by %d, %.1f ", (int)last.GetIndex(), (int)last.GetDim(),
+                 (int)last.GetShape(1), last.GetDataObj().GetValue(0));
+          PRINTF("%.1f\\n", *tensors.GetDataPtr<half>(0));
+        }"""
+    )
+    words = np.array([56, 2, 1, 1, 2 | 1 << 32, 1, 3, 0, 0], np.uint64)
+    library = tileproof.build(tmp_path / "list.cpp")
+    library.launch("show", 1, words, np.float16([0.5]), np.float16([1.5, 0, 0]))
+    assert capfd.readouterr().out == "1: 2 by 3, 1.5 0.5\n"
