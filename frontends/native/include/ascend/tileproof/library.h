@@ -3,5 +3,8 @@
 
 #include <tileproof/library/activations.h>
 #include <tileproof/library/broadcast.h>
-#include <tileproof/library/integers.h>
 #include <tileproof/library/dequantise.h>
+#include <tileproof/library/integers.h>
+#include <tileproof/library/maths.h>
+#include <tileproof/library/reductions.h>
+#include <tileproof/library/sequences.h>

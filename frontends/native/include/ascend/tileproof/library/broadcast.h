@@ -12,9 +12,7 @@ inline int64_t scratch_for_column(int64_t rows, int64_t columns, int64_t element
   const int64_t unit = of_block * (block_bytes + padded_row);
   if (room < unit) misuse("`Broadcast` needs ", unit - room, " more bytes of scratch");
   const int64_t at_once = least(rows, room / unit * of_block);
-  const int64_t of_blocks = align_up(at_once, 8) * block_bytes;
-  const int64_t of_rows = at_once * (block_bytes + padded_row);
-  return of_blocks > of_rows ? of_blocks : of_rows;
+  return greatest(align_up(at_once, 8) * block_bytes, at_once * (block_bytes + padded_row));
 }
 
 inline void broadcast(View to, View from, int rank, int axis, const uint32_t *to_shape, const uint32_t *from_shape,

@@ -24,20 +24,13 @@ class Scratch {
   Scratch(const AscendC::LocalTensor<T> &given) : tensor(given.template ReinterpretCast<uint8_t>()), is_given(true) {}
 
   int64_t bytes() const { return bytes_tensor().GetSize(); }
-  View first(int64_t count) const { return view_of(bytes_tensor()).first(count); }
+  View first(int64_t count) const { return view_of(count > 0 ? bytes_tensor() : tensor).first(count); }
 
   // The library divides by the number of whole units, so there must be one.
-  int64_t units(const char *name, int64_t unit_bytes) const {
-    if (bytes() >= unit_bytes) return bytes() / unit_bytes;
-    misuse("`", name, "` needs ", unit_bytes, " bytes of scratch, and ", is_given ? "is given " : "UB has only ",
-           bytes(), is_given ? "" : " left");
-  }
-
-  // The bytes used by a routine that cuts it into equal slabs, each of whole granules, and works a slab at a time.
-  View slabs(const char *name, int64_t number, int64_t element_bytes, int64_t count, int64_t granule = 32) const {
-    if (number == 0 || count <= 0) return View{element_code<uint8_t>()}.first(0);
-    const int64_t room = units(name, number * granule * element_bytes) * granule;
-    return first(0).with_axes({{number, room * element_bytes}, {(count < room ? count : room) * element_bytes}});
+  int64_t units(const char *name, int64_t unit_bytes, int64_t reserved = 0) const {
+    if (bytes() >= reserved + unit_bytes) return (bytes() - reserved) / unit_bytes;
+    misuse("`", name, "` needs ", reserved + unit_bytes, " bytes of scratch, and ",
+           is_given ? "is given " : "UB has only ", bytes(), is_given ? "" : " left");
   }
 
  private:
@@ -48,6 +41,7 @@ class Scratch {
 };
 
 constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 
 // Its address on the device.
 inline int64_t start_of(const View &view) { return uint32_t(view.address) + view.offset * view.element_bytes(); }
@@ -69,13 +63,14 @@ inline bool meets(const View &rows, const View &other) {
   return false;
 }
 
-// Whether a routine ends with a barrier on the vector pipe.
-enum class End { open, fenced };
+// Whether a routine has no barrier on the vector pipe, has some within it, or also ends with one.
+enum class End { bare, open, fenced };
 
 // The barriers within a routine come after its first look at its source, and before all else that it does.
 class Barriers {
  protected:
   Barriers(const char *name, const View &source, End end) : end(end) {
+    if (end == End::bare) return;
     {
       Routine look(name, PIPE_V);
       look.of_library().copy(look.temporary(source.type, source.count()), source);
@@ -132,6 +127,15 @@ inline bool is_vector_core() {
   tileproof_uses_vector_core();
   return !is_cube();
 }
+
+// A vector instruction must start on a block, so each row must.
+inline void require_whole_blocks(const char *name, const View &view, int64_t rows, int64_t pitch) {
+  const int64_t bytes = pitch * view.element_bytes();
+  if (rows > 1 && bytes % block_bytes) misuse("`", name, "` is given rows of ", bytes, " bytes, not whole blocks");
+}
+
+// Some routines leave the mask register in normal mode, but not full.
+inline void leave_mask(uint64_t low, uint64_t high = 0) { state().mask = {{low, high}}; }
 
 // The elements of a view, from the first, with a stride of 0 along each row.
 inline View each_along_row(const View &view, int64_t rows, int64_t columns, int64_t pitch = 1) {

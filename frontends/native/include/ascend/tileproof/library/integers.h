@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include <type_traits>
+
 namespace AscendC {
 
 template <int = 0>
@@ -21,7 +23,7 @@ constexpr uint32_t Ceil(uint32_t dividend, uint32_t divisor) {
 }
 
 template <class T, class... None>
-constexpr auto Ceil(T dividend, T divisor, None...) -> decltype(T(dividend / divisor)) {
+constexpr std::enable_if_t<!std::is_class_v<T>, T> Ceil(T dividend, T divisor, None...) {
   return (dividend + divisor - 1) / divisor;
 }
 
