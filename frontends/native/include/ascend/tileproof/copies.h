@@ -91,17 +91,23 @@ inline void copy_bursts(const char *name, Hardware target, const View &to, Hardw
   routine.copy(runs(to, bursts.target_gap), runs(from, bursts.source_gap));
 }
 
+// The bias table and the fixpipe's buffer have longer blocks.
+constexpr int64_t block_bytes_of(Hardware target) {
+  return target == Hardware::BIAS ? 64 : target == Hardware::FIXBUF ? 128 : block_bytes;
+}
+
 template <class To, class From>
 void copy_blocks(const To &to, const From &from, const AscendC::DataCopyParams &in_blocks) {
-  const Bursts bursts = {in_blocks.blockCount, in_blocks.blockLen * block_bytes, in_blocks.srcStride * block_bytes,
-                         in_blocks.dstStride * block_bytes};
+  const int64_t unit = block_bytes_of(to.memory());
+  const Bursts bursts = {in_blocks.blockCount, in_blocks.blockLen * unit, in_blocks.srcStride * block_bytes,
+                         in_blocks.dstStride * unit};
   copy_bursts("DataCopy", to.memory(), view_of(to), from.memory(), view_of(from), bursts);
 }
 
 // What is less than a block is left out.
 template <class T>
-AscendC::DataCopyParams whole_blocks(uint32_t count) {
-  return {1, static_cast<uint16_t>(bytes_of<AscendC::PrimT<T>>(count) / block_bytes), 0, 0};
+AscendC::DataCopyParams whole_blocks(uint32_t count, Hardware target) {
+  return {1, static_cast<uint16_t>(bytes_of<AscendC::PrimT<T>>(count) / block_bytes_of(target)), 0, 0};
 }
 
 // Each burst fills whole blocks of UB. With no padding asked for, the rest of its last block repeats its first element.
@@ -171,7 +177,7 @@ namespace AscendC {
   }                                                                                \
   template <class T>                                                               \
   void DataCopy(const To<T> &to, const From<T> &from, uint32_t count) {            \
-    DataCopy(to, from, tileproof::ascend::whole_blocks<T>(count));                 \
+    DataCopy(to, from, tileproof::ascend::whole_blocks<T>(count, to.memory()));    \
   }
 TILEPROOF_COPY(LocalTensor, GlobalTensor)
 TILEPROOF_COPY(GlobalTensor, LocalTensor)

@@ -95,11 +95,31 @@ struct VectorRegisters {
   bool has_scale = false;
 };
 
+// The picture that a `LoadData` for a convolution slides its window over.
+struct FeatureMap {
+  int64_t height, width;
+  // Left, right, top and bottom.
+  uint8_t padding[4];
+};
+
+// The registers of the cube core's loads and fixpipe, and what `Matmul` has taken of the workspace.
+struct CubeState {
+  FeatureMap maps[2];
+  uint64_t pad_value;
+  bool is_in_hf32;
+  uint64_t quantisation_word;
+  const uint64_t *quantisation_words;
+  // Their number, and the distances between them in L0C and in the result.
+  uint16_t matrices[3];
+  int64_t staged_bytes;
+};
+
 // The special registers, and the library's own variables. They are on the core's stack.
 struct State {
   Mask mask;
   VectorRegisters vector;
   AtomicMode atomic = {};
+  CubeState cube = {};
   uint64_t pad_value = 0;
   bool has_pad_value = false;
   half dequantisation_scale = 1;
