@@ -32,6 +32,9 @@ class Core {
   // It pauses after it has sent so much.
   static constexpr uint64_t longest_turn = 1 << 18;
 
+  // It is stopped when it has come back to a state so often, though it has both acted and asked in between.
+  static constexpr uint64_t most_retries = 20'000;
+
   static inline thread_local Core *running = nullptr;
   static inline ucontext_t scheduler;
   int own_identity[16] = {};
@@ -187,6 +190,7 @@ class Core {
     if (look != Recurrence::Look::recurs) return;
     if (!seen.has_asked) stop(wire::Trouble::endless, Chain::unwound());
     if (!seen.has_acted) stop(wire::Trouble::polling, Chain::unwound());
+    if (++retries == most_retries) stop(wire::Trouble::retrying, Chain::unwound());
     recurrence.forget();
   }
 
@@ -218,6 +222,7 @@ class Core {
   bool has_ended = false;
   void *answer = nullptr;
   uint64_t turn_start = 0;
+  uint64_t retries = 0;
   // The last store, whose bytes have not been sent.
   struct {
     uint64_t chain;

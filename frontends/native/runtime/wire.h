@@ -14,7 +14,7 @@ constexpr int socket_number = 197;
 
 enum class Message : uint64_t { chain, text, call, load, store, lend, reclaim, pause, end, trouble, launch, returned };
 enum class Command : uint64_t { reply, start, resume, restart, finish, invoke };
-enum class Trouble : uint64_t { signal, assertion, endless, silent, polling, host_memory, shared_variable };
+enum class Trouble : uint64_t { signal, assertion, endless, silent, polling, host_memory, shared_variable, retrying };
 
 inline char unsent[1 << 16];
 inline size_t unsent_bytes;

@@ -79,6 +79,8 @@ pub enum Trouble {
     Silent,
     /// It is back in a state that it was in, and has only loaded since.
     Polling,
+    /// It keeps coming back to a state, as one does that polls through a copy.
+    Retrying,
     /// A core has used this address of the host's.
     HostMemory(u64),
     /// A core has stored to a variable that is in none of the device's memories.
@@ -268,6 +270,7 @@ impl<R: Read> Decoder<R> {
             4 => Trouble::Polling,
             5 => Trouble::HostMemory(address),
             6 => Trouble::SharedVariable,
+            7 => Trouble::Retrying,
             _ => return Err(garbled()),
         })
     }

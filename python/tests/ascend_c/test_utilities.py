@@ -54,9 +54,8 @@ def intrinsics():
     place = ["get_block_idx()", "get_block_num()", "get_subblockid()", "*(T *)get_imm(8)"]
     yield Case(values(*place), [N], [0, 1, 0, 3])
     yield Case(f"*{gm} = 9; dcci({gm}, SINGLE_CACHE_LINE); dsb(DSB_DDR); {back}", [], [9])
-    yield Case(
-        "ffts_cross_core_sync(PIPE_MTE3, GetffstMsg(0, 2)); wait_flag_dev(1)", [], "deadlock"
-    )
+    meet = "ffts_cross_core_sync(PIPE_MTE3, GetffstMsg(0, 2)); wait_flag_dev({})"
+    yield from (Case(meet.format(2), [], [0]), Case(meet.format(1), [], "invalid-launch"))
     code = "AscendCUtils::SetMask<T>(1); Add<T, false>(d, a, a, MASK_PLACEHOLDER, 1, {})"
     yield Case(code, [N], [2, 0])
 

@@ -8,13 +8,15 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
-use tileproof_device::program::{Site, View};
+use tileproof_device::program::{Assumption, Site, View};
 use tileproof_device::session::Stop;
 
 use crate::launch::{OnCore, hull};
 use crate::notice::Concern;
 
 const LINE: usize = 64;
+const WRITTEN_BACK: Assumption =
+    Assumption::Contract("What scalar code stores to GM has left its cache by the end of the launch.");
 
 /// The position of a tensor, and the number of a line in it.
 type Key = (Option<u32>, usize);
@@ -104,6 +106,10 @@ impl OnCore<'_, '_> {
     pub(super) fn use_through_cache(&mut self, view: &View, writes: bool) {
         let Some(range) = hull(view) else { return };
         let (core, site) = (self.core.index(), self.origin.site);
+        let assumed = &mut self.session.layout.assumptions;
+        if writes && !assumed.contains(&WRITTEN_BACK) {
+            Assumption::merge(assumed, [WRITTEN_BACK]);
+        }
         for line in range.start / LINE..range.end.div_ceil(LINE) {
             let key = (view.buffer.index, line);
             let bytes = within(line, &range);

@@ -67,6 +67,11 @@ struct Bursts {
   int64_t target_gap;
 };
 
+// The instruction has twelve bits for it.
+inline void require_count(const char *name, const Bursts &bursts) {
+  if (bursts.count > 4095) misuse("`", name, "` has a `blockCount` of ", bursts.count, ", and takes at most 4095");
+}
+
 inline pipe_t pipe_of_copy(Hardware from, Hardware to) {
   if (from == Hardware::GM) return PIPE_MTE2;
   if (from == Hardware::L0C || to == Hardware::FIXBUF) return PIPE_FIX;
@@ -79,6 +84,7 @@ inline pipe_t pipe_of_copy(Hardware from, Hardware to) {
 // The atomic mode, and not the tensor, gives the type of a store that combines.
 inline void copy_bursts(const char *name, Hardware target, const View &to, Hardware source, const View &from,
                         const Bursts &bursts) {
+  require_count(name, bursts);
   Routine routine(name, pipe_of_copy(source, target));
   const AtomicMode &mode = state().atomic;
   const bool combines = target == Hardware::GM && mode.function;
@@ -119,6 +125,7 @@ inline void load_padded(const View &to, const View &from, const Bursts &bursts, 
   const int64_t pitch = filled + bursts.target_gap * block_bytes;
   const int64_t after = filled - before - bursts.bytes;
   if (bursts.bytes == 0) return;
+  require_count("DataCopyPad", bursts);
   if (before > block_bytes || right * size > block_bytes) misuse("`DataCopyPad` pads a side by over 32 bytes");
   const auto rows = [&](const View &view, int64_t row_pitch, int64_t skipped, int64_t bytes) {
     return view.as<uint8_t>().skip(skipped).with_axes({{bursts.count, row_pitch}, {bytes}});

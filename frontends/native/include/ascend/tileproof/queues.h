@@ -448,7 +448,6 @@ class TBufPool : public tileproof::ascend::Giver {
 class TPipe : public tileproof::ascend::Giver {
  public:
   TPipe() { Init(); }
-  TPipe(const TPipe &) = delete;
 
   ~TPipe() {
     if (!is_destroyed) Destroy();

@@ -37,6 +37,9 @@ struct int4b_t {
   uint8_t pair;
 };
 
+// Code for several chips names it, though the 910B has no such number.
+using fp8_e8m0_t = uint8_t;
+
 template <class T>
 struct TensorTrait {
   using LiteType = T;
@@ -171,6 +174,11 @@ class LocalTensor {
   template <class U>
   void SetAddrWithOffset(const LocalTensor<U> &other, uint32_t offset) {
     address_ = other[offset].address_;
+  }
+
+  void InitBuffer(uint32_t address, uint32_t count) {
+    address_.bufferAddr = address;
+    SetSize(count);
   }
 
   void SetAddr(const TBuffAddr &address) { address_ = address; }
