@@ -102,7 +102,12 @@ struct FeatureMap {
   uint8_t padding[4];
 };
 
-// The registers of the cube core's loads and fixpipe, and what `Matmul` has taken of the workspace.
+// Addresses from the first to past the last.
+struct Span {
+  uint64_t start, end;
+};
+
+// The registers of the cube core's loads and fixpipe, and what the core's Matmul objects share.
 struct CubeState {
   FeatureMap maps[2];
   uint64_t pad_value;
@@ -111,7 +116,10 @@ struct CubeState {
   const uint64_t *quantisation_words;
   // Their number, and the distances between them in L0C and in the result.
   uint16_t matrices[3];
+  // What they have taken of the library's workspace.
   int64_t staged_bytes;
+  // These cover what their stores have used since the last barrier on FIX. Those not in use are empty.
+  Span in_flight[8];
 };
 
 // The special registers, and the library's own variables. They are on the core's stack.
@@ -125,6 +133,11 @@ struct State {
   half dequantisation_scale = 1;
   AscendC::TPipe *pipe = nullptr;
   uint8_t *system_workspace = nullptr;
+  // What the last fill of GM left on the library's stack.
+  struct {
+    int64_t address, bytes;
+    uint64_t pattern;
+  } filled_stack = {};
   // What findings will call the next buffer, and how many have been made.
   const char *buffer_name = nullptr;
   uint64_t buffers = 0;

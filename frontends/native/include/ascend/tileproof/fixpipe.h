@@ -99,17 +99,25 @@ inline bool converts(QuantMode_t mode, uint64_t from, uint64_t to) {
   return false;
 }
 
-// Two strips of bytes merge into one. A strip that is left over stays narrow.
-inline void store_strips(Routine &routine, const View &to, const View &results, int64_t columns,
-                         const AscendC::FixpipeParamsV220 &how) {
+inline const char *cast_recipe(bool keeps_type, bool has_relu) {
+  if (keeps_type) return has_relu ? "a 0 max" : "a";
+  return has_relu ? "a 0 max result" : "a result";
+}
+
+// Two strips of bytes merge into one.
+inline Matrix strips_of_results(const View &to, int64_t columns, const AscendC::FixpipeParamsV220 &how) {
   const int64_t size = to.element_bytes();
   const int64_t strip = how.isChannelSplit ? 8 : size == 1 ? 32 : fractal_rows;
-  const int64_t pitch = how.dstStride * block_bytes / size;
-  const int64_t whole = columns / strip * strip;
-  const Matrix dense = plain_matrix(results, how.mSize, columns);
-  routine.copy(Matrix{to, how.mSize, whole, strip, strip, pitch}.by_rows(), dense.part(0, 0, how.mSize, whole).by_rows());
-  routine.copy(to.skip(whole / strip * pitch).first(how.mSize * (columns - whole)),
-               dense.part(0, whole, how.mSize, columns - whole).by_rows());
+  return {to, how.mSize, columns, strip, strip, how.dstStride * block_bytes / size};
+}
+
+// A strip of bytes that is left over stays narrow.
+inline void store_quantised(Routine &routine, const Matrix &to, const View &results) {
+  const Matrix dense = plain_matrix(results, to.rows, to.columns);
+  to.each_regular_part([&](Matrix part, int64_t column) {
+    if (to.strip != INT32_MAX && part.columns < to.strip) part.row_pitch = part.columns;
+    routine.copy(part.by_rows(), dense.part(0, column, part.rows, part.columns).by_rows());
+  });
 }
 
 // `words` are those of the columns, if the mode has them.
@@ -123,23 +131,27 @@ inline void run_fixpipe(const char *name, AscendC::Hardware target, const View &
   const bool is_by_columns = has_word_for_each_column(how.quantPre);
   if (is_by_columns && !words) unmodelled("A `", name, "` with no tensor of scales");
   const bool is_cast = how.quantPre == NoQuant || how.quantPre == F322F16 || how.quantPre == F322BF16;
-  const Conversion conversion = {is_cast ? Conversion::cast : is_by_columns ? Conversion::by_columns : Conversion::by_word,
-                                 how.deqScalar, view_of(words), how.reluEn};
+  const Conversion conversion = {is_by_columns ? Conversion::by_columns : Conversion::by_word, how.deqScalar,
+                                 view_of(words), how.reluEn};
   const int64_t columns = is_to_nd ? how.nSize : align_up(how.nSize, how.isChannelSplit ? 8 : fractal_rows);
   const AtomicMode &mode = state().atomic;
   const bool combines = target == AscendC::Hardware::GM && mode.function;
-  if (combines && mode.type != to.type) unmodelled("An atomic `", name, "` of another type");
+  if (combines && (mode.type != to.type || !is_cast)) unmodelled("An atomic `", name, "` that quantises or changes type");
   Routine routine(name, PIPE_FIX);
   routine.stepwise().unit_flag(from, how.unitFlag & 3);
   if (combines) routine.atomic(mode);
   for (int64_t at = 0; at < count; ++at) {
     const View first = from.aligned_to(64).skip(at * how.srcNdStride * fractal_rows * fractal_rows);
-    const View sums = elements_of(routine, striped_matrix(first, how.mSize, columns, fractal_rows, how.srcStride));
-    const View results = convert_sums(routine, to.type, sums, columns, conversion);
-    if (is_to_nd) {
-      store_matrix(routine, {to.skip(at * how.dstNdStride), how.mSize, columns, how.dstStride}, results);
+    const Matrix sums = striped_matrix(first, how.mSize, columns, fractal_rows, how.srcStride);
+    const Matrix results = is_to_nd ? Matrix{to.skip(at * how.dstNdStride), how.mSize, columns, how.dstStride}
+                                    : strips_of_results(to, columns, how);
+    if (is_cast) {
+      sums.each_regular_part([&](const Matrix &part, int64_t column) {
+        const View written = results.part(0, column, part.rows, part.columns).by_rows();
+        routine.map(written, cast_recipe(from.type == to.type, how.reluEn), {part.by_rows()});
+      });
     } else {
-      store_strips(routine, to, results, columns, how);
+      store_quantised(routine, results, convert_sums(routine, to.type, elements_of(routine, sums), columns, conversion));
     }
   }
 }

@@ -89,6 +89,7 @@ class MatmulObject {
     tiling = given;
     result_width = tiling.N;
     has_tiling = true;
+    tile_room = nullptr;
     if (is_active() && !kind.obstacle) require_fit(tiling, kind.factor_type & 0xff);
   }
 
@@ -131,8 +132,8 @@ class MatmulObject {
 
   void iterate_all(const View &to, int atomic, bool is_sequential, bool is_sync, bool is_answered) {
     is_ahead = false;
-    if (is_sequential) {
-      for (next_tile = 0; iterate(false, true);) store(to, atomic, true);
+    if (is_sequential || atomic || state().atomic.function) {
+      for (next_tile = 0; iterate(false, true);) store(to, atomic, is_sequential);
     } else {
       multiply({0, 0, tiling.singleCoreM, tiling.singleCoreN}, false);
       store(to, atomic, false);
@@ -146,15 +147,18 @@ class MatmulObject {
     const pipe_t pipe = is_served ? PIPE_SERVER : PIPE_FIX;
     if (!is_served && conversion.kind == Conversion::by_columns) load_words();
     post();
-    // Each tile waits for L0C, which the last one has to leave first.
-    if (!is_served) order(PIPE_FIX, PIPE_FIX);
     constexpr const char *functions[] = {nullptr, "add", "max", "min"};
-    const AtomicMode own = {functions[atomic & 3], kind.result_type};
-    const AtomicMode mode = atomic || is_served ? own : state().atomic;
+    const AtomicMode mode = atomic || is_served ? AtomicMode{functions[atomic & 3], kind.result_type} : state().atomic;
     if (atomic && !is_served) state().atomic = {};
-    Routine routine("Matmul", pipe);
-    if (mode.function) routine.atomic(mode);
-    write(routine.of_library(), place(to, is_sequential));
+    if (mode.function && mode.type != kind.result_type) unmodelled("An atomic Matmul of another type");
+    const Matrix target = place(to, is_sequential);
+    // All the steps of an atomic routine combine, so another works out the tile first.
+    const Matrix first_stop = mode.function ? plain_matrix(room_for_tile(), target.rows, target.columns) : target;
+    if (!is_served) order_store(span_of(first_stop)), sums.note_factors_in_flight();
+    write(Routine("Matmul", pipe).of_library(), first_stop);
+    if (!mode.function) return;
+    if (!is_served) order_store(span_of(first_stop)), note_in_flight(span_of(target));
+    store_matrix(Routine("Matmul", pipe).of_library().atomic(mode), target, first_stop.first);
   }
 
   // Fills the first `count` elements of a tensor in UB, with the sums and with whatever the workspace held.
@@ -164,8 +168,7 @@ class MatmulObject {
     if (atomic) unmodelled("An atomic Matmul into UB");
     if (is_ahead) return copy_in(to, next_cached(), count);
     const Matrix target = place(to, is_sequential);
-    const Matrix last = target.part(target.rows - 1, (target.columns - 1) / target.strip * target.strip, 1, 1);
-    if (last.first.offset + (target.columns - 1) % target.strip >= count) {
+    if (span_of(target).end > span_of(plain_matrix(to, 1, count)).end) {
       unmodelled("A Matmul whose result is larger than its tensor in UB");
     }
     post();
@@ -296,6 +299,12 @@ class MatmulObject {
     }
   }
 
+  View room_for_tile() {
+    if (!is_served) return view_of(AscendC::LocalTensor<uint8_t>(AscendC::TPosition::CO1, 0, 0)).as(kind.result_type);
+    if (!tile_room) tile_room = new_room(int64_t{tiling.baseM} * tiling.baseN * (kind.result_type & 0xff));
+    return view_of(tile_room).as(kind.result_type);
+  }
+
   // Each vector core has an equal share of the library's workspace.
   uint8_t *new_room(int64_t bytes) const {
     const int64_t cores = self().blocks * self().vector_cores;
@@ -303,7 +312,7 @@ class MatmulObject {
     int64_t &used = state().cube.staged_bytes;
     const int64_t start = used;
     used += align_up(bytes, fractal_bytes);
-    if (!system_workspace || used > share) unmodelled("A Matmul with no room in the workspace for its operands in UB");
+    if (!system_workspace || used > share) unmodelled("A Matmul that has too little of the library's workspace");
     return system_workspace + (self().block * self().vector_cores + self().sub_block) * share + start;
   }
 
@@ -311,6 +320,7 @@ class MatmulObject {
   Sums sums;
   Conversion conversion;
   uint8_t *system_workspace = nullptr;
+  uint8_t *tile_room = nullptr;
   int64_t result_width = 0;
   int64_t next_tile = 0;
   int64_t fetched_tiles = 0;

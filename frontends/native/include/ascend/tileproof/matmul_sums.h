@@ -54,6 +54,39 @@ inline void require_fit(const TCubeTiling &tiling, int64_t element_bytes) {
   require("L1", tiling.depthA1 * a_bytes + tiling.depthB1 * b_bytes, 512 << 10);
 }
 
+inline Span span_of(const Matrix &matrix) {
+  const Matrix last_strip = matrix.part(matrix.rows - 1, (matrix.columns - 1) / matrix.strip * matrix.strip, 1, 1);
+  const int64_t past_last = last_strip.first.offset + (matrix.columns - 1) % matrix.strip + 1;
+  const int64_t size = matrix.first.element_bytes();
+  return {matrix.first.address + matrix.first.offset * size, matrix.first.address + past_last * size};
+}
+
+// With no place free, the span that has to grow least takes it in.
+inline void note_in_flight(Span span) {
+  Span *best = nullptr;
+  Span grown = {};
+  uint64_t least_growth = UINT64_MAX;
+  for (Span &known : state().cube.in_flight) {
+    if (known.start == known.end) return void(known = span);
+    const Span both = {span.start < known.start ? span.start : known.start, span.end > known.end ? span.end : known.end};
+    const uint64_t growth = (both.end - both.start) - (known.end - known.start);
+    if (growth < least_growth) best = &known, grown = both, least_growth = growth;
+  }
+  *best = grown;
+}
+
+// On the device a store follows all earlier tiles, but its loads do not. Ours reads the factors as well, so it has a
+// barrier only where it needs one. A factor that an earlier store may still be writing then shows as a race.
+inline void order_store(Span target) {
+  bool meets = false;
+  for (const Span &known : state().cube.in_flight) meets |= known.start < target.end && target.start < known.end;
+  if (meets) {
+    order(PIPE_FIX, PIPE_FIX);
+    for (Span &known : state().cube.in_flight) known = {};
+  }
+  note_in_flight(target);
+}
+
 // A part of A or B, as it lies in GM.
 struct Factor {
   Matrix matrix;
@@ -93,6 +126,13 @@ class Sums {
     const View nowhere = routine.of_library().temporary<uint8_t>(1);
     routine.unknown(nowhere, {last.a.loaded(), last.b.loaded()});
     if (bias.rank) routine.unknown(nowhere, {bias});
+  }
+
+  void note_factors_in_flight() const {
+    for (const Term *term = terms; term < terms + count; ++term) {
+      note_in_flight(span_of(term->a.matrix));
+      note_in_flight(span_of(term->b.matrix));
+    }
   }
 
   View compute(Routine &routine, uint64_t type) const {
