@@ -42,6 +42,10 @@ enum Given<'py> {
     Float(f64),
     Pointer(Pointer),
     Members(Vec<Given<'py>>),
+    // These have the attributes of the Python classes with their names.
+    Elements { elements: Vec<Given<'py>> },
+    Fields { of: Option<String>, fields: Vec<(String, Given<'py>)> },
+    Tensors { tensors: Vec<(Given<'py>, Vec<u64>)> },
 }
 
 impl Given<'_> {
@@ -65,6 +69,18 @@ impl Given<'_> {
             }
             Self::Members(members) => {
                 Value::Members(members.into_iter().map(Self::into_value).collect::<PyResult<_>>()?)
+            }
+            Self::Elements { elements } => Value::Elements(
+                elements.into_iter().map(Self::into_value).collect::<PyResult<_>>()?,
+            ),
+            Self::Fields { of, fields } => {
+                let fields = fields.into_iter().map(|(name, own)| Ok((name, own.into_value()?)));
+                Value::Fields { of, fields: fields.collect::<PyResult<_>>()? }
+            }
+            Self::Tensors { tensors } => {
+                let tensors =
+                    tensors.into_iter().map(|(own, shape)| Ok((own.into_value()?, shape)));
+                Value::Tensors(tensors.collect::<PyResult<_>>()?)
             }
         })
     }

@@ -14,11 +14,12 @@ from ._audits import (
     audit_grouped_matmul,
     audit_logcumsumexp,
 )
-from ._buffers import uninitialised, workspace
+from ._buffers import fields_of, uninitialised, workspace
 from ._fuzz import fuzz_grouped_matmul, fuzz_logcumsumexp
 from ._hivm import check_hivm
 from ._kernels import Unsupported
 from ._native import __version__
+from ._operator import Operator, operator
 from ._references import grouped_matmul, logcumsumexp
 from ._report import AuditError, CheckReport, KernelError, Report
 from ._result import FuzzResult
@@ -40,7 +41,10 @@ __all__ = [
     "assert_logcumsumexp",
     "audit_grouped_matmul",
     "audit_logcumsumexp",
+    "Operator",
+    "operator",
     "build",
+    "fields_of",
     "check_hivm",
     "fuzz_grouped_matmul",
     "fuzz_logcumsumexp",

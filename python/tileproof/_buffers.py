@@ -1,7 +1,7 @@
 """The arguments of a call of source. Arrays become the device's buffers, and are written back."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -37,6 +37,39 @@ def uninitialised(array: Any) -> Uninitialised:
 def workspace(size: int) -> Workspace:
     """Passes a buffer of `size` bytes that nothing has written, and that is not read back."""
     return Workspace(count("size", size))
+
+
+@dataclass(frozen=True)
+class Fields:
+    of: str | None
+    fields: list[tuple[str, Any]]
+
+
+def fields_of(struct: str, fields: Mapping[str, Any]) -> Fields:
+    """Passes a dict as the struct with this name, for when a kernel reads several with its keys."""
+    return Fields(struct, list(fields.items()))
+
+
+@dataclass(frozen=True)
+class Elements:
+    elements: list[Any]
+
+
+@dataclass(frozen=True)
+class Tensors:
+    tensors: list[tuple["Pointer", tuple[int, ...]]]
+
+
+def array_of(argument: Any) -> Array:
+    """That of an argument, which may be marked as uninitialised."""
+    given = argument.array if isinstance(argument, Uninitialised) else argument
+    return as_numpy(given, "an argument")
+
+
+def _is_array(argument: Any) -> bool:
+    return isinstance(argument, Uninitialised) or (
+        hasattr(argument, "dtype") and not isinstance(argument, np.generic)
+    )
 
 
 @dataclass
@@ -96,6 +129,12 @@ class Arguments:
                 return float(argument)
             case tuple():
                 return [self._value(member) for member in argument]
+            case Mapping():
+                return self._value(Fields(None, list(argument.items())))
+            case Fields(struct, fields):
+                return Fields(struct, [(name, self._field(value)) for name, value in fields])
+            case list() if argument and all(map(_is_array, argument)):
+                return Tensors([(self._value(own), array_of(own).shape) for own in argument])
             case Workspace(size):
                 self.buffers.append((size, False))
                 return Pointer(len(self.buffers) - 1)
@@ -103,10 +142,15 @@ class Arguments:
                 return self._pointer(array, is_initialised=False)
         return self._pointer(argument, is_initialised=True)
 
+    def _field(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return Elements([self._field(element) for element in value])
+        return self._value(value)
+
     def _pointer(self, given: Any, is_initialised: bool) -> Pointer:
         if not hasattr(given, "dtype"):
-            kind = type(given).__name__
-            raise TypeError(f"an argument must be an array, a number, bytes or a tuple, not {kind}")
+            kinds = "an array, a number, bytes, a tuple, a dict or a list of arrays"
+            raise TypeError(f"an argument must be {kinds}, not {type(given).__name__}")
         array = as_numpy(given, "an argument")
         if array.dtype.hasobject:
             raise TypeError("an array of Python objects cannot be passed")

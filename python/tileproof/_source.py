@@ -56,12 +56,12 @@ def build(
     macros = [_macro(name, value) for name, value in (define or {}).items()]
     if clusters is not None:
         clusters = _settings.count("clusters", clusters)
-    return Library(_paths(files), _paths(include), macros, device, clusters, bool(auto_sync))
+    return Library(paths(files), paths(include), macros, device, clusters, bool(auto_sync))
 
 
-def _paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
+def paths(given: PathLike | Iterable[PathLike]) -> list[str]:
     return [
-        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+        os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
 
 
@@ -95,7 +95,9 @@ class Library:
 
         An array becomes a buffer of the device's, and is written back. A number is converted to
         the type of its parameter, `bytes` are in the host's memory, a `str` names an enumerator,
-        and a tuple is a struct. It raises `KernelError` unless every launch is safe.
+        and a tuple is a struct. So is a dict, by the names of its fields, with lists for arrays;
+        for a pointer it is put in the device's memory. A list of arrays is Ascend C's list of
+        tensors. It raises `KernelError` unless every launch is safe.
         """
         return self._run(function, None, arguments, options)
 
@@ -148,7 +150,7 @@ class Library:
 def _rebuilt(folder: str, files: list[str], include: list[str], *settings: Any) -> Library:
     """Findings spell each file as before, unless this process is in another folder."""
     base = "" if folder == os.getcwd() else folder
-    files, include = ([os.path.join(base, path) for path in paths] for paths in (files, include))
+    files, include = ([os.path.join(base, path) for path in own] for own in (files, include))
     return Library(files, include, *settings)
 
 

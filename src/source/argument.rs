@@ -12,6 +12,9 @@ enum Kind<'a> {
     Plain(Value),
     Device { element: DType, buffer: Buffer, back: Option<&'a mut [u8]> },
     Members(Vec<Argument<'a>>),
+    Elements(Vec<Argument<'a>>),
+    Fields(Option<String>, Vec<(String, Argument<'a>)>),
+    Tensors(Vec<(Argument<'a>, Vec<u64>)>),
 }
 
 /// The buffers of one call, each with where it is read back to.
@@ -57,6 +60,27 @@ impl<'a> Argument<'a> {
         Self(Kind::Members(members.into_iter().collect()))
     }
 
+    /// A struct, by the names of its fields. The rest are zeros. For a pointer, such as an operator's `tiling`, it is
+    /// put in the device's memory, and it is the struct that has these fields.
+    pub fn fields<'n>(fields: impl IntoIterator<Item = (&'n str, Self)>) -> Self {
+        Self(Kind::Fields(None, named(fields)))
+    }
+
+    /// The same with the struct's name, for when several have these fields.
+    pub fn fields_of<'n>(name: &str, fields: impl IntoIterator<Item = (&'n str, Self)>) -> Self {
+        Self(Kind::Fields(Some(name.to_owned()), named(fields)))
+    }
+
+    /// An array in a struct, by its first elements. The rest are zeros.
+    pub fn elements(elements: impl IntoIterator<Item = impl Into<Self>>) -> Self {
+        Self(Kind::Elements(elements.into_iter().map(Into::into).collect()))
+    }
+
+    /// A list of buffers, each with its shape, as Ascend C's `ListTensorDesc` reads it.
+    pub fn tensors<'s>(tensors: impl IntoIterator<Item = (Self, &'s [u64])>) -> Self {
+        Self(Kind::Tensors(tensors.into_iter().map(|(own, shape)| (own, shape.to_vec())).collect()))
+    }
+
     pub(super) fn into_value(self, buffers: &mut Buffers<'a>) -> Value {
         match self.0 {
             Kind::Plain(value) => value,
@@ -71,8 +95,22 @@ impl<'a> Argument<'a> {
             Kind::Members(members) => Value::Members(
                 members.into_iter().map(|member| member.into_value(buffers)).collect(),
             ),
+            Kind::Elements(elements) => Value::Elements(
+                elements.into_iter().map(|element| element.into_value(buffers)).collect(),
+            ),
+            Kind::Fields(of, fields) => {
+                let fields = fields.into_iter().map(|(name, own)| (name, own.into_value(buffers)));
+                Value::Fields { of, fields: fields.collect() }
+            }
+            Kind::Tensors(tensors) => Value::Tensors(
+                tensors.into_iter().map(|(own, shape)| (own.into_value(buffers), shape)).collect(),
+            ),
         }
     }
+}
+
+fn named<'n, T>(fields: impl IntoIterator<Item = (&'n str, T)>) -> Vec<(String, T)> {
+    fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 impl From<Number> for Argument<'_> {

@@ -1,6 +1,7 @@
 //! Source whose functions are called one at a time.
 
-use std::path::Path;
+use std::collections::hash_map::{Entry, HashMap};
+use std::path::{Path, PathBuf};
 
 use tileproof_native::{Buffer, Event, Host, Purpose, Returned, Shape, Value};
 
@@ -15,6 +16,10 @@ pub struct Library {
     files: Files,
     /// `None` before the first call, and after one that was stopped.
     host: Option<Host>,
+    paths: Vec<PathBuf>,
+    options: BuildOptions,
+    /// The same files again, for each instance of a template kernel that they do not use themselves.
+    instances: HashMap<String, Self>,
 }
 
 /// What one call did.
@@ -37,7 +42,13 @@ impl Library {
     /// # Errors
     /// If there is no compiler, or the files do not compile.
     pub fn build(files: &[impl AsRef<Path>], options: &BuildOptions) -> Result<Self, SourceError> {
-        Ok(Self { files: Files::build(files, options, Purpose::Library)?, host: None })
+        Ok(Self {
+            files: Files::build(files, options, Purpose::Library)?,
+            host: None,
+            paths: files.iter().map(|file| file.as_ref().to_owned()).collect(),
+            options: options.clone(),
+            instances: HashMap::new(),
+        })
     }
 
     /// Calls a host function, and checks every launch that it makes.
@@ -54,6 +65,7 @@ impl Library {
     }
 
     /// Launches a kernel with no host code, and checks the launch. A template is named as in `scale<float>`.
+    /// In Ascend C, an instance that the files do not use is built now, with global variables of its own.
     /// With no task type, that follows from the grid on an MLU, and from the kernel on Ascend.
     ///
     /// # Errors
@@ -101,6 +113,10 @@ impl Library {
         buffers: Vec<Buffer>,
         options: &SourceOptions,
     ) -> Result<(SourceReport, Option<Returned>), SourceError> {
+        let is_built = self.options.instances.iter().any(|instance| instance == name);
+        if shape.is_some() && !is_built && self.files.built.lacks_instance(name) {
+            return self.instance(name)?.call_with_buffers(name, shape, values, buffers, options);
+        }
         let mut judge = Judge::new(&self.files, &options.check);
         let tell = &mut |event: Event| judge.take(event);
         if !self.host.as_ref().is_some_and(Host::is_own) {
@@ -109,5 +125,16 @@ impl Library {
         self.host.iter_mut().for_each(|host| host.primitives = options.primitives);
         let returned = Host::call(&mut self.host, name, shape, values, buffers, tell)?;
         Ok((judge.of_call(name), returned))
+    }
+
+    fn instance(&mut self, name: &str) -> Result<&mut Self, SourceError> {
+        Ok(match self.instances.entry(name.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let mut options = self.options.clone();
+                options.instances = vec![name.to_owned()];
+                place.insert(Self::build(&self.paths, &options)?)
+            }
+        })
     }
 }

@@ -3,7 +3,37 @@
 use std::path::{Component, Path};
 
 /// Each header of ours, with how the paths start that it stands for. The first match counts.
-const UMBRELLAS: [(&str, &[&str]); 3] = [
+const UMBRELLAS: &[(&str, &[&str])] = &[
+    (
+        "tileproof/host/template_arguments.h",
+        &[
+            "ascendc/host_api/tiling/template_argument.h",
+            "tiling/template_argument.h",
+            "utils/tiling/template_argument.h",
+        ],
+    ),
+    ("tiling/platform/platform_ascendc.h", &["platform/platform_ascendc.h", "platform_ascendc.h"]),
+    (
+        "tileproof/host/logging.h",
+        &[
+            "log/",
+            "op_common/log/",
+            "err/",
+            "error/",
+            "op_log.h",
+            "toolchain/",
+            "base/err_",
+            "dlog_pub.h",
+        ],
+    ),
+    ("tileproof/host/arithmetic.h", &["op_kernel/math_util.h", "op_kernel/platform_util.h"]),
+    ("tileproof/host/tiling_class.h", &["op_host/tiling_base_class.h"]),
+    (
+        "tileproof/host/utilities.h",
+        &["util/", "op_common/op_host/util/", "op_host/util/", "op_host/tiling_base_util.h"],
+    ),
+    ("tileproof/host/checked_strings.h", &["securec.h"]),
+    ("register/op_def_registry.h", &["register/", "exe_graph/", "graph/", "platform/", "runtime/"]),
     ("acl/acl.h", &["acl/"]),
     ("tiling/tiling_api.h", &["tiling/"]),
     ("kernel_operator.h", &["kernel_", "lib/", "basic_api/", "adv_api/"]),

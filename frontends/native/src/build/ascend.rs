@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::compile::{Unit, option, refusal};
-use super::{Job, Language, Source};
+use super::{Job, Language, Source, operator};
 use crate::{SourceError, ascend, rewrite};
 
 const OF_BOTH_CORES: [&str; 1] = ["-includetileproof/compiler.h"];
@@ -23,6 +23,9 @@ impl Job<'_> {
             let of_kernels = OF_BOTH_CORES.into_iter().chain(macros).filter(|_| has_kernels);
             options.extend(of_kernels.map(OsString::from));
             options.extend_from_slice(more);
+            if has_kernels {
+                return Ok(rewrite::ascend(&self.preprocess_kernels(file, options)?));
+            }
             Ok(rewrite::ascend(&self.preprocess_with_stand_ins(file.path, options)?))
         };
         let for_vector = |more: &[OsString]| for_core(OF_VECTOR_CORE, more);
@@ -43,6 +46,24 @@ impl Job<'_> {
         );
         let objects = [Some(object?), twin.transpose()?].into_iter().flatten().collect();
         Ok(Unit::new(self, objects, &[text, of_cube.unwrap_or_default()].concat()))
+    }
+
+    /// With what an operator's build would add.
+    fn preprocess_kernels(
+        &self,
+        file: &Source,
+        mut options: Vec<OsString>,
+    ) -> Result<Vec<u8>, SourceError> {
+        options.extend(operator::options_for(file, self.options));
+        let mut text = self.preprocess_with_stand_ins(file.path, options.clone())?;
+        if let Some(header) = operator::tilings_for(file, &text, &self.hosts, self.options) {
+            let name = PathBuf::from("tilings.h");
+            let folder = self.cache.folder(&[(name.clone(), header)])?;
+            options.push(option("-include", &folder.join(name)));
+            text = self.preprocess_with_stand_ins(file.path, options)?;
+        }
+        let instances = operator::instances_in(&text, self.options);
+        Ok([text, instances.into_bytes()].concat())
     }
 
     /// CANN has hundreds of headers, and its build generates more. Each that is missed stands for one of ours.

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::clang::Log;
-use super::{Job, Language, Source};
+use super::{Job, Language, Source, operator};
 use crate::{Chip, SourceError, bang, rewrite};
 
 /// Nothing is optimised, so every line is kept and a stack has all of a function's state. The sanitizer's flags put
@@ -135,7 +135,8 @@ pub(super) fn option(flag: &str, path: &Path) -> OsString {
 pub(super) fn refusal(file: &Path, log: Log) -> SourceError {
     let lacks_header = log.0.contains("file not found");
     let hint = lacks_header.then_some("Give the header's folder with -I, or `include` in Python.");
-    log.into_error(format!("{} does not compile", file.display()), hint)
+    let hint = hint.map(str::to_owned).or_else(|| operator::hint_for(&log.0));
+    log.into_error(format!("{} does not compile", file.display()), hint.as_deref())
 }
 
 /// A spelling that clang cannot take for an option, or for a file of options.

@@ -7,7 +7,8 @@ use crate::{Device, SourceError};
 
 /// Ascend C has the extension of C++, but no kernel file lacks all of these.
 const OF_ASCEND_KERNELS: [&str; 3] = ["__global__", "__aicore__", "kernel_operator.h"];
-const OF_ASCEND_HOSTS: [&str; 2] = ["acl/acl.h", "register/op_def_registry.h"];
+const OF_ASCEND_HOSTS: [&str; 4] =
+    ["acl/acl.h", "tikicpulib.h", "register/op_", "platform_ascendc.h"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -15,6 +16,14 @@ pub enum Language {
     AscendC,
     /// Plain C++.
     Host,
+    /// A header with an operator's `BEGIN_TILING_DATA_DEF` lists. It is only read.
+    TilingHeader,
+}
+
+impl Language {
+    pub fn has_kernels(self) -> bool {
+        matches!(self, Self::BangC | Self::AscendC)
+    }
 }
 
 /// One of the user's files.
@@ -34,6 +43,7 @@ impl<'a> Source<'a> {
             "asc" | "cce" => Language::AscendC,
             "cpp" | "cc" | "cxx" | "c++" if has_any(&text, &OF_ASCEND_KERNELS) => Language::AscendC,
             "cpp" | "cc" | "cxx" | "c++" => Language::Host,
+            "h" | "hpp" if text.contains("BEGIN_TILING_DATA_DEF") => Language::TilingHeader,
             _ => {
                 return Err(SourceError::Usage(format!(
                     "{}: only BANG C (.mlu), Ascend C (.asc, .cpp) and C++ (.cpp, .cc, .cxx) are compiled; give the \

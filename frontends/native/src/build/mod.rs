@@ -6,6 +6,7 @@ mod clang;
 mod compile;
 mod language;
 mod link;
+mod operator;
 mod support;
 
 use std::collections::HashSet;
@@ -34,6 +35,8 @@ pub struct BuildOptions {
     pub clusters: Option<usize>,
     /// For Ascend C.
     pub auto_sync: AutoSync,
+    /// For Ascend C: instances of template kernels that the files need not use, each as in `scale<0, half>`.
+    pub instances: Vec<String>,
 }
 
 /// Whether Ascend C's compiler adds syncs, as with `--cce-auto-sync`.
@@ -67,10 +70,19 @@ pub struct Built {
     pub first: PathBuf,
 }
 
+impl Built {
+    /// Whether a name may be that of an instance which only [`BuildOptions::instances`] would give.
+    pub fn lacks_instance(&self, name: &str) -> bool {
+        matches!(self.chip, Chip::Ascend(_)) && name.contains('<') && !self.image.has_function(name)
+    }
+}
+
 /// What every step of one build needs.
 struct Job<'a> {
     options: &'a BuildOptions,
     chip: &'a Chip,
+    /// The files that have no kernels. They may say what a tiling is.
+    hosts: Vec<&'a Path>,
     clang: Clang,
     cache: Cache,
     /// The folder of our headers and runtime.
@@ -91,10 +103,13 @@ pub fn build(
     let chip = Chip::new(language::device_for(&files, options.device)?, options)?;
     let cache = Cache::open()?;
     let support = support::unpack(&cache)?;
-    let job = Job { options, chip: &chip, clang: Clang::find()?, cache, support };
+    let hosts = files.iter().filter(|file| !file.language.has_kernels());
+    let hosts = hosts.map(|file| file.path).collect();
+    let job = Job { options, chip: &chip, hosts, clang: Clang::find()?, cache, support };
+    let is_compiled = |file: &&Source| file.language != Language::TilingHeader;
     let (runtime, compiled) = rayon::join(
         || job.compile_runtime(),
-        || files.par_iter().map(|file| job.compile(file)).collect::<Vec<_>>(),
+        || files.par_iter().filter(is_compiled).map(|file| job.compile(file)).collect::<Vec<_>>(),
     );
     let mut objects = vec![runtime?];
     let mut own_files = HashSet::new();
@@ -105,7 +120,7 @@ pub fn build(
     }
     let path = job.link(&objects)?;
     let image = Image::read(&path, own_files)?;
-    let first = files.iter().find(|file| file.language != Language::Host).unwrap_or(&files[0]);
+    let first = files.iter().find(|file| file.language.has_kernels()).unwrap_or(&files[0]);
     if purpose == Purpose::Program {
         link::check_whole(&image, &chip, first.path)?;
     }

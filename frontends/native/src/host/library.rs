@@ -9,7 +9,7 @@ use crate::Shape;
 use crate::SourceError;
 use crate::build::Built;
 use crate::heap::Block;
-use crate::image::{Invocation, Number, Value};
+use crate::image::{Invocation, Number, Placed, Value};
 use crate::notice::{Event, Notice};
 use crate::process::Output;
 use crate::wire::Command;
@@ -69,8 +69,11 @@ impl Host {
         let words = shape.map(|shape| host.built.chip.words_of(shape)).transpose()?;
         let [x, y, z, task_type] = words.unwrap_or_default();
         let mut names = vec![None; buffers.len()];
-        Invocation::of(&signature, values, &mut |buffer, parameter| {
-            names[buffer].get_or_insert_with(|| Arc::from(parameter));
+        let built = host.built.clone();
+        Invocation::of(&built.image, &signature, values, &mut |placed, parameter| {
+            if let Placed::Buffer(buffer) = placed {
+                names[buffer].get_or_insert_with(|| Arc::from(parameter));
+            }
             0
         })?;
         // From here on, an error or an interrupt leaves it in no state to go on.
@@ -82,7 +85,18 @@ impl Host {
             .zip(names)
             .map(|(buffer, name)| host.allocate(name.unwrap_or_default(), buffer));
         let addresses: Vec<_> = allocated.collect::<Result<_, _>>()?;
-        let invocation = Invocation::of(&signature, values, &mut |buffer, _| addresses[buffer])?;
+        let mut made = Vec::new();
+        let address_of = &mut |placed, name: &str| match placed {
+            Placed::Buffer(buffer) => addresses[buffer],
+            Placed::New(bytes) => {
+                let address = host.allocate(name.into(), Buffer::Filled(bytes));
+                let pointer = address.as_ref().copied().unwrap_or(0);
+                made.push(address);
+                pointer
+            }
+        };
+        let invocation = Invocation::of(&built.image, &signature, values, address_of)?;
+        let made: Vec<_> = made.into_iter().collect::<Result<_, _>>()?;
         host.process.send(
             Command::Invoke,
             signature.address,
@@ -108,6 +122,9 @@ impl Host {
         }
         let Some([integer, float]) = host.registers(rest, tell) else { return Ok(None) };
         host.queues.wait_for_all();
+        for address in made {
+            host.release(address, false, tell)?;
+        }
         let released = addresses
             .into_iter()
             .zip(is_read_back)

@@ -1,4 +1,4 @@
-//! What host code asks outside a launch. The names are those that `include/cnrt.h` sends.
+//! What host code asks outside a launch. The names are those that the vendors' headers in `include/` send.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use tileproof_device::program::Halt;
 
 use super::Host;
 use crate::bang;
-use crate::heap::Block;
+use crate::heap::{Block, Undefined};
 use crate::notice::{Event, unmodelled};
 use crate::queues::Use;
 use crate::wire::{Argument, Chain};
@@ -42,6 +42,8 @@ impl Host {
                 block.write(range)?.fill(byte as u8);
             }
             ("copy", &[to, from, len]) => self.copy(chain, [to, from], len as usize, tell)?,
+            ("next gap", &[pointer]) => return self.next_gap(pointer).map(|gap| gap.start),
+            ("end of gap", &[pointer]) => return self.next_gap(pointer).map(|gap| gap.end),
             ("enter queue", &[queue]) => self.queue = Some(queue),
             ("leave queue", []) => self.queue = None,
             ("wait for queue", &[queue]) => self.queues.wait_for(queue),
@@ -53,6 +55,17 @@ impl Host {
             }
         }
         Ok(0)
+    }
+
+    /// The addresses of the first bytes from a pointer on that a mirror of its block does not get: those that nothing
+    /// wrote, and in a workspace all that have no meaning. If there are none, it is empty and at the block's end.
+    fn next_gap(&mut self, pointer: u64) -> Result<Range<u64>, Halt> {
+        let (address, block, bytes) = self.heap.span(pointer, 0)?;
+        let is_workspace = block.name.to_lowercase().contains("workspace");
+        let mut undefined = block.undefined_in(bytes.start..block.len);
+        let gap = undefined.find(|(_, why)| is_workspace || **why == Undefined::Unwritten);
+        let gap = gap.map_or(block.len..block.len, |(part, _)| part);
+        Ok(address + gap.start as u64..address + gap.end as u64)
     }
 
     /// Bytes of the device's that a copy or a fill uses.

@@ -2,42 +2,14 @@
 
 use tileproof_device::program::ElementType;
 
+use super::Image;
 use super::types::{Signature, Type};
+use super::values::{Number, Placed, Value, Writer};
 use crate::SourceError;
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 const STACK_WORDS: usize = 512;
-
-/// A number of any type.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Number {
-    Int(i128),
-    Float(f64),
-}
-
-/// One argument. It is converted to the type of its parameter, if that can hold it.
-#[derive(Clone, Debug)]
-pub enum Value {
-    /// For a number or an enumeration. An integer is also an address, such as 0 or a handle.
-    Number(Number),
-    /// The name of an enumerator.
-    Name(String),
-    /// A pointer into the device's memory.
-    Device {
-        /// The position of a buffer among those of the call.
-        buffer: usize,
-        /// Bytes from its start.
-        offset: usize,
-        /// The type of the elements there, if it is known.
-        element: Option<ElementType>,
-    },
-    /// For a pointer, what it finds in the host's memory. For a struct, its bytes.
-    Bytes(Vec<u8>),
-    /// The members of a struct or an array, in order.
-    Members(Vec<Value>),
-}
 
 /// The arguments of one call, where the function expects them.
 #[derive(Default)]
@@ -50,11 +22,12 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// `address_of` gets the position of a buffer, and the name of the parameter that points into it.
+    /// `address_of` gets a buffer, and the name of the parameter that points into it.
     pub fn of(
+        image: &Image,
         signature: &Signature,
         values: &[Value],
-        address_of: &mut dyn FnMut(usize, &str) -> u64,
+        address_of: &mut dyn FnMut(Placed, &str) -> u64,
     ) -> Result<Self, SourceError> {
         let Signature { name: function, parameters, .. } = signature;
         if values.len() != parameters.len() {
@@ -71,7 +44,8 @@ impl Invocation {
         for ((name, ty), value) in parameters.iter().zip(values) {
             let mut bytes_of = |ty: &Type| {
                 let mut bytes = vec![0; ty.size().next_multiple_of(8)];
-                let written = write(ty, value, &mut bytes, &mut |buffer| address_of(buffer, name));
+                let address_of = &mut |placed| address_of(placed, name);
+                let written = Writer { image, address_of }.write(ty, value, &mut bytes);
                 let unsuited = |why| SourceError::Usage(format!("`{name}` of `{function}` {why}"));
                 written.map(|()| bytes).map_err(unsuited)
             };
@@ -162,73 +136,8 @@ fn has_integer(ty: &Type, offset: usize, word: usize) -> bool {
     match ty {
         Type::Void | Type::Number(ElementType::Float(_)) => false,
         Type::Aggregate(_, members) => {
-            members.iter().any(|(at, member)| has_integer(member, offset + at, word))
+            members.iter().any(|member| has_integer(&member.ty, offset + member.offset, word))
         }
         _ => offset / 8 == word,
     }
-}
-
-/// The error says what the parameter takes.
-fn write(
-    ty: &Type,
-    value: &Value,
-    to: &mut [u8],
-    address_of: &mut dyn FnMut(usize) -> u64,
-) -> Result<(), String> {
-    let bits = match (ty, value) {
-        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Float(number))) => {
-            ty.nearest(*number)
-        }
-        (Type::Number(ty @ ElementType::Float(_)), Value::Number(Number::Int(number))) => {
-            ty.nearest(*number as f64)
-        }
-        (Type::Number(ty) | Type::Enumeration(ty, _), Value::Number(Number::Int(number))) => ty
-            .holding(*number)
-            .ok_or_else(|| format!("has {} bits, which cannot hold {number}", ty.width()))?,
-        (Type::Enumeration(ty, values), Value::Name(name)) => {
-            let found = values.iter().find(|(known, _)| known == name);
-            ty.wrapped(found.ok_or_else(|| format!("has no enumerator {name}"))?.1)
-        }
-        (Type::Pointer(_), Value::Number(Number::Int(address))) => *address as u64,
-        (Type::Pointer(pointee), Value::Device { buffer, offset, element }) => {
-            if let (Some((name, wanted)), Some(given)) = (pointee, element)
-                && is_mistaken_for(*given, *wanted)
-            {
-                return Err(format!(
-                    "points to {}, and the array has elements of another type",
-                    name.replace("_Float16", "half")
-                ));
-            }
-            address_of(*buffer) + *offset as u64
-        }
-        (Type::Aggregate(size, _), Value::Bytes(bytes)) if bytes.len() == *size => {
-            to[..*size].copy_from_slice(bytes);
-            return Ok(());
-        }
-        (Type::Aggregate(_, members), Value::Members(values)) if values.len() == members.len() => {
-            let mut pairs = members.iter().zip(values);
-            return pairs
-                .try_for_each(|((at, ty), value)| write(ty, value, &mut to[*at..], address_of));
-        }
-        (Type::Aggregate(size, members), _) => {
-            return Err(format!(
-                "takes a tuple of {} members, or their {size} bytes",
-                members.len()
-            ));
-        }
-        (Type::Pointer(_), _) => {
-            return Err("takes an array, or bytes for the host to read".to_owned());
-        }
-        (Type::Number(ElementType::Float(_)), _) => return Err("takes a number".to_owned()),
-        _ => return Err("takes an integer".to_owned()),
-    };
-    to[..ty.size()].copy_from_slice(&bits.to_le_bytes()[..ty.size()]);
-    Ok(())
-}
-
-/// Code often passes anything as bytes, and a 16-bit float as an integer of its size.
-fn is_mistaken_for(given: ElementType, wanted: ElementType) -> bool {
-    let is_bytes = given.size() == 1 || wanted.size() == 1;
-    let are_floats = given.format().is_some() && wanted.format().is_some();
-    !is_bytes && (given.size() != wanted.size() || are_floats && given != wanted)
 }

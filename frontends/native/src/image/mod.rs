@@ -2,7 +2,9 @@
 
 mod calls;
 mod convention;
+mod fields;
 mod types;
+mod values;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
@@ -17,13 +19,19 @@ use tileproof_device::program::target::Memory;
 
 use self::calls::Calls;
 pub(crate) use self::convention::Invocation;
-pub use self::convention::{Number, Value};
 pub(crate) use self::types::Signature;
+pub(crate) use self::values::Placed;
+pub use self::values::{Number, Value};
 use crate::SourceError;
 
 /// The addresses of the symbols that no file defines. The program itself starts at their end.
 pub const MISSING: Range<u64> = 0x20_0000..0x40_0000;
 pub const MISSING_APART: usize = 256;
+
+/// The names of the functions in our headers that may be called start so.
+const OURS: &str = "tileproof_";
+/// So do those of the variables that point to an instance of a template.
+const INSTANCE: &str = "tileproof_instance_";
 
 type Reader = EndianArcSlice<LittleEndian>;
 type Unit = gimli::Unit<Reader>;
@@ -54,6 +62,8 @@ pub struct Image {
     pub calls: Calls,
     missing: BTreeMap<u64, String>,
     functions: HashMap<String, Vec<Function>>,
+    /// The address that each of those variables has, by its name.
+    instances: HashMap<String, u64>,
     own_files: HashSet<PathBuf>,
     dwarf: Arc<Dwarf<Reader>>,
     units: Vec<Unit>,
@@ -91,6 +101,7 @@ impl Image {
             calls: Calls::of(&file)?,
             missing: BTreeMap::new(),
             functions: HashMap::new(),
+            instances: HashMap::new(),
             own_files,
             units: Vec::new(),
             lines: Mutex::new(addr2line::Context::from_arc_dwarf(dwarf.clone())?),
@@ -115,6 +126,13 @@ impl Image {
                     let variable =
                         Variable { name: name()?.into(), memory, bytes: symbol.size() as usize };
                     image.variables.insert(symbol.address(), variable);
+                }
+                SymbolSection::Section(index)
+                    if symbol.is_global() && symbol.name()?.starts_with(INSTANCE) =>
+                {
+                    let word = file.section_by_index(index)?.data_range(symbol.address(), 8)?;
+                    let address = u64::from_le_bytes(word.unwrap_or_default().try_into()?);
+                    image.instances.insert(name()?, address);
                 }
                 _ => {}
             }
@@ -208,8 +226,21 @@ impl Image {
         outermost_first.fold(None, |caller, (file, line)| Some(Place::new(file, line, caller)))
     }
 
+    pub(crate) fn has_function(&self, name: &str) -> bool {
+        self.instances.contains_key(&symbol_of_instance(name))
+            || self.functions.keys().any(|known| comparable(known) == comparable(name))
+    }
+
     /// That of the user's one function with this name. A template's has its arguments, as in `scale<half>`.
     pub(crate) fn signature(&self, name: &str) -> Result<Signature, SourceError> {
+        let instance = self.instances.get(&symbol_of_instance(name));
+        let ours = self.functions.get(name).filter(|_| name.starts_with(OURS));
+        let mut all = self.functions.values().flatten();
+        let function = instance.and_then(|&address| all.find(|own| own.address == address));
+        if let Some(function) = function.or_else(|| ours?.first()) {
+            let unit = &self.units[function.unit];
+            return Signature::of(&self.dwarf, unit, function.entry, name, function.address);
+        }
         let wanted = comparable(name);
         let own = |is_wanted: &dyn Fn(&str) -> bool| {
             let named = self.functions.iter().filter(|(name, _)| is_wanted(&comparable(name)));
@@ -248,6 +279,11 @@ impl Image {
         };
         Err(SourceError::Usage(cause))
     }
+}
+
+/// The variable that points to an instance. The compiler's name for that need not be the user's.
+pub fn symbol_of_instance(name: &str) -> String {
+    name.bytes().fold(INSTANCE.to_owned(), |symbol, byte| format!("{symbol}{byte:02x}"))
 }
 
 /// A function's name with no spaces, and with the vendors' names for the 16-bit floats.

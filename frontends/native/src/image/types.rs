@@ -10,7 +10,7 @@ use crate::SourceError;
 type Entry = DebuggingInformationEntry<Reader>;
 
 /// As much of a type as a call needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Type {
     Void,
     Number(ElementType),
@@ -19,11 +19,24 @@ pub enum Type {
     Pointer(Option<(String, ElementType)>),
     /// A reference to this type. The function gets a copy, and what it writes there is lost.
     Reference(Box<Type>),
-    /// A struct or an array: its size, and each member with its offset.
-    Aggregate(usize, Vec<(usize, Type)>),
+    /// A struct or an array: its size, and its members.
+    Aggregate(usize, Vec<Member>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    /// An element of an array has none.
+    pub name: Option<String>,
+    pub offset: usize,
+    pub ty: Type,
 }
 
 impl Type {
+    pub fn field(&self, name: &str) -> Option<&Member> {
+        let Self::Aggregate(_, members) = self else { return None };
+        members.iter().find(|member| member.name.as_deref() == Some(name))
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Self::Void => 0,
@@ -85,9 +98,9 @@ impl Signature {
     }
 }
 
-struct Types<'a> {
-    dwarf: &'a Dwarf<Reader>,
-    unit: &'a Unit,
+pub(super) struct Types<'a> {
+    pub dwarf: &'a Dwarf<Reader>,
+    pub unit: &'a Unit,
 }
 
 impl Types<'_> {
@@ -103,7 +116,7 @@ impl Types<'_> {
     }
 
     /// What an entry's type is, past any `typedef` and qualifier. `None` for `void`.
-    fn underlying(&self, entry: &Entry) -> Option<Entry> {
+    pub fn underlying(&self, entry: &Entry) -> Option<Entry> {
         let AttributeValue::UnitRef(offset) = entry.attr_value(gimli::DW_AT_type)? else {
             return None;
         };
@@ -118,7 +131,7 @@ impl Types<'_> {
     }
 
     /// `None` for a type that is not plain data.
-    fn type_of(&self, entry: &Entry) -> Option<Type> {
+    pub fn type_of(&self, entry: &Entry) -> Option<Type> {
         let Some(ty) = self.underlying(entry) else { return Some(Type::Void) };
         match ty.tag() {
             gimli::DW_TAG_base_type => self.base(&ty).map(Type::Number),
@@ -139,10 +152,8 @@ impl Types<'_> {
                     .product::<Option<usize>>()?;
                 let element = self.type_of(&ty)?;
                 let size = element.size();
-                Some(Type::Aggregate(
-                    len * size,
-                    (0..len).map(|nth| (nth * size, element.clone())).collect(),
-                ))
+                let member = |nth| Member { name: None, offset: nth * size, ty: element.clone() };
+                Some(Type::Aggregate(len * size, (0..len).map(member).collect()))
             }
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => self.structure(&ty),
             _ => None,
@@ -184,11 +195,18 @@ impl Types<'_> {
         Some(Type::Enumeration(ElementType::Int { width, is_unsigned: false }, values))
     }
 
-    fn structure(&self, ty: &Entry) -> Option<Type> {
+    pub fn structure(&self, ty: &Entry) -> Option<Type> {
         let by_reference = Some(AttributeValue::CallingConvention(gimli::DW_CC_pass_by_reference));
-        let has_base = !self.children(ty.offset(), gimli::DW_TAG_inheritance).is_empty();
-        if has_base || ty.attr_value(gimli::DW_AT_calling_convention) == by_reference {
+        if ty.attr_value(gimli::DW_AT_calling_convention) == by_reference {
             return None;
+        }
+        let mut all = Vec::new();
+        for base in self.children(ty.offset(), gimli::DW_TAG_inheritance) {
+            let start = number(&base, gimli::DW_AT_data_member_location)?;
+            let Type::Aggregate(_, inherited) = self.type_of(&base)? else { return None };
+            all.extend(
+                inherited.into_iter().map(|own| Member { offset: start + own.offset, ..own }),
+            );
         }
         let mut members = self.children(ty.offset(), gimli::DW_TAG_member);
         members.retain(|member| member.attr_value(gimli::DW_AT_declaration).is_none());
@@ -199,13 +217,14 @@ impl Types<'_> {
             if is_reference {
                 return None;
             }
-            number(member, gimli::DW_AT_data_member_location)
-                .filter(|_| is_whole_bytes)
-                .zip(self.type_of(member))
+            let offset = number(member, gimli::DW_AT_data_member_location);
+            Some(Member {
+                name: name_of(self.dwarf, self.unit, member),
+                offset: offset.filter(|_| is_whole_bytes)?,
+                ty: self.type_of(member)?,
+            })
         };
-        Some(Type::Aggregate(
-            number(ty, gimli::DW_AT_byte_size)?,
-            members.iter().map(placed).collect::<Option<_>>()?,
-        ))
+        all.extend(members.iter().map(placed).collect::<Option<Vec<_>>>()?);
+        Some(Type::Aggregate(number(ty, gimli::DW_AT_byte_size)?, all))
     }
 }

@@ -14,12 +14,14 @@ mod assembly;
 mod items;
 mod kernels;
 mod passes;
+mod tilings;
 mod tokens;
 mod variables;
 
 pub use self::ascend::ascend;
 pub(crate) use self::ascend::tells_cores_apart;
 use self::items::Item;
+pub(crate) use self::tilings::Tilings;
 pub use self::tokens::{Location, Token, tokens};
 
 /// `device` and `host` are one file, preprocessed with `__BANG_ARCH__` and without it.

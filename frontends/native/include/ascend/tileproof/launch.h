@@ -16,6 +16,9 @@ inline struct {
   TaskType task_type;
 } next_launch;
 
+// If it is set, it is called before each launch and after it.
+inline void (*around_launch)(bool is_before);
+
 // `runtime/windows.h` has the range of the device's addresses.
 inline bool is_in_arena(const void *pointer) { return (reinterpret_cast<uintptr_t>(pointer) >> 44) - 1 < 4; }
 
@@ -53,7 +56,9 @@ namespace tileproof {
 template <class Control = std::nullptr_t, class Stream = std::nullptr_t>
 void launch(uint32_t blocks, Control = nullptr, Stream stream = nullptr) {
   const auto [tiling_key, task_type] = ascend::next_launch;
+  if (ascend::around_launch) ascend::around_launch(true);
   launch(blocks, tiling_key, 0, static_cast<int64_t>(task_type), reinterpret_cast<void *>(argument(stream).bits));
+  if (ascend::around_launch) ascend::around_launch(false);
 }
 
 }  // namespace tileproof

@@ -43,7 +43,11 @@ Tiling read_tiling(const Tiling *in_gm) {
 #define REGISTER_NONE_TILING
 #define GET_TILING_DATA_WITH_STRUCT(Tiling, name, pointer) \
   Tiling name = ::tileproof::ascend::read_tiling((const Tiling *)(pointer));
-#define GET_TILING_DATA(name, pointer) GET_TILING_DATA_WITH_STRUCT(TileproofTiling, name, pointer)
+// An instance of a template may be selected with a struct of its own.
+#ifndef TILEPROOF_SELECTED_TILING
+#define TILEPROOF_SELECTED_TILING TileproofTiling
+#endif
+#define GET_TILING_DATA(name, pointer) GET_TILING_DATA_WITH_STRUCT(TILEPROOF_SELECTED_TILING, name, pointer)
 #define GET_TILING_DATA_MEMBER(Tiling, member, name, pointer) \
   auto name = ::tileproof::ascend::read_tiling((const Tiling *)(pointer)).member;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, name, pointer) const Tiling *name = (const Tiling *)(pointer);

@@ -1,0 +1,240 @@
+//! The plain structs that an operator's build makes for its kernel, from the host's `BEGIN_TILING_DATA_DEF` lists.
+//!
+//! The host's files are only scanned, so none of their other headers is needed. `#if` in them is not obeyed: of two
+//! definitions with one name, the first counts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use super::tokens::{Kind, Token, closing, tokens};
+
+/// The type that `GET_TILING_DATA` reads.
+const DEFAULT: &str = "TileproofTiling";
+
+/// Some tokens, each by its spelling.
+type Phrase = Vec<String>;
+
+struct Field {
+    ty: Phrase,
+    name: String,
+    count: Option<Phrase>,
+}
+
+/// What the host's files say.
+#[derive(Default)]
+pub struct Tilings {
+    structs: BTreeMap<String, Vec<Field>>,
+    constants: BTreeMap<String, Phrase>,
+    /// Each operator's type with its struct. That of one tiling key is named as in `Add_3`.
+    registered: Vec<(String, String)>,
+}
+
+impl Tilings {
+    /// Takes a file as it is written, and returns the names that it includes in quotes.
+    pub fn scan(&mut self, source: &str) -> Vec<String> {
+        let text = without_comments(&source.replace("\\\r\n", " ").replace("\\\n", " "));
+        let all = tokens(text.as_bytes());
+        let mut included = Vec::new();
+        let mut open = None::<(String, Vec<Field>)>;
+        for (position, token) in all.iter().enumerate() {
+            let rest = &all[position + 1..];
+            if token.kind == Kind::Directive {
+                included.extend(self.scan_directive(&tokens(&token.text[1..])));
+            } else if token.is_any(&["const", "constexpr"]) {
+                self.scan_constant(rest);
+            } else if token.is("END_TILING_DATA_DEF") {
+                if let Some((name, fields)) = open.take() {
+                    self.structs.entry(name).or_insert(fields);
+                }
+            } else if token.kind == Kind::Word && spelling(token).contains("TILING_DATA_") {
+                self.scan_macro(&spelling(token), &arguments(rest), &mut open);
+            }
+        }
+        included
+    }
+
+    fn scan_directive(&mut self, words: &[Token]) -> Option<String> {
+        match words {
+            [include, name] if include.is("include") && name.kind == Kind::Text => {
+                return Some(spelling(name).trim_matches('"').to_owned());
+            }
+            [define, name, first, ..] if define.is("define") && first.is_spaced => {
+                self.constants.entry(spelling(name)).or_insert_with(|| phrase(&words[2..]));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn scan_constant(&mut self, rest: &[Token]) {
+        let words = rest.iter().take_while(|token| token.kind == Kind::Word || token.is("::"));
+        let (head, rest) = rest.split_at(words.count());
+        let end = rest.iter().position(|token| token.is(";")).unwrap_or(0);
+        if let (Some(name), [equals, value @ ..]) = (head.last(), &rest[..end])
+            && equals.is("=")
+        {
+            self.constants.entry(spelling(name)).or_insert_with(|| phrase(value));
+        }
+    }
+
+    fn scan_macro(
+        &mut self,
+        name: &str,
+        arguments: &[Phrase],
+        open: &mut Option<(String, Vec<Field>)>,
+    ) {
+        let (ty, count, name) = match (name, arguments) {
+            ("BEGIN_TILING_DATA_DEF", [name]) => return *open = Some((name.concat(), Vec::new())),
+            ("REGISTER_TILING_DATA_CLASS", [operator, name]) => {
+                return self.registered.push((operator.concat(), unqualified(name).concat()));
+            }
+            ("TILING_DATA_FIELD_DEF", [ty, name]) => (ty.clone(), None, name),
+            ("TILING_DATA_FIELD_DEF_STRUCT", [ty, name]) => (unqualified(ty), None, name),
+            ("TILING_DATA_FIELD_DEF_ARR", [ty, count, name]) => {
+                (ty.clone(), Some(unqualified(count)), name)
+            }
+            _ => return,
+        };
+        if let Some((_, fields)) = open {
+            fields.push(Field { ty, name: name.concat(), count });
+        }
+    }
+
+    /// The struct of the operator that a kernel's file is named after, or else of the first operator.
+    fn default_for(&self, stem: &str, tiling_key: Option<u64>) -> Option<&String> {
+        let comparable = |name: &str| name.replace('_', "").to_lowercase();
+        let is_operator = |(operator, name): &&(String, String)| {
+            let is_of_key =
+                operator.rsplit_once('_').is_some_and(|(_, key)| key.parse::<u64>().is_ok());
+            !is_of_key && *operator != format!("{name}Op")
+        };
+        let mut operators = self.registered.iter().filter(is_operator);
+        let named = operators.clone().find(|(known, _)| comparable(known) == comparable(stem));
+        let Some((operator, default)) = named.or_else(|| operators.next()) else {
+            return self.structs.keys().next().filter(|_| self.structs.len() == 1);
+        };
+        let keyed = tiling_key.map(|key| format!("{operator}_{key}"));
+        let of_key = self.registered.iter().find(|(known, _)| Some(known) == keyed.as_ref());
+        Some(of_key.map_or(default, |(_, name)| name))
+    }
+
+    /// A header with the structs that a preprocessed kernel names and does not define, if there are any.
+    pub fn header_for(&self, kernel: &[u8], stem: &str, tiling_key: Option<u64>) -> Option<String> {
+        if self.structs.is_empty() {
+            return None;
+        }
+        let all = tokens(kernel);
+        let mut named = BTreeSet::new();
+        let mut defined = BTreeSet::new();
+        for (position, token) in all.iter().enumerate() {
+            let Ok(name) = str::from_utf8(&token.text) else { continue };
+            if name == DEFAULT || self.structs.contains_key(name) {
+                if is_defined_at(&all, position) { &mut defined } else { &mut named }.insert(name);
+            }
+        }
+        let mut wanted: BTreeSet<_> = named.difference(&defined).copied().collect();
+        let default = wanted.take(DEFAULT).and_then(|_| self.default_for(stem, tiling_key));
+        let mut text = String::new();
+        let mut written = BTreeSet::new();
+        for name in wanted.iter().copied().chain(default.map(String::as_str)) {
+            self.write(name, &mut written, &mut text);
+        }
+        let visible = written.iter().filter(|name| self.structs.contains_key(**name));
+        let mut names: String = visible
+            .filter(|name| !defined.contains(**name))
+            .map(|name| format!("using tileproof_tilings::{name};\n"))
+            .collect();
+        names.extend(default.map(|name| format!("using {DEFAULT} = tileproof_tilings::{name};\n")));
+        let start = "#include <kernel_tiling/kernel_tiling.h>\nnamespace tileproof_tilings {";
+        (!text.is_empty()).then(|| format!("{start}\n{text}}}\n{names}"))
+    }
+
+    /// Defines a struct or a constant, after all that it needs.
+    fn write<'s>(&'s self, name: &str, written: &mut BTreeSet<&'s str>, text: &mut String) {
+        if let Some((name, fields)) = self.structs.get_key_value(name) {
+            if !written.insert(name) {
+                return;
+            }
+            let mut members = String::new();
+            for Field { ty, name, count } in fields {
+                let needs = ty.iter().chain(count.iter().flatten());
+                needs.for_each(|word| self.write(word, written, text));
+                let extent = count.as_ref().map(|count| format!("[{}]", spell(count)));
+                let _ = writeln!(members, "  {} {name}{};", spell(ty), extent.unwrap_or_default());
+            }
+            let _ = writeln!(text, "struct {name} {{\n{members}}};");
+        } else if let Some((name, value)) = self.constants.get_key_value(name)
+            && written.insert(name)
+        {
+            let value = unqualified(value);
+            value.iter().for_each(|word| self.write(word, written, text));
+            let _ = writeln!(
+                text,
+                "#ifndef {name}\nconstexpr auto {name} = {};\n#endif",
+                spell(&value)
+            );
+        }
+    }
+}
+
+fn is_defined_at(all: &[Token], position: usize) -> bool {
+    let (before, after) = (&all[..position], all.get(position + 1));
+    let mut keywords = before.iter().rev().take(5).take_while(|token| !token.is_any(&[";", "{"]));
+    match after {
+        Some(after) if after.is("=") => before.last().is_some_and(|last| last.is("using")),
+        Some(after) if after.is(";") => before.last().is_some_and(|last| last.is("}")),
+        Some(after) if after.is_any(&["{", ":"]) => {
+            keywords.any(|token| token.is_any(&["struct", "class"]))
+        }
+        _ => false,
+    }
+}
+
+fn spelling(token: &Token) -> String {
+    String::from_utf8_lossy(&token.text).into_owned()
+}
+
+fn phrase(tokens: &[Token]) -> Phrase {
+    tokens.iter().map(spelling).collect()
+}
+
+/// Only words are parted, since `>>` is two tokens.
+fn spell(words: &[String]) -> String {
+    let spaced = |word: &String| match word.ends_with(|last: char| last.is_alphanumeric()) {
+        true => format!("{word} "),
+        false => word.clone(),
+    };
+    words.iter().map(spaced).collect::<String>().trim_end().to_owned()
+}
+
+/// All that is scanned is put in one namespace.
+fn unqualified(words: &[String]) -> Phrase {
+    let is_qualifier = |at: usize| words[at..].iter().take(2).any(|word| word == "::");
+    (0..words.len()).filter(|&at| !is_qualifier(at)).map(|at| words[at].clone()).collect()
+}
+
+/// Those of the macro whose name comes before these tokens.
+fn arguments(rest: &[Token]) -> Vec<Phrase> {
+    if !rest.first().is_some_and(|open| open.is("(")) {
+        return Vec::new();
+    }
+    rest[1..closing(rest, 0).max(1)].split(|token| token.is(",")).map(phrase).collect()
+}
+
+fn without_comments(mut source: &str) -> String {
+    let mut kept = String::with_capacity(source.len());
+    while let Some(start) = source.find(['/', '"']) {
+        kept.push_str(&source[..start]);
+        let rest = &source[start..];
+        let (len, is_comment) = match rest.as_bytes() {
+            [b'/', b'/', ..] => (rest.find('\n'), true),
+            [b'/', b'*', ..] => (rest[2..].find("*/").map(|end| end + 4), true),
+            [b'"', ..] => (rest[1..].find(['"', '\n']).map(|end| end + 2), false),
+            _ => (Some(1), false),
+        };
+        let (own, after) = rest.split_at(len.unwrap_or(rest.len()));
+        kept.push_str(if is_comment { " " } else { own });
+        source = after;
+    }
+    kept + source
+}
