@@ -69,7 +69,7 @@ def bits():
     yield from both_forms("Not", "a", [a], ~a, "int16_t")
     yield Case("And(d, a, b, 8)", [a, b], [*(a & b)[:4], 0], "int32_t")
     yield from both_forms("ShiftLeft", "a, 3", [a], a << 3, "uint16_t")
-    yield from both_forms("ShiftLeft", "a, 3", [a], a << 3 & 0x7FFF | a & 0x8000, "int16_t")
+    yield from both_forms("ShiftLeft", "a, 3", [a], a << 3, "int16_t")
     yield from both_forms("ShiftRight", "a, 3", [a], a >> 3, "int32_t")
     yield Case("ShiftRight(d, a, 3, 64, 1, {}, true)", [a], (a[:64] + 4) >> 3, "int32_t")
     yield Case("ShiftRight(d, a, 33, 8)", [], "by 33 places", "int32_t")
@@ -113,9 +113,39 @@ def four_bits():
     yield Case(unpack, [packed], [*clipped[:200], 0], "uint8_t", "half")
 
 
+def fusions():
+    whole = [np.rint(A * 10), np.rint(B * 10)]
+    for name, expected in {"Add": np.add(*whole), "Sub": np.subtract(*whole)}.items():
+        clipped = expected.clip(0, 127)
+        yield Case(f"{name}ReluCast(d, a, b, 200)", whole, clipped[:200], "half", "int8_t")
+        code = f"{name}ReluCast(d, a, b, 64, 2, {{1, 1, 1, 4, 8, 8}})"
+        yield Case(code, whole, relu(expected)[:128], "float", "half")
+    yield Case("MulCast(d, a, b, 99)", [A, B], np.rint(A * B).clip(0)[:99], "half", "uint8_t")
+    yield Case("MulCast(d, a, b, 8)", [], "misuse", "float", "half")
+    for name in "CastDeq", "CastDequant":
+        yield Case(f"SetDeqScale(2); {name}(d, a, 2)", [[3, -4]], [6, -8], "int32_t", "half")
+    yield Case("CastDeq(d, a, 16)", [], "to bytes", "int16_t", "int8_t")
+
+
+def operators():
+    for symbol, expected in {"+": A + B, "-": A - B, "*": A * B, "/": A / B}.items():
+        yield Case(f"d.SetSize(9); d = a {symbol} b", [A, B], [*expected[:9], 0])
+    a, b = INTEGERS
+    yield Case("d.SetSize(9); d = a & b", [a, b], [*(a & b)[:9], 0], "int16_t")
+    yield Case("d.SetSize(9); d = a | b", [a, b], [*(a | b)[:9], 0], "int32_t")
+    less = np.packbits((A < B)[:64], bitorder="little")
+    yield Case("a.SetSize(64); d = a < b", [A, B], [*less, 0], "float", "uint8_t")
+
+
+def disputed():
+    yield Case("SetMaskCount(); Abs(d, a, 70, 1, {})", [], "in count mode")
+    yield Case("Abs(d, a, 9, 1, {0, 1, 8, 8})", [], "stride of 0")
+    yield Case("Abs(d, a, 8, 1, {0, 1, 8, 8})", [A], A[:8])
+
+
 def test_arithmetic(tmp_path):
-    assert_cases([*arithmetic(), *accumulations(), *bits()], tmp_path)
+    assert_cases([*arithmetic(), *accumulations(), *bits(), *operators(), *disputed()], tmp_path)
 
 
 def test_casts(tmp_path):
-    assert_cases([*casts(), *four_bits()], tmp_path)
+    assert_cases([*casts(), *four_bits(), *fusions()], tmp_path)

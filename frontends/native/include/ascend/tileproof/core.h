@@ -90,9 +90,21 @@ struct AtomicMode {
   uint64_t type;
 };
 
+// A register that an instruction leaves its outcome in.
+struct Total {
+  uint64_t bits = 0;
+  bool is_known = false;
+};
+
 // The vector unit's other registers.
 struct VectorRegisters {
   bool has_scale = false;
+  uint8_t compared[16] = {};
+  // The bits of `compared` that the kernel has set.
+  unsigned __int128 known_compared = 0;
+  Total sum, extreme, merged;
+  // The elements that the last `GatherMask` kept.
+  uint64_t kept = 0;
 };
 
 // The picture that a `LoadData` for a convolution slides its window over.

@@ -99,17 +99,12 @@ void require_shift(const char *name, int64_t places) {
   if (!is_defined && !is_cube()) unmodelled("`", name, "` of ", name_of_type<T>(), " by ", places, " places");
 }
 
-// A signed integer keeps its sign bit.
+// The manual says that a signed integer keeps its sign bit, but the vendor's own kernels shift into it.
 template <class T>
 void shift_left(const char *name, const Strided &to, const Strided &a, int64_t places, const Mask &mask,
                 int64_t repeats) {
   require_shift<T>(name, places);
-  if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
-    const T sign = static_cast<T>(uint64_t{1} << (8 * sizeof(T) - 1));
-    map_lanes(name, "a b shift-left c not and a c and or", {to, a, static_cast<T>(places), sign}, mask, repeats);
-  } else {
-    map_lanes(name, "a b shift-left", {to, a, static_cast<T>(places)}, mask, repeats);
-  }
+  map_lanes(name, "a b shift-left", {to, a, static_cast<T>(places)}, mask, repeats);
 }
 
 // To round is to add the last bit that is shifted out. Only signed integers do.

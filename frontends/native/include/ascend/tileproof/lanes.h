@@ -38,6 +38,34 @@ struct BinaryRepeatParams {
 
 namespace tileproof::ascend {
 
+// One for each lane of a repeat.
+using Bits = unsigned __int128;
+
+inline Bits lowest_bits(uint64_t count) { return count >= 128 ? ~Bits{0} : (Bits{1} << count) - 1; }
+
+inline int64_t first_bit(Bits bits) {
+  return uint64_t(bits) ? __builtin_ctzll(uint64_t(bits)) : 64 + __builtin_ctzll(uint64_t(bits >> 64));
+}
+
+inline int64_t last_bit(Bits bits) {
+  return bits >> 64 ? 127 - __builtin_clzll(uint64_t(bits >> 64)) : 63 - __builtin_clzll(uint64_t(bits));
+}
+
+// `take` gets the start and the length of each run of ones among the first `count` bits.
+template <class Take>
+void each_run(Bits bits, int64_t count, Take take) {
+  for (bits &= lowest_bits(count); bits != 0;) {
+    const int64_t first = first_bit(bits);
+    const int64_t length = ~bits >> first ? first_bit(~bits >> first) : 128 - first;
+    take(first, length);
+    bits &= ~lowest_bits(first + length);
+  }
+}
+
+inline Bits first_repeat_of(const Mask &mask, int64_t lanes) {
+  return (mask.is_count ? lowest_bits(mask.words[0]) : Bits{mask.words[1]} << 64 | mask.words[0]) & lowest_bits(lanes);
+}
+
 // The mask of a call: so many first elements, or two words of bits. Any integer converts to it, even a literal 0.
 struct GivenMask {
   template <class Count, class = std::enable_if_t<std::is_arithmetic_v<Count> || std::is_enum_v<Count>>>
@@ -45,13 +73,18 @@ struct GivenMask {
   template <class Word, class = std::enable_if_t<std::is_integral_v<Word>>>
   GivenMask(const Word *bits) : words{static_cast<uint64_t>(bits[0]), static_cast<uint64_t>(bits[1])} {}
 
-  // As the register takes it in its present mode.
+  Mask as_bits() const {
+    if (!is_count) return {{words[0], words[1]}};
+    const Bits bits = static_cast<int32_t>(words[0]) > 0 ? lowest_bits(static_cast<int32_t>(words[0])) : 0;
+    return {{static_cast<uint64_t>(bits), static_cast<uint64_t>(bits >> 64)}};
+  }
+
+  // In count mode the manual takes a number as the count, while the library turns it into bits.
   void set() const {
     Mask &mask = state().mask;
-    const auto lowest = [](int64_t count) { return count <= 0 ? 0 : count < 64 ? ~(~uint64_t{0} << count) : ~uint64_t{0}; };
-    const bool is_spread = is_count && !mask.is_count;
-    mask.words[0] = is_spread ? lowest(words[0]) : words[0];
-    mask.words[1] = is_spread ? lowest(words[0] - 64) : words[1];
+    const bool is_disputed = mask.is_count && is_count && words[0] > 1;
+    if (is_disputed && !is_cube()) unmodelled("A call that is given its mask as a number in count mode");
+    mask = {{as_bits().words[0], as_bits().words[1]}, mask.is_count};
   }
 
   uint64_t words[2];
@@ -145,10 +178,10 @@ class Lanes {
   // `take` gets each piece.
   template <class Take>
   void each(Take take) const {
-    if (!mask.is_count) return each_of(0, repeats, bits(), take);
+    if (!mask.is_count) return each_of(0, repeats, first_repeat_of(mask, lanes), take);
     const int64_t whole = mask.words[0] / lanes;
-    each_of(0, whole, lowest(lanes), take);
-    each_of(whole, 1, lowest(mask.words[0] % lanes), take);
+    each_of(0, whole, lowest_bits(lanes), take);
+    each_of(whole, 1, lowest_bits(mask.words[0] % lanes), take);
   }
 
   Operand part(const Strided &own, const Piece &piece) const {
@@ -162,24 +195,19 @@ class Lanes {
   }
 
  private:
-  using Bits = unsigned __int128;
-
-  static Bits lowest(int64_t count) { return count >= 128 ? ~Bits{0} : (Bits{1} << count) - 1; }
-  Bits bits() const { return (Bits{mask.words[1]} << 64 | mask.words[0]) & lowest(lanes); }
-
   // Neighbouring granules with the same pattern of bits make one group each.
   template <class Take>
   void each_of(int64_t first_repeat, int64_t count, Bits chosen, Take &take) const {
-    const auto pattern = [&](int64_t lane) { return chosen >> lane & lowest(granule); };
+    const auto pattern = [&](int64_t lane) { return chosen >> lane & lowest_bits(granule); };
     for (int64_t lane = 0; lane < lanes && count > 0;) {
       int64_t groups = 1;
       while (are_blocks_alike && lane + groups * granule < lanes && pattern(lane + groups * granule) == pattern(lane)) {
         ++groups;
       }
       for (Bits left = pattern(lane); left != 0;) {
-        const int64_t first = first_of(left);
+        const int64_t first = first_bit(left);
         const Bits others = left & (left - 1);
-        const int64_t step = others ? first_of(others) - first : 1;
+        const int64_t step = others ? first_bit(others) - first : 1;
         int64_t run = 0;
         for (int64_t at = first; at < granule && (left >> at & 1); at += step, ++run) left &= ~(Bits{1} << at);
         take(Piece{first_repeat, count, lane + first, groups, granule, run, step});
@@ -188,16 +216,22 @@ class Lanes {
     }
   }
 
-  static int64_t first_of(Bits bits) {
-    return uint64_t(bits) ? __builtin_ctzll(uint64_t(bits)) : 64 + __builtin_ctzll(uint64_t(bits >> 64));
-  }
-
   Mask mask;
   int64_t repeats;
   // No operand has a gap within so many lanes.
   int64_t granule;
   bool are_blocks_alike;
 };
+
+// The elements of a piece in a list that has one for every lane, whatever its type.
+inline View numbers_of(const Piece &piece, const View &list, int64_t lanes) {
+  return list.skip(piece.first_repeat * lanes + piece.first_lane)
+      .with_axes({{piece.repeats, lanes}, {piece.groups, piece.group_lanes}, {piece.count, piece.step}});
+}
+
+inline void require_block_stride(const char *name, int64_t of_result, bool has_several_blocks) {
+  if (of_result == 0 && has_several_blocks && !is_cube()) unmodelled("`", name, "` to blocks with a stride of 0");
+}
 
 constexpr size_t most_operands = 5;
 
@@ -208,6 +242,8 @@ inline void map_lanes(const char *name, const char *recipe, List<Strided> operan
   if (is_cube()) return;
   const Strided &to = *operands.begin();
   const Lanes lanes(operands.begin(), operands.size(), mask, repeats);
+  const int64_t of_block = to.operand.view.element_bytes() ? block_bytes / to.operand.view.element_bytes() : 127;
+  require_block_stride(name, to.block_stride, first_repeat_of(mask, lanes.lanes) >> of_block != 0);
   Routine routine(name, PIPE_V);
   const auto add = [&](const auto &part) {
     Operand parts[most_operands];
@@ -254,9 +290,8 @@ void SetVectorMask(uint64_t high, uint64_t low) {
 template <class T, MaskMode mode = MaskMode::NORMAL>
 void SetVectorMask(int32_t count) {
   using namespace tileproof::ascend;
-  const bool is_count = std::exchange(state().mask.is_count, mode == MaskMode::COUNTER);
-  GivenMask(count).set();
-  state().mask.is_count = is_count;
+  const Mask mask = mode == MaskMode::COUNTER ? Mask{{static_cast<uint32_t>(count), 0}} : GivenMask(count).as_bits();
+  SetVectorMask<T>(mask.words[1], mask.words[0]);
 }
 
 inline void ResetMask() { SetVectorMask<half>(~uint64_t{0}, ~uint64_t{0}); }

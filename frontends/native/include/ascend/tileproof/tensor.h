@@ -145,6 +145,12 @@ class LocalTensor {
     address_.logicPos = static_cast<uint8_t>(position);
   }
 
+  // What an operator of two tensors gives.
+  template <class Deferred, class = decltype(Deferred::store_in)>
+  void operator=(const Deferred &work) {
+    work.store_in(*this);
+  }
+
   uint64_t GetPhyAddr(uint32_t offset = 0) const { return (*this)[offset].address(); }
   PrimType &operator()(uint32_t offset) const { return *(*this)[offset].pointer(); }
   PrimType GetValue(uint32_t offset) const { return (*this)(offset); }
