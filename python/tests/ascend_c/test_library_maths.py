@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from .cases import RANDOM, Case, assert_cases
+import tileproof
+
+from .cases import RANDOM, Case, assert_cases, source_of, wrong
 
 N = 100
 X, Y = RANDOM.uniform(-3, 3, (2, N)).astype(np.float16).astype(np.float64)
@@ -125,3 +127,16 @@ def test_scratch_overlap_and_the_mask_are_the_vendors(tmp_path):
         ),
     ]
     assert_cases(cases, tmp_path)
+
+
+def test_only_a_routines_last_barrier_orders_the_kernels_own_work(tmp_path):
+    cases = {
+        "Tanh(c, a, 64); Abs(d, c, 64)": None,
+        "Log(c, a, 64); Abs(d, c, 64)": "race",
+        "Abs(c, a, 64); Tanh(d, c, 64)": "race",
+    }
+    (tmp_path / "cases.cpp").write_text(source_of([Case(code, [], None) for code in cases]))
+    library = tileproof.build(tmp_path / "cases.cpp", auto_sync=False)
+    for number, (code, finding) in enumerate(cases.items()):
+        case = Case(code, [LARGE], finding or np.tanh(LARGE[:64]), ulp=3)
+        assert wrong(library, number, case) is None

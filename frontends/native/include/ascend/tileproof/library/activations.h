@@ -32,17 +32,17 @@ constexpr Formula with_precision(Formula formula, bool is_high) {
 
 }  // namespace tileproof::ascend::library
 
-#define TILEPROOF_GELU(name, formula)                                                                               \
-  template <class T, bool is_precise = false, bool is_fast = false>                                                 \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const tileproof::ascend::library::Scratch &scratch,  \
-            uint32_t count) {                                                                                       \
-    using namespace tileproof::ascend;                                                                              \
-    library::apply_to_floats(#name, with_precision(library::formula(is_fast), is_precise), to, {view_of(a)},        \
-                             scratch, count);                                                                       \
-  }                                                                                                                 \
-  template <class T, bool is_precise = false, bool is_fast = false>                                                 \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, uint32_t count) {                                    \
-    name<T, is_precise, is_fast>(to, a, {}, count);                                                                 \
+#define TILEPROOF_GELU(name, formula)                                                                              \
+  template <class T, bool is_precise = false, bool is_fast = false>                                                \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const tileproof::ascend::library::Scratch &scratch, \
+            uint32_t count) {                                                                                      \
+    using namespace tileproof::ascend;                                                                             \
+    library::apply_to_floats(#name, with_precision(library::formula(is_fast), is_precise), to, {view_of(a)},       \
+                             scratch, count);                                                                      \
+  }                                                                                                                \
+  template <class T, bool is_precise = false, bool is_fast = false>                                                \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, uint32_t count) {                                   \
+    name<T, is_precise, is_fast>(to, a, {}, count);                                                                \
   }
 
 namespace AscendC {

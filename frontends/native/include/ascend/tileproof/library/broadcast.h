@@ -43,7 +43,7 @@ inline void broadcast(View to, View from, int rank, int axis, const uint32_t *to
   to = to.first(rows * columns).bits();
   const View source = from.first(is_of_column ? rows : is_of_row ? columns : given).bits();
   const View spread = source.with_axes({{rows, is_copy ? columns : is_of_column}, {columns, is_copy || is_of_row}});
-  Call call("Broadcast", source, End::fenced);
+  Call call("Broadcast", End::fenced);
   call.copy(to, spread);
   if (used > 0) call.use(scratch.first(used), {to}, {source});
 }

@@ -40,8 +40,28 @@ class Scratch {
   bool is_given = false;
 };
 
+// A tensor of any type.
+struct Tensor {
+  Tensor() = default;
+  template <class T>
+  Tensor(const AscendC::LocalTensor<T> &tensor) : view(view_of(tensor)), size(tensor.GetSize()), is_given(true) {}
+
+  View view;
+  int64_t size = 0;
+  bool is_given = false;
+};
+
 constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 constexpr int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+
+// Each element of a column, all along its row.
+inline View each_along_row(const View &view, int64_t rows, int64_t columns, int64_t pitch = 1) {
+  return view.with_axes({{rows, pitch}, {columns, 0}});
+}
+
+inline View rows_of(const View &view, int64_t rows, int64_t columns, int64_t pitch) {
+  return view.with_axes({{rows, pitch}, {columns}});
+}
 
 // Its address on the device.
 inline int64_t start_of(const View &view) { return uint32_t(view.address) + view.offset * view.element_bytes(); }
@@ -63,33 +83,25 @@ inline bool meets(const View &rows, const View &other) {
   return false;
 }
 
-// Whether a routine has no barrier on the vector pipe, has some within it, or also ends with one.
-enum class End { bare, open, fenced };
+// The numbers of `RoundMode`.
+enum Rounding : int { to_even = 1, down, up, away, to_zero };
 
-// The barriers within a routine come after its first look at its source, and before all else that it does.
-class Barriers {
- protected:
-  Barriers(const char *name, const View &source, End end) : end(end) {
-    if (end == End::bare) return;
-    {
-      Routine look(name, PIPE_V);
-      look.of_library().copy(look.temporary(source.type, source.count()), source);
-    }
-    barrier(PIPE_V);
-  }
+// Whether a routine ends with a barrier on the vector pipe. Those within it order only its own steps.
+enum class End { open, fenced };
 
-  ~Barriers() {
+// It outlives the routine, so its barrier follows that.
+struct Ending {
+  ~Ending() {
     if (end == End::fenced) barrier(PIPE_V);
   }
 
- private:
   End end;
 };
 
 // One library routine on a vector core. It leaves the mask register full and in normal mode.
-class Call : Barriers, public Routine {
+class Call : Ending, public Routine {
  public:
-  Call(const char *name, const View &source, End end) : Barriers(name, source, end), Routine(name, PIPE_V) {
+  Call(const char *name, End end) : Ending{end}, Routine(name, PIPE_V) {
     of_library();
     state().mask = {};
   }
@@ -109,7 +121,24 @@ class Call : Barriers, public Routine {
   View widened(const View &from) { return value(element_code<float>(), from.count(), "a f32", {from}); }
 
   // Writes a result in its own type.
-  void store(const View &to, const View &from) { map(to, to.type == from.type ? "a" : "a result", {from}); }
+  void store(const View &to, const View &from, int rounding = 0) {
+    map(to, to.type == from.type ? "a" : "a result", {from}, rounding);
+  }
+
+  // Adds the repeats of each row of floats lane by lane, and then folds the lanes.
+  View sum_by_lanes(const View &from, int64_t rows, int64_t columns, int64_t pitch) {
+    constexpr int64_t lanes = repeat_bytes / sizeof(float);
+    const int64_t width = least(columns, lanes);
+    const View partials = value("a", {rows_of(from, rows, width, pitch)});
+    for (int64_t first = lanes; first < columns; first += lanes) {
+      const int64_t count = least(lanes, columns - first);
+      const View own = rows_of(partials, rows, count, width);
+      map(own, "a b add", {own, rows_of(from.skip(first), rows, count, pitch)});
+    }
+    const View sums = temporary<float>(rows);
+    reduce(sums, "add", partials);
+    return sums;
+  }
 
   // It follows the results. They are unknown if the scratch lies over one of them or over a source.
   void use(const View &scratch, List<View> results, List<View> sources) {
@@ -137,15 +166,6 @@ inline void require_whole_blocks(const char *name, const View &view, int64_t row
 // Some routines leave the mask register in normal mode, but not full.
 inline void leave_mask(uint64_t low, uint64_t high = 0) { state().mask = {{low, high}}; }
 
-// The elements of a view, from the first, with a stride of 0 along each row.
-inline View each_along_row(const View &view, int64_t rows, int64_t columns, int64_t pitch = 1) {
-  return view.with_axes({{rows, pitch}, {columns, 0}});
-}
-
-inline View rows_of(const View &view, int64_t rows, int64_t columns, int64_t pitch) {
-  return view.with_axes({{rows, pitch}, {columns}});
-}
-
 }  // namespace tileproof::ascend::library
 
 namespace AscendC {
@@ -157,3 +177,19 @@ bool PopStackBuffer(LocalTensor<T> &tensor) {
 }
 
 }  // namespace AscendC
+
+#define TILEPROOF_UNBRACKET(...) __VA_ARGS__
+
+// A routine with a scratch tensor between two lists of parameters, and the same without. The first three arguments
+// are in brackets. The rest is a statement, which has `scratch`.
+#define TILEPROOF_TWO_FORMS(head, before, after, ...)                                                                  \
+  TILEPROOF_UNBRACKET head(TILEPROOF_UNBRACKET before, const LocalTensor<uint8_t> &given, TILEPROOF_UNBRACKET after) { \
+    using namespace tileproof::ascend;                                                                                 \
+    const library::Scratch scratch = given;                                                                            \
+    __VA_ARGS__;                                                                                                       \
+  }                                                                                                                    \
+  TILEPROOF_UNBRACKET head(TILEPROOF_UNBRACKET before, TILEPROOF_UNBRACKET after) {                                    \
+    using namespace tileproof::ascend;                                                                                 \
+    [[maybe_unused]] const library::Scratch scratch;                                                                   \
+    __VA_ARGS__;                                                                                                       \
+  }

@@ -40,7 +40,7 @@ inline void dequantise(const View &to, const View &sums, Operand scale, const Sc
                      : scale.is_view ? scale.view.first(shape.calCount)
                                      : sums.first(0);
   if (scale.is_view) scale = given;
-  Call call("AscendDequant", given, End::fenced);
+  Call call("AscendDequant", End::fenced);
   const View scales = call.value(element_code<float>(), shape.calCount, "a f32", {scale});
   const View values = call.widened(sums.first(count));
   const int64_t pitch = align_up(n, of_block);

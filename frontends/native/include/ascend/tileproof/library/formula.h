@@ -8,10 +8,9 @@ namespace tileproof::ascend::library {
 enum Habit : unsigned {
   // It works on half as float.
   widens = 1 << 0,
-  // It ends with a barrier on the vector pipe.
+  // It ends with a barrier on the vector pipe, always or when it widens.
   fences = 1 << 1,
-  // Unless it widens, it is one instruction and has no barrier.
-  is_single = 1 << 2,
+  fences_if_widened = 1 << 2,
   // Unless it widens, it writes its result before it has last read its first operand, or its second.
   spares_first = 1 << 3,
   spares_second = 1 << 4,
@@ -87,7 +86,7 @@ inline void apply(const char *name, const Formula &formula, View to, List<Operan
     return used.meets(operand) && !(is_slab && has(to_share));
   };
 
-  Call call(name, first, has(is_single) ? End::bare : formula.habits & fences ? End::fenced : End::open);
+  Call call(name, formula.habits & (is_widened ? fences | fences_if_widened : fences) ? End::fenced : End::open);
   Operand values[8];
   size_t known = 0;
   bool is_unknown = clashes(to, shares_result);
@@ -125,35 +124,34 @@ void apply_to_floats(const char *name, const Formula &formula, const AscendC::Lo
 
 // Given `name(to, operands…, scratch, count)`, its overloads that lack the scratch, the count or both.
 // The operands are in brackets twice, as parameters and as arguments, and `sized` is the one that gives the count.
-#define TILEPROOF_UNBRACKET(...) __VA_ARGS__
-#define TILEPROOF_SHORT_FORMS(name, parameters, arguments, sized)                                        \
-  template <class T, bool reuses = false>                                                                \
-  void name(const LocalTensor<T> &to, TILEPROOF_UNBRACKET parameters, uint32_t count) {                  \
-    name<T, reuses>(to, TILEPROOF_UNBRACKET arguments, tileproof::ascend::library::Scratch(), count);    \
-  }                                                                                                      \
-  template <class T, bool reuses = false>                                                                \
-  void name(const LocalTensor<T> &to, TILEPROOF_UNBRACKET parameters,                                    \
-            const tileproof::ascend::library::Scratch &scratch = {}) {                                   \
-    name<T, reuses>(to, TILEPROOF_UNBRACKET arguments, scratch, sized.GetSize());                        \
+#define TILEPROOF_SHORT_FORMS(name, parameters, arguments, sized)                                     \
+  template <class T, bool reuses = false>                                                             \
+  void name(const LocalTensor<T> &to, TILEPROOF_UNBRACKET parameters, uint32_t count) {               \
+    name<T, reuses>(to, TILEPROOF_UNBRACKET arguments, tileproof::ascend::library::Scratch(), count); \
+  }                                                                                                   \
+  template <class T, bool reuses = false>                                                             \
+  void name(const LocalTensor<T> &to, TILEPROOF_UNBRACKET parameters,                                 \
+            const tileproof::ascend::library::Scratch &scratch = {}) {                                \
+    name<T, reuses>(to, TILEPROOF_UNBRACKET arguments, scratch, sized.GetSize());                     \
   }
 
 // Each takes a name and a `Formula`, which may depend on `T` and on `reuses`.
-#define TILEPROOF_FORMULA(name, ...)                                                                                \
-  template <class T, bool reuses = false>                                                                           \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const tileproof::ascend::library::Scratch &scratch,  \
-            uint32_t count) {                                                                                       \
-    using namespace tileproof::ascend::library;                                                                     \
-    apply_to_floats(#name, __VA_ARGS__, to, {tileproof::ascend::view_of(a)}, scratch, count);                       \
-  }                                                                                                                 \
+#define TILEPROOF_FORMULA(name, ...)                                                                               \
+  template <class T, bool reuses = false>                                                                          \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const tileproof::ascend::library::Scratch &scratch, \
+            uint32_t count) {                                                                                      \
+    using namespace tileproof::ascend::library;                                                                    \
+    apply_to_floats(#name, __VA_ARGS__, to, {tileproof::ascend::view_of(a)}, scratch, count);                      \
+  }                                                                                                                \
   TILEPROOF_SHORT_FORMS(name, (const LocalTensor<T> &a), (a), a)
 
-#define TILEPROOF_FORMULA_OF_TWO(name, types, ...)                                               \
-  template <class T, bool reuses = false>                                                        \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<T> &b,          \
-            const tileproof::ascend::library::Scratch &scratch, uint32_t count) {                \
-    using namespace tileproof::ascend;                                                           \
-    using namespace tileproof::ascend::library;                                                  \
-    require_type<T, TILEPROOF_UNBRACKET types>(#name);                                           \
-    library::apply(#name, __VA_ARGS__, view_of(to), {view_of(a), view_of(b)}, scratch, count);   \
-  }                                                                                              \
+#define TILEPROOF_FORMULA_OF_TWO(name, types, ...)                                             \
+  template <class T, bool reuses = false>                                                      \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<T> &b,        \
+            const tileproof::ascend::library::Scratch &scratch, uint32_t count) {              \
+    using namespace tileproof::ascend;                                                         \
+    using namespace tileproof::ascend::library;                                                \
+    require_type<T, TILEPROOF_UNBRACKET types>(#name);                                         \
+    library::apply(#name, __VA_ARGS__, view_of(to), {view_of(a), view_of(b)}, scratch, count); \
+  }                                                                                            \
   TILEPROOF_SHORT_FORMS(name, (const LocalTensor<T> &a, const LocalTensor<T> &b), (a, b), a)

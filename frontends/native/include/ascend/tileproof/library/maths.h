@@ -5,11 +5,8 @@
 
 namespace tileproof::ascend::library {
 
-// The numbers of `RoundMode`.
-enum Rounding : int { to_even = 1, down, up, to_zero = 5 };
-
 constexpr Formula rounded(Rounding rounding, unsigned habits) {
-  return {{"a round"}, 1, 0, widens | fences | habits, 32, rounding};
+  return {{"a round"}, 1, 0, widens | habits, 32, rounding};
 }
 
 constexpr Formula periodic(const char *recipe, bool reuses) {
@@ -65,13 +62,13 @@ inline View exp_by_series(Call &call, const View &source, int terms) {
 
 namespace AscendC {
 
-TILEPROOF_FORMULA(Log, {{"a log"}, 0, 0, is_single})
-TILEPROOF_FORMULA(Log2, {{"a log 1.4426950408889634 mul"}, 1, 0, widens | (sizeof(T) == 2 ? fences : 0u)})
+TILEPROOF_FORMULA(Log, {{"a log"}, 0, 0})
+TILEPROOF_FORMULA(Log2, {{"a log 1.4426950408889634 mul"}, 1, 0, widens | fences_if_widened})
 TILEPROOF_FORMULA(Log10, {{"a log 0.43429448190325176 mul"}, 0, 0})
-TILEPROOF_FORMULA(Floor, rounded(down, is_single))
-TILEPROOF_FORMULA(Ceil, rounded(up, 0))
-TILEPROOF_FORMULA(Round, rounded(to_even, is_single))
-TILEPROOF_FORMULA(Trunc, rounded(to_zero, 0))
+TILEPROOF_FORMULA(Floor, rounded(down, fences_if_widened))
+TILEPROOF_FORMULA(Ceil, rounded(up, fences))
+TILEPROOF_FORMULA(Round, rounded(to_even, fences_if_widened))
+TILEPROOF_FORMULA(Trunc, rounded(to_zero, fences))
 TILEPROOF_FORMULA(Frac, {{"a a round sub"}, 2, 0, widens | fences | spares_first, 32, to_zero})
 TILEPROOF_FORMULA(Sign, {{"a 0 greater 1 a 0 less -1 0 select select"}, 3, 3, fences | spares_first | keeps_masks})
 TILEPROOF_FORMULA(Sinh, {{"a -0.6931471805599453 add exp a -1 mul -0.6931471805599453 add exp sub"},
@@ -97,14 +94,14 @@ TILEPROOF_FORMULA_OF_TWO(Fmod, (half, float),
                           to_zero})
 TILEPROOF_FORMULA_OF_TWO(Xor, (int16_t, uint16_t), {{"a b xor"}, 1, 1, fences | spares_both})
 
-#define TILEPROOF_POWER(Base, base_operand, Exponent, exponent_operand, sized)                                    \
-  template <class T, bool = false>                                                                                \
-  void Power(const LocalTensor<T> &to, Base base, Exponent exponent,                                              \
-             const tileproof::ascend::library::Scratch &scratch, uint32_t count) {                                \
-    using namespace tileproof::ascend;                                                                            \
-    require_type<T, half, float, int32_t>("Power");                                                               \
-    library::power(view_of(to), base_operand(base), exponent_operand(exponent), scratch, count);                  \
-  }                                                                                                               \
+#define TILEPROOF_POWER(Base, base_operand, Exponent, exponent_operand, sized)                   \
+  template <class T, bool = false>                                                               \
+  void Power(const LocalTensor<T> &to, Base base, Exponent exponent,                             \
+             const tileproof::ascend::library::Scratch &scratch, uint32_t count) {               \
+    using namespace tileproof::ascend;                                                           \
+    require_type<T, half, float, int32_t>("Power");                                              \
+    library::power(view_of(to), base_operand(base), exponent_operand(exponent), scratch, count); \
+  }                                                                                              \
   TILEPROOF_SHORT_FORMS(Power, (Base base, Exponent exponent), (base, exponent), sized)
 
 TILEPROOF_POWER(const LocalTensor<T> &, view_of, const LocalTensor<T> &, view_of, base)
@@ -117,7 +114,7 @@ template <class T, uint8_t terms, bool reuses = false>
 void Exp(const LocalTensor<T> &to, const LocalTensor<T> &a, const tileproof::ascend::library::Scratch &scratch,
          uint32_t count) {
   using namespace tileproof::ascend::library;
-  constexpr Formula plain = {{"a exp"}, 0, 0, is_single};
+  constexpr Formula plain = {{"a exp"}, 0, 0};
   constexpr Formula series = {{}, 4, reuses ? 2 : 3, widens | fences | (reuses ? spoils_source : 0u), 32 / sizeof(T),
                               0, exp_by_series, terms};
   apply_to_floats("Exp", terms ? series : plain, to, {tileproof::ascend::view_of(a)}, scratch, count);
@@ -135,21 +132,21 @@ void Axpy(const LocalTensor<T> &to, const LocalTensor<U> &a, tileproof::ascend::
   using tileproof::ascend::view_of;
   tileproof::ascend::require_type<U, half, T>("Axpy");
   apply_to_floats("Axpy", {{sizeof(U) == 2 ? "a b mul c add" : "a b c fma"}, 2, sizeof(U) == 2,
-                           widens | fences | is_single},
+                           widens | fences_if_widened},
                   to, {view_of(a), float(factor), view_of(to)}, scratch, count);
 }
 
 // Neither uses its scratch.
-#define TILEPROOF_CLAMP(name, recipe)                                                                               \
-  template <class T, bool = false>                                                                                  \
+#define TILEPROOF_CLAMP(name, recipe)                                                                                \
+  template <class T, bool = false>                                                                                   \
   void name(const LocalTensor<T> &to, const LocalTensor<T> &a, tileproof::ascend::Scalar<T> bound, uint32_t count) { \
-    using namespace tileproof::ascend::library;                                                                     \
-    apply_to_floats(#name, {{recipe}, 0, 0, is_single}, to, {tileproof::ascend::view_of(a), bound}, {}, count);     \
-  }                                                                                                                 \
-  template <class T, bool = false>                                                                                  \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<uint8_t> &,                        \
-            tileproof::ascend::Scalar<T> bound, uint32_t count) {                                                   \
-    name(to, a, bound, count);                                                                                      \
+    using namespace tileproof::ascend::library;                                                                      \
+    apply_to_floats(#name, {{recipe}, 0, 0}, to, {tileproof::ascend::view_of(a), bound}, {}, count);                 \
+  }                                                                                                                  \
+  template <class T, bool = false>                                                                                   \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<uint8_t> &,                         \
+            tileproof::ascend::Scalar<T> bound, uint32_t count) {                                                    \
+    name(to, a, bound, count);                                                                                       \
   }
 
 TILEPROOF_CLAMP(ClampMax, "a b min")

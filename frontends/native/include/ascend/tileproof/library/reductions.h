@@ -46,8 +46,7 @@ inline void sum_rows(const char *name, View to, const View &from, const Scratch 
   const View rows = rows_of(from, shape.outter, shape.n, shape.inner);
   to = to.first(shape.outter).aligned_to(average == Average::in_own_type ? block_bytes : to.element_bytes());
 
-  const bool is_bare = partials == 1 && average == Average::no;
-  Call call(name, rows, is_bare ? End::bare : average == Average::no ? End::fenced : End::open);
+  Call call(name, partials > 1 && average == Average::no ? End::fenced : End::open);
   const View terms = is_widened ? call.widened(rows) : rows;
   const View sums = call.temporary(terms.type, shape.outter);
   call.reduce(sums, "add", terms);
@@ -125,7 +124,7 @@ inline void reduce_by_pattern(const Fold &fold, View to, const View &from, const
   to = to.first(is_of_rows ? rows : columns);
 
   const bool is_fenced = !is_of_rows || fold.is_sum;
-  Call call(fold.name, source, is_fenced ? End::fenced : End::open);
+  Call call(fold.name, is_fenced ? End::fenced : End::open);
   const View results = (is_of_rows ? fold_rows : fold_columns)(call, fold, source, rows, columns);
   if (fold.is_mean) call.map(results, "a b mul", {results, 1.0f / (is_of_rows ? columns : rows)});
   call.spoil(used);
@@ -176,15 +175,15 @@ void Mean(const LocalTensor<T> &to, const LocalTensor<T> &from, const MeanParams
   Mean<T, Sums>(to, from, {}, shape);
 }
 
-#define TILEPROOF_FOLD(name, ...)                                                                                  \
-  template <class T, class Axes, bool reuses = false>                                                              \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &from, const LocalTensor<uint8_t> &scratch,             \
-            const uint32_t *shape, bool) {                                                                         \
+#define TILEPROOF_FOLD(name, ...)                                                                                   \
+  template <class T, class Axes, bool reuses = false>                                                               \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &from, const LocalTensor<uint8_t> &scratch,              \
+            const uint32_t *shape, bool) {                                                                          \
     tileproof::ascend::library::reduce_by_pattern<T, Axes, reuses>({#name, __VA_ARGS__}, to, from, scratch, shape); \
-  }                                                                                                                \
-  template <class T, class Axes, bool reuses = false>                                                              \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &from, const uint32_t *shape, bool) {                   \
-    tileproof::ascend::library::reduce_by_pattern<T, Axes, reuses>({#name, __VA_ARGS__}, to, from, {}, shape);     \
+  }                                                                                                                 \
+  template <class T, class Axes, bool reuses = false>                                                               \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &from, const uint32_t *shape, bool) {                    \
+    tileproof::ascend::library::reduce_by_pattern<T, Axes, reuses>({#name, __VA_ARGS__}, to, from, {}, shape);      \
   }
 
 TILEPROOF_FOLD(ReduceSum, "add", "a b add", true, false)

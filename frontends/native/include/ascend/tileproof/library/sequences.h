@@ -50,7 +50,7 @@ inline void sum_cumulatively(View to, const View &last_row, View from, const Scr
   const auto along = [&](const View &view) {
     return config.isLastAxis ? rows_of(view, rows, columns, columns) : transposed(view, rows, columns);
   };
-  Call call("CumSum", from, End::fenced);
+  Call call("CumSum", End::fenced);
   const View terms = call.widened(from);
   const View sums = call.temporary<float>(rows * columns);
   call.scan(along(sums), "add", along(terms));
@@ -76,7 +76,7 @@ inline void extend_progression(const View &to, const Operand &of_block, const Op
   const int64_t lanes = 8 * block;
   const int64_t end = align_up(count, block);
   barrier(PIPE_V);
-  Call call("Arange", to.first(block), End::fenced);
+  Call call("Arange", End::fenced);
   extend_by_steps(call, to, block, of_block, least(end, lanes));
   if (end > lanes) extend_by_steps(call, to, lanes, of_repeat, end);
   if (count <= lanes) GivenMask(block).set();
