@@ -108,6 +108,9 @@ def four_bits():
     pack = "Cast(d.ReinterpretCast<int4b_t>(), a, RoundMode::CAST_RINT"
     yield Case(f"{pack}, 200)", [values], [*packed[:100], 0], "half", "uint8_t")
     yield Case(f"{pack}, 128, 2, {{1, 1, 2, 8}})", [values], packed, "half", "uint8_t")
+    in_place = "Cast(a.ReinterpretCast<int4b_t>(), a, RoundMode::CAST_RINT, 200)"
+    code = f"{in_place}; Adds(d.ReinterpretCast<int16_t>(), a.ReinterpretCast<int16_t>(), 0, 50)"
+    yield Case(code, [values], packed[:100], "half", "uint8_t")
     yield Case(f"{pack}, 3)", [], "one of the two", "half", "uint8_t")
     unpack = "Cast(d, a.ReinterpretCast<int4b_t>(), RoundMode::CAST_NONE, 200)"
     yield Case(unpack, [packed], [*clipped[:200], 0], "uint8_t", "half")
@@ -137,14 +140,19 @@ def operators():
     yield Case("a.SetSize(64); d = a < b", [A, B], [*less, 0], "float", "uint8_t")
 
 
-def disputed():
+def edges():
     yield Case("SetMaskCount(); Abs(d, a, 70, 1, {})", [], "in count mode")
+    yield Case("Abs(a[64], a, 60, 3, {})", [], "overlap")
+    code = "SetMaskCount(); SetVectorMask<T>(0, 200); auto e = a.ReinterpretCast<half>()"
+    code += "; Cast<half, T, false>(e, a, RoundMode::CAST_NONE, MASK_PLACEHOLDER, 1, {1, 1, 4, 8})"
+    yield Case(f"{code}; Abs(d, e, 200)", [A], A[:200], "float", "half")
     yield Case("Abs(d, a, 9, 1, {0, 1, 8, 8})", [], "stride of 0")
+    yield Case("Duplicate(d, 1, 20, 1, 0, 0)", [], [*[1] * 20, 0])
     yield Case("Abs(d, a, 8, 1, {0, 1, 8, 8})", [A], A[:8])
 
 
 def test_arithmetic(tmp_path):
-    assert_cases([*arithmetic(), *accumulations(), *bits(), *operators(), *disputed()], tmp_path)
+    assert_cases([*arithmetic(), *accumulations(), *bits(), *operators(), *edges()], tmp_path)
 
 
 def test_casts(tmp_path):

@@ -14,10 +14,12 @@ def copies():
     count = "SetMaskCount(); SetVectorMask<T, MaskMode::COUNTER>(70)"
     code = f"{count}; Copy<T, false>(d, a, MASK_PLACEHOLDER, 2, {{1, 1, 9, 0}})"
     yield Case(code, [N], [*N[:70], 0, 0] * 2)
+    code = f"{count}; Copy<T, false>(a, a, MASK_PLACEHOLDER, 3, {{1, 1, 9, 10}})"
+    yield Case(f"{code}; Adds(d, a[144], 0, 70)", [N], N[160:230])
     yield Case("Copy(d, a, 8, 1, {1, 1, 8, 8})", [], "misuse", "int8_t")
     yield Case("Brcb(d, a, 2, {1, 8})", [N], [*N[:16].repeat(16), 0], "bfloat16_t")
     yield Case("Brcb(d, a, 2, {2, 1})", [N], N[:16].reshape(2, 8).T.repeat(8))
-    yield Case("Brcb(a, a, 2, {1, 8})", [], "overlap")
+    yield Case("Brcb(a, a, 2, {1, 8})", [], "yet to read")
     for of in "float", "half", "int32_t", "int16_t":
         yield Case("CreateVecIndex(d, -3, 300)", [], [*range(-3, 297), 0], of)
     yield Case("CreateVecIndex(d, 0.5f, 3)", [], [0.5, 1.5, 2.5, 0])
@@ -34,7 +36,10 @@ def gathers():
     yield Case(code, [N, places * 4], expected, raw=(1,))
     yield Case(f"Gather(d, a, {WORDS}, 0, 2)", [N, [0, 2]], "no multiple of 4", "int32_t")
     yield Case(f"Gather(d, a, {WORDS}, 0, 2)", [N, [0, 1 << 30]], "bounds", "int32_t")
-    yield Case(f"Gather(a, a, {WORDS}, 0, 128)", [N, N * 4], "yet to read", "int32_t")
+    yield Case(f"Gather(a, a, {WORDS}, 0, 128)", [N, N // 8 * 4], "yet to read", "int32_t")
+    swapped = np.arange(200) ^ 1
+    code = f"Gather(a, a, {WORDS}, 0, 200); Adds(d, a, 0, 200)"
+    yield Case(code, [N, swapped * 4], N[swapped], "int32_t")
     blocks = places[:16] % 100
     code = f"Gatherb(d, a, {WORDS}, 2, {{1, 8}})"
     yield Case(code, [N, blocks * 32], N.reshape(-1, 8)[blocks], "uint32_t")
@@ -83,7 +88,8 @@ def transposes():
     upper = (N[:512] % 100).reshape(16, 32)[:, 16:].T
     yield Case(code, [N % 100], np.pad(upper, [(0, 0), (0, 16)]), "int8_t")
     code = "auto to = scratch.ReinterpretCast<uint64_t>(), from = to[16]"
-    code += "; for (int i = 0; i < 16; ++i) to(i) = d.GetPhyAddr(16 * i), from(i) = a.GetPhyAddr(16 * i)"
+    code += "; for (int i = 0; i < 16; ++i)"
+    code += " to(i) = d.GetPhyAddr(16 * i), from(i) = a.GetPhyAddr(16 * i)"
     yield Case(f"{code}; {call % ''}", [N], turned, "half")
     yield Case(f"{listed('uint64_t', '8 * i', '4 * i')}; {call % ''}", [], "alignment")
 
@@ -110,7 +116,8 @@ def sorts():
         code = f"{sort % 'c'}; Extract(d, scratch.ReinterpretCast<uint32_t>(), c, 7)"
         yield Case(code, given, np.sort(scores[:224])[::-1], of, raw=(1,))
     yield Case(f"{sort % 'c'}; Extract(a, d, c, 7)", given, [*whole[:, 1], 0], **as_words)
-    lists = f"Sort32(c, a, {WORDS}, 8); uint16_t n[] = {{32, 32, 32, 32}}; auto k = GetSortOffset<T>(32)"
+    lists = f"Sort32(c, a, {WORDS}, 8); uint16_t n[] = {{32, 32, 32, 32}}"
+    lists += "; auto k = GetSortOffset<T>(32)"
     lists += "; MrgSortSrcList<T> all(c, c[k], c[2 * k], c[3 * k])"
     halves = [records(scores[at:][:128], labels[at:][:128]) for at in (0, 128)]
     yield Case(f"{lists}; MrgSort({to}, all, {{n, false, 15, 2}})", given, halves, **as_words)

@@ -117,8 +117,10 @@ void shift_right(const char *name, const Strided &to, const Strided &a, int64_t 
   map_lanes(name, recipe, {to, a, static_cast<T>(places)}, mask, repeats);
 }
 
+// The vendor's own kernels give a block stride of 0 where they mean 1.
 template <class T>
-void duplicate(const char *name, const Strided &to, T value, const Mask &mask, int64_t repeats) {
+void duplicate(const char *name, Strided to, T value, const Mask &mask, int64_t repeats) {
+  if (to.block_stride == 0) to.block_stride = 1;
   require_type<T, half, bfloat16_t, float, int16_t, uint16_t, int32_t, uint32_t>(name);
   map_lanes(name, "a", {to, bits_of(value)}, mask, repeats);
 }

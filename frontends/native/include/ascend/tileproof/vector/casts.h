@@ -68,7 +68,7 @@ inline void cast_pairs(const char *name, Strided halves, Strided pairs, bool pac
   const Strided operands[] = {halves, pairs};
   const Lanes lanes(operands, 2, of_pairs, repeats);
   Routine routine(name, PIPE_V);
-  if (lanes.repeat_count() == 1) routine.in_any_place();
+  if (lanes.keeps_behind(packs ? pairs : halves, packs ? halves : pairs)) routine.in_any_place();
   lanes.each([&](const Piece &piece) {
     const View bytes = lanes.part(pairs, piece).view;
     const View low = lanes.part(halves, piece).view.starts_as<half>();

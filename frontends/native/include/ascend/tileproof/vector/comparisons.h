@@ -1,7 +1,7 @@
 // Comparisons into bits, selection by bits, and the register that may hold those.
 #pragma once
 
-#include <tileproof/vector/overlaps.h>
+#include <tileproof/lanes.h>
 
 namespace AscendC {
 
@@ -78,7 +78,8 @@ void select(const char *name, const Strided &to, const Strided &bits, const Stri
   map_lanes(name, "a b c select", {to, bits, a, b}, mask, repeats);
 }
 
-// The register has the bits of every repeat, or the number, or the address of the bits. With a number, `b` has the bits.
+// The register has the bits of every repeat, or the number, or the address of the bits.
+// With a number, `b` has the bits.
 template <class T>
 void select_by_register(const char *name, const Strided &to, const Strided &a, const Strided &b, AscendC::SELMODE mode,
                         int64_t repeats) {
@@ -183,7 +184,8 @@ template <class T, class U, bool = true>
 void Select(const LocalTensor<T> &to, const LocalTensor<U> &bits, const LocalTensor<T> &a, const LocalTensor<T> &b,
             SELMODE mode, tileproof::ascend::GivenMask mask, uint8_t repeats, const BinaryRepeatParams &by) {
   using namespace tileproof::ascend;
-  select_masked<PrimT<T>>(result(to, by), view_of(bits), first_source(a, by), second_source(b, by), mode, mask, repeats);
+  select_masked<PrimT<T>>(result(to, by), view_of(bits), first_source(a, by), second_source(b, by), mode, mask,
+                          repeats);
 }
 
 template <class T, class U, bool = true>

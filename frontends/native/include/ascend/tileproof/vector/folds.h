@@ -1,7 +1,7 @@
 // The instructions that fold each pair, block or repeat, and the registers in which they leave a total.
 #pragma once
 
-#include <tileproof/vector/overlaps.h>
+#include <tileproof/lanes.h>
 
 // A register costs a round trip to fill, so it is filled only in a program that has a call which reads it. Each such
 // call puts a byte in the section, and the linker then defines this.

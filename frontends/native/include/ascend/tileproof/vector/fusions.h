@@ -36,8 +36,8 @@
 namespace tileproof::ascend {
 
 template <class To, class From>
-constexpr bool has_relu_cast =
-    std::is_same_v<To, int8_t> ? is_one_of<From, half, int16_t> : std::is_same_v<To, half> && std::is_same_v<From, float>;
+constexpr bool has_relu_cast = std::is_same_v<To, int8_t> ? is_one_of<From, half, int16_t>
+                                                          : std::is_same_v<To, half> && std::is_same_v<From, float>;
 
 template <class To, class From>
 constexpr bool has_product_cast = is_one_of<To, int8_t, uint8_t> && std::is_same_v<From, half>;

@@ -29,10 +29,28 @@ struct GatherMaskParams {
 
 namespace tileproof::ascend {
 
+// Whether a repeat picks from where those before it write. The outermost axis of `to` has the repeats.
+inline bool picks_own_results(const char *name, const View &to, const View &offsets, int32_t origin) {
+  const int64_t repeats = to.axes[0].size;
+  const int64_t of_repeat = offsets.count() / repeats;
+  const Runs written(to, span_of(to) - (repeats - 1) * to.axes[0].stride, to.axes[0].stride);
+  int32_t picks = 0;
+  {
+    Routine routine(name, PIPE_V);
+    const View ends = routine.stepwise().temporary<int32_t>(repeats);
+    const View found = routine.temporary<int32_t>(offsets.count());
+    routine.count_up(ends, written.length - written.pitch, written.pitch).fill(ends.first(1), int32_t{0});
+    routine.map(found, "a b add 0 greater-equal a b add c less 1 0 select 0 select",
+                {offsets, static_cast<int32_t>(origin - written.start), ends.with_axes({{repeats}, {of_repeat, 0}})});
+    routine.reduce(view_of(&picks).first(1), "max", found);
+  }
+  return picks;
+}
+
 // Each offset is in bytes from `base` bytes into `from`, and picks `width` elements. The instruction counts as reading
-// all from the lowest offset to the highest. `is_last` says that it has no later repeat to spoil.
+// all from the lowest offset to the highest.
 inline void gather_at(const char *name, const View &to, const View &from, int32_t base, const View &offsets,
-                      int32_t width, bool is_last) {
+                      int32_t width) {
   const int32_t bytes = from.element_bytes();
   const int64_t count = offsets.count();
   if (count == 0) return;
@@ -47,7 +65,9 @@ inline void gather_at(const char *name, const View &to, const View &from, int32_
   }
   if (misalignment) unmodelled("`", name, "` at an offset that is no multiple of ", bytes * width, " bytes");
   const View table = from.skip(lowest / bytes).first((int64_t{highest} - lowest) / bytes + width);
-  require_apart(name, is_last || !Runs(to, span_of(to)).meet({table, table.count()}));
+  if (to.axes[0].size > 1 && Runs(to, span_of(to)).meet({table, table.count()})) {
+    require_apart(name, !picks_own_results(name, to, offsets, Runs(from, 1).start + base));
+  }
   Routine routine(name, PIPE_V);
   const View starts = routine.stepwise().temporary<int32_t>(count);
   routine.map(starts, "a b add c quotient", {offsets, base - lowest, bytes});
@@ -56,7 +76,8 @@ inline void gather_at(const char *name, const View &to, const View &from, int32_
     const View within = routine.temporary<int32_t>(width);
     positions = routine.temporary<int32_t>(count * width);
     routine.count_up(within, 0);
-    routine.map(positions, "a b add", {starts.with_axes({{count}, {width, 0}}), within.with_axes({{count, 0}, {width}})});
+    routine.map(positions, "a b add",
+                {starts.with_axes({{count}, {width, 0}}), within.with_axes({{count, 0}, {width}})});
   }
   routine.gather(to, table, positions);
 }
@@ -68,7 +89,7 @@ inline void gather_lanes(const char *name, const View &to, int64_t repeat_stride
   const Lanes lanes(&own, 1, mask, repeats);
   lanes.each([&](const Piece &piece) {
     const View chosen = numbers_of(piece, offsets.as<int32_t>(), lanes.lanes);
-    gather_at(name, lanes.part(own, piece).view, from, base, chosen, 1, lanes.repeat_count() == 1);
+    gather_at(name, lanes.part(own, piece).view, from, base, chosen, 1);
   });
 }
 
@@ -77,7 +98,7 @@ inline void gather_blocks(const char *name, Strided to, const View &from, const 
   if (to.block_stride == 0) to.block_stride = 1;
   const int64_t of_block = block_bytes / from.element_bytes();
   const View blocks = LongRepeats::of(to).blocks(repeats, 0, 8, of_block);
-  gather_at(name, blocks, from, 0, offsets.as<int32_t>().first(8 * repeats), of_block, repeats == 1);
+  gather_at(name, blocks, from, 0, offsets.as<int32_t>().first(8 * repeats), of_block);
 }
 
 // Packs the chosen elements of each repeat. In count mode the mask is the length of a repeat; otherwise it is ignored.
@@ -85,7 +106,8 @@ class Compaction {
  public:
   Compaction(const char *name, const View &to, const View &from, const AscendC::GatherMaskParams &by)
       : name(name), to(to), from(from, by.src0BlockStride, by.src0RepeatStride), by(by),
-        of_block(block_bytes / to.element_bytes()), length(state().mask.is_count ? state().mask.words[0] : 8 * of_block) {}
+        of_block(block_bytes / to.element_bytes()),
+        length(state().mask.is_count ? state().mask.words[0] : 8 * of_block) {}
 
   // Patterns 1 and 2 take one of each two, 3 to 6 one of each four, and 7 all.
   void by_pattern(int pattern) const {
@@ -184,7 +206,8 @@ void Gatherb(const LocalTensor<T> &to, const LocalTensor<T> &from, const LocalTe
              uint8_t repeats, const GatherRepeatParams &by) {
   using namespace tileproof::ascend;
   ResetMask();
-  gather_blocks("Gatherb", result(movable("Gatherb", to.pointer()), by), view_of(from).bits(), view_of(offsets), repeats);
+  const Strided blocks = result(movable("Gatherb", to.pointer()), by);
+  gather_blocks("Gatherb", blocks, view_of(from).bits(), view_of(offsets), repeats);
 }
 
 template <class T, class U, GatherMaskMode = defaultGatherMaskMode>

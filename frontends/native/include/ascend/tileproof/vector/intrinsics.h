@@ -25,16 +25,19 @@ const T *in_ub(const T *pointer) {
 }  // namespace tileproof::ascend
 
 // The strides that end most lists of parameters, and the operands that they make.
-#define TILEPROOF_TWO_STRIDES uint8_t repeats, uint16_t to_block, uint16_t a_block, uint16_t to_repeat, uint16_t a_repeat
+#define TILEPROOF_TWO_STRIDES \
+  uint8_t repeats, uint16_t to_block, uint16_t a_block, uint16_t to_repeat, uint16_t a_repeat
 #define TILEPROOF_THREE_STRIDES \
-  uint8_t repeats, uint8_t to_block, uint8_t a_block, uint8_t b_block, uint8_t to_repeat, uint8_t a_repeat, uint8_t b_repeat
+  uint8_t repeats, uint8_t to_block, uint8_t a_block, uint8_t b_block, uint8_t to_repeat, uint8_t a_repeat, \
+      uint8_t b_repeat
 #define TILEPROOF_OPERAND(name) {tileproof::ascend::raw(name), name##_block, name##_repeat}
 #define TILEPROOF_MASK tileproof::ascend::state().mask
 
 #define TILEPROOF_UNARY(name, recipe)                                                                                \
   template <class T>                                                                                                 \
   void name(T *to, const T *a, TILEPROOF_TWO_STRIDES) {                                                              \
-    tileproof::ascend::map_lanes(#name, recipe, {TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a)}, TILEPROOF_MASK, repeats); \
+    using namespace tileproof::ascend;                                                                               \
+    map_lanes(#name, recipe, {TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a)}, TILEPROOF_MASK, repeats);                \
   }
 #define TILEPROOF_BINARY(name, recipe)                                                                               \
   template <class T, class U>                                                                                        \
@@ -45,7 +48,8 @@ const T *in_ub(const T *pointer) {
 #define TILEPROOF_WITH_NUMBER(name, recipe)                                                                          \
   template <class T, class U>                                                                                        \
   void name(T *to, const U *a, tileproof::ascend::Scalar<U> b, TILEPROOF_TWO_STRIDES, bool = false, bool = false) {  \
-    tileproof::ascend::map_pairs(#name, recipe, TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a), b, TILEPROOF_MASK, repeats); \
+    using namespace tileproof::ascend;                                                                               \
+    map_pairs(#name, recipe, TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a), b, TILEPROOF_MASK, repeats);               \
   }
 
 TILEPROOF_UNARY(vabs, "a abs")
@@ -75,7 +79,8 @@ TILEPROOF_WITH_NUMBER(vaxpy, tileproof::ascend::add_product)
 
 template <class T>
 void vshl(T *to, const T *a, uint32_t places, TILEPROOF_TWO_STRIDES) {
-  tileproof::ascend::shift_left<T>("vshl", TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a), places, TILEPROOF_MASK, repeats);
+  using namespace tileproof::ascend;
+  shift_left<T>("vshl", TILEPROOF_OPERAND(to), TILEPROOF_OPERAND(a), places, TILEPROOF_MASK, repeats);
 }
 
 template <class T>
@@ -136,7 +141,8 @@ TILEPROOF_CAST(deq, int32_t, half, NONE)
   template <class T>                                                                                                 \
   void vcmpv_##suffix(uint8_t *to, const T *a, const T *b, TILEPROOF_THREE_STRIDES) {                                \
     using namespace tileproof::ascend;                                                                               \
-    compare<T>("vcmpv_" #suffix, raw(to), TILEPROOF_OPERAND(a), TILEPROOF_OPERAND(b), AscendC::CMPMODE::mode, repeats); \
+    compare<T>("vcmpv_" #suffix, raw(to), TILEPROOF_OPERAND(a), TILEPROOF_OPERAND(b), AscendC::CMPMODE::mode,        \
+               repeats);                                                                                             \
   }                                                                                                                  \
   template <class T>                                                                                                 \
   void vcmpvs_##suffix(uint8_t *to, const T *a, tileproof::ascend::Scalar<T> b, TILEPROOF_TWO_STRIDES) {             \
@@ -176,7 +182,7 @@ inline void get_cmpmask(void *to) {
 
 #define TILEPROOF_FOLD_STRIDES uint8_t repeats, uint16_t to_stride, uint16_t block_stride, uint16_t repeat_stride
 #define TILEPROOF_FOLD_OF(name, type) \
-  tileproof::ascend::fold_of(#name, AscendC::ReduceType::type, tileproof::ascend::in_ub(from), block_stride, repeat_stride)
+  fold_of(#name, AscendC::ReduceType::type, in_ub(from), block_stride, repeat_stride)
 #define TILEPROOF_FOLD(name, fold, type)                                                                             \
   template <class T>                                                                                                 \
   void name(T *to, const T *from, TILEPROOF_FOLD_STRIDES) {                                                          \

@@ -1,7 +1,7 @@
 // The vector instructions that move elements by a fixed pattern, and the one that counts up.
 #pragma once
 
-#include <tileproof/vector/overlaps.h>
+#include <tileproof/lanes.h>
 
 namespace AscendC {
 
@@ -67,6 +67,10 @@ inline void copy_lanes(const char *name, const Strided &to, const Strided &from,
   const int64_t of_block = block_bytes / to.operand.view.element_bytes();
   require_block_stride(name, to.block_stride, mask.words[0] > static_cast<uint64_t>(of_block));
   Routine routine(name, PIPE_V);
+  const bool is_dense = to.block_stride == 1 && from.block_stride == 1;
+  const Runs written(to.operand.view, mask.words[0], to.repeat_stride * of_block);
+  const Runs read(from.operand.view, mask.words[0], from.repeat_stride * of_block);
+  if (is_dense && written.start <= read.start && !written.overtake(read, repeats)) routine.in_any_place();
   copy_repeats(routine, LongRepeats::of(to), LongRepeats::of(from), repeats, mask.words[0], of_block);
 }
 
@@ -74,9 +78,11 @@ inline void copy_lanes(const char *name, const Strided &to, const Strided &from,
 inline void fill_blocks(const char *name, const Strided &to, const View &from, int64_t repeats) {
   const int64_t of_block = block_bytes / from.element_bytes();
   require_block_stride(name, to.block_stride, repeats > 0);
-  Routine routine(name, PIPE_V);
-  if (repeats == 1) routine.in_any_place();
-  routine.copy(LongRepeats::of(to).blocks(repeats, 0, 8, of_block), from.with_axes({{8 * repeats}, {of_block, 0}}));
+  const LongRepeats blocks = LongRepeats::of(to);
+  const Runs written(blocks.first, 7 * blocks.block_pitch + of_block, blocks.repeat_pitch);
+  require_apart(name, is_cube() || !written.overtake({from, 8, 8}, repeats));
+  const View spread = from.with_axes({{8 * repeats}, {of_block, 0}});
+  Routine(name, PIPE_V).in_any_place().copy(blocks.blocks(repeats, 0, 8, of_block), spread);
 }
 
 // Each lane gets `first` and its own number, counted over whole repeats.

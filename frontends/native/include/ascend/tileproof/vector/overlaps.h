@@ -1,7 +1,7 @@
-// Whether an instruction's results lie over its sources, where a stepwise routine hides that from the model.
+// Whether an instruction's results lie over its sources, where the model cannot tell from its routine.
 #pragma once
 
-#include <tileproof/lanes.h>
+#include <tileproof/tensor.h>
 
 namespace tileproof::ascend {
 
@@ -34,7 +34,8 @@ struct Runs {
 
   // Whether one of them lies over a later run of the other.
   bool overtake(const Runs &other, int64_t repeats) const {
-    if (!meet(other, repeats)) return false;
+    const bool trails = start + length <= other.start + other.pitch && pitch <= other.pitch;
+    if (trails || !meet(other, repeats)) return false;
     for (int64_t repeat = 0; repeat + 1 < repeats; ++repeat) {
       const int64_t own = start + repeat * pitch - other.start;
       const int64_t first_not_before = other.pitch && own >= other.length ? (own - other.length) / other.pitch + 1 : 0;

@@ -85,7 +85,8 @@ class Merge {
     const View all = rows(routine.temporary<uint64_t>(repeats * total), total);
     for (int64_t list = 0, start = 0; list < count; start += lengths[list++]) {
       const View own = records(list);
-      require_apart("MrgSort", own.count() == 0 || !Runs(to.as<uint64_t>(), repeats * written).meet({own, span_of(own)}));
+      const Runs results(to.as<uint64_t>(), repeats * written);
+      require_apart("MrgSort", own.count() == 0 || !results.meet({own, span_of(own)}));
       routine.copy(rows(all.skip(start), lengths[list]), own);
     }
     const View positions = rows(routine.temporary<int32_t>(repeats * total), total);

@@ -1,7 +1,7 @@
 // The transposes of the vector unit.
 #pragma once
 
-#include <tileproof/vector/overlaps.h>
+#include <tileproof/lanes.h>
 
 namespace AscendC {
 
@@ -15,7 +15,8 @@ enum class TransposeType : uint8_t {
 
 struct TransDataTo5HDParams {
   constexpr TransDataTo5HDParams() = default;
-  constexpr TransDataTo5HDParams(bool to_high, bool from_high, uint8_t repeats, uint16_t to_stride, uint16_t from_stride)
+  constexpr TransDataTo5HDParams(bool to_high, bool from_high, uint8_t repeats, uint16_t to_stride,
+                                 uint16_t from_stride)
       : dstHighHalf(to_high), srcHighHalf(from_high), repeatTimes(repeats), dstRepStride(to_stride),
         srcRepStride(from_stride) {}
 
@@ -83,7 +84,8 @@ inline void transpose_blocks(const char *name, const BlockList &to, const BlockL
   for (int64_t done = 0; done < repeats; done += at_once) {
     const int64_t first = repeats == 1 ? 1 : done;
     for (int row = 0; row < 16; ++row) {
-      routine.copy(turned.skip(row).with_axes({{at_once, 16 * columns}, {columns, 16}}), from.block(row, first, at_once));
+      const View column = turned.skip(row).with_axes({{at_once, 16 * columns}, {columns, 16}});
+      routine.copy(column, from.block(row, first, at_once));
     }
     for (int number = 0; number < 16; ++number) {
       const View part = turned.skip(number * columns).with_axes({{at_once, 16 * columns}, {columns}});
@@ -153,7 +155,8 @@ void TransDataTo5HD(const LocalTensor<T> (&to)[16], const LocalTensor<T> (&from)
 
 // The library packs each list into its own first four elements, so a list serves only once.
 template <class T>
-void TransDataTo5HD(const LocalTensor<uint64_t> &to, const LocalTensor<uint64_t> &from, const TransDataTo5HDParams &by) {
+void TransDataTo5HD(const LocalTensor<uint64_t> &to, const LocalTensor<uint64_t> &from,
+                    const TransDataTo5HDParams &by) {
   using namespace tileproof::ascend;
   if (is_cube()) return;
   uint64_t addresses[2][16];
