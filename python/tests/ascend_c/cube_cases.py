@@ -16,8 +16,9 @@ WORKSPACE = 16 << 20
 
 @dataclass
 class Case:
-    """`code` has GlobalTensors `a` and `b` of the type `T`, `c` of the type `R`, and `bias`, `words`
-    and `spare`. They start with `inputs`, by name, and then zeros. It must leave `expected` in `c`."""
+    """`code` has GlobalTensors `a` and `b` of the type `T`, `c` and `spare` of the type `R`, `bias`
+    of the type `S`, and `words`. They start with `inputs`, by name, and then zeros. It must leave
+    `expected` in `c`."""
 
     code: str
     inputs: dict = field(default_factory=dict)
@@ -70,7 +71,7 @@ def source_of(cases, prelude):
 def wrong(library, number, case):
     """What is wrong with a case, if anything."""
     memory = np.zeros((len(case.types), SLOT), np.uint8)
-    slots = {name: row.view(DTYPES[of]) for row, (name, of) in zip(memory, case.types.items())}
+    slots = {name: memory[at].view(DTYPES[of]) for at, (name, of) in enumerate(case.types.items())}
     for name, given in case.inputs.items():
         slots[name][: np.size(given)] = np.ravel(given)
     objects = isinstance(case.expected, str)

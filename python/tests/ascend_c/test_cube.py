@@ -9,7 +9,8 @@ PRELUDE = """
       TBuf<position> buffer; pipe.InitBuffer(buffer, bytes); return buffer.template Get<T>();
     }
     template <HardEvent event> void pass() { SetFlag<event>(4); WaitFlag<event>(4); }
-    template <class T> void to_strips(LocalTensor<T> to, GlobalTensor<T> from, int rows, int columns) {
+    template <class T> void to_strips(LocalTensor<T> to, GlobalTensor<T> from, int rows,
+        int columns) {
       DataCopy(to, from, Nd2NzParams(1, rows, columns, 0, columns, (rows + 15) / 16 * 16, 1, 0));
     }
     template <class T> LoadData3DParamsV2<T> whole(int rows, int columns, bool transposes = false) {
@@ -21,7 +22,8 @@ PRELUDE = """
     #define ROOMS \\
       auto a1 = room<TPosition::A1, T>(pipe, 16384), b1 = room<TPosition::B1, T>(pipe, 32768); \\
       auto a2 = room<TPosition::A2, T>(pipe, 16384), b2 = room<TPosition::B2, T>(pipe, 32768); \\
-      auto sums = room<TPosition::CO1, S>(pipe, 16384), table = room<TPosition::C2, S>(pipe, 256); \\
+      auto sums = room<TPosition::CO1, S>(pipe, 16384), table = room<TPosition::C2, S>(pipe, 256); \
+        \\
       auto bias1 = room<TPosition::C1, S>(pipe, 256); \\
       auto words1 = room<TPosition::C1, uint64_t>(pipe, 512); \\
       constexpr int c0 = 32 / sizeof(T); \\
@@ -32,7 +34,8 @@ C = A @ B
 #: With B by its columns, as L0B has it.
 AB = {"a": A, "b": B.T}
 FILL = f"to_strips(a1, a, {M}, {K}); to_strips(b1, b, {N}, {K})"
-LOAD_A = f"for (int i : {{0, 1}}) LoadData(a2[i * 16 * {K}], a1, LoadData2DParams(i, {K} / c0, 2, 0, 0, false, 0))"
+LOAD_A = f"""for (int i : {{0, 1}})
+        LoadData(a2[i * 16 * {K}], a1, LoadData2DParams(i, {K} / c0, 2, 0, 0, false, 0))"""
 LOAD_B = f"LoadData(b2, b1, LoadData2DParams(0, 4 * {K} / c0, 1, 0, 0, false, 0))"
 MMAD = f"Mmad(sums, a2, b2, MmadParams({M}, {N}, {K}, 0, false, true))"
 ADD_ON = MMAD.replace("true", "false")
@@ -52,12 +55,16 @@ def loads():
         yield Case(steps(), AB, C, of, to)
     by_rows = {"a": A, "b": B}
     fill = f"to_strips(a1, a, {M}, {K}); to_strips(b1, b, {K}, {N})"
-    turn = f"for (int i = 0; i < 6; ++i) LoadData(b2[i * 16 * {N}], b1, LoadData2DParams(i, 4, 6, 0, 0, true, 0))"
+    turn = f"""for (int i = 0; i < 6; ++i)
+        LoadData(b2[i * 16 * {N}], b1, LoadData2DParams(i, 4, 6, 0, 0, true, 0))"""
     yield Case(steps(fill, f"{LOAD_A}; {turn}"), by_rows, C)
-    turn = f"for (int i : {{0, 1, 2}}) LoadDataWithTranspose(b2[i * 32 * {N}], b1, LoadData2dTransposeParams(i, 2, 3, 1, 0))"
+    turn = f"""for (int i : {{0, 1, 2}})
+        LoadDataWithTranspose(b2[i * 32 * {N}], b1, LoadData2dTransposeParams(i, 2, 3, 1, 0))"""
     yield Case(steps(fill, f"{LOAD_A}; {turn}"), by_rows, C, "int8_t", "int32_t")
-    bands = f"to_strips(a1, a, {M}, {K}); DataCopy(b1, b, Nd2NzParams(4, 16, {N}, 16 * {N}, {N}, 16, 1, 16 * {N}))"
-    turn = f"for (int i = 0; i < 4; ++i) LoadDataWithTranspose(b2[i * 16 * {N}], b1, LoadData2dTransposeParams(4 * i, 4, 1, 0, 3))"
+    bands = f"""to_strips(a1, a, {M}, {K});
+        DataCopy(b1, b, Nd2NzParams(4, 16, {N}, 16 * {N}, {N}, 16, 1, 16 * {N}))"""
+    turn = f"""for (int i = 0; i < 4; ++i)
+        LoadDataWithTranspose(b2[i * 16 * {N}], b1, LoadData2dTransposeParams(4 * i, 4, 1, 0, 3))"""
     code = steps(bands, f"LoadData(a2, a1, whole<T>({M}, 64)); {turn}", MMAD.replace(str(K), "64"))
     yield Case(code, by_rows, A[:, :64] @ B[:64], "float")
     fill = f"to_strips(a1, a, 48, {M}); to_strips(b1, b, 48, {N})"
@@ -71,7 +78,8 @@ def loads():
     yield Case(steps(load=load, mmad=MMAD.replace(str(K), "32")), AB, A[:, 16:48] @ B[:32])
     load = f"InitConstValue(a2, InitConstValueParams<T>(2, 6, 0, 2)); {LOAD_B}"
     yield Case(steps(load=load), AB, np.full((M, K), 2) @ B)
-    fill = f"Fill(a1, InitConstValueParams<T>(1, 192, 0, 3)); LoadData(b1, b, LoadData2DParams(0, 24, 1, 0, 0, false, 0))"
+    fill = """Fill(a1, InitConstValueParams<T>(1, 192, 0, 3));
+        LoadData(b1, b, LoadData2DParams(0, 24, 1, 0, 0, false, 0))"""
     yield Case(steps(fill), {"b": nz(B.T, 16)}, np.full((M, K), 3) @ B)
 
 
@@ -80,7 +88,8 @@ def windows():
     padded = np.pad(picture, [(1, 0), (1, 1), (0, 0)], constant_values=2)
     rows = [padded[y : y + 2, x : x + 3].ravel() for y in range(4) for x in range(0, 15, 2)]
     load = f"""uint8_t padding[] = {{1, 1, 1, 0}}; {LOAD_B};
-        LoadData(a2, a1, LoadData3DParamsV2<T>(padding, 4, 15, 16, {K}, {M}, 0, 0, 2, 1, 3, 2, 1, 1, false, false, 2))"""
+        LoadData(a2, a1, LoadData3DParamsV2<T>(padding, 4, 15, 16, {K}, {M}, 0, 0, 2, 1, 3, 2,
+        1, 1, false, false, 2))"""
     fill = f"DataCopy(a1, a, {picture.size}); to_strips(b1, b, {N}, {K})"
     yield Case(steps(fill, load), AB | {"a": picture}, np.array(rows) @ B)
     yield Case(steps(load="LoadData(a2, a1, LoadData3DParamsV1<T>())"), AB, "`LoadData3DParamsV1`")
@@ -123,18 +132,22 @@ def stores():
     yield Case(
         steps(store=f"how.dstStride = {M}; how.isChannelSplit = true; {strips}"), AB, nz(C, 8)
     )
-    store = f"how.nSize = how.dstStride = 32; how.ndNum = 2; how.srcNdStride = 4; how.dstNdStride = 1024; {STORE}"
+    store = f"""how.nSize = how.dstStride = 32; how.ndNum = 2; how.srcNdStride = 4;
+        how.dstNdStride = 1024; {STORE}"""
     yield Case(steps(store=store), AB, nz(C, 32))
-    store = f"how.dstStride = {M}; how.quantPre = QF322B8_PRE; how.deqScalar = {word(1.5, 100, False)}; {strips}"
+    store = f"""how.dstStride = {M}; how.quantPre = QF322B8_PRE;
+        how.deqScalar = {word(1.5, 100, False)}; {strips}"""
     yield Case(steps(store=store), AB, nz((np.rint(1.5 * C) + 100).clip(0, 255), 32), to="uint8_t")
     scales = 2.0 ** small(N)
     inputs = AB | {"words": word(scales)}
     code = steps(store="how.quantPre = VDEQF16; Fixpipe(c, sums, words1, how)")
     yield Case(code, inputs, C * scales, "int8_t", "half")
-    copy = f"SetFixpipeNz2ndFlag(1, 0, 0); DataCopy(c, sums, DataCopyCO12DstParams({N}, {M}, {N}, {M}, %s, 0, false, true))"
+    copy = f"""SetFixpipeNz2ndFlag(1, 0, 0);
+        DataCopy(c, sums, DataCopyCO12DstParams({N}, {M}, {N}, {M}, %s, 0, false, true))"""
     code = steps(store=f"SetFixpipePreQuantFlag({word(0.5)}); {copy % 'DEQF16'}")
     yield Case(code, AB, C / 2, "int8_t", "half")
-    store = f"""auto near = room<TPosition::C2PIPE2GM, uint64_t>(pipe, 512); DataCopy(near, words1, {N});
+    store = f"""auto near = room<TPosition::C2PIPE2GM, uint64_t>(pipe, 512);
+        DataCopy(near, words1, {N});
         SetFixPipeConfig(near); PipeBarrier<PIPE_FIX>(); {copy % "VDEQF16"}"""
     yield Case(steps(store=store), inputs, C * scales, "int8_t", "half")
 

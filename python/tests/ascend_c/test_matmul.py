@@ -12,12 +12,14 @@ C = A @ B
 AB = {"a": A, "b": B}
 PRELUDE = f"""
     constexpr auto ND = CubeFormat::ND, NZ = CubeFormat::NZ;
-    template <class T, CubeFormat format = ND> using In = MatmulType<TPosition::GM, format, T, true>;
+    template <class T, CubeFormat format = ND> using In = MatmulType<TPosition::GM, format, T,
+        true>;
     template <class T> using InUb = MatmulType<TPosition::VECOUT, ND, T>;
     TCubeTiling tiled(int m = 16, int n = 32) {{
       TCubeTiling t;
       t.M = t.singleCoreM = {M}; t.N = t.singleCoreN = {N}; t.Ka = t.Kb = t.singleCoreK = {K};
-      t.baseM = m; t.baseN = n; t.baseK = 32; t.isBias = t.stepM = t.stepN = t.depthA1 = t.depthB1 = 1;
+      t.baseM = m; t.baseN = n; t.baseK = 32;
+        t.isBias = t.stepM = t.stepN = t.depthA1 = t.depthB1 = 1;
       return t;
     }}
     template <class T> LocalTensor<T> room(TPipe &pipe, int count) {{
@@ -25,7 +27,8 @@ PRELUDE = f"""
     }}
     template <HardEvent event> void pass() {{ SetFlag<event>(0); WaitFlag<event>(0); }}
     constexpr auto FIXED = GetMatmulApiTiling<In<half>, In<half>, In<float>, In<float>>(
-        GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{{{M}, {N}, {K}, 16, 16, 16}}));"""
+        GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{{{M}, {N}, {K}, 16, 16,
+        16}}));"""
 SET = "mm.SetTensorA(a); mm.SetTensorB(b)"
 ALL = f"{SET}; mm.IterateAll(c); mm.End()"
 
@@ -124,13 +127,18 @@ def registered():
     yield Case(served(each % ("false", "pass<HardEvent::MTE3_MTE2>()"), to_ub), AB, tiles(*DOWN))
     yield Case(served(each % ("false", ""), to_ub), AB, "race")
     code = f"""auto left = room<T>(pipe, {M * K}); auto ub = room<R>(pipe, {M * N});
-        DataCopy(left, a, {M * K}); pass<HardEvent::MTE2_V>(); mm.SetTensorA(left); mm.SetTensorB(b);
+        DataCopy(left, a, {M * K}); pass<HardEvent::MTE2_V>(); mm.SetTensorA(left);
+        mm.SetTensorB(b);
         mm.IterateAll(ub); pass<HardEvent::V_MTE3>(); DataCopy(c, ub, {M * N})"""
-    yield Case(served(code, "InUb<T>, In<T>, InUb<R>"), AB, C)
+    yield Case(served(code, "InUb<T>, In<T>, InUb<R>"), AB, "do not fill their blocks")
+    part = code.replace("mm.SetTensorA", f"mm.SetOrgShape({M}, {N}, 99, {K}); mm.SetTensorA")
+    yield Case(served(part, "InUb<T>, In<T>, InUb<R>"), AB, C, "float")
     later = f"""auto ub = room<R>(pipe, 64); {SET}; mm.IterateAll<false>(spare, 0, false, true); %s;
         DataCopy(ub, spare, 64); pass<HardEvent::MTE2_MTE3>(); DataCopy(c, ub, 64)"""
     yield Case(served(later % "mm.WaitIterateAll()"), AB, C.ravel()[:64])
     yield Case(served(later % "PipeBarrier<PIPE_ALL>()"), AB, "race")
+    second = f"{SET}; mm.IterateAll<false>(c, 0, false, true); mm.WaitIterateAll()"
+    yield Case(served(later % second), AB, "a later one is under way")
     yield Case(served("mm.WaitIterateAll()"), {}, "misuse")
     both = served("mm.SetTensorA(a[GetSubBlockIdx()]); mm.SetTensorB(b); mm.IterateAll(c)")
     yield Case(both.replace("== 1", "== 2"), AB, "race")
@@ -174,6 +182,9 @@ def test_the_hosts_tiling_keeps_to_what_is_asked(tmp_path):
         cores, *whole, single_m, single_n, single_k, base_m, base_n, base_k = fields
         assert [*whole, single_k] == [1024, 640, 300, 300, 300]
         assert asked[0] / 2 < cores == -(-1024 // single_m) * -(-640 // single_n) <= asked[0]
-        assert all(given in (-1, got) for given, got in zip(asked[1:], (single_m, base_m, base_n)))
+        assert all(
+            given in (-1, got)
+            for given, got in zip(asked[1:], (single_m, base_m, base_n), strict=True)
+        )
         assert base_m * base_n * 4 <= 1 << 17 and 0 < max(base_m, base_n) * base_k * 2 <= 1 << 16
     assert library.call("tile", fields, 1, -1, 256, 256) == -1

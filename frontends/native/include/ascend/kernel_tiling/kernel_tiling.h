@@ -2,9 +2,7 @@
 #pragma once
 
 #include <stdint.h>
-#if __has_include(<tileproof/library_tilings.h>)
 #include <tileproof/library_tilings.h>
-#endif
 
 // In the order of their bytes.
 #define TILEPROOF_CUBE_TILING_FIELDS(each)                                                                          \

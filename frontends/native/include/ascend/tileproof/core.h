@@ -130,6 +130,8 @@ struct CubeState {
   uint16_t matrices[3];
   // What they have taken of the library's workspace.
   int64_t staged_bytes;
+  // The stores that the server has been asked for, and how many of them are known to be done.
+  int64_t stores, stores_done;
   // These cover what their stores have used since the last barrier on FIX. Those not in use are empty.
   Span in_flight[8];
 };

@@ -39,8 +39,8 @@ inline View left_factor(Routine &routine, const View &first, const AscendC::Mmad
   const int64_t bands = ceil_div(how.m, fractal_rows);
   const int64_t strips = ceil_div(how.k, strip);
   const int64_t band_width = align_up(strips * strip, how.kDirectionAlign ? fractal_rows : 1);
-  const View padded =
-      first.with_axes({{bands, fractal_rows * band_width}, {fractal_rows, strip}, {strips, fractal_rows * strip}, {strip}});
+  const View padded = first.with_axes(
+      {{bands, fractal_rows * band_width}, {fractal_rows, strip}, {strips, fractal_rows * strip}, {strip}});
   if (how.k % strip == 0) return padded;
   const View dense = routine.temporary(first.type, padded.count());
   routine.copy(dense, padded);

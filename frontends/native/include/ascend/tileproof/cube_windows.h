@@ -51,7 +51,8 @@ inline void unfold_strip(Routine &routine, const Matrix &to, const View &from, c
                  picture.first(map.height * map.width * strip));
     picture = padded;
   }
-  picture = picture.skip(point / across.points * down.dilation * line + point % across.points * across.dilation * strip);
+  picture = picture.skip(point / across.points * down.dilation * line);
+  picture = picture.skip(point % across.points * across.dilation * strip);
   for (int64_t row = 0; row < to.rows;) {
     const int64_t y = (first_row + row) / across.places();
     const int64_t x = (first_row + row) % across.places();
@@ -100,7 +101,8 @@ inline void load_window(AscendC::Hardware target, const View &to, const View &fr
       unfold_strip(routine, dense.part(0, column, rows, strip), from, map, down, across, number, how.mStartPt);
     }
   }
-  const Axis bands = transposes ? Axis{width / fractal_rows, fractal_rows} : Axis{height / fractal_rows, fractal_rows * width};
+  const Axis bands =
+      transposes ? Axis{width / fractal_rows, fractal_rows} : Axis{height / fractal_rows, fractal_rows * width};
   const Axis strips = transposes ? Axis{height / strip, strip * width} : Axis{width / strip, strip};
   const Axis in_band = {fractal_rows, transposes ? 1 : width};
   const Axis in_strip = {strip, transposes ? width : 1};

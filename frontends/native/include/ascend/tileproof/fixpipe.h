@@ -21,7 +21,7 @@ struct FixpipeConfig {
 constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ};
 constexpr FixpipeConfig CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
 
-// `srcStride` counts rows of a strip, and `srcNdStride` fractals. `dstStride` counts elements for ND, and blocks for NZ.
+// `srcStride` counts rows of a strip, and `srcNdStride` fractals. `dstStride` counts elements of ND, or blocks.
 struct FixpipeParamsV220 {
   FixpipeParamsV220() {}
   FixpipeParamsV220(uint16_t n, uint16_t m, uint16_t source_pitch, uint32_t target_pitch, bool has_relu,
@@ -136,7 +136,7 @@ inline void run_fixpipe(const char *name, AscendC::Hardware target, const View &
   const int64_t columns = is_to_nd ? how.nSize : align_up(how.nSize, how.isChannelSplit ? 8 : fractal_rows);
   const AtomicMode &mode = state().atomic;
   const bool combines = target == AscendC::Hardware::GM && mode.function;
-  if (combines && (mode.type != to.type || !is_cast)) unmodelled("An atomic `", name, "` that quantises or changes type");
+  if (combines && (mode.type != to.type || !is_cast)) unmodelled("An atomic `", name, "` of these types");
   Routine routine(name, PIPE_FIX);
   routine.stepwise().unit_flag(from, how.unitFlag & 3);
   if (combines) routine.atomic(mode);
@@ -151,7 +151,8 @@ inline void run_fixpipe(const char *name, AscendC::Hardware target, const View &
         routine.map(written, cast_recipe(from.type == to.type, how.reluEn), {part.by_rows()});
       });
     } else {
-      store_quantised(routine, results, convert_sums(routine, to.type, elements_of(routine, sums), columns, conversion));
+      const View dense = convert_sums(routine, to.type, elements_of(routine, sums), columns, conversion);
+      store_quantised(routine, results, dense);
     }
   }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <kernel_tiling/kernel_tiling.h>
-#include <tileproof/tensor.h>
+#include <tileproof/matrices.h>
 
 enum class CubeFormat { ND, NZ, ZN, ZZ, NN, ND_ALIGN, SCALAR, VECTOR, ROW_MAJOR = ND, COLUMN_MAJOR = 8 };
 enum class LayoutMode { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
@@ -196,10 +196,28 @@ struct MatmulCallBackFunc {
   static constexpr bool is_empty = store == nullptr && load_a == nullptr && load_b == nullptr;
 };
 
+// What a callback that stores a tile is told.
+struct DataCopyOutParams {
+  uint8_t quantMode = 0;
+  uint16_t cBurstNum = 0, burstLen = 0, srcStride = 0;
+  uint32_t dstStride = 0;
+  uint16_t oriNSize = 0;
+  bool enUnitFlag = false;
+  uint64_t quantScalar = 0;
+  int curM = 0, curN = 0;
+  uint64_t cbufWorkspaceAddr = 0;
+};
+
 template <class T>
 struct GetMmDstType {
-  using Type = std::conditional_t<tileproof::ascend::is_one_of<T, half, bfloat16_t, float>, float, int32_t>;
+  using Type = tileproof::ascend::SumOf<T>;
 };
+
+// The columns of a strip of NZ.
+template <class T>
+constexpr int32_t AuxGetC0Size() {
+  return tileproof::ascend::count_in<T>(tileproof::ascend::block_bytes);
+}
 
 constexpr MatmulConfig ToMatmulConfig(const MatmulConfig &config) { return config; }
 constexpr MatmulConfig ToMatmulConfig(const MatmulApiStaticTiling &tiling) { return tiling.cfg; }
@@ -227,6 +245,8 @@ namespace Impl::Detail {
 
 template <const auto &, class...>
 struct MatmulPolicy {};
+template <const auto &, class...>
+struct NBuffer33MatmulPolicy {};
 
 }  // namespace Impl::Detail
 

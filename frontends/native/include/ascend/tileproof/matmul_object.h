@@ -45,9 +45,12 @@ class MatmulObject {
 
   void DisableBias() { has_bias = false; }
   void ClearBias() { has_bias = false; }
-  void SetHF32(bool is_on = false, int32_t = 0) { sums.is_in_hf32 = is_on && kind.factor_type == element_code<float>(); }
   void SetSubBlockIdx(uint8_t index) { sub_block = index; }
   uint8_t GetSubBlockIdx() const { return sub_block; }
+
+  void SetHF32(bool is_on = false, int32_t = 0) {
+    sums.is_in_hf32 = is_on && kind.factor_type == element_code<float>();
+  }
 
   // The 910B needs no scratch in UB, and only callbacks read the other two.
   void SetLocalWorkspace(const AscendC::LocalTensor<uint8_t> &) {}
@@ -63,8 +66,8 @@ class MatmulObject {
   void WaitIterateAll() {
     if (!is_served) return;
     if (answers == 0) misuse("`WaitIterateAll` waits for an answer that no `IterateAll` has asked for");
-    --answers;
-    await();
+    // Of several answers, the first comes before the last store.
+    await_store(answers-- > 1 ? last_store - 1 : last_store);
   }
 
   // The rest is ours. This is the library's workspace, which `REGIST_MATMUL_OBJ` gives.
@@ -77,6 +80,7 @@ class MatmulObject {
   struct Input {
     View first;
     bool is_transposed = false;
+    bool is_from_ub = false;
     // The room in the library's workspace through which it has come from UB, and whether the server may yet read that.
     uint8_t *room = nullptr;
     int64_t room_bytes = 0;
@@ -96,6 +100,7 @@ class MatmulObject {
   void take(Input &input, const View &first, bool is_transposed) {
     input.first = first;
     input.is_transposed = is_transposed;
+    input.is_from_ub = false;
     if (&input == &bias) {
       has_bias = true;
     } else {
@@ -114,8 +119,10 @@ class MatmulObject {
     input.is_room_in_use = true;
     const int64_t copied = bytes / block_bytes * block_bytes;
     order(PIPE_V, PIPE_MTE3);
-    Routine("Matmul", PIPE_MTE3).of_library().copy(view_of(input.room).first(copied), first.as<uint8_t>().first(copied));
-    take(input, view_of(input.room).as(first.type), is_transposed);
+    const View staged = view_of(input.room).first(copied);
+    Routine("Matmul", PIPE_MTE3).of_library().copy(staged, first.as<uint8_t>().first(copied));
+    take(input, staged.as(first.type), is_transposed);
+    input.is_from_ub = true;
   }
 
   bool iterate(bool adds_on, bool is_sync) {
@@ -154,6 +161,7 @@ class MatmulObject {
     const Matrix target = place(to, is_sequential);
     // All the steps of an atomic routine combine, so another works out the tile first.
     const Matrix first_stop = mode.function ? plain_matrix(room_for_tile(), target.rows, target.columns) : target;
+    last_store = ++state().cube.stores;
     if (!is_served) order_store(span_of(first_stop)), sums.note_factors_in_flight();
     write(Routine("Matmul", pipe).of_library(), first_stop);
     if (!mode.function) return;
@@ -187,14 +195,22 @@ class MatmulObject {
 
   // Waits for the next tile of an `Iterate<false>`.
   View next_cached() {
-    await();
+    await_store(last_store);
     return cached(fetched_tiles++);
   }
 
   void await() {
     if (!is_served) return;
     order(PIPE_SERVER, PIPE_S);
+    state().cube.stores_done = state().cube.stores;
     a.is_room_in_use = b.is_room_in_use = bias.is_room_in_use = false;
+  }
+
+  // The model can wait only for all that the server has been given, which would hide a race with a later product.
+  void await_store(int64_t number) {
+    if (number <= state().cube.stores_done) return;
+    if (number < state().cube.stores) unmodelled("A wait for one Matmul while a later one is under way");
+    await();
   }
 
   void multiply(const Tile &tile, bool adds_on) {
@@ -240,13 +256,19 @@ class MatmulObject {
   // `start` and `length` are along m or n, whose whole extent is `extent`.
   Factor factor(const Input &input, CubeFormat format, bool is_k_down, int64_t start, int64_t length, int64_t extent,
                 int64_t whole_k) const {
+    const int64_t k = tiling.singleCoreK;
+    // A tensor in UB has only this core's part.
+    if (input.is_from_ub) extent = &input == &a ? tiling.singleCoreM : tiling.singleCoreN, whole_k = k;
     const int64_t rows = is_k_down ? whole_k : extent;
     const int64_t columns = is_k_down ? extent : whole_k;
     const int64_t strip = block_bytes / input.first.element_bytes();
+    // The vendor's library takes such rows to be dense, and its example pads them.
+    if (input.is_from_ub && format != CubeFormat::NZ && rows > 1 && columns % strip) {
+      unmodelled("A Matmul of rows in UB that do not fill their blocks");
+    }
     const Matrix whole = format == CubeFormat::NZ
                              ? striped_matrix(input.first, rows, columns, strip, align_up(rows, fractal_rows))
                              : plain_matrix(input.first, rows, columns);
-    const int64_t k = tiling.singleCoreK;
     return {is_k_down ? whole.part(0, start, k, length) : whole.part(start, 0, length, k), is_k_down};
   }
 
@@ -262,7 +284,8 @@ class MatmulObject {
     if (is_nz ? columns % strip : kind.c_format == CubeFormat::ND_ALIGN && (columns % in_block || width % in_block)) {
       unmodelled("A Matmul whose result has padded columns");
     }
-    const Matrix whole = is_nz ? striped_matrix(first, height, width, strip, height) : plain_matrix(first, height, width);
+    const Matrix whole =
+        is_nz ? striped_matrix(first, height, width, strip, height) : plain_matrix(first, height, width);
     return is_sequential ? whole.part(0, 0, rows, columns) : whole.part(row, column, rows, columns);
   }
 
@@ -288,7 +311,9 @@ class MatmulObject {
     order(PIPE_MTE2, PIPE_FIX);
   }
 
-  View cached(int64_t tile) const { return view_of(cache).as(kind.result_type).skip(tile * tiling.baseM * tiling.baseN); }
+  View cached(int64_t tile) const {
+    return view_of(cache).as(kind.result_type).skip(tile * tiling.baseM * tiling.baseN);
+  }
 
   void run_ahead(bool adds_on) {
     if (!cache) unmodelled("An `Iterate<false>` with no `SetWorkspace`");
@@ -324,6 +349,7 @@ class MatmulObject {
   int64_t result_width = 0;
   int64_t next_tile = 0;
   int64_t fetched_tiles = 0;
+  int64_t last_store = 0;
   // Those that `WaitIterateAll` has yet to take.
   int answers = 0;
   uint8_t sub_block = 0;

@@ -68,7 +68,8 @@ inline void note_in_flight(Span span) {
   uint64_t least_growth = UINT64_MAX;
   for (Span &known : state().cube.in_flight) {
     if (known.start == known.end) return void(known = span);
-    const Span both = {span.start < known.start ? span.start : known.start, span.end > known.end ? span.end : known.end};
+    const Span both = {span.start < known.start ? span.start : known.start,
+                       span.end > known.end ? span.end : known.end};
     const uint64_t growth = (both.end - both.start) - (known.end - known.start);
     if (growth < least_growth) best = &known, grown = both, least_growth = growth;
   }

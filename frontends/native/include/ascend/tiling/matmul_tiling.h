@@ -6,6 +6,8 @@
 #include <tiling/platform/platform_ascendc.h>
 
 #include <algorithm>
+#include <iostream>  // Programs rely on the vendor's header for it.
+#include <tuple>
 
 namespace optiling {
 
@@ -177,18 +179,30 @@ class MatmulApiTilingBase {
   // A strip of NZ is never cut.
   int32_t unit() const { return factor_bytes == 1 ? 32 : 16; }
 
-  // Takes the grid of cores with the least work for each, and then the squarest. It never cuts k unasked.
+  // The first divisor of `whole` on the way from `size` to `limit`, or else `size`. Many kernels have no code for a
+  // tail, because the vendor's tiling gave them none.
+  static int32_t divisor_near(int32_t whole, int32_t size, int32_t step, int64_t limit) {
+    for (int64_t tried = size; step > 0 ? tried <= limit : tried > limit; tried += step) {
+      if (whole % tried == 0) return tried;
+    }
+    return size;
+  }
+
+  // Takes the grid of cores with the least work for each, and then the squarest. It never cuts k unasked. Kernels
+  // halve an even number of cores to get their blocks, so it keeps that even if it can.
   void share_out(const Sizes &all) {
     const auto share = [&](int32_t Sizes::*axis, int32_t count) {
       const int32_t step = given_or(single_unit.*axis, given_or(fixed_base.*axis, unit()));
-      const int32_t even = std::min(all.*axis, parts(parts(all.*axis, count), step) * step);
+      const int32_t least = parts(parts(all.*axis, count), step) * step;
+      const int32_t even = std::min(all.*axis, divisor_near(all.*axis, least, step, 2 * int64_t{least}));
       return given_or(fixed_single.*axis, within(even, least_single.*axis, most_single.*axis));
     };
-    std::pair<int64_t, int64_t> least_cost = {INT64_MAX, 0};
+    std::tuple<bool, int64_t, int64_t> least_cost = {true, INT64_MAX, 0};
     for (int32_t down = 1; down <= cores; ++down) {
       const int32_t m = share(&Sizes::m, down);
       const int32_t n = share(&Sizes::n, std::max(1, cores / std::max(down, parts(all.m, m))));
-      const std::pair<int64_t, int64_t> cost = {int64_t{m} * n, int64_t{m} + n};
+      const bool is_odd = cores % 2 == 0 && parts(all.m, m) % 2 == 1 && parts(all.n, n) % 2 == 1;
+      const std::tuple<bool, int64_t, int64_t> cost = {is_odd, int64_t{m} * n, int64_t{m} + n};
       if (cost >= least_cost) continue;
       least_cost = cost;
       chosen.singleCoreM = m;
@@ -205,7 +219,8 @@ class MatmulApiTilingBase {
     constexpr int32_t l0_bytes = 64 << 10;
     const auto side = [&](int32_t Sizes::*axis, int32_t single, int32_t room) {
       const int32_t largest = std::min(parts(single, 16) * 16, std::max(room / unit(), 1) * unit());
-      return given_or(fixed_base.*axis, within(largest, least_base.*axis, most_base.*axis));
+      const int32_t even = divisor_near(parts(single, 16) * 16, largest, -unit(), largest / 4);
+      return given_or(fixed_base.*axis, within(even, least_base.*axis, most_base.*axis));
     };
     // A tile that goes to UB leaves most of that to the kernel.
     const int32_t sums = std::min(l0c_bytes, is_result_in_gm ? l0c_bytes : 64 << 10) / 4;
