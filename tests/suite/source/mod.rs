@@ -1,6 +1,7 @@
 //! BANG C as it is written: kernels through a library, and whole programs through the command line.
 
 mod ascend;
+mod operators;
 mod verdicts;
 
 use std::path::PathBuf;

@@ -30,7 +30,13 @@ const UMBRELLAS: &[(&str, &[&str])] = &[
     ("tileproof/host/tiling_class.h", &["op_host/tiling_base_class.h"]),
     (
         "tileproof/host/utilities.h",
-        &["util/", "op_common/op_host/util/", "op_host/util/", "op_host/tiling_base_util.h"],
+        &[
+            "util/",
+            "op_common/op_host/util/",
+            "op_host/util/",
+            "op_host/tiling_base_util.h",
+            "op_common/atvoss/",
+        ],
     ),
     ("tileproof/host/checked_strings.h", &["securec.h"]),
     ("register/op_def_registry.h", &["register/", "exe_graph/", "graph/", "platform/", "runtime/"]),

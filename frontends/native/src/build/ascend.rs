@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::clang::Log;
 use super::compile::{Unit, option, refusal};
 use super::{Job, Language, Source, operator};
 use crate::{SourceError, ascend, rewrite};
@@ -14,6 +15,8 @@ use crate::{SourceError, ascend, rewrite};
 const OF_BOTH_CORES: [&str; 1] = ["-includetileproof/compiler.h"];
 const OF_VECTOR_CORE: [&str; 2] = ["-D__DAV_C220_VEC__", "-D__DAV_VEC__"];
 const OF_CUBE_CORE: [&str; 2] = ["-D__DAV_C220_CUBE__", "-D__DAV_CUBE__"];
+/// Among stand-ins, the folder of those that are not another operator's.
+const OWN: &str = "tileproof-own";
 
 impl Job<'_> {
     pub(super) fn compile_ascend(&self, file: &Source) -> Result<Unit, SourceError> {
@@ -26,7 +29,7 @@ impl Job<'_> {
             if has_kernels {
                 return Ok(rewrite::ascend(&self.preprocess_kernels(file, options)?));
             }
-            Ok(rewrite::ascend(&self.preprocess_with_stand_ins(file.path, options)?))
+            Ok(rewrite::ascend(&self.preprocess_with_stand_ins(file.path, &mut options)?))
         };
         let for_vector = |more: &[OsString]| for_core(OF_VECTOR_CORE, more);
         let for_cube = |more: &[OsString]| for_core(OF_CUBE_CORE, more);
@@ -55,35 +58,57 @@ impl Job<'_> {
         mut options: Vec<OsString>,
     ) -> Result<Vec<u8>, SourceError> {
         options.extend(operator::options_for(file, self.options));
-        let mut text = self.preprocess_with_stand_ins(file.path, options.clone())?;
+        let mut text = self.preprocess_with_stand_ins(file.path, &mut options)?;
+        if operator::may_test_unknown_types(&text, self.options) {
+            self.refuse_unknown_types(file.path, &options)?;
+        }
         if let Some(header) = operator::tilings_for(file, &text, &self.hosts, self.options) {
             let name = PathBuf::from("tilings.h");
             let folder = self.cache.folder(&[(name.clone(), header)])?;
             options.push(option("-include", &folder.join(name)));
-            text = self.preprocess_with_stand_ins(file.path, options)?;
+            text = self.preprocess_with_stand_ins(file.path, &mut options)?;
         }
         let instances = operator::instances_in(&text, self.options);
         Ok([text, instances.into_bytes()].concat())
     }
 
-    /// CANN has hundreds of headers, and its build generates more. Each that is missed stands for one of ours.
+    /// `#if` takes an unknown name for 0, which is `DT_FLOAT`. With no type given, that would choose one silently.
+    fn refuse_unknown_types(&self, file: &Path, options: &[OsString]) -> Result<(), SourceError> {
+        let strict = [options, &["-Werror=undef".into(), "-ferror-limit=0".into()]].concat();
+        let Err(log) = self.preprocess(file, &strict) else { return Ok(()) };
+        let lines: Vec<_> = log.0.lines().filter(|line| line.contains("'ORIG_DTYPE_")).collect();
+        if lines.is_empty() { Ok(()) } else { Err(refusal(file, Log(lines.join("\n")))) }
+    }
+
+    /// CANN has hundreds of headers, and its build generates more. Each that is missed stands for one of ours, or for
+    /// one of another operator's. The folder of those is added to the options.
     fn preprocess_with_stand_ins(
         &self,
         file: &Path,
-        mut options: Vec<OsString>,
+        options: &mut Vec<OsString>,
     ) -> Result<Vec<u8>, SourceError> {
-        match self.preprocess(file, &options) {
-            Err(log) if log.0.contains("file not found") => {}
-            outcome => return outcome.map_err(|log| refusal(file, log)),
+        loop {
+            let log = match self.preprocess(file, options) {
+                Err(log) if log.0.contains("file not found") => log,
+                outcome => return outcome.map_err(|log| refusal(file, log)),
+            };
+            let listing = [&options[..], &["-M".into(), "-MG".into(), "-o-".into()]].concat();
+            let listed = self.preprocess(file, &listing).map_err(|log| refusal(file, log))?;
+            let listed = String::from_utf8_lossy(&listed);
+            let stand_in = |name: &str| match name.strip_prefix("../") {
+                Some(name) => Some((name.into(), operator::stand_in_for_neighbour(file, name)?)),
+                None => Some((Path::new(OWN).join(name), ascend::stand_in_for(name)?)),
+            };
+            let missing = listed.split_whitespace().filter(|name| !Path::new(name).exists());
+            let mut stand_ins: Vec<_> = missing.filter_map(stand_in).collect();
+            // The folder must be there for a path to lead out of it.
+            stand_ins.push((Path::new(OWN).join("empty"), String::new()));
+            let folder = option("-idirafter", &self.cache.folder(&stand_ins)?.join(OWN));
+            if options.contains(&folder) {
+                return Err(refusal(file, log));
+            }
+            options.push(folder);
         }
-        let listing = [&options[..], &["-M".into(), "-MG".into(), "-o-".into()]].concat();
-        let listed = self.preprocess(file, &listing).map_err(|log| refusal(file, log))?;
-        let listed = String::from_utf8_lossy(&listed);
-        let missing = listed.split_whitespace().filter(|name| !Path::new(name).exists());
-        let stand_in = |name| Some((PathBuf::from(name), ascend::stand_in_for(name)?));
-        let stand_ins: Vec<_> = missing.filter_map(stand_in).collect();
-        options.push(option("-idirafter", &self.cache.folder(&stand_ins)?));
-        self.preprocess(file, &options).map_err(|log| refusal(file, log))
     }
 
     /// Its global variables are never constructed, since they are the host's.

@@ -4,11 +4,11 @@
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::{BuildOptions, Source};
 use crate::image::symbol_of_instance;
-use crate::rewrite::Tilings;
+use crate::rewrite::{Tilings, files_of};
 
 /// Each type that `DTYPE_X` may be, with what `ORIG_DTYPE_X` then is.
 const TYPES: [(&str, &str); 15] = [
@@ -35,6 +35,39 @@ fn value_of<'o>(options: &'o BuildOptions, name: &str) -> Option<&'o str> {
     options.define.iter().rev().find_map(|given| given.strip_prefix(name)?.strip_prefix('='))
 }
 
+fn has_types(options: &BuildOptions) -> bool {
+    options.define.iter().any(|given| given.contains("DTYPE_"))
+}
+
+/// Whether no operand's type is given, though the files of some preprocessed text name one.
+pub fn may_test_unknown_types(text: &[u8], options: &BuildOptions) -> bool {
+    let names_one = |path: Vec<u8>| {
+        let bytes = fs::read(&*String::from_utf8_lossy(&path)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        text.lines().any(|line| line.contains('#') && line.contains("ORIG_DTYPE_"))
+    };
+    !has_types(options) && files_of(text).collect::<HashSet<_>>().into_iter().any(names_one)
+}
+
+/// Operators are installed side by side, without their `op_kernel` folders. So a kernel includes `../other/file.h`.
+/// `name` is what follows the dots.
+pub fn stand_in_for_neighbour(kernel: &Path, name: &str) -> Option<String> {
+    if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        return None;
+    }
+    let (other, rest) = name.split_once('/')?;
+    let kernel = kernel.canonicalize().ok()?;
+    let own = kernel.ancestors().find(|folder| folder.ends_with("op_kernel"))?;
+    // An operator is in the folder of a family, and that is in the root.
+    let family = own.parent()?.parent()?;
+    let root = family.parent()?;
+    let mut families: Vec<_> = fs::read_dir(root).ok()?.flatten().map(|own| own.path()).collect();
+    families.sort();
+    let folders = [family.to_owned(), root.to_owned()].into_iter().chain(families);
+    let mut paths = folders.map(|folder| folder.join(other).join("op_kernel").join(rest));
+    Some(format!("#include \"{}\"\n", paths.find(|path| path.is_file())?.display()))
+}
+
 /// For the preprocessor. The user's own macros come later, and so overrule these.
 pub fn options_for(file: &Source, options: &BuildOptions) -> Vec<OsString> {
     let mut all = Vec::new();
@@ -46,8 +79,7 @@ pub fn options_for(file: &Source, options: &BuildOptions) -> Vec<OsString> {
         all.push(format!("-DFORMAT_{operand}=FORMAT_ND"));
     }
     // Host code has enumerators with those names, so a file that may have some gets no such macros.
-    let has_types = options.define.iter().any(|given| given.contains("DTYPE_"));
-    let is_of_operator = has_types || file.text.contains("GET_TILING_DATA");
+    let is_of_operator = has_types(options) || file.text.contains("GET_TILING_DATA");
     if is_of_operator && !["tiling_api.h", "graph/"].iter().any(|name| file.text.contains(name)) {
         all.push("-includetileproof/type_numbers.h".to_owned());
     }
@@ -123,9 +155,8 @@ pub fn instances_in(text: &[u8], options: &BuildOptions) -> String {
 
 /// What to give, if the compiler's log shows that the file lacks something of an operator's build.
 pub fn hint_for(log: &str) -> Option<String> {
-    let mut quoted = log.split('\'').skip(1).step_by(2);
-    if let Some(name) = quoted.find(|name| name.contains("DTYPE_") && !name.contains(' ')) {
-        let name = name.trim_start_matches("ORIG_");
+    let mut quoted = log.split('\'').map(|name| name.trim_start_matches("ORIG_"));
+    if let Some(name) = quoted.find(|name| name.starts_with("DTYPE_")) {
         return Some(format!(
             "An operator's build defines {name}. Give the operand's type, as with -D{name}=half or `define` in Python."
         ));

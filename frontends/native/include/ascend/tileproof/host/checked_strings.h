@@ -21,3 +21,6 @@ inline errno_t memset_s(void *to, size_t room, int byte, size_t bytes) {
 }
 
 inline errno_t strcpy_s(char *to, size_t room, const char *from) { return memcpy_s(to, room, from, strlen(from) + 1); }
+
+#define snprintf_s(to, room, most, ...) snprintf(to, (most) < (room) ? (most) + 1 : (room), __VA_ARGS__)
+#define vsnprintf_s(to, room, most, ...) vsnprintf(to, (most) < (room) ? (most) + 1 : (room), __VA_ARGS__)

@@ -68,6 +68,13 @@ namespace ops {
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };
 enum class FollowType { ALL, DTYPE, FORMAT, SHAPE };
 enum class DependScope { ALL, TILING };
+enum class ScalarType { UINT64, INT64, UINT32, INT32, UINT16, INT16, UINT8, INT8, FLOAT32, FLOAT16 };
+
+struct ScalarVar {
+  ScalarVar(ScalarType, double value) : value(value) {}
+
+  double value;
+};
 
 // The types and the formats at one position of all operands' lists go together, unless a list is of choices.
 struct OpParamDef {
@@ -77,11 +84,8 @@ struct OpParamDef {
   OpParamDef &Format(std::vector<ge::Format> all) { return formats = all, *this; }
   OpParamDef &FormatList(std::vector<ge::Format> all) { return Format(all); }
   OpParamDef &ValueDepend(Option, DependScope = DependScope::ALL) { return is_read = true, *this; }
-  template <class Number>
-  OpParamDef &InitValue(Number value) {
-    if constexpr (std::is_arithmetic_v<Number>) initial = std::to_string(value);
-    return *this;
-  }
+  OpParamDef &InitValue(uint64_t value) { return initial = std::to_string(value), *this; }
+  OpParamDef &InitValue(ScalarVar given) { return initial = std::to_string(given.value), *this; }
   OpParamDef &DataTypeForBinQuery(std::vector<ge::DataType>) { return *this; }
   OpParamDef &UnknownShapeFormat(std::vector<ge::Format>) { return *this; }
   TILEPROOF_IGNORED(AutoContiguous)
