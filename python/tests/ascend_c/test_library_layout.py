@@ -48,8 +48,9 @@ def dequantisations():
 def integers():
     code = """d(0) = Ceil(sizeof(T), 3); d(1) = Ceil(int64_t{1} << 40, int64_t{1} << 38);
         d(2) = CeilDivision(7, 0); d(3) = DivCeil(7, 2); d(4) = AlignUp(33, 32);
-        d(5) = AlignDown(33, 32); d(6) = CeilAlign(1, 16); d(7) = ConstCeil(9, 8)"""
-    yield Case(code, [], [2, 4, 0, 4, 64, 32, 16, 2], "int32_t")
+        d(5) = AlignDown(33, 32); d(6) = CeilAlign(1, 16); d(7) = ConstCeil(9, 8);
+        d(8) = CeilDiv(65536 + d(7), 2); d(9) = Align(5, 4)"""
+    yield Case(code, [], [2, 4, 0, 4, 64, 32, 16, 2, 1, 8], "int32_t")
 
 
 def quantisations():
@@ -97,7 +98,7 @@ def selections():
     def top(options, values, indices, columns, is_largest):
         return f"""auto indices = {indices}.ReinterpretCast<int32_t>();
             TopK<T{options}>({values}, indices, a, b.ReinterpretCast<int32_t>(),
-                             b.ReinterpretCast<bool>(), 3, {{}}, {{2, {columns}, 30}}, {is_largest})"""
+                b.ReinterpretCast<bool>(), 3, {{}}, {{2, {columns}, 30}}, {is_largest})"""
 
     def padded(chosen):
         return np.pad(chosen[:, :3], [(0, 0), (0, 5)])

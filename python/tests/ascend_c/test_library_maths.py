@@ -98,6 +98,9 @@ def test_other_functions_and_overloads_agree_with_numpy(tmp_path):
     whole = RANDOM.integers(0, 9, (2, N))
     cases = [*others("float"), *others("half")]
     cases.append(Case(f"Xor(d, a, b, {N})", list(whole), whole[0] ^ whole[1], "int16_t"))
+    in_place = f"DataCopy(d, a, 128); Xor(d, d, b, {N})"
+    cases.append(Case(in_place, list(whole), ~whole[0] & whole[1], "int16_t"))
+    cases.append(Case(f"Lgamma(d, a, {N})", [X], "Lgamma"))
     cases.append(Case(f"Power(d, a, b, {N})", list(whole), whole[0] ** whole[1], "int32_t"))
     assert_cases(cases, tmp_path)
 

@@ -70,8 +70,12 @@ def test_the_softmax_family_agrees_with_numpy(tmp_path):
     cases.append(Case(code, [maxima], [*(maxima < 0) * 7, 1]))
     # A tiling for a larger scratch runs past this one, into the result.
     code = f"""auto t = SoftMaxFlashV2TilingFunc({SHAPE}, 4, 4, %d);
-        SoftmaxFlashV2<T>(d, c, c[64], a, c, c, c, c[1920].ReinterpretCast<uint8_t>(), t, {SHAPE})"""
+        auto end_of_c = c[1920].ReinterpretCast<uint8_t>();
+        SoftmaxFlashV2<T>(d, c, c[64], a, c, c, c, end_of_c, t, {SHAPE})"""
     cases += [Case(code % 512, [X], POWERS, ulp=4), Case(code % 4096, [X], "SoftmaxFlashV2")]
+    code = "Normalize(d, c, b, b[80], a, b[160], b[240], scratch, 2, {8, 80, 80})"
+    expected = (X - Y[0, :8, None]) / np.sqrt(Y[1, :8, None] + 2) * Y[2] + Y[3]
+    cases.append(Case(code, [X, Y], expected, ulp=4096))
     cases.append(Case(f"SoftMax<T, 0, 0, true>(d, b, c, a, scratch, {{}}, {SHAPE})", [X], "NZ"))
     cases.append(Case(f"scratch.SetSize(64); SoftMax(d, a, scratch, {{}}, {SHAPE})", [X], "misuse"))
     assert_cases(cases, tmp_path)
@@ -91,7 +95,8 @@ __global__ __vector__ void run(GM_ADDR memory, int number, Tilings t) {
   TBuf<> spare, tensors;
   pipe.InitBuffer(spare, t.bytes);
   pipe.InitBuffer(tensors, 8192);
-  auto x = tensors.Get<float>(), gamma = x[640], beta = x[720], y = x[800], u = x[1440], v = x[1504];
+  auto x = tensors.Get<float>(), gamma = x[640], beta = x[720];
+  auto y = x[800], u = x[1440], v = x[1504];
   auto scratch = spare.Get<uint8_t>();
   GlobalTensor<float> gm;
   gm.SetGlobalBuffer((float *)memory);

@@ -14,3 +14,4 @@
 #include <tileproof/library/selection.h>
 #include <tileproof/library/sequences.h>
 #include <tileproof/library/softmax.h>
+#include <tileproof/library/unmodelled.h>

@@ -59,6 +59,12 @@
   f(uint32_t, brcbTilingRepeatTimesTail) f(uint32_t, brcbFractalTailRepeatTimes)                                \
   f(uint32_t, brcbFractalTailRepeatTimesTail) f(uint32_t, reserved)
 
+#define TILEPROOF_TRANSPOSE_FIELDS(f)                                                                      \
+  f(uint32_t, param0) f(uint32_t, param1) f(uint32_t, param2) f(uint32_t, param3) f(uint32_t, param4)      \
+  f(uint32_t, param5) f(uint32_t, param6) f(uint32_t, param7) f(uint32_t, param8) f(uint32_t, param9)      \
+  f(uint32_t, param10) f(uint32_t, param11) f(uint32_t, param12) f(uint32_t, param13) f(uint32_t, param14) \
+  f(uint32_t, param15) f(uint32_t, param16) f(uint32_t, param17)
+
 #define TILEPROOF_LIBRARY_TILINGS(each)                         \
   each(SoftMaxTiling, TILEPROOF_SOFTMAX_FIELDS)                 \
   each(LogSoftMaxTiling, TILEPROOF_SOFTMAX_FIELDS)              \
@@ -66,6 +72,7 @@
   each(LayerNormSeparateTiling, TILEPROOF_SEPARATE_NORM_FIELDS) \
   each(RmsNormTiling, TILEPROOF_RMS_NORM_FIELDS)                \
   each(TopkTiling, TILEPROOF_TOPK_FIELDS)                       \
+  each(ConfusionTransposeTiling, TILEPROOF_TRANSPOSE_FIELDS)    \
   each(PadTiling, TILEPROOF_PAD_FIELDS)                         \
   each(UnPadTiling, TILEPROOF_UNPAD_FIELDS)
 
@@ -88,6 +95,7 @@ TILEPROOF_LIBRARY_TILINGS(TILEPROOF_STRUCT)
 
 namespace AscendC {
 
+enum class ReducePattern : uint32_t { AR, RA, R, ARA };
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
 
 }  // namespace AscendC

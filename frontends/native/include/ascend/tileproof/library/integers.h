@@ -32,6 +32,12 @@ constexpr int32_t CeilDivision(int32_t dividend, int32_t divisor) {
   return divisor ? Ceil(dividend, divisor) : 0;
 }
 
+// It has only 16 bits.
+template <int = 0>
+constexpr uint16_t CeilDiv(uint16_t dividend, uint16_t divisor) {
+  return DivCeil(dividend, divisor);
+}
+
 template <int = 0>
 constexpr uint32_t AlignUp(uint32_t count, uint32_t unit) {
   return DivCeil(count, unit) * unit;

@@ -40,6 +40,11 @@ inline void power(const View &to, const Operand &base, const Operand &exponent, 
   apply("Power", formula, to, {base.is_view ? base : exponent, base.is_view ? exponent : base}, scratch, count);
 }
 
+// In place, a bit that only the overwritten source has is lost. Kernels rely on its having none.
+inline const char *xor_recipe(const View &to, const View &a, const View &b) {
+  return start_of(to) == start_of(a) ? "a not b and" : start_of(to) == start_of(b) ? "b not a and" : "a b xor";
+}
+
 // A number in the type that a routine works on `T` in.
 template <class T>
 Operand working_number(T number) {
@@ -92,7 +97,7 @@ TILEPROOF_FORMULA(Asinh, {{"a f64 abs a f64 a f64 mul 1 add sqrt add log f32 a c
 TILEPROOF_FORMULA_OF_TWO(Fmod, (half, float),
                          {{"a b div", "c round", "d b mul", "a e sub"}, 3, 0, widens | fences | spares_both | packs, 32,
                           to_zero})
-TILEPROOF_FORMULA_OF_TWO(Xor, (int16_t, uint16_t), {{"a b xor"}, 1, 1, fences | spares_both})
+TILEPROOF_FORMULA_OF_TWO(Xor, (int16_t, uint16_t), {{xor_recipe(view_of(to), view_of(a), view_of(b))}, 1, 1, fences})
 
 #define TILEPROOF_POWER(Base, base_operand, Exponent, exponent_operand, sized)                   \
   template <class T, bool = false>                                                               \

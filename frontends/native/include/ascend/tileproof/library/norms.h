@@ -1,4 +1,4 @@
-// LayerNorm and RmsNorm. Both work in float.
+// LayerNorm, its second half Normalize, and RmsNorm. All work in float.
 #pragma once
 
 #include <tileproof/library/call.h>
@@ -14,6 +14,23 @@ struct LayerNormConfig {
 };
 
 inline constexpr LayerNormConfig LNCFG_NORM = {};
+
+struct NormalizeConfig {
+  ReducePattern reducePattern = ReducePattern::AR;
+  int32_t aLength = -1;
+  bool isNoBeta = false;
+  bool isNoGamma = false;
+  bool isOnlyOutput = false;
+};
+
+inline constexpr NormalizeConfig NLCFG_NORM = {}, NLCFG_NOBETA = {{}, -1, true}, NLCFG_NOGAMMA = {{}, -1, false, true},
+                                 NLCFG_NOOPT = {{}, -1, true, true};
+
+struct NormalizePara {
+  uint32_t aLength;
+  uint32_t rLength;
+  uint32_t rLengthWithPadding;
+};
 
 struct LayerNormPara {
   uint32_t aLength;
@@ -40,33 +57,65 @@ inline void require_rows(const char *name, const NormRows &rows) {
   unmodelled("`", name, "` of rows that are empty or not whole blocks");
 }
 
+// Scales and shifts the deviations `y` in place. Returns the reciprocal of each row's standard deviation.
+inline View standardise(Call &call, const View &y, const View &variances, const NormOperands &operands,
+                        const NormRows &rows, float epsilon) {
+  const View factors = call.value("1 a b add sqrt div", {variances, epsilon});
+  call.map(y, "a b mul", {y, each_along_row(factors, rows.count, rows.pitch)});
+  if (operands.gamma.is_given) call.map(y, "a b f32 mul", {y, rows_of(operands.gamma.view, rows.count, rows.pitch, 0)});
+  if (operands.beta.is_given) call.map(y, "a b f32 add", {y, rows_of(operands.beta.view, rows.count, rows.pitch, 0)});
+  return factors;
+}
+
+inline View extent_of(const Tensor &row, const NormRows &rows) { return row.view.first(row.is_given ? rows.pitch : 0); }
+
+// The floats of scratch that Normalize takes if it may: two slabs and two rows.
+constexpr int64_t floats_to_normalise(int64_t rows, int64_t pitch) { return 2 * (align_up(rows, 8) + 1) * pitch; }
+
+// It reads the means, and writes the reciprocals of the deviations as its spreads.
+inline void normalise(NormOperands operands, const View &variances, const Scratch &scratch, float epsilon,
+                      const AscendC::NormalizePara &shape, const AscendC::NormalizeConfig &config) {
+  if (!is_vector_core()) return;
+  if (config.isNoGamma) operands.gamma = {};
+  if (config.isNoBeta) operands.beta = {};
+  const NormRows rows = {shape.aLength, shape.rLength, shape.rLengthWithPadding};
+  require_rows("Normalize", rows);
+  scratch.units("Normalize", 8 * rows.pitch);
+  const View source = operands.from.view.first(rows.count * rows.pitch);
+  const View to = operands.to.view.first(source.count());
+  const View to_factors = operands.spreads.view.first(rows.count);
+  Call call("Normalize", End::fenced);
+  const View y = call.widened(source);
+  call.map(y, "a b sub", {y, each_along_row(operands.means.view, rows.count, rows.pitch)});
+  call.store(to_factors, standardise(call, y, variances.first(rows.count), operands, rows, epsilon));
+  call.store(to, y);
+  call.use(scratch.first(least(scratch.bytes(), 4 * floats_to_normalise(rows.count, rows.pitch))), {to, to_factors},
+           {source, extent_of(operands.gamma, rows), extent_of(operands.beta, rows)});
+}
+
 // The spread that it writes is the variance, or the reciprocal of the deviation.
 inline void normalise_layers(const NormOperands &operands, const NormRows &rows, float epsilon, bool gives_variance,
                              const View &used, bool spoils_source) {
   require_rows("LayerNorm", rows);
   const View source = operands.from.view.first(rows.count * rows.pitch);
   const View to = operands.to.view.first(source.count());
-  const auto along_rows = [&](const View &column) { return each_along_row(column, rows.count, rows.pitch); };
-  const auto extent_of = [&](const Tensor &row) { return row.view.first(row.is_given ? rows.pitch : 0); };
   Call call("LayerNorm", End::fenced);
   const auto sums_of = [&](const View &terms) {
     return call.sum_by_lanes(terms, rows.count, rows.columns, rows.pitch);
   };
   const View x = call.widened(source);
   const View means = sums_of(call.value("a b mul", {x, rows.share}));
-  const View y = call.value("a b sub", {x, along_rows(means)});
+  const View y = call.value("a b sub", {x, each_along_row(means, rows.count, rows.pitch)});
   const View variances = sums_of(call.value("a a mul b mul", {y, rows.share}));
-  const View factors = call.value("1 a b add sqrt div", {variances, epsilon});
-  call.map(y, "a b mul", {y, along_rows(factors)});
-  if (operands.gamma.is_given) call.map(y, "a b f32 mul", {y, rows_of(operands.gamma.view, rows.count, rows.pitch, 0)});
-  if (operands.beta.is_given) call.map(y, "a b f32 add", {y, rows_of(operands.beta.view, rows.count, rows.pitch, 0)});
+  const View factors = standardise(call, y, variances, operands, rows, epsilon);
   if (spoils_source) call.spoil(source);
   const View to_means = operands.means.view.first(rows.count);
   const View to_spreads = operands.spreads.view.first(rows.count);
   call.store(to_means, means);
   call.store(to_spreads, gives_variance ? variances : factors);
   call.store(to, y);
-  call.use(used, {to, to_means, to_spreads}, {source, extent_of(operands.gamma), extent_of(operands.beta)});
+  call.use(used, {to, to_means, to_spreads},
+           {source, extent_of(operands.gamma, rows), extent_of(operands.beta, rows)});
 }
 
 // The padding of a row counts, as the vendor's sums take all of it.
@@ -89,9 +138,9 @@ inline void normalise_layers(NormOperands operands, const Scratch &scratch, floa
   // The scalar unit fetches the means.
   order(PIPE_V, PIPE_S);
   order(PIPE_S, PIPE_V);
-  // After the variances, its second pass takes two slabs and two rows, or all that there is.
-  const int64_t rows = align_up(shape.aLength, 8);
-  const int64_t second_pass = least(scratch.bytes() / 4, rows + 2 * (rows + 1) * shape.rLengthWithPadding);
+  // Its second pass is Normalize, in the scratch after the variances.
+  const int64_t wanted = align_up(shape.aLength, 8) + floats_to_normalise(shape.aLength, shape.rLengthWithPadding);
+  const int64_t second_pass = least(scratch.bytes() / 4, wanted);
   const int64_t floats = greatest(tiling.secondTmpStartPos + tiling.arCurLength, second_pass);
   normalise_layers(operands, {shape.aLength, shape.rLength, shape.rLengthWithPadding, tiling.rValueBack}, epsilon,
                    false, scratch.first(4 * floats), false);
@@ -139,6 +188,16 @@ TILEPROOF_TWO_FORMS(
     (const LayerNormPara &shape, const LayerNormSeparateTiling &tiling),
     require_type<T, half, float>("LayerNorm");
     library::normalise_layers({to, means, reciprocals, from, gamma, beta}, scratch, epsilon, shape, tiling, config))
+
+TILEPROOF_TWO_FORMS(
+    (template <class U, class T, bool = false, const NormalizeConfig &config = NLCFG_NORM> void Normalize),
+    (const LocalTensor<T> &to, const LocalTensor<float> &reciprocals, const LocalTensor<float> &means,
+     const LocalTensor<float> &variances, const LocalTensor<T> &from, const LocalTensor<U> &gamma,
+     const LocalTensor<U> &beta),
+    (float epsilon, const NormalizePara &shape),
+    require_type<T, half, float>("Normalize");
+    library::normalise({to, means, reciprocals, from, gamma, beta}, view_of(variances), scratch, epsilon, shape,
+                       config))
 
 TILEPROOF_TWO_FORMS(
     (template <class T, bool is_basic = false> void RmsNorm),

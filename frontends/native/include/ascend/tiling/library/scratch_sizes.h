@@ -3,12 +3,6 @@
 
 #include <tiling/library/shapes.h>
 
-namespace AscendC {
-
-enum class ReducePattern : uint32_t { AR, RA, R, ARA };
-
-}  // namespace AscendC
-
 namespace tileproof::ascend::sizes {
 
 // So many copies of the source, or of one repeat.

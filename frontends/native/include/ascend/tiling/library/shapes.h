@@ -1,6 +1,7 @@
 // What the host's helpers for the library share.
 #pragma once
 
+#include <tileproof/host/checked_strings.h>
 #include <tileproof/host/types.h>
 #include <tileproof/library_tilings.h>
 #include <tiling/platform/platform_ascendc.h>

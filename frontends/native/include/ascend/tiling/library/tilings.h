@@ -203,13 +203,21 @@ inline void GetLayerNormNDTillingInfo(const ge::Shape &shape, uint32_t scratch_b
   GetLayerNormNDTilingInfo(shape, scratch_bytes, bytes, reuses, to);
 }
 
-// These two are for the form that gives the reciprocal of the deviation.
-inline void GetLayerNormMaxMinTmpSize(const ge::Shape &shape, uint32_t bytes, bool, bool, bool, uint32_t &most,
-                                      uint32_t &least) {
+inline void GetNormalizeMaxMinTmpSize(const ge::Shape &shape, uint32_t gamma_bytes, uint32_t bytes, bool, bool, bool,
+                                      uint32_t &most, uint32_t &least) {
   using namespace tileproof::ascend::sizes;
   const uint32_t rows = rounded_up(shape.GetDim(0), 8);
   const uint32_t pitch = rounded_up(shape.GetDim(1), block / bytes);
-  Range{4 * (rows + 2 * (rows + 1) * pitch), 4 * (rows + std::max(rows, 8 / bytes * pitch))}.give(most, least);
+  Range{8 * (rows + 1) * pitch, 4 * std::max(rows, 8 / gamma_bytes * pitch)}.give(most, least);
+}
+
+// These two are for the form that gives the reciprocal of the deviation.
+inline void GetLayerNormMaxMinTmpSize(const ge::Shape &shape, uint32_t bytes, bool, bool, bool, uint32_t &most,
+                                      uint32_t &least) {
+  GetNormalizeMaxMinTmpSize(shape, bytes, bytes, false, true, false, most, least);
+  const uint32_t of_variances = 4 * tileproof::ascend::sizes::rounded_up(shape.GetDim(0), 8);
+  most += of_variances;
+  least += of_variances;
 }
 
 inline void GetLayerNormNDTilingInfo(const ge::Shape &shape, uint32_t scratch_bytes, uint32_t bytes, bool, bool,
