@@ -3,7 +3,8 @@
 
 #include <tileproof/lanes.h>
 
-// Each takes its name, its recipe, and the types that the 910B has it for.
+// Each takes its name, its recipe, and the types that the 910B has it for. Kernels pass some of these as
+// template arguments, so the types of their parameters are exactly the vendor's.
 #define TILEPROOF_UNARY(name, recipe, ...)                                                                           \
   template <class T, bool sets_mask = true>                                                                          \
   void name(const LocalTensor<T> &to, const LocalTensor<T> &a, tileproof::ascend::GivenMask mask, uint8_t repeats,   \
@@ -13,7 +14,7 @@
     map_lanes(#name, recipe, {result(to, by), source(a, by)}, mask_of<sets_mask>(mask), repeats);                    \
   }                                                                                                                  \
   template <class T>                                                                                                 \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, int32_t count) {                                      \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const int32_t &count) {                               \
     using namespace tileproof::ascend;                                                                               \
     require_type<PrimT<T>, __VA_ARGS__>(#name);                                                                      \
     map_lanes(#name, recipe, {to, a}, counted(count), 1);                                                            \
@@ -29,8 +30,13 @@
     map_pairs(#name, recipe, result(to, by), first_source(a, by), second_source(b, by), mask_of<sets_mask>(mask),    \
               repeats);                                                                                              \
   }                                                                                                                  \
+  template <class T, bool sets_mask = true>                                                                          \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<T> &b, uint64_t mask,               \
+            uint8_t repeats, const BinaryRepeatParams &by) {                                                         \
+    name<T, sets_mask>(to, a, b, tileproof::ascend::GivenMask(mask), repeats, by);                                   \
+  }                                                                                                                  \
   template <class T>                                                                                                 \
-  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<T> &b, int32_t count) {             \
+  void name(const LocalTensor<T> &to, const LocalTensor<T> &a, const LocalTensor<T> &b, const int32_t &count) {      \
     using namespace tileproof::ascend;                                                                               \
     require_type<PrimT<T>, __VA_ARGS__>(#name);                                                                      \
     map_pairs(#name, recipe, to, a, b, counted(count), 1);                                                           \

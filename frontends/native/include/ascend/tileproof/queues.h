@@ -317,6 +317,8 @@ class TQueBind : public tileproof::ascend::Queue {
     return tensor_of<T>(dequeue(ready));
   }
 
+  TBufHandle DeQue() { return reinterpret_cast<TBufHandle>(dequeue(ready)); }
+
   template <TPosition source, TPosition target, class T>
   LocalTensor<T> DeQue() {
     return tensor_of<T>(dequeue(chosen(source, target)));
