@@ -13,6 +13,8 @@ struct SoftMaxShapeInfo {
   uint32_t oriSrcK = 0;
 };
 
+constexpr uint32_t SOFTMAX_SHAPE_NZ_BASIC_COUNT = 16;
+
 enum class SoftmaxMode { SOFTMAX_NORMAL, SOFTMAX_OUTPUT_WITHOUT_BRC };
 
 struct SoftmaxConfig {
