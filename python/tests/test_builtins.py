@@ -281,6 +281,9 @@ def copies():
         yield case(code, [9, 10, 0, 3, 4, 0, 20, 21], offsets, BYTES)
         code = f"{name}(d, b, (uint32_t *)a, c, 1, NRAM2NRAM, 1, 3)"
         yield case(code, [9, 0, 20], offsets, BYTES, [0b101])
+    for name in ("__scatter", "__scatter_async"):
+        code = f"{name}(d, b + 1, (uint32_t *)a, c, 1, NRAM2NRAM, 2, 3)"
+        yield case(code, [0, 0, 0, 3, 0, 0, 0, 0, 0, 1], offsets, BYTES, [0b011])
     code = "__bang_gather_async(d, g, (uint32_t *)a, c, 1, 1, 3)"
     yield case(code, [9, 0, 20], offsets, BYTES, [0b101])
     yield case("__extension(d, b + 5, a, 1, NRAM2NRAM, 3)", [5, 5, 7], [2, 0, 1], BYTES)

@@ -6,8 +6,9 @@ use tileproof_device::session::Stop;
 use tileproof_tensor::Format;
 
 use super::builtin::{Builtin, Done};
-use super::copies::{Direction, Gather};
+use super::copies::Direction;
 use super::elementwise::Expression;
+use super::gathers::{Gather, Scattered};
 use super::streams;
 use crate::launch::Answer;
 use crate::notice::unmodelled;
@@ -104,6 +105,7 @@ pub fn perform(mut builtin: Builtin, text: &str) -> Result<Answer, Stop> {
                 stride: int(stride)?,
                 count: int(count)?,
                 mask: None,
+                scattered: Scattered::Source,
                 is_async: false,
             }
             .perform(&mut builtin)?;

@@ -6,9 +6,9 @@ use tileproof_device::program::{
 };
 use tileproof_tensor::Format;
 
-use super::builtin::{Builtin, Done, U32};
+use super::adrift;
+use super::builtin::{Builtin, Done};
 use super::streams::own_bytes;
-use super::{adrift, reaches};
 use crate::launch::constant_of;
 use crate::notice::unmodelled;
 use crate::wire::Argument;
@@ -25,7 +25,7 @@ pub struct Direction {
 }
 
 impl Direction {
-    fn of(builtin: &Builtin, position: usize) -> Result<Self, Halt> {
+    pub(super) fn of(builtin: &Builtin, position: usize) -> Result<Self, Halt> {
         let memory = |digit| match digit {
             1 => Ok(Memory::Gdram),
             2 => Ok(Memory::Nram),
@@ -38,7 +38,7 @@ impl Direction {
         Ok(Self { from: memory(code >> 4)?, to: memory(code & 0xf)? })
     }
 
-    fn pipe(self) -> Pipe {
+    pub(super) fn pipe(self) -> Pipe {
         if [self.from, self.to].contains(&Memory::Gdram) { Pipe::Io } else { Pipe::Move }
     }
 
@@ -61,7 +61,7 @@ fn segments(size: i64, levels: &[[i64; 2]]) -> Result<Vec<ViewAxis>, Halt> {
 }
 
 /// A copy that repeats its first segment writes the same bytes over that.
-fn copy(builtin: &Builtin, to: View, from: View) -> Routine {
+pub(super) fn copy(builtin: &Builtin, to: View, from: View) -> Routine {
     let repeats_first = from.axes.len() == 2
         && from.axes[0].1 == 0
         && own_bytes(&from).map(|bytes| bytes.start) == own_bytes(&to).map(|bytes| bytes.start);
@@ -174,86 +174,4 @@ pub fn set(builtin: &mut Builtin, memory: Memory, is_async: bool) -> Done {
     }
     let routine = fill(builtin, memory)?;
     Ok(builtin.on.transfer(Direction { from: memory, to: memory }.pipe(), is_async, routine)?)
-}
-
-/// `(dst, src, offsets in bytes, [mask of bits], size, direction, dst stride, count)`.
-pub fn gather(builtin: &mut Builtin, is_async: bool) -> Done {
-    builtin.expect(&[7, 8])?;
-    let first = builtin.arguments.len() - 4;
-    let direction = Direction::of(builtin, first + 1)?;
-    let [size, _, stride, count] = builtin.ints(first)?;
-    let mask = (first == 4).then_some(3);
-    Gather { direction, size, stride, count, mask, is_async }.perform(builtin)
-}
-
-/// `(dst, src, offsets in bytes, mask of bits, size, dst stride, count)`.
-pub fn gather_from_gdram(builtin: &mut Builtin) -> Done {
-    builtin.expect(&[7])?;
-    let direction = Direction { from: Memory::Gdram, to: Memory::Nram };
-    let [size, stride, count] = builtin.ints(4)?;
-    Gather { direction, size, stride, count, mask: Some(3), is_async: true }.perform(builtin)
-}
-
-/// A copy of segments that each start at an offset which is in NRAM. Its first arguments are `(dst, src, offsets)`.
-pub struct Gather {
-    pub direction: Direction,
-    pub size: i64,
-    pub stride: i64,
-    pub count: i64,
-    /// The position of an argument with a bit for each segment. One whose bit is clear is left as it is.
-    pub mask: Option<usize>,
-    pub is_async: bool,
-}
-
-impl Gather {
-    pub fn perform(&self, builtin: &mut Builtin) -> Done {
-        if !reaches(builtin.on.core, Some(Memory::Nram)) {
-            return Ok(());
-        }
-        let offsets = builtin.vector(2, U32, self.count)?;
-        let mask = self
-            .mask
-            .map(|position| builtin.vector(position, ElementType::BOOL, self.count))
-            .transpose()?;
-        for view in mask.iter().chain([&offsets]).filter(|_| !self.is_async) {
-            builtin.on.wait_for_computed(view, false);
-        }
-        let pipe = self.direction.pipe();
-        let mask = mask.map(|mask| builtin.on.read(pipe, builtin.name, &mask)).transpose()?;
-        let offsets = builtin.on.read(pipe, builtin.name, &offsets)?;
-        let offsets =
-            offsets.as_chunks().0.iter().map(|&offset| i64::from(u32::from_le_bytes(offset)));
-        let chosen =
-            offsets.enumerate().filter(|&(nth, _)| mask.as_ref().is_none_or(|mask| mask[nth] != 0));
-        self.copy_each(builtin, chosen.map(|(nth, offset)| (nth as i64, offset)))
-    }
-
-    /// Each segment is given by its place in the destination, and its offset in the source.
-    fn copy_each(&self, builtin: &mut Builtin, segments: impl Iterator<Item = (i64, i64)>) -> Done {
-        let to = builtin.view_in(&[self.direction.to], 0, BYTE, &[(self.size, 1)])?;
-        let from = builtin.view_in(&[self.direction.from], 1, BYTE, &[(self.size, 1)])?;
-        for (nth, offset) in segments {
-            let routine = copy(
-                builtin,
-                View { offset: nth * self.stride, ..to.clone() },
-                View { offset, ..from.clone() },
-            );
-            builtin.on.transfer(self.direction.pipe(), self.is_async, routine)?;
-        }
-        Ok(())
-    }
-}
-
-/// `(dst, src, times, size, direction, count)`: each segment is repeated as often as its byte of `times` says.
-pub fn extension(builtin: &mut Builtin) -> Done {
-    builtin.expect(&[6])?;
-    let direction = Direction::of(builtin, 4)?;
-    let [size, _, count] = builtin.ints(3)?;
-    let times = builtin.vector(2, BYTE, count)?;
-    builtin.on.wait_for_computed(&times, false);
-    let times = builtin.on.read(direction.pipe(), builtin.name, &times)?;
-    let offsets =
-        (0..).zip(times).flat_map(|(nth, times)| std::iter::repeat_n(nth * size, times.into()));
-    Gather { direction, size, stride: size, count, mask: None, is_async: false }
-        .copy_each(builtin, (0..).zip(offsets))
 }

@@ -8,6 +8,7 @@ mod builtin;
 mod chip;
 mod copies;
 mod elementwise;
+mod gathers;
 mod layouts;
 mod products;
 mod reductions;

@@ -13,9 +13,10 @@ use super::atomics::Returns;
 use super::builtin::{Builtin, Done};
 use super::elementwise::Step::{self, A, Apply, B, Constant, Round};
 use super::elementwise::{self, Form};
+use super::gathers::Scattered::{Destination, Source};
 use super::layouts::{self, Turn};
 use super::selection::{self, Mask};
-use super::{copies, products, reductions, streams};
+use super::{copies, gathers, products, reductions, streams};
 use crate::launch::Answer;
 
 pub type Perform = fn(&mut Builtin) -> Done;
@@ -47,12 +48,14 @@ pub static TABLE: LazyLock<HashMap<String, Meaning>> = LazyLock::new(|| {
 
 type Table = HashMap<String, Meaning>;
 
-const ANY_CORE: [(&str, Perform); 21] = [
+const ANY_CORE: [(&str, Perform); 23] = [
     ("__memcpy", |builtin| copies::memcpy(builtin, false)),
     ("__memcpy_async", |builtin| copies::memcpy(builtin, true)),
-    ("__gather", |builtin| copies::gather(builtin, false)),
-    ("__gather_async", |builtin| copies::gather(builtin, true)),
-    ("__bang_gather_async", copies::gather_from_gdram),
+    ("__gather", |builtin| gathers::gather_or_scatter(builtin, Source, false)),
+    ("__gather_async", |builtin| gathers::gather_or_scatter(builtin, Source, true)),
+    ("__scatter", |builtin| gathers::gather_or_scatter(builtin, Destination, false)),
+    ("__scatter_async", |builtin| gathers::gather_or_scatter(builtin, Destination, true)),
+    ("__bang_gather_async", gathers::gather_from_gdram),
     ("__gdramset", |builtin| copies::set(builtin, Memory::Gdram, false)),
     ("__gdramset_async", |builtin| copies::set(builtin, Memory::Gdram, true)),
     ("__sramset", |builtin| copies::set(builtin, Memory::Sram, false)),
@@ -83,7 +86,7 @@ const COMPUTE: [(&str, Perform); 37] = [
     ("__memset_nram_async", |builtin| copies::set(builtin, Memory::Nram, true)),
     ("__bang_write_zero", copies::write_zero),
     ("__bang_move", copies::move_bytes),
-    ("__extension", copies::extension),
+    ("__extension", gathers::extension),
     ("__bang_fusion", elementwise::fusion),
     ("__bang_relun", elementwise::relun),
     ("__bang_incseq", elementwise::incseq),
