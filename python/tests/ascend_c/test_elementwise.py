@@ -146,6 +146,8 @@ def edges():
     code = "SetMaskCount(); SetVectorMask<T>(0, 200); auto e = a.ReinterpretCast<half>()"
     code += "; Cast<half, T, false>(e, a, RoundMode::CAST_NONE, MASK_PLACEHOLDER, 1, {1, 1, 4, 8})"
     yield Case(f"{code}; Abs(d, e, 200)", [A], A[:200], "float", "half")
+    yield Case("Abs(d, a, -1, 1, {})", [], "negative mask")
+    yield Case("Subs(d, a, 1, 8)", [], "`Subs`")
     yield Case("Abs(d, a, 9, 1, {0, 1, 8, 8})", [], "stride of 0")
     yield Case("Duplicate(d, 1, 20, 1, 0, 0)", [], [*[1] * 20, 0])
     yield Case("Abs(d, a, 8, 1, {0, 1, 8, 8})", [A], A[:8])

@@ -121,6 +121,9 @@ def sorts():
     lists += "; MrgSortSrcList<T> all(c, c[k], c[2 * k], c[3 * k])"
     halves = [records(scores[at:][:128], labels[at:][:128]) for at in (0, 128)]
     yield Case(f"{lists}; MrgSort({to}, all, {{n, false, 15, 2}})", given, halves, **as_words)
+    code = f"{lists}; MrgSort(a, all, {{n, false, 15, 1}})"
+    code += "; Extract(d, scratch.ReinterpretCast<uint32_t>(), a, 4)"
+    yield Case(code, given, np.sort(scores[:128])[::-1], "half", raw=(1,))
     three = records(scores[:96], labels[:96])
     end = min(np.flatnonzero((three[:, 1] - 1) // 32 == run)[-1] for run in range(3)) + 1
     code = f"{lists}; MrgSort({to}, all, {{n, true, 7, 1}})"

@@ -79,5 +79,17 @@ def moves():
     yield raw(code, [[5, 6, 7], [0b101]], [5, 7, *[0] * 6, 2], "uint32_t")
 
 
+def internals():
+    blocks = A.reshape(-1, 8)
+    yield raw("BlockReduceSumIntrinsicsImpl(pd, pa, 2, 1, 1, 8)", [A], blocks.sum(1))
+    yield raw("BlockReduceMaxIntrinsicsImpl(pd, pa, 2, 1, 1, 8)", [A], blocks.max(1))
+    yield raw("DuplicateIntrinsicsImpl(pd, 3, 1, 1, 8)", [], [*[3] * 64, 0])
+    yield raw("DuplicateImpl(pd, 3, 2)", [], [3, 3, 0])
+    yield raw("CastImpl(pd, pa, RoundMode::CAST_NONE, 9)", [A], [*A[:9], 0], "half", "float")
+    lists = "T *to[16], *from[16]; for (int i = 0; i < 16; ++i)"
+    lists += " to[i] = pd + 8 * i, from[i] = pa + 8 * i"
+    yield raw(f"{lists}; TransDataTo5HDImpl(to, from, {{}})", [A], blocks.T)
+
+
 def test_vector_intrinsics(tmp_path):
-    assert_cases([*elementwise(), *selections(), *folds(), *moves()], tmp_path)
+    assert_cases([*elementwise(), *selections(), *folds(), *moves(), *internals()], tmp_path)

@@ -6,6 +6,7 @@
 #include <tileproof/vector/comparisons.h>
 #include <tileproof/vector/fusions.h>
 #include <tileproof/vector/gathers.h>
+#include <tileproof/vector/internals.h>
 #include <tileproof/vector/intrinsics.h>
 #include <tileproof/vector/moves.h>
 #include <tileproof/vector/operators.h>

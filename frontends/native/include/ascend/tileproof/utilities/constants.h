@@ -15,6 +15,8 @@ constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
 constexpr uint8_t ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
 constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1;
 constexpr uint8_t DEFAULT_DATA_COPY_STRIDE = 0;
+constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 constexpr uint64_t FULL_MASK = ~uint64_t{0};
 
 constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;

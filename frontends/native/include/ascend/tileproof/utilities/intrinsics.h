@@ -100,9 +100,18 @@ constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t id) { return 1 | (mode & 3
 struct AscendCUtils {
   static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
   static constexpr int32_t GetC0Count(int32_t bytes) { return 32 / bytes; }
-  static void SetMaskCount() { AscendC::SetMaskCount(); }
-  static void SetMaskNorm() { AscendC::SetMaskNorm(); }
+  static int64_t GetRsvdCnt() { return tileproof::ascend::state().vector.kept; }
   static void ResetMask() { AscendC::ResetMask(); }
+
+  template <class = void>
+  static void SetMaskCount() {
+    AscendC::SetMaskCount();
+  }
+
+  template <class = void>
+  static void SetMaskNorm() {
+    AscendC::SetMaskNorm();
+  }
 
   template <class T, bool sets = true>
   static void SetMask(uint64_t high, uint64_t low) {

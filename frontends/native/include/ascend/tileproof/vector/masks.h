@@ -51,6 +51,7 @@ struct GivenMask {
     Mask &mask = state().mask;
     const bool is_disputed = mask.is_count && is_count && words[0] > 1;
     if (is_disputed && !is_cube()) unmodelled("A call that is given its mask as a number in count mode");
+    if (is_count && static_cast<int32_t>(words[0]) < 0 && !is_cube()) unmodelled("A negative mask");
     mask = {{as_bits().words[0], as_bits().words[1]}, mask.is_count};
   }
 

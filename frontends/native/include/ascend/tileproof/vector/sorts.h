@@ -82,15 +82,21 @@ class Merge {
     if (written == 0) return;
     Routine routine("MrgSort", PIPE_V);
     const View keys = keys_of(routine.stepwise());
-    const View all = rows(routine.temporary<uint64_t>(repeats * total), total);
-    for (int64_t list = 0, start = 0; list < count; start += lengths[list++]) {
-      const View own = records(list);
-      const Runs results(to.as<uint64_t>(), repeats * written);
-      require_apart("MrgSort", own.count() == 0 || !results.meet({own, span_of(own)}));
-      routine.copy(rows(all.skip(start), lengths[list]), own);
-    }
     const View positions = rows(routine.temporary<int32_t>(repeats * total), total);
-    routine.sort(keys, positions, keys, true).gather(rows(to.as<uint64_t>(), written), all, rows(positions, written));
+    const View all = rows(routine.temporary<uint16_t>(repeats * total), total);
+    const View results = rows(to.as<uint64_t>(), written);
+    for (int list = 0; list < count; ++list) {
+      const View own = records(list);
+      require_apart("MrgSort", own.count() == 0 || !Runs(results, results.count()).meet({own, span_of(own)}));
+    }
+    routine.sort(keys, positions, keys, true);
+    // An element has one mark, so a record moves in parts, of which some may have no meaning.
+    for (int part = 0; part < 4; ++part) {
+      for (int64_t list = 0, start = 0; list < count; start += lengths[list++]) {
+        routine.copy(rows(all.skip(start), lengths[list]), records(list).starts_as<uint16_t>().skip(part));
+      }
+      routine.gather(results.starts_as<uint16_t>().skip(part), all, rows(positions, written));
+    }
   }
 
  private:
