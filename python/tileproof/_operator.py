@@ -1,6 +1,5 @@
 """Runs an operator of Ascend C as its framework does: its tiling function, and then its kernel."""
 
-import functools
 import json
 import os
 import re
@@ -70,9 +69,10 @@ class Operator:
         if not kernels or not hosts:
             lack = "host code" if kernels else "a `__global__` function"
             raise ValueError(f"no file has {lack}; give the folder with op_host and op_kernel")
-        self._build = functools.partial(_source.build, include=include, **settings)
+        self._include = include
+        self._settings = settings
         self._define = define
-        self._host = self._build(hosts, define=define)
+        self._host = _source.build(hosts, include, define, **settings)
         self._definition, self._template = _chosen(self._host, name)
         self._kernel = _kernel_of(self._definition, {file: texts[file] for file in kernels})
         # The kernel takes its structs from these.
@@ -132,7 +132,8 @@ class Operator:
     def _library(self, macros: dict[str, Any]) -> Library:
         if repr(macros) not in self._libraries:
             files = [self._kernel[0], *self._headers]
-            self._libraries[repr(macros)] = self._build(files, define=macros | self._define)
+            library = _source.build(files, self._include, macros | self._define, **self._settings)
+            self._libraries[repr(macros)] = library
         return self._libraries[repr(macros)]
 
 
@@ -167,7 +168,7 @@ def _kernel_of(definition: Definition, texts: dict[Path, str]) -> tuple[Path, st
 
 def _tiling_headers(hosts: list[Path]) -> list[Path]:
     """Those that the host's files include from their own folders."""
-    headers = {}
+    headers: dict[Path, None] = {}
     for host in hosts:
         for name in re.findall(r'#\s*include\s*"(.+?)"', host.read_text(errors="replace")):
             header = Path(os.path.normpath(host.parent / name))
@@ -198,7 +199,8 @@ def _arrays(operand: Operand, given: Any) -> list[Any]:
 def _argument(operand: Operand, given: Any) -> Any:
     initial = json.loads(operand.initial)
     if initial is None or given is None:
-        return given or None if isinstance(given, list) else given
+        is_empty = isinstance(given, list) and not given
+        return None if is_empty else given
     arrays = _arrays(operand, given)
     for array in arrays:
         array[...] = initial

@@ -142,3 +142,16 @@ def test_a_kernel_finds_the_headers_of_another_operator(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text(text)
     assert tileproof.build(tmp_path / "norms/own/op_kernel/own.cpp").call("answer") == 42
+
+
+def test_an_array_takes_its_size_from_the_constant_that_its_file_sees(tmp_path):
+    files = {
+        "other.h": "constexpr int SIZE = 3; BEGIN_TILING_DATA_DEF(Other) END_TILING_DATA_DEF",
+        "own.h": """#include "size.h"
+            BEGIN_TILING_DATA_DEF(Own) TILING_DATA_FIELD_DEF_ARR(char, 2 * SIZE, all);
+            END_TILING_DATA_DEF""",
+        "kernel.cpp": '__global__ void run() {}\nextern "C" int size() { return sizeof(Own); }',
+    }
+    for name, text in (files | {"size.h": "#define SIZE 2 * 5"}).items():
+        (tmp_path / name).write_text(text)
+    assert tileproof.build([tmp_path / name for name in files]).call("size") == 20

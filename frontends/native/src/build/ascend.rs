@@ -103,7 +103,8 @@ impl Job<'_> {
             let mut stand_ins: Vec<_> = missing.filter_map(stand_in).collect();
             // The folder must be there for a path to lead out of it.
             stand_ins.push((Path::new(OWN).join("empty"), String::new()));
-            let folder = option("-idirafter", &self.cache.folder(&stand_ins)?.join(OWN));
+            // With `-idirafter`, a neighbour's header would be the system's, and findings would not name its lines.
+            let folder = option("-I", &self.cache.folder(&stand_ins)?.join(OWN));
             if options.contains(&folder) {
                 return Err(refusal(file, log));
             }

@@ -4,6 +4,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
 use std::fs;
+use std::iter::once;
 use std::path::{Component, Path, PathBuf};
 
 use super::{BuildOptions, Source};
@@ -94,13 +95,21 @@ pub fn tilings_for(
     options: &BuildOptions,
 ) -> Option<String> {
     let mut waiting: VecDeque<_> = hosts.iter().map(|&path| path.to_owned()).collect();
-    waiting.extend(host_files_beside(file.path));
+    // Operators that share a kernel's header may share its tiling.
+    let included = files_of(text).map(|path| PathBuf::from(&*String::from_utf8_lossy(&path)));
+    let mut known = HashSet::new();
+    let kernels =
+        once(file.path.to_owned()).chain(included).filter(|own| known.insert(own.clone()));
+    let mut known = HashSet::new();
+    let folders = kernels.filter_map(|kernel| host_folder_beside(&kernel));
+    waiting.extend(folders.filter(|folder| known.insert(folder.clone())).flat_map(files_in));
     let mut tilings = Tilings::default();
     let mut seen = HashSet::new();
     while let Some(path) = waiting.pop_front() {
         let is_new = path.canonicalize().is_ok_and(|path| seen.insert(path));
         let Some(Ok(bytes)) = is_new.then(|| fs::read(&path)) else { continue };
-        for name in tilings.scan(&String::from_utf8_lossy(&bytes)) {
+        let own_name = path.file_name().unwrap_or_default().to_string_lossy();
+        for name in tilings.scan(&own_name, &String::from_utf8_lossy(&bytes)) {
             let folders = path.parent().into_iter().chain(options.include.iter().map(|own| &**own));
             waiting.extend(folders.map(|folder| folder.join(&name)).find(|path| path.is_file()));
         }
@@ -110,11 +119,15 @@ pub fn tilings_for(
     tilings.header_for(text, &file.path.file_stem()?.to_string_lossy(), key)
 }
 
-/// Those of the `op_host` folder beside the `op_kernel` folder that has a file. Those for this chip come first.
-fn host_files_beside(kernel: &Path) -> Vec<PathBuf> {
-    let kernel = kernel.canonicalize().unwrap_or_default();
-    let own = kernel.ancestors().find(|folder| folder.ends_with("op_kernel"));
-    let mut folders: Vec<_> = own.map(|own| own.with_file_name("op_host")).into_iter().collect();
+/// The `op_host` folder beside the `op_kernel` folder that has a file.
+fn host_folder_beside(kernel: &Path) -> Option<PathBuf> {
+    let kernel = kernel.canonicalize().ok()?;
+    Some(kernel.ancestors().find(|own| own.ends_with("op_kernel"))?.with_file_name("op_host"))
+}
+
+/// Those of C++, at any depth. Those for this chip come first.
+fn files_in(folder: PathBuf) -> Vec<PathBuf> {
+    let mut folders = vec![folder];
     let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {

@@ -10,6 +10,8 @@ use super::tokens::{Kind, Token, closing, tokens};
 
 /// The type that `GET_TILING_DATA` reads.
 const DEFAULT: &str = "TileproofTiling";
+/// So many constants may be defined each by the next.
+const DEEPEST: usize = 8;
 
 /// Some tokens, each by its spelling.
 type Phrase = Vec<String>;
@@ -18,52 +20,29 @@ struct Field {
     ty: Phrase,
     name: String,
     count: Option<Phrase>,
+    /// The position of the one that declares it.
+    file: usize,
 }
 
-/// What the host's files say.
 #[derive(Default)]
-pub struct Tilings {
-    structs: BTreeMap<String, Vec<Field>>,
+struct File {
+    /// With no folder.
+    name: String,
+    included: Vec<String>,
     constants: BTreeMap<String, Phrase>,
-    /// Each operator's type with its struct. That of one tiling key is named as in `Add_3`.
-    registered: Vec<(String, String)>,
 }
 
-impl Tilings {
-    /// Takes a file as it is written, and returns the names that it includes in quotes.
-    pub fn scan(&mut self, source: &str) -> Vec<String> {
-        let text = without_comments(&source.replace("\\\r\n", " ").replace("\\\n", " "));
-        let all = tokens(text.as_bytes());
-        let mut included = Vec::new();
-        let mut open = None::<(String, Vec<Field>)>;
-        for (position, token) in all.iter().enumerate() {
-            let rest = &all[position + 1..];
-            if token.kind == Kind::Directive {
-                included.extend(self.scan_directive(&tokens(&token.text[1..])));
-            } else if token.is_any(&["const", "constexpr"]) {
-                self.scan_constant(rest);
-            } else if token.is("END_TILING_DATA_DEF") {
-                if let Some((name, fields)) = open.take() {
-                    self.structs.entry(name).or_insert(fields);
-                }
-            } else if token.kind == Kind::Word && spelling(token).contains("TILING_DATA_") {
-                self.scan_macro(&spelling(token), &arguments(rest), &mut open);
-            }
-        }
-        included
-    }
-
-    fn scan_directive(&mut self, words: &[Token]) -> Option<String> {
+impl File {
+    fn scan_directive(&mut self, words: &[Token]) {
         match words {
             [include, name] if include.is("include") && name.kind == Kind::Text => {
-                return Some(spelling(name).trim_matches('"').to_owned());
+                self.included.push(spelling(name).trim_matches('"').to_owned());
             }
             [define, name, first, ..] if define.is("define") && first.is_spaced => {
                 self.constants.entry(spelling(name)).or_insert_with(|| phrase(&words[2..]));
             }
             _ => {}
         }
-        None
     }
 
     fn scan_constant(&mut self, rest: &[Token]) {
@@ -75,6 +54,42 @@ impl Tilings {
         {
             self.constants.entry(spelling(name)).or_insert_with(|| phrase(value));
         }
+    }
+}
+
+/// What the host's files say.
+#[derive(Default)]
+pub struct Tilings {
+    structs: BTreeMap<String, Vec<Field>>,
+    files: Vec<File>,
+    /// Each operator's type with its struct. That of one tiling key is named as in `Add_3`.
+    registered: Vec<(String, String)>,
+}
+
+impl Tilings {
+    /// Takes a file as it is written, and returns the names that it includes in quotes.
+    pub fn scan(&mut self, name: &str, source: &str) -> Vec<String> {
+        let text = without_comments(&source.replace("\\\r\n", " ").replace("\\\n", " "));
+        let all = tokens(text.as_bytes());
+        let mut file = File { name: name.to_owned(), ..File::default() };
+        let mut open = None::<(String, Vec<Field>)>;
+        for (position, token) in all.iter().enumerate() {
+            let rest = &all[position + 1..];
+            if token.kind == Kind::Directive {
+                file.scan_directive(&tokens(&token.text[1..]));
+            } else if token.is_any(&["const", "constexpr"]) {
+                file.scan_constant(rest);
+            } else if token.is("END_TILING_DATA_DEF") {
+                if let Some((name, fields)) = open.take() {
+                    self.structs.entry(name).or_insert(fields);
+                }
+            } else if token.kind == Kind::Word && spelling(token).contains("TILING_DATA_") {
+                self.scan_macro(&spelling(token), &arguments(rest), &mut open);
+            }
+        }
+        let included = file.included.clone();
+        self.files.push(file);
+        included
     }
 
     fn scan_macro(
@@ -91,12 +106,12 @@ impl Tilings {
             ("TILING_DATA_FIELD_DEF", [ty, name]) => (ty.clone(), None, name),
             ("TILING_DATA_FIELD_DEF_STRUCT", [ty, name]) => (unqualified(ty), None, name),
             ("TILING_DATA_FIELD_DEF_ARR", [ty, count, name]) => {
-                (ty.clone(), Some(unqualified(count)), name)
+                (ty.clone(), Some(count.clone()), name)
             }
             _ => return,
         };
         if let Some((_, fields)) = open {
-            fields.push(Field { ty, name: name.concat(), count });
+            fields.push(Field { ty, name: name.concat(), count, file: self.files.len() });
         }
     }
 
@@ -139,8 +154,8 @@ impl Tilings {
         for name in wanted.iter().copied().chain(default.map(String::as_str)) {
             self.write(name, &mut written, &mut text);
         }
-        let visible = written.iter().filter(|name| self.structs.contains_key(**name));
-        let mut names: String = visible
+        let mut names: String = written
+            .iter()
             .filter(|name| !defined.contains(**name))
             .map(|name| format!("using tileproof_tilings::{name};\n"))
             .collect();
@@ -149,31 +164,43 @@ impl Tilings {
         (!text.is_empty()).then(|| format!("{start}\n{text}}}\n{names}"))
     }
 
-    /// Defines a struct or a constant, after all that it needs.
+    /// Defines a struct, after those that it holds.
     fn write<'s>(&'s self, name: &str, written: &mut BTreeSet<&'s str>, text: &mut String) {
-        if let Some((name, fields)) = self.structs.get_key_value(name) {
-            if !written.insert(name) {
-                return;
-            }
-            let mut members = String::new();
-            for Field { ty, name, count } in fields {
-                let needs = ty.iter().chain(count.iter().flatten());
-                needs.for_each(|word| self.write(word, written, text));
-                let extent = count.as_ref().map(|count| format!("[{}]", spell(count)));
-                let _ = writeln!(members, "  {} {name}{};", spell(ty), extent.unwrap_or_default());
-            }
-            let _ = writeln!(text, "struct {name} {{\n{members}}};");
-        } else if let Some((name, value)) = self.constants.get_key_value(name)
-            && written.insert(name)
-        {
-            let value = unqualified(value);
-            value.iter().for_each(|word| self.write(word, written, text));
-            let _ = writeln!(
-                text,
-                "#ifndef {name}\nconstexpr auto {name} = {};\n#endif",
-                spell(&value)
-            );
+        let Some((name, fields)) = self.structs.get_key_value(name) else { return };
+        if !written.insert(name) {
+            return;
         }
+        let mut members = String::new();
+        for Field { ty, name, count, file } in fields {
+            ty.iter().for_each(|word| self.write(word, written, text));
+            let count = count.as_ref().map(|count| self.expanded(count, *file, DEEPEST));
+            let extent = count.map(|count| format!("[{count}]")).unwrap_or_default();
+            let _ = writeln!(members, "  {} {name}{extent};", ty.join(" "));
+        }
+        let _ = writeln!(text, "struct {name} {{\n{members}}};");
+    }
+
+    /// An expression of some file, with the value of each constant in place of its name.
+    fn expanded(&self, words: &[String], file: usize, depth: usize) -> String {
+        let expand = |word: &String| match self.constant(word, file).filter(|_| depth > 0) {
+            Some((file, value)) => format!("({})", self.expanded(value, file, depth - 1)),
+            // Only words are parted, since `>>` is two tokens.
+            None if word.ends_with(char::is_alphanumeric) => format!("{word} "),
+            None => word.clone(),
+        };
+        unqualified(words).iter().map(expand).collect()
+    }
+
+    /// That of the file itself, or of one that it includes. Any other counts only if all agree.
+    fn constant(&self, name: &str, file: usize) -> Option<(usize, &Phrase)> {
+        let defining = |at: usize| Some((at, self.files[at].constants.get(name)?));
+        let all: Vec<_> = (0..self.files.len()).filter_map(defining).collect();
+        let is_included = |at: usize| {
+            let mut names = self.files[file].included.iter();
+            names.any(|name| name.rsplit('/').next() == Some(&self.files[at].name))
+        };
+        let near = defining(file).or_else(|| all.iter().copied().find(|&(at, _)| is_included(at)));
+        near.or_else(|| all.first().copied().filter(|first| all.iter().all(|own| own.1 == first.1)))
     }
 }
 
@@ -196,15 +223,6 @@ fn spelling(token: &Token) -> String {
 
 fn phrase(tokens: &[Token]) -> Phrase {
     tokens.iter().map(spelling).collect()
-}
-
-/// Only words are parted, since `>>` is two tokens.
-fn spell(words: &[String]) -> String {
-    let spaced = |word: &String| match word.ends_with(|last: char| last.is_alphanumeric()) {
-        true => format!("{word} "),
-        false => word.clone(),
-    };
-    words.iter().map(spaced).collect::<String>().trim_end().to_owned()
 }
 
 /// All that is scanned is put in one namespace.

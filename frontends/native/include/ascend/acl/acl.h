@@ -81,8 +81,8 @@ inline aclError aclGetDeviceCapability(uint32_t device, aclDeviceInfo info, int6
   return aclrtSetDevice(device);
 }
 inline aclError aclrtGetDeviceInfo(uint32_t device, aclrtDevAttr attribute, int64_t *value) {
-  const bool is_vector = attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM;
-  return aclGetDeviceCapability(device, is_vector ? ACL_DEVICE_INFO_VECTOR_CORE_NUM : ACL_DEVICE_INFO_AI_CORE_NUM, value);
+  *value = tileproof::fact("clusters") * (attribute == ACL_DEV_ATTR_VECTOR_CORE_NUM ? 2 : 1);
+  return aclrtSetDevice(device);
 }
 
 inline aclError aclrtGetCurrentContext(aclrtContext *context) {
@@ -171,12 +171,16 @@ inline aclError aclrtMemsetAsync(void *to, size_t room, int32_t byte, size_t byt
 
 // A stream is only an address that no other has.
 inline aclError aclrtCreateStream(aclrtStream *stream) { return *stream = new char, ACL_SUCCESS; }
-inline aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t, uint32_t) { return aclrtCreateStream(stream); }
+inline aclError aclrtCreateStreamWithConfig(aclrtStream *stream, uint32_t, uint32_t) {
+  return aclrtCreateStream(stream);
+}
 inline aclError aclrtSynchronizeStream(aclrtStream stream) {
   tileproof::call<bool>("wait for queue", stream);
   return ACL_SUCCESS;
 }
-inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) { return aclrtSynchronizeStream(stream); }
+inline aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) {
+  return aclrtSynchronizeStream(stream);
+}
 inline aclError aclrtDestroyStream(aclrtStream stream) {
   aclrtSynchronizeStream(stream);
   delete static_cast<char *>(stream);

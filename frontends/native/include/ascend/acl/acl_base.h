@@ -49,7 +49,9 @@ typedef struct aclOpExecutor aclOpExecutor;
 typedef int32_t aclnnStatus;
 
 inline float aclFloat16ToFloat(aclFloat16 bits) { return __builtin_bit_cast(_Float16, bits); }
-inline aclFloat16 aclFloatToFloat16(float value) { return __builtin_bit_cast(aclFloat16, static_cast<_Float16>(value)); }
+inline aclFloat16 aclFloatToFloat16(float value) {
+  return __builtin_bit_cast(aclFloat16, static_cast<_Float16>(value));
+}
 
 inline size_t aclDataTypeSize(aclDataType type) {
   switch (type) {

@@ -39,7 +39,8 @@ struct TilingFields {
   }
 
   void SetDataPtr(void *buffer) {
-    bound_tiling = {reinterpret_cast<uintptr_t>(static_cast<Tiling *>(this)), sizeof(Tiling), static_cast<char *>(buffer)};
+    const uintptr_t object = reinterpret_cast<uintptr_t>(static_cast<Tiling *>(this));
+    bound_tiling = {object, sizeof(Tiling), static_cast<char *>(buffer)};
   }
 };
 
@@ -47,20 +48,20 @@ struct TilingFields {
 
 namespace optiling {}
 
-#define BEGIN_TILING_DATA_DEF(Tiling)                             \
+#define BEGIN_TILING_DATA_DEF(Tiling)                               \
   class Tiling : public ::tileproof::ascend::TilingFields<Tiling> { \
-   public:                                                        \
-    Tiling() = default;                                           \
+   public:                                                          \
+    Tiling() = default;                                             \
     explicit Tiling(void *buffer) { this->SetDataPtr(buffer); }
 
-#define TILING_DATA_FIELD_DEF(Type, name)                                                    \
+#define TILING_DATA_FIELD_DEF(Type, name)                                                         \
   void set_##name(Type value) { ::tileproof::ascend::set_field(&name##_, &value, sizeof value); } \
-  Type get_##name() const { return name##_; }                                                \
+  Type get_##name() const { return name##_; }                                                     \
   Type name##_ = {};
 
-#define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                                   \
+#define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                                       \
   void set_##name(const Type *values) { ::tileproof::ascend::set_field(name##_, values, sizeof name##_); } \
-  Type *get_##name() const { return const_cast<Type *>(name##_); }                                     \
+  Type *get_##name() const { return const_cast<Type *>(name##_); }                                         \
   Type name##_[count] = {};
 
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) Type name;

@@ -17,3 +17,7 @@
 #include <string>
 #include <unordered_map>
 #include <vector>
+
+using std::map;
+using std::string;
+using std::vector;

@@ -6,6 +6,17 @@
 
 namespace Ops::Base {
 
+template <class Float>
+struct Narrow {
+  Narrow(float value = 0) : val(__builtin_bit_cast(uint16_t, static_cast<Float>(value))) {}
+  operator float() const { return toFloat(); }
+  float toFloat() const { return __builtin_bit_cast(Float, val); }
+
+  uint16_t val;
+};
+using fp16_t = Narrow<_Float16>;
+using bfloat16 = Narrow<__bf16>;
+
 inline uint32_t GetAivCoreNum(const void *) { return platform_ascendc::PlatformAscendC(nullptr).GetCoreNumAiv(); }
 inline uint32_t GetAicCoreNum(const void *) { return platform_ascendc::PlatformAscendC(nullptr).GetCoreNumAic(); }
 
