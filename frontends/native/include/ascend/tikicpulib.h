@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <tileproof/host/checked_strings.h>
 #include <tileproof/launch.h>
 #include <tileproof/qualifiers.h>
 
