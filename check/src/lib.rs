@@ -189,7 +189,7 @@ impl<'p> Survey<'p> {
             return;
         }
         let mut again = Self::of(program, Some(Racing::default()));
-        let reads = again.accesses.racing.take().and_then(Racing::finish);
+        let reads = again.accesses.racing.take().and_then(|racing| racing.finish(program));
         let tensors =
             program.layout().buffers.iter().take_while(|buffer| buffer.owner == Owner::Device);
         let tensors = tensors.map(|tensor| tensor.address).collect();

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use rangemap::RangeSet;
 use tileproof_device::machine::RacingReads;
-use tileproof_device::program::Position;
 use tileproof_device::program::target::Memory;
+use tileproof_device::program::{Op, Position, Program};
 
 use super::footprint::Footprint;
 
@@ -31,9 +31,14 @@ impl Racing {
         self.runs <= MAX_RUNS
     }
 
-    /// `None` if some were left out.
-    pub fn finish(self) -> Option<RacingReads> {
+    /// `None` if some were left out, or cannot be followed.
+    pub fn finish(self, program: &Program) -> Option<RacingReads> {
+        let readers = program.fetch(self.reads.keys().map(|&(at, _)| at));
+        let reads_ahead = |op: &Op| matches!(op, Op::Call(call) if call.routine.reads_ahead);
+        if self.runs > MAX_RUNS || readers.values().any(|reader| reads_ahead(&reader.op)) {
+            return None;
+        }
         let reads = self.reads.into_iter().map(|(read, bytes)| (read, bytes.into_iter().collect()));
-        (self.runs <= MAX_RUNS).then(|| reads.collect())
+        Some(reads.collect())
     }
 }

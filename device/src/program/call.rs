@@ -37,6 +37,8 @@ pub struct Routine {
     pub is_stepwise: bool,
     /// Ascend C's compiler follows its operands, and orders it with some other such routines of its core.
     pub is_auto_synced: bool,
+    /// It marks when bytes are read whose values a later routine takes, so where they go cannot be seen from it.
+    pub reads_ahead: bool,
     /// It goes wrong on these operands. In a [`Call`] this is the worst flaw, views that leave their buffers included.
     pub flaw: Option<Flaw>,
 }

@@ -48,6 +48,7 @@ enum Kind {
         overlap: Overlap,
         has_constant: bool,
         is_auto_synced: bool,
+        reads_ahead: bool,
         cost: u64,
     },
     /// By its address, since it is the last of its core.
@@ -92,6 +93,7 @@ impl Form {
                 overlap: call.routine.overlap,
                 has_constant: call.routine.constant.is_some(),
                 is_auto_synced: call.routine.is_auto_synced,
+                reads_ahead: call.routine.reads_ahead,
                 cost: hash_of_cost(&call.routine),
             },
         };

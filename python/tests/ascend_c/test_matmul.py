@@ -112,6 +112,7 @@ def faults():
     yield Case(direct("mm.IterateBatch(c, false, 0, false)"), {}, "`IterateBatch`")
     chain = f"{SET}; mm.IterateAll(spare); %s; mm.SetTensorA(spare); mm.IterateAll(c)"
     yield Case(direct(chain % ""), AB, "race", "float")
+    yield Case(direct(chain % "PipeBarrier<PIPE_FIX>()"), AB, "race", "float")
     expected = C.ravel()[: M * K].reshape(M, K) @ B
     yield Case(direct(chain % "pass<HardEvent::FIX_MTE2>()"), AB, expected, "float")
 

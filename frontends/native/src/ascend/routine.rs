@@ -44,9 +44,10 @@ enum Step {
     Temporary,
     Atomic,
     UnitFlag,
+    ReadAhead,
 }
 
-const STEPS: [Step; 12] = [
+const STEPS: [Step; 13] = [
     Step::Map,
     Step::Reduce,
     Step::Scan,
@@ -59,6 +60,7 @@ const STEPS: [Step; 12] = [
     Step::Temporary,
     Step::Atomic,
     Step::UnitFlag,
+    Step::ReadAhead,
 ];
 
 /// Why a routine is not read to its end.
@@ -154,6 +156,7 @@ impl Reader<'_, '_, '_, '_> {
                     [UnitFlag::Off, UnitFlag::Off, UnitFlag::Keeps, UnitFlag::Passes].get(number);
                 self.unit_flag = Some((sums.clone(), *mode.ok_or_else(malformed)?));
             }
+            (Step::ReadAhead, _) => self.routine.reads_ahead = true,
             // The device takes a count of zero as no instruction.
             _ if writes.iter().any(View::is_empty) => {}
             (Step::Map, _) => {

@@ -303,11 +303,8 @@ class MatmulObject {
 
   void load_words() {
     order(PIPE_FIX, PIPE_MTE2);
-    {
-      Routine routine("Matmul", PIPE_MTE2);
-      const View words = conversion.words.skip(sums.tile.column).first(sums.tile.columns);
-      routine.unknown(routine.of_library().temporary<uint8_t>(1), {words});
-    }
+    const View words = conversion.words.skip(sums.tile.column).first(sums.tile.columns);
+    Routine("Matmul", PIPE_MTE2).of_library().read_ahead(words);
     order(PIPE_MTE2, PIPE_FIX);
   }
 

@@ -124,9 +124,8 @@ class Sums {
   void read(pipe_t pipe) const {
     const Term &last = terms[count - 1];
     Routine routine("Matmul", pipe);
-    const View nowhere = routine.of_library().temporary<uint8_t>(1);
-    routine.unknown(nowhere, {last.a.loaded(), last.b.loaded()});
-    if (bias.rank) routine.unknown(nowhere, {bias});
+    routine.of_library().read_ahead(last.a.loaded()).read_ahead(last.b.loaded());
+    if (bias.rank) routine.read_ahead(bias);
   }
 
   void note_factors_in_flight() const {

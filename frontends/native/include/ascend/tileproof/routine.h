@@ -233,6 +233,11 @@ class Routine {
   // No source says what it then holds, so a result that depends on it is undecided.
   Routine &unknown(const View &to, List<Operand> from = {}) { return step(Step::unknown, "", 0, from, {to}); }
 
+  // It stands for a load whose values a later routine takes from the same place.
+  Routine &read_ahead(const View &from) {
+    return step(Step::read_ahead, "", 0, {}, {}).unknown(temporary<uint8_t>(1), {from});
+  }
+
   // Its results, which are all in GM, are combined with what is there.
   Routine &atomic(const AtomicMode &mode) {
     Operand zero;
@@ -244,7 +249,9 @@ class Routine {
   Routine &unit_flag(const View &sums, int mode) { return step(Step::unit_flag, "", mode, {sums.first(1)}, {}); }
 
  private:
-  enum class Step { map, reduce, scan, sort, gather, count, product, spoil, unknown, temporary, atomic, unit_flag };
+  enum class Step {
+    map, reduce, scan, sort, gather, count, product, spoil, unknown, temporary, atomic, unit_flag, read_ahead
+  };
   enum Flag { stepwise_flag = 2, anywhere_flag, library_flag };
   static constexpr Argument no = {unsigned_integer | 1, 0};
 
