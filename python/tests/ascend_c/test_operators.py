@@ -40,6 +40,14 @@ def test_the_arrays_choose_the_types_and_the_tiling_chooses_the_key(scale):
     assert scale.report
 
 
+def test_an_output_that_is_left_partly_unwritten_is_not_passed_in_silence(scale):
+    operands = (np.zeros(256, np.float16), None, uninitialised(np.zeros(272, np.float16)))
+    with pytest.warns(RuntimeWarning, match="32 bytes of `y` are read back"):
+        scale(*operands)
+    with pytest.raises(tileproof.KernelError, match="unwritten"):
+        scale(*operands, options={"strict": True})
+
+
 def test_an_output_that_is_too_short_is_a_finding(scale):
     x = np.zeros(256, np.float16)
     with pytest.raises(tileproof.KernelError, match="bounds"):
