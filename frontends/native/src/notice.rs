@@ -87,7 +87,9 @@ impl Trouble {
             Self::Assertion(condition) => Halt::Crash(format!("the assertion `{condition}` fails")),
             Self::Endless => Halt::Endless,
             Self::Silent => unmodelled("Code that computes for so long without using the device"),
-            Self::Polling | Self::Retrying => unmodelled("A loop that waits for another core's store"),
+            Self::Polling | Self::Retrying => {
+                unmodelled("A loop that waits for another core's store")
+            }
             Self::HostMemory(address) => stray(address),
             Self::SharedVariable => {
                 unmodelled("A store to a global or static variable that names no memory")

@@ -15,6 +15,8 @@ def copies():
     yield Case("DataCopy(d, a, {2, 1, 1, 0})", [N], [*N[:16], *N[32:48]], "half")
     yield Case(f"DataCopy(g[1], a, 8); {BACK}", [N], [0, *N[:8], 0])
     yield Case("DataCopy(d, g, 0)", [N, N], [0])
+    nibbles = "DataCopy(d.ReinterpretCast<int4b_t>(), a.ReinterpretCast<int4b_t>(), 32)"
+    yield Case(nibbles, [N], [*N[:32], 0], "int8_t")
     yield Case("DataCopy(scratch, gm, {4096, 1, 0, 0})", [], "misuse")
     yield Case("DataCopy(d[1], g, 8)", [], "alignment")
 

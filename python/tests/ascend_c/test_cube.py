@@ -132,6 +132,10 @@ def stores():
     yield Case(
         steps(store=f"how.dstStride = {M}; how.isChannelSplit = true; {strips}"), AB, nz(C, 8)
     )
+    bursts = f"FixpipeParams<S> old({N // 16}, {2 * M}, 0, %d); %s; Fixpipe(c, sums, old)"
+    yield Case(steps(store=bursts % (0, "")), AB, nz(C, 16))
+    to_nd = f"old.nz2ndParams = {{true, 1, 0, 0, {N}}}; old.quantParams = {{F322F16}}"
+    yield Case(steps(store=bursts % (N, to_nd)), AB, C, to="half")
     store = f"""how.nSize = how.dstStride = 32; how.ndNum = 2; how.srcNdStride = 4;
         how.dstNdStride = 1024; {STORE}"""
     yield Case(steps(store=store), AB, nz(C, 32))

@@ -58,10 +58,39 @@ def intrinsics():
     yield from (Case(meet.format(2), [], [0]), Case(meet.format(1), [], "invalid-launch"))
     code = "AscendCUtils::SetMask<T>(1); Add<T, false>(d, a, a, MASK_PLACEHOLDER, 1, {})"
     yield Case(code, [N], [2, 0])
+    yield Case("AscendCUtils::SetOverflow(1); Abs(d, a, 1)", [-N], [1, 0])
+    yield Case("AscendCUtils::SetOverflow(0)", [], "saturate")
+    how = "DataCopyExtParams(1, 8, 0, 0, 0)"
+    code = f"DataCopyPadGm2UBImpl({to}, {gm}, {how}, DataCopyPadExtParams<T>(true, 1, 0, 7))"
+    yield Case(code, [N, N], [7, 1, 2, 7])
+    yield Case(f"DataCopyPadUB2GMImpl({gm}, {ub}, {how}); {back}", [N], [1, 2, 0])
+
+
+def settings():
+    """Calls that set up a kernel, and change no value."""
+    own_workspace = "GetSysWorkSpacePtr() == nullptr"
+    code = "InitSocState(); g.SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE); DataCopy(d, g, 8)"
+    yield Case(f"{code}; PipeBarrier<PIPE_ALL>(); {values(own_workspace)}", [N, N], [1, 2])
+    yield Case("DataCopy(d, tensors.GetWithOffset<T>(8, 32), 8)", [N], N[8:16])
+    take = "pipe.AllocEventID<HardEvent::V_S>()"
+    again = f"auto id = {take}; pipe.ReleaseEventID<HardEvent::V_S>(id)"
+    yield Case(f"{again}; {values(f'{take} == id', f'{take} == id')}", [], [1, 0])
+    shape = "uint32_t sizes[] = {3, 5}; a.SetShapeInfo(ShapeInfo(2, sizes))"
+    yield Case(f"{shape}; {values('a.GetShapeInfo().shape[1]')}", [], [5])
+    queue = "TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 1, 32); auto t = q.AllocTensor<T>()"
+    yield Case(f"{queue}; q.FreeTensor(t); q.FreeAllEvent(); pipe.Destroy()", [], [0])
+    back = "SetAtomicNone(); PipeBarrier<PIPE_ALL>(); DataCopy(d, g, 8)"
+    for name, fold in {"Max": np.maximum, "Min": np.minimum}.items():
+        code = f"SetAtomic{name}<T>(); DataCopy(g, a, 8); {back}"
+        yield Case(code, [N, 9 - N], fold(N, 9 - N)[:8])
+    collectives = ["InitV2(memory, nullptr)", "AllReduce<true>(memory, memory, 1, 0, 0)"]
+    for call in [*collectives, "Wait(0)", "GetWindowsInAddr(0)", "Finalize()"]:
+        yield Case(f"Hccl<> cards; cards.{call}", [], "between cards")
+    yield Case("GetHcclContext<HCCL_GROUP_ID_0>()", [], "between cards")
 
 
 def test_scalars_and_intrinsics(tmp_path):
-    assert_cases([*scalars(), *intrinsics()], tmp_path)
+    assert_cases([*scalars(), *intrinsics(), *settings()], tmp_path)
 
 
 def test_a_list_of_tensors_is_read_and_printed(tmp_path, capfd):

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <tileproof/compiler.h>
+
+#include <tileproof/collectives.h>
 #include <tileproof/copies.h>
 #include <tileproof/cube.h>
 #include <tileproof/library.h>

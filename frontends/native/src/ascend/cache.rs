@@ -15,8 +15,9 @@ use crate::launch::{OnCore, hull};
 use crate::notice::Concern;
 
 const LINE: usize = 64;
-const WRITTEN_BACK: Assumption =
-    Assumption::Contract("What scalar code stores to GM has left its cache by the end of the launch.");
+const WRITTEN_BACK: Assumption = Assumption::Contract(
+    "What scalar code stores to GM has left its cache by the end of the launch.",
+);
 
 /// The position of a tensor, and the number of a line in it.
 type Key = (Option<u32>, usize);
@@ -48,6 +49,10 @@ pub struct Caches {
     lines_of: HashMap<usize, Vec<Key>>,
     /// The last one to each line that was written in part.
     writes: HashMap<Key, Write>,
+    /// For each line, all that each core's scalar code has stored there.
+    stored: HashMap<Key, SmallVec<[(usize, Bytes); 1]>>,
+    /// The lines to which scalar code of two cores stores in no order.
+    contested: BTreeMap<Key, Concern>,
     /// When each core last passed a wait for another.
     waits: HashMap<usize, u64>,
     now: u64,
@@ -69,6 +74,27 @@ impl Caches {
     fn tick(&mut self) -> u64 {
         self.now += 1;
         self.now
+    }
+
+    fn keep_store(&mut self, key: Key, core: usize, bytes: Bytes) {
+        let stores = self.stored.entry(key).or_default();
+        match stores.iter_mut().find(|(known, _)| *known == core) {
+            Some((_, known)) => *known |= bytes,
+            None => stores.push((core, bytes)),
+        }
+    }
+
+    /// Cores that all store to the same bytes of a line undo no others. The checker judges whether they agree on those.
+    pub fn shared_lines(&self) -> Vec<Concern> {
+        let mut concerns = Vec::new();
+        for (key, concern) in &self.contested {
+            let stores = &self.stored[key];
+            let are_twins = stores.iter().all(|(_, bytes)| *bytes == stores[0].1);
+            if !are_twins && !concerns.contains(concern) {
+                concerns.push(concern.clone());
+            }
+        }
+        concerns
     }
 
     /// Keeps a write to a part of a line. The result is an earlier one of another core's, if either may undo the other.
@@ -134,13 +160,14 @@ impl OnCore<'_, '_> {
                     );
                 }
             }
+            if writes {
+                caches.keep_store(key, core, bytes);
+            }
             let own = Write { core, site, time: None, is_scalar: true };
             match writes.then(|| caches.write(key, own)).flatten() {
                 Some(earlier) if earlier.is_scalar => {
-                    self.note(Concern::SharedLine {
-                        buffer: view.buffer.name.clone(),
-                        stores: [earlier.site, site],
-                    });
+                    let (buffer, stores) = (view.buffer.name.clone(), [earlier.site, site]);
+                    caches.contested.entry(key).or_insert(Concern::SharedLine { buffer, stores });
                 }
                 Some(earlier) => self.note_incoherent(view, [earlier.site]),
                 None => self.note_incoherent(view, missed.map(|(_, earlier)| earlier)),

@@ -42,7 +42,10 @@ const UMBRELLAS: &[(&str, &[&str])] = &[
     ("register/op_def_registry.h", &["register/", "exe_graph/", "graph/", "platform/", "runtime/"]),
     ("acl/acl.h", &["acl/"]),
     ("tiling/tiling_api.h", &["tiling/"]),
-    ("kernel_operator.h", &["kernel_", "lib/", "basic_api/", "adv_api/", "impl/", "dav_c220/"]),
+    (
+        "kernel_operator.h",
+        &["kernel_", "lib/", "basic_api/", "adv_api/", "impl/dav_c220/", "hccl/"],
+    ),
 ];
 
 /// The text of a header that the user's code includes, if CANN or its build would have one of that name.

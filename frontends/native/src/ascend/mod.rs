@@ -23,7 +23,7 @@ pub(crate) use self::memories::is_on_chip;
 pub(crate) use self::scalars::{load, store};
 use self::words::Words;
 use crate::launch::OnCore;
-use crate::notice::unmodelled;
+use crate::notice::{Concern, unmodelled};
 use crate::wire::Argument;
 
 /// What one core has of its own.
@@ -43,6 +43,13 @@ pub struct Shared {
     recipes: recipe::Recipes,
 }
 
+impl Shared {
+    /// Those that only the end of a run can settle.
+    pub(crate) fn last_concerns(&self) -> Vec<Concern> {
+        self.caches.shared_lines()
+    }
+}
+
 /// The names are those that `include/ascend/tileproof/` sends.
 pub(crate) fn perform(on: &mut OnCore, name: &str, arguments: &[Argument]) -> Result<(), Stop> {
     on.pass_wait()?;
@@ -50,7 +57,10 @@ pub(crate) fn perform(on: &mut OnCore, name: &str, arguments: &[Argument]) -> Re
     Ok(match name {
         "routine" => routine::dispatch(on, words),
         "init buffer" => on.init_buffer(words),
-        "forget buffers" => Ok(on.state.ascend.memories.forget_buffers()),
+        "forget buffers" => {
+            on.state.ascend.memories.forget_buffers();
+            Ok(())
+        }
         "set event" => syncs::set_event(on, words),
         "wait for event" => syncs::wait_for_event(on, words),
         "pipe barrier" => syncs::pipe_barrier(on, words),

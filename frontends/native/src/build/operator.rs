@@ -59,12 +59,16 @@ pub fn stand_in_for_neighbour(kernel: &Path, name: &str) -> Option<String> {
     let (other, rest) = name.split_once('/')?;
     let kernel = kernel.canonicalize().ok()?;
     let own = kernel.ancestors().find(|folder| folder.ends_with("op_kernel"))?;
-    // An operator is in the folder of a family, and that is in the root.
+    // An operator is in the folder of a family. That is in the root, or in its folder of experiments.
     let family = own.parent()?.parent()?;
-    let root = family.parent()?;
-    let mut families: Vec<_> = fs::read_dir(root).ok()?.flatten().map(|own| own.path()).collect();
-    families.sort();
-    let folders = [family.to_owned(), root.to_owned()].into_iter().chain(families);
+    let with_families = |root: &Path| {
+        let entries = fs::read_dir(root).into_iter().flatten().flatten();
+        let mut folders: Vec<_> = entries.map(|entry| entry.path()).collect();
+        folders.sort();
+        once(root.to_owned()).chain(folders)
+    };
+    let roots = family.ancestors().skip(1).take(2);
+    let folders = once(family.to_owned()).chain(roots.flat_map(with_families));
     let mut paths = folders.map(|folder| folder.join(other).join("op_kernel").join(rest));
     Some(format!("#include \"{}\"\n", paths.find(|path| path.is_file())?.display()))
 }

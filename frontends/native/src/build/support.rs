@@ -14,8 +14,8 @@ static FOLDERS: [(&str, Dir); 2] = [
 ];
 
 fn files_in(root: &str, folder: &'static Dir) -> Vec<(PathBuf, &'static [u8])> {
-    let of_entry = |entry| match entry {
-        &DirEntry::Dir(ref inner) => files_in(root, inner),
+    let of_entry = |entry: &'static DirEntry| match entry {
+        DirEntry::Dir(inner) => files_in(root, inner),
         DirEntry::File(file) => vec![(Path::new(root).join(file.path()), file.contents())],
     };
     folder.entries().iter().flat_map(of_entry).collect()

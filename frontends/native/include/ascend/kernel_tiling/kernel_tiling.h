@@ -23,6 +23,17 @@ struct TCubeTiling {
 #undef TILEPROOF_FIELD
 };
 
+// The host's settings for communication between cards, which kernels only pass on.
+struct Mc2InitTiling {
+  uint8_t reserved[64] = {};
+};
+
+struct Mc2CcTiling {
+  uint8_t reserved[280] = {};
+};
+
 }  // namespace AscendC::tiling
 
+using AscendC::tiling::Mc2CcTiling;
+using AscendC::tiling::Mc2InitTiling;
 using AscendC::tiling::TCubeTiling;

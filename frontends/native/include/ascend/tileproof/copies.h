@@ -3,13 +3,13 @@
 
 #include <tileproof/tensor.h>
 
-namespace AscendC {
+namespace tileproof::ascend {
 
 // For DataCopy all three lengths count blocks. For DataCopyPad only a gap on the chip does, and the rest count bytes.
 template <class Length>
-struct CopyParams {
-  CopyParams() {}
-  CopyParams(uint16_t count, Length length, Length source_gap, Length target_gap, uint32_t reserved = 0)
+struct BurstParams {
+  BurstParams() {}
+  BurstParams(uint16_t count, Length length, Length source_gap, Length target_gap, uint32_t reserved = 0)
       : blockCount(count), blockLen(length), srcStride(source_gap), dstStride(target_gap), rsv(reserved) {}
 
   uint16_t blockCount = 1;
@@ -25,16 +25,20 @@ struct CopyParams {
   uint32_t rsv = 0;
 };
 
-struct DataCopyParams : CopyParams<uint16_t> {
+}  // namespace tileproof::ascend
+
+namespace AscendC {
+
+struct DataCopyParams : tileproof::ascend::BurstParams<uint16_t> {
   DataCopyParams() {}
   DataCopyParams(uint16_t count, uint16_t length, uint16_t source_gap, uint16_t target_gap)
-      : CopyParams(count, length, source_gap, target_gap) {}
+      : BurstParams(count, length, source_gap, target_gap) {}
 };
 
-struct DataCopyExtParams : CopyParams<uint32_t> {
+struct DataCopyExtParams : tileproof::ascend::BurstParams<uint32_t> {
   DataCopyExtParams() {}
   DataCopyExtParams(uint16_t count, uint32_t length, uint32_t source_gap, uint32_t target_gap, uint32_t reserved)
-      : CopyParams(count, length, source_gap, target_gap, reserved) {}
+      : BurstParams(count, length, source_gap, target_gap, reserved) {}
 };
 
 template <class T>
@@ -110,10 +114,10 @@ void copy_blocks(const To &to, const From &from, const AscendC::DataCopyParams &
   copy_bursts("DataCopy", to.memory(), view_of(to), from.memory(), view_of(from), bursts);
 }
 
-// What is less than a block is left out.
+// What is less than a block is left out. Here alone an int4b_t counts as a whole byte.
 template <class T>
 AscendC::DataCopyParams whole_blocks(uint32_t count, Hardware target) {
-  return {1, static_cast<uint16_t>(bytes_of<AscendC::PrimT<T>>(count) / block_bytes_of(target)), 0, 0};
+  return {1, static_cast<uint16_t>(count * sizeof(AscendC::PrimT<T>) / block_bytes_of(target)), 0, 0};
 }
 
 // Each burst fills whole blocks of UB. With no padding asked for, the rest of its last block repeats its first element.
@@ -149,19 +153,19 @@ inline void load_padded(const View &to, const View &from, const Bursts &bursts, 
   }
 }
 
-template <class T, class Length, class Value>
-void load_padded(const AscendC::LocalTensor<T> &to, const AscendC::GlobalTensor<T> &from,
-                 const AscendC::CopyParams<Length> &copy, const AscendC::DataCopyPadExtParams<Value> &padding) {
+template <class Length, class Value>
+void load_padded(const View &to, const View &from, const BurstParams<Length> &copy,
+                 const AscendC::DataCopyPadExtParams<Value> &padding) {
   if (is_cube()) return;
   if (padding.isPad) state().pad_value = bits_of(padding.paddingValue), state().has_pad_value = true;
-  load_padded(view_of(to), view_of(from), {copy.blockCount, copy.blockLen, copy.srcStride, copy.dstStride},
-              padding.leftPadding, padding.rightPadding, state().has_pad_value);
+  load_padded(to, from, {copy.blockCount, copy.blockLen, copy.srcStride, copy.dstStride}, padding.leftPadding,
+              padding.rightPadding, state().has_pad_value);
 }
 
 // Each burst starts a block of UB.
 template <class T, class Length>
 void store_unpadded(const AscendC::GlobalTensor<T> &to, const AscendC::LocalTensor<T> &from,
-                    const AscendC::CopyParams<Length> &copy) {
+                    const BurstParams<Length> &copy) {
   const int64_t gap = align_up(copy.blockLen, block_bytes) - copy.blockLen + copy.srcStride * block_bytes;
   copy_bursts("DataCopyPad", Hardware::GM, view_of(to), from.memory(), view_of(from),
               {copy.blockCount, copy.blockLen, gap, copy.dstStride});
@@ -194,13 +198,15 @@ TILEPROOF_COPY(LocalTensor, LocalTensor)
 template <class T>
 void DataCopyPad(const LocalTensor<T> &to, const GlobalTensor<T> &from, const DataCopyParams &how,
                  const DataCopyPadParams &padding) {
-  tileproof::ascend::load_padded(to, from, how, padding);
+  using namespace tileproof::ascend;
+  load_padded(view_of(to), view_of(from), how, padding);
 }
 
 template <class T>
 void DataCopyPad(const LocalTensor<T> &to, const GlobalTensor<T> &from, const DataCopyExtParams &how,
                  const DataCopyPadExtParams<tileproof::ascend::Scalar<T>> &padding) {
-  tileproof::ascend::load_padded(to, from, how, padding);
+  using namespace tileproof::ascend;
+  load_padded(view_of(to), view_of(from), how, padding);
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <tileproof/cube_loads.h>
 #include <tileproof/cube_windows.h>
 #include <tileproof/fixpipe.h>
+#include <tileproof/fixpipe_bursts.h>
 
 namespace AscendC {
 

@@ -104,7 +104,7 @@ void DataCopy(const LocalTensor<T> &, const LocalTensor<T> &, const Nd2NzParams 
 }
 
 template <class T, class Length>
-void DataCopyPad(const LocalTensor<T> &, const LocalTensor<T> &, const CopyParams<Length> &, const Nd2NzParams &) {
+void DataCopyPad(const LocalTensor<T> &, const LocalTensor<T> &, const tileproof::ascend::BurstParams<Length> &, const Nd2NzParams &) {
   tileproof::ascend::unmodelled("A copy between UB and L1");
 }
 

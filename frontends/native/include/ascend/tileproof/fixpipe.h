@@ -5,6 +5,9 @@
 
 enum QuantMode_t {
   NoQuant, F322F16, VREQ8 = 8, REQ8, VDEQF16, DEQF16, F322BF16 = 16, VQF322B8_PRE = 23, QF322B8_PRE,
+  // Later chips have these.
+  VQF322F32_PRE = 64, QF322F32_PRE, VQF322F16_PRE, QF322F16_PRE, VQF322BF16_PRE, QF322BF16_PRE,
+  VQS322BF16_PRE, QS322BF16_PRE,
 };
 
 namespace AscendC {
@@ -95,8 +98,8 @@ inline bool converts(QuantMode_t mode, uint64_t from, uint64_t to) {
     case DEQF16: case VDEQF16: return from == element_code<int32_t>() && to == element_code<half>();
     case REQ8: case VREQ8: return from == element_code<int32_t>() && (to & 0xff) == 1;
     case QF322B8_PRE: case VQF322B8_PRE: return is_from_float && (to & 0xff) == 1;
+    default: return false;
   }
-  return false;
 }
 
 inline const char *cast_recipe(bool keeps_type, bool has_relu) {

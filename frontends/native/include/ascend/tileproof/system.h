@@ -27,6 +27,7 @@ Tiling read_tiling(const Tiling *in_gm) {
 
 }  // namespace tileproof::ascend
 
+#define ENABLE_DETERMINISTIC()
 #define KERNEL_TASK_TYPE_DEFAULT(type) ::tileproof::ascend::declare(::tileproof::ascend::task_type_of(type), false)
 #define KERNEL_TASK_TYPE(key, type) \
   (TILING_KEY_IS(key) ? ::tileproof::ascend::declare(::tileproof::ascend::task_type_of(type), true) : void())

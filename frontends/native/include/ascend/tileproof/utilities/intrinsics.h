@@ -97,7 +97,35 @@ namespace AscendC {
 inline void SetSyncBaseAddr(uint64_t) {}
 constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t id) { return 1 | (mode & 3) << 4 | (id & 0xf) << 8; }
 
+constexpr uint16_t SYNC_AIC_FLAG = tileproof::ascend::cubes_meet;
+constexpr uint16_t SYNC_AIV_FLAG = tileproof::ascend::vectors_arrive;
+constexpr uint16_t SYNC_AIC_AIV_FLAG = tileproof::ascend::vectors_leave;
+constexpr uint16_t SYNC_AIV_ONLY_ALL = tileproof::ascend::vectors_meet;
+
+// A flag between the cube core and the vector cores of one block.
+template <pipe_t pipe>
+void NotifyEvent(uint16_t id) {
+  tileproof::ascend::set_cross_core(pipe, 2, id);
+}
+inline void WaitEvent(uint16_t id) { tileproof::ascend::wait_for_cross_core(id); }
+
+template <class T, class Copy, class Padding>
+void DataCopyPadGm2UBImpl(T *to, const T *from, const Copy &how, const Padding &padding) {
+  using namespace tileproof::ascend;
+  load_padded(view_in_ub<T>(to), view_of(from), how, padding);
+}
+
+template <class T, class Copy>
+void DataCopyPadUB2GMImpl(T *to, const T *from, const Copy &how) {
+  copy_ubuf_to_gm_align_b8(to, from, 0, how.blockCount, how.blockLen, 0, 0, how.srcStride, how.dstStride);
+}
+
 struct AscendCUtils {
+  // With 1, which is the default, a float that overflows is infinite.
+  static void SetOverflow(uint64_t mode) {
+    if (mode != 1) tileproof::ascend::unmodelled("Floats that saturate");
+  }
+
   static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
   static constexpr int32_t GetC0Count(int32_t bytes) { return 32 / bytes; }
   static int64_t GetRsvdCnt() { return tileproof::ascend::state().vector.kept; }
