@@ -136,9 +136,20 @@ class Operator:
     def _library(self, macros: dict[str, Any]) -> Library:
         if repr(macros) not in self._libraries:
             files = [self._kernel[0], *self._headers]
-            library = _source.build(files, self._include, macros | self._define, **self._settings)
+            define = macros | self._define
+            try:
+                library = _source.build(files, self._include, define, **self._settings)
+            except ValueError as error:
+                raise ValueError(_with_own_types(str(error), macros)) from None
             self._libraries[repr(macros)] = library
         return self._libraries[repr(macros)]
+
+
+def _with_own_types(message: str, macros: Iterable[str]) -> str:
+    """Replaces the advice to define an operand's type, which would hide that no operand has it."""
+    types = ", ".join(macro for macro in macros if macro.startswith("DTYPE_"))
+    advice = rf"No operand gives \1. This operator's build defines only {types}."
+    return re.sub(r"An operator's build defines (\w*DTYPE_\w+)\..*", advice, message)
 
 
 def _comparable(name: str) -> str:

@@ -1,5 +1,6 @@
 """Operators of our own: with their tiling functions, and with tilings that are given by name."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,14 @@ def test_a_tiling_key_chooses_an_instance_of_a_template(total):
         total(parts + parts[:1], *operands[1:], weights=[1])
     with pytest.raises(TypeError, match="`weights` is required"):
         total(*operands)
+
+
+def test_a_type_that_no_operand_gives_is_the_kernels_fault(tmp_path):
+    kernel = shutil.copytree(SCALE, tmp_path / "scale") / "op_kernel/scale.cpp"
+    kernel.write_text(kernel.read_text().replace("DTYPE_X", "DTYPE_Z"))
+    x = np.zeros(64, np.float16)
+    with pytest.raises(ValueError, match=r"gives DTYPE_Z\. .* only DTYPE_X, DTYPE_BIAS, DTYPE_Y"):
+        tileproof.operator(tmp_path / "scale")(x, None, x.copy())
 
 
 def test_a_folder_with_no_operator_is_refused(tmp_path):

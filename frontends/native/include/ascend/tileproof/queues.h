@@ -35,8 +35,11 @@ class EventIds {
  public:
   int8_t first_free(Pipes pipes) {
     const int id = __builtin_ctz(~unsigned{of(pipes)});
-    if (id >= event_ids) misuse("all ", event_ids, " ids of an event are taken");
-    return id;
+    if (id < event_ids) return id;
+    constexpr const char *names[PIPE_FIX + 1] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "", "", "", "", "FIX"};
+    misuse("all ", event_ids, " ids of the event ", names[pipes.from], "_", names[pipes.to],
+           " are taken; each buffer that is queued or has been freed holds one, so use fewer buffers at one position, "
+           "or give ids back with `FreeAllEvent` or `ReleaseEventID`");
   }
 
   int8_t take(Pipes pipes) {
