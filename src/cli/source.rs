@@ -11,6 +11,7 @@ use super::operands::{Files, sha256};
 use super::{Error, Outcome};
 
 pub const HELP: &str = "Examples:\n  tileproof check source examples/bang/logcumsumexp.mlu examples/bang/main.cpp\n  \
+    tileproof check source examples/ascend/grouped_matmul.cpp examples/ascend/main.cpp\n  \
     tileproof check source add.mlu main.cpp -I include -DTILE=256 --device mlu590 -- 4096\n\n\
     It needs clang 19 or later. The program runs with your rights.\n\n\
     Exit status: 0 safe, 1 faulty or the program failed, 2 bad usage or a compile error, 3 undecided.";

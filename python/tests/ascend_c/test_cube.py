@@ -92,6 +92,14 @@ def windows():
         1, 1, false, false, 2))"""
     fill = f"DataCopy(a1, a, {picture.size}); to_strips(b1, b, {N}, {K})"
     yield Case(steps(fill, load), AB | {"a": picture}, np.array(rows) @ B)
+    for side, is_right in {"": "false", "B": "true"}.items():
+        load = f"""uint8_t padding[] = {{1, 1, 1, 0}}, none[4] = {{}}; {LOAD_B};
+            Load3DSetFMatrix{side}Cal(4, 15, padding); Load3DSetPaddingCal(T(2));
+            LoadData3DParamsV2<T> window(none, 1, 1, 16, {K}, {M}, 0, 0, 2, 1, 3, 2, 1, 1,
+            false, false, 0); window.fMatrixCtrl = {is_right};
+            static constexpr IsResetLoad3dConfig kept = {{false, false}};
+            LoadData<T, kept>(a2, a1, window)"""
+        yield Case(steps(fill, load), AB | {"a": picture}, np.array(rows) @ B)
     yield Case(steps(load="LoadData(a2, a1, LoadData3DParamsV1<T>())"), AB, "`LoadData3DParamsV1`")
 
 
@@ -154,6 +162,10 @@ def stores():
         DataCopy(near, words1, {N});
         SetFixPipeConfig(near); PipeBarrier<PIPE_FIX>(); {copy % "VDEQF16"}"""
     yield Case(steps(store=store), inputs, C * scales, "int8_t", "half")
+    store = store.replace("512", "7168")
+    yield Case(steps(store=store), inputs, C * scales, "int8_t", "half")
+    store = store.replace("(near", "(near[256]")
+    yield Case(steps(store=store), inputs, "bounds", "int8_t", "half")
 
 
 def on_a_vector_core():

@@ -85,6 +85,14 @@ def test_a_tiling_key_chooses_an_instance_of_a_template(total):
         total(*operands)
 
 
+def test_an_error_that_is_logged_by_its_level_is_shown(tmp_path):
+    (host,) = shutil.copytree(SCALE, tmp_path / "scale").glob("op_host/*.cpp")
+    host.write_text(host.read_text().replace("OP_LOGE(", "OpLogSub(OP, DLOG_ERROR, "))
+    x = np.zeros(96, np.float16)
+    with pytest.raises(ValueError, match="96 is no multiple of 64"):
+        tileproof.operator(tmp_path / "scale")(x, None, x.copy())
+
+
 def test_a_type_that_no_operand_gives_is_the_kernels_fault(tmp_path):
     kernel = shutil.copytree(SCALE, tmp_path / "scale") / "op_kernel/scale.cpp"
     kernel.write_text(kernel.read_text().replace("DTYPE_X", "DTYPE_Z"))

@@ -17,6 +17,7 @@ def scalars():
     counts = ["ScalarGetCountOfValue<1>(13)", "GetBitCount<0>(13)", "ScalarGetSFFValue<0>(7)"]
     counts += ["GetSFFValue<1>(0)", "ScalarCountLeadingZero(5)", "CountLeadingZero(0)"]
     yield Case(values(*counts, "ConstCeil(9, 4)"), [], [3, 61, 3, -1, 61, 64, 3])
+    yield Case(values("CeilAlign(65537, 8)", "CeilAlign(65537l, 8)"), [], [65544, 8])
     modes = {"RINT": -2, "ROUND": -3, "FLOOR": -3, "CEIL": -2}
     casts = [f"(ScalarCast<float, int32_t, RoundMode::CAST_{mode}>(-2.5))" for mode in modes]
     yield Case(values(*casts), [], list(modes.values()))
@@ -33,6 +34,7 @@ def scalars():
     traits = ["(IsSameType<T, half>::value)", "(SupportType<T, half, float>())"]
     traits += ["sizeof(Conditional<false, T, half>::type)", "Std::get<1>(Std::make_tuple(1, 7))"]
     yield Case(values(*traits, "GetDataBlockSizeInBytes()"), [], [0, 1, 2, 7, 32])
+    yield Case(values("SizeOfBits<T>::value", "SizeOfBits<int4b_t>::value"), [], [32, 4])
     code = "WriteGmByPassDCache(g.GetPhyAddr(1), 5); DataCopy(d, g, 8)"
     yield Case(code, [N, N], [1, 5, 3], "int32_t")
     yield Case(values("ReadGmByPassDCache(g.GetPhyAddr(2))"), [N, N], [3], "int32_t")
@@ -60,6 +62,8 @@ def intrinsics():
     yield Case(code, [N], [2, 0])
     yield Case("AscendCUtils::SetOverflow(1); Abs(d, a, 1)", [-N], [1, 0])
     yield Case("AscendCUtils::SetOverflow(0)", [], "saturate")
+    yield Case(f"DataCopyGM2UBImpl({to}, {gm}, {{1, 1, 0, 0}}); Barrier()", [N, N], [*N[:8], 0])
+    yield Case(f"DataCopyUB2GMImpl({gm}, {ub}, {{1, 1, 0, 0}}); {back}", [N], [*N[:8], 0])
     how = "DataCopyExtParams(1, 8, 0, 0, 0)"
     code = f"DataCopyPadGm2UBImpl({to}, {gm}, {how}, DataCopyPadExtParams<T>(true, 1, 0, 7))"
     yield Case(code, [N, N], [7, 1, 2, 7])

@@ -38,6 +38,12 @@ enum class BlockMode : uint8_t {
 enum class DeqScale : uint8_t { DEQ_NONE, DEQ, VDEQ, DEQ8, VDEQ8, DEQ16, VDEQ16 };
 
 struct DataCopyEnhancedParams {
+  DataCopyEnhancedParams() {}
+  DataCopyEnhancedParams(BlockMode mode, DeqScale scale, uint64_t word, uint8_t store_mode, bool has_relu, pad_t padding,
+                         uint64_t pad_value)
+      : blockMode(mode), deqScale(scale), deqValue(word), sidStoreMode(store_mode), isRelu(has_relu), padMode(padding),
+        padValue(pad_value) {}
+
   BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
   DeqScale deqScale = DeqScale::DEQ_NONE;
   uint64_t deqValue = 0;

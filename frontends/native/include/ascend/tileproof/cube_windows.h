@@ -167,6 +167,20 @@ void SetLoadDataPaddingValue(T value) {
   tileproof::ascend::state().cube.pad_value = tileproof::ascend::bits_of(value);
 }
 
+// The inner names of those two, which shipped kernels call.
+inline void Load3DSetFMatrixCal(uint16_t height, uint16_t width, const uint8_t padding[PAD_SIZE]) {
+  SetFmatrix(height, width, padding, FmatrixMode::FMATRIX_LEFT);
+}
+
+inline void Load3DSetFMatrixBCal(uint16_t height, uint16_t width, const uint8_t padding[PAD_SIZE]) {
+  SetFmatrix(height, width, padding, FmatrixMode::FMATRIX_RIGHT);
+}
+
+template <class T>
+void Load3DSetPaddingCal(T value) {
+  SetLoadDataPaddingValue(value);
+}
+
 inline void SetLoadDataRepeat(const LoadDataRepeatParam &how) {
   if (how.repeatTime != 1) tileproof::ascend::unmodelled("A `LoadData` that repeats its window");
 }

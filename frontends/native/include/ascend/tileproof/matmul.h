@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tileproof/matmul_object.h>
-#include <tileproof/queues.h>
+#include <tileproof/pipe.h>
 
 namespace tileproof::ascend {
 

@@ -1,7 +1,7 @@
 // What a kernel learns of its launch: its place, its tiling and its workspace.
 #pragma once
 
-#include <tileproof/queues.h>
+#include <tileproof/pipe.h>
 
 enum KernelMetaType : uint8_t {
   KERNEL_TYPE_AIV_ONLY, KERNEL_TYPE_AIC_ONLY, KERNEL_TYPE_MIX_AIV_1_0, KERNEL_TYPE_MIX_AIC_1_0,
@@ -28,6 +28,7 @@ Tiling read_tiling(const Tiling *in_gm) {
 }  // namespace tileproof::ascend
 
 #define ENABLE_DETERMINISTIC()
+#define PRELOAD(length)
 #define KERNEL_TASK_TYPE_DEFAULT(type) ::tileproof::ascend::declare(::tileproof::ascend::task_type_of(type), false)
 #define KERNEL_TASK_TYPE(key, type) \
   (TILING_KEY_IS(key) ? ::tileproof::ascend::declare(::tileproof::ascend::task_type_of(type), true) : void())

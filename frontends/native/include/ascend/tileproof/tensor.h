@@ -45,22 +45,27 @@ struct TensorTrait {
   using LiteType = T;
 };
 
-constexpr int K_MAX_SHAPE_DIM = 8;
+// A kernel may define it first, as 0, to save the device's stack.
+#ifndef K_MAX_SHAPE_DIM
+#define K_MAX_SHAPE_DIM 8
+#endif
 
 struct ShapeInfo {
+  static constexpr int most_axes = 8;
+
   ShapeInfo() = default;
   ShapeInfo(uint8_t rank, const uint32_t extents[], uint8_t original_rank, const uint32_t original[], DataFormat format)
       : shapeDim(rank), originalShapeDim(original_rank), dataFormat(format) {
-    for (int axis = 0; axis < rank && axis < K_MAX_SHAPE_DIM; ++axis) shape[axis] = extents[axis];
-    for (int axis = 0; axis < original_rank && axis < K_MAX_SHAPE_DIM; ++axis) originalShape[axis] = original[axis];
+    for (int axis = 0; axis < rank && axis < most_axes; ++axis) shape[axis] = extents[axis];
+    for (int axis = 0; axis < original_rank && axis < most_axes; ++axis) originalShape[axis] = original[axis];
   }
   ShapeInfo(uint8_t rank, const uint32_t extents[], DataFormat format = DataFormat::ND)
       : ShapeInfo(rank, extents, rank, extents, format) {}
 
   uint8_t shapeDim = 0;
   uint8_t originalShapeDim = 0;
-  uint32_t shape[K_MAX_SHAPE_DIM] = {};
-  uint32_t originalShape[K_MAX_SHAPE_DIM] = {};
+  uint32_t shape[most_axes] = {};
+  uint32_t originalShape[most_axes] = {};
   DataFormat dataFormat = DataFormat::ND;
 };
 

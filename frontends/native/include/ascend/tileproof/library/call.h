@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tileproof/lanes.h>
-#include <tileproof/queues.h>
+#include <tileproof/pipe.h>
 
 namespace tileproof::ascend::library {
 

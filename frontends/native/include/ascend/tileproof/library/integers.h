@@ -43,6 +43,12 @@ constexpr uint32_t AlignUp(uint32_t count, uint32_t unit) {
   return DivCeil(count, unit) * unit;
 }
 
+// So has this.
+template <int = 0>
+constexpr uint16_t CeilAlign(uint16_t count, uint16_t unit) {
+  return AlignUp(count, unit);
+}
+
 template <class T, class... None>
 constexpr T CeilAlign(T count, T unit, None...) {
   return (count + unit - 1) / unit * unit;

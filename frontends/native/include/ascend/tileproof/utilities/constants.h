@@ -16,6 +16,7 @@ constexpr uint8_t ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
 constexpr uint8_t DEFAULT_DATA_COPY_NBURST = 1;
 constexpr uint8_t DEFAULT_DATA_COPY_STRIDE = 0;
 constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
+constexpr int32_t HALF_FACTOR = 2;
 constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
 constexpr uint64_t FULL_MASK = ~uint64_t{0};
 

@@ -109,6 +109,20 @@ void NotifyEvent(uint16_t id) {
 }
 inline void WaitEvent(uint16_t id) { tileproof::ascend::wait_for_cross_core(id); }
 
+// It keeps the compiler from moving code, and orders no pipe.
+template <int = 0>
+void Barrier() {}
+
+template <class T>
+void DataCopyGM2UBImpl(T *to, const T *from, const DataCopyParams &how) {
+  copy_gm_to_ubuf(to, from, 0, how.blockCount, how.blockLen, how.srcStride, how.dstStride);
+}
+
+template <class T>
+void DataCopyUB2GMImpl(T *to, const T *from, const DataCopyParams &how) {
+  copy_ubuf_to_gm(to, from, 0, how.blockCount, how.blockLen, how.srcStride, how.dstStride);
+}
+
 template <class T, class Copy, class Padding>
 void DataCopyPadGm2UBImpl(T *to, const T *from, const Copy &how, const Padding &padding) {
   using namespace tileproof::ascend;

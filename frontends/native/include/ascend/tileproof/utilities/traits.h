@@ -44,6 +44,9 @@ using FalseType = IntegralConstant<bool, false>;
 template <class A, class B>
 struct IsSameType : IntegralConstant<bool, std::is_same_v<A, B>> {};
 
+template <class T>
+struct SizeOfBits : IntegralConstant<uint32_t, std::is_same_v<T, int4b_t> ? 4 : 8 * sizeof(T)> {};
+
 template <bool is_first, class A, class B>
 struct Conditional : std::conditional<is_first, A, B> {};
 
