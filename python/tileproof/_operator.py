@@ -19,7 +19,7 @@ from ._source import CallOptions, Library, PathLike
 
 _EXTENSIONS = (".cpp", ".cc", ".cxx")
 #: The parts of an operator's folder that are for later chips, or that a launch does not need.
-_SKIPPED = re.compile(r"arch3[5-9]|regbase|_apt\.|op_api|aclnn|infer_?shape|_proto\.")
+_SKIPPED = re.compile(r"arch3[5-9]|regbase|_apt\.|op_api|aclnn|fallback_|infer_?shape|_proto\.")
 #: A kernel may copy its tiling in whole blocks of so many bytes.
 _BLOCK = 32
 #: `ASCENDC_TPL_INPUT(0)` and `ASCENDC_TPL_OUTPUT(0)`.

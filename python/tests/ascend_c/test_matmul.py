@@ -189,3 +189,6 @@ def test_the_hosts_tiling_keeps_to_what_is_asked(tmp_path):
         )
         assert base_m * base_n * 4 <= 1 << 17 and 0 < max(base_m, base_n) * base_k * 2 <= 1 << 16
     assert library.call("tile", fields, 1, -1, 256, 256) == -1
+    # A fixed size that is no whole number of fractals is left out.
+    assert library.call("tile", fields, 1, -1, 37, 64) == 0
+    assert fields[8] % 16 == 0 and fields[9] != 64

@@ -85,11 +85,18 @@ def test_a_tiling_key_chooses_an_instance_of_a_template(total):
         total(*operands)
 
 
-def test_an_error_that_is_logged_by_its_level_is_shown(tmp_path):
+def test_a_host_may_use_what_the_vendors_repositories_do(tmp_path):
     (host,) = shutil.copytree(SCALE, tmp_path / "scale").glob("op_host/*.cpp")
-    host.write_text(host.read_text().replace("OP_LOGE(", "OpLogSub(OP, DLOG_ERROR, "))
+    check = """ge::Shape shape({1}); shape.SetDim(0, count + AscendC::ONE_BLK_SIZE);
+        if (!AlogCheckDebugLevel(OP, DLOG_DEBUG)) {
+          OpLogSub(OP, DLOG_ERROR, context, "it has %ld", shape.GetDim(0));
+        }
+        OP_CHECK_IF"""
+    text = host.read_text().replace("OP_CHECK_IF", check)
+    host.write_text(f'#include "tiling/tiling_api.h"\n{text}')
+    host.with_name("fallback_scale.cpp").write_text("#error A launch does not need this.")
     x = np.zeros(96, np.float16)
-    with pytest.raises(ValueError, match="96 is no multiple of 64"):
+    with pytest.raises(ValueError, match="it has 128"):
         tileproof.operator(tmp_path / "scale")(x, None, x.copy())
 
 

@@ -71,11 +71,20 @@ class MatmulApiTilingBase {
   int32_t SetShape(int32_t m, int32_t n, int32_t k) { return shape = {m, n, k}, 0; }
   int32_t SetOrgShape(int32_t m, int32_t n, int32_t k) { return SetOrgShape(m, n, k, k); }
   int32_t SetOrgShape(int32_t m, int32_t n, int32_t ka, int32_t kb) { return whole = {m, n, ka}, whole_kb = kb, 0; }
-  int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1) { return fixed_base = {m, n, k}, 0; }
   int32_t EnableBias(bool has_bias = false) { return chosen.isBias = has_bias, 0; }
   int32_t SetBias(bool has_bias = false) { return EnableBias(has_bias); }
   int32_t SetTraverse(MatrixTraverse order) { return chosen.iterateOrder = order == MatrixTraverse::FIRSTN, 0; }
   int32_t SetBatchNum(int32_t batches) { return chosen.BatchNum = batches, 0; }
+
+  // A size that is no whole number of fractals is refused, with those after it. Shipped tilings then go on without.
+  int32_t SetFixSplit(int32_t m = -1, int32_t n = -1, int32_t k = -1) {
+    const auto fix = [](int32_t &side, int32_t size, int32_t step) {
+      if (size != -1 && size % step == 0) side = size;
+      return size == -1 || size % step == 0;
+    };
+    if (m == 0 || n == 0 || k == 0) return -1;
+    return fix(fixed_base.m, m, 16) && fix(fixed_base.n, n, 16) && fix(fixed_base.k, k, 32 / factor_bytes) ? 0 : -1;
+  }
 
   int32_t SetBufferSpace(int32_t l1 = -1, int32_t l0c = -1, int32_t = -1, int32_t = -1) {
     l1_bytes = given_or(l1, l1_bytes);

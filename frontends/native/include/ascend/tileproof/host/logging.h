@@ -76,5 +76,6 @@
 
 enum { DLOG_DEBUG, DLOG_INFO, DLOG_WARN, DLOG_ERROR };
 #define CheckLogLevel(...) 0
+#define AlogCheckDebugLevel CheckLogLevel
 // Repositories make macros of their own from it.
 #define OpLogSub(module, level, source, ...) ((level) == DLOG_ERROR ? OP_LOGE(source, __VA_ARGS__) : (void)0)

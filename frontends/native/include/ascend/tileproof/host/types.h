@@ -87,6 +87,11 @@ class Shape {
   size_t GetDimNum() const { return extents.size(); }
   int64_t GetDim(size_t axis) const { return axis < extents.size() ? extents[axis] : 0; }
   std::vector<int64_t> GetDims() const { return extents; }
+  graphStatus SetDim(size_t axis, int64_t extent) {
+    if (axis >= extents.size()) return GRAPH_FAILED;
+    extents[axis] = extent;
+    return GRAPH_SUCCESS;
+  }
   int64_t GetShapeSize() const {
     int64_t count = !extents.empty();
     for (const int64_t extent : extents) count *= extent;

@@ -1,11 +1,11 @@
 // The library's constants that kernels use.
 #pragma once
 
+#include <tileproof/block_sizes.h>
 #include <tileproof/core.h>
 
 namespace AscendC {
 
-constexpr uint16_t ONE_BLK_SIZE = 32;
 constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
 constexpr int32_t MAX_REPEAT_TIMES = 255;
 constexpr int32_t DEFAULT_BLK_NUM = 8;
@@ -27,7 +27,6 @@ constexpr uint32_t ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
 constexpr uint32_t HALF_REPEAT_SIZE = 128, FLOAT_REPEAT_SIZE = 64;
 constexpr uint32_t ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64;
 
-constexpr int32_t BLOCK_CUBE = 16;
 constexpr int32_t DEFAULT_C0_SIZE = 32;
 constexpr int32_t BYTE_PER_FRACTAL = 512;
 constexpr uint32_t CACHE_LINE_SIZE = 64;
