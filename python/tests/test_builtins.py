@@ -227,6 +227,8 @@ def reductions():
         yield Case(f"__bang_{name}pool_index(d, a, {window})", [A], places, to="uint32_t")
         both = np.concatenate([values.astype(np.float32).view(np.uint32), places])
         yield Case(f"__bang_{name}pool_value_index(d, a, {window}, 72)", [A], both, to="uint32_t")
+    code = "__bang_maxpool_index(d, a, 1, 1, 4, 1, 4, 1, 1)"
+    yield Case(code, [[np.nan, 1, 2, np.nan]], [2], to="uint32_t")
     code = "int32_t at[2] = {3, 0}; __bang_maxpool_bp(d, a, at, 2, 2, 2, 2, 2, 2, 2)"
     yield Case(code, [[5, 6]], [0, 6, 0, 0, 0, 0, 5, 0])
 

@@ -17,7 +17,13 @@ pub(super) fn add(
     let deed = |site: Site, deed: &str| (layout.place(site), deed.to_owned());
     for concern in concerns {
         let (finding, is_mild) = match concern {
-            Concern::Trespass { buffer, victim, write, read } => {
+            Concern::Trespass { buffer, victim: None, write, .. } => {
+                let headline = format!("it writes past the end of `{buffer}`");
+                let harmless = "in this launch, no other buffer has those bytes".to_owned();
+                let deeds = [deed(*write, "writes there")];
+                (Finding::at(FindingKind::Bounds, &headline, &deeds, &[harmless]), true)
+            }
+            Concern::Trespass { buffer, victim: Some(victim), write, read } => {
                 let is_read = |other: &Concern| matches!(other, Concern::Trespass { write: same, read: Some(_), .. } if same == write);
                 if read.is_none() && concerns.iter().any(is_read) {
                     continue;

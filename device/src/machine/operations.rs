@@ -176,9 +176,10 @@ fn position(
     best: Element,
     prefers_last: bool,
 ) -> Element {
+    let is_nan = |bits| order(ty, bits, bits).is_none();
     let is_best = |&at: &usize| {
         let bits = reads[0].get(at).bits;
-        order(ty, bits, best.bits).map_or(order(ty, bits, bits).is_none(), Ordering::is_eq)
+        order(ty, bits, best.bits).map_or(is_nan(bits) && is_nan(best.bits), Ordering::is_eq)
     };
     let found = if prefers_last { run.clone().rfind(is_best) } else { run.clone().find(is_best) };
     let at = found.unwrap_or(run.start);

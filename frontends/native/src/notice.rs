@@ -36,8 +36,8 @@ pub enum Notice {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Concern {
-    /// A line writes past the buffer that `InitBuffer` gave it, into another. A second line may read that one there.
-    Trespass { buffer: Arc<str>, victim: Arc<str>, write: Site, read: Option<Site> },
+    /// A line writes past the buffer that `InitBuffer` gave it, perhaps into another. A second line may read that one.
+    Trespass { buffer: Arc<str>, victim: Option<Arc<str>>, write: Site, read: Option<Site> },
     /// Scalar code of two cores stores to one cache line of a tensor, and each writes all of it back.
     SharedLine { buffer: Arc<str>, stores: [Site; 2] },
     /// Two lines use one cache line of a tensor, only one of them through that core's cache.

@@ -211,9 +211,9 @@ impl OnCore<'_, '_> {
         let [inside, before, after] = parts_of(&view);
         let outside = [before, after].into_iter().filter(|bytes| !bytes.is_empty());
         let mut concerns = Vec::new();
-        let concern = |by: &Trespass, victim: &Arc<str>, read| Concern::Trespass {
+        let concern = |by: &Trespass, victim: Option<&Arc<str>>, read| Concern::Trespass {
             buffer: by.buffer.clone(),
-            victim: victim.clone(),
+            victim: victim.cloned(),
             write: by.write,
             read,
         };
@@ -222,9 +222,11 @@ impl OnCore<'_, '_> {
         if writes {
             let own = Trespass { buffer: buffer.name.clone(), index: buffer.index, write: site };
             for bytes in outside {
-                concerns.extend(
-                    whole.live.overlapping(&bytes).map(|(_, victim)| concern(&own, victim, None)),
-                );
+                let victims = whole.live.overlapping(&bytes);
+                concerns.extend(victims.map(|(_, victim)| concern(&own, Some(victim), None)));
+                if !whole.live.overlaps(&bytes) && Some(bytes.end) <= whole.bytes.bytes {
+                    concerns.push(concern(&own, None, None));
+                }
                 whole.trespasses.insert(bytes, own.clone());
             }
             if !inside.is_empty() {
@@ -232,7 +234,7 @@ impl OnCore<'_, '_> {
             }
         } else {
             let met = whole.trespasses.overlapping(&inside).filter(|(_, by)| is_of_other(by));
-            concerns.extend(met.map(|(_, by)| concern(by, &buffer.name, Some(site))));
+            concerns.extend(met.map(|(_, by)| concern(by, Some(&buffer.name), Some(site))));
             let is_foreign = |bytes: Range<usize>| {
                 whole.trespasses.gaps(&bytes).any(|gap| whole.live.overlaps(&gap))
                     || whole.trespasses.overlapping(&bytes).any(|(_, by)| is_of_other(by))
