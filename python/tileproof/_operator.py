@@ -3,14 +3,13 @@
 import json
 import os
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import _operator_host, _source, _watch
+from . import _operator_host, _source
 from ._buffers import array_of, workspace
 from ._operator_host import ND, TYPES, Definition, Operand, Presence, Tensor, Tiling
 from ._operator_templates import Instance, instance_for
@@ -91,8 +90,7 @@ class Operator:
 
         An operand is an array, a list of them if it is dynamic, or None if it is optional. It
         raises `ValueError` if the operator refuses them, and `KernelError` unless the launch is
-        safe. A report with warnings, as of an output that is left partly unwritten, is issued as a
-        `RuntimeWarning`. `options` has the keywords of `Library.call`.
+        safe. `options` has the keywords of `Library.call`.
         """
         definition = self._definition
         declared = definition.inputs + definition.outputs
@@ -120,8 +118,6 @@ class Operator:
             )
         finally:
             self.report = library.report
-        if self.report and self.report.warnings and _watch.reports.get(None) is None:
-            warnings.warn(f"\n{self.report}", RuntimeWarning, stacklevel=2)
 
     def _instance(self, key: int, types: list[int]) -> Instance:
         def type_name(number: int) -> str:

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypedDict
@@ -97,7 +98,8 @@ class Library:
         the type of its parameter, `bytes` are in the host's memory, a `str` names an enumerator,
         and a tuple is a struct. So is a dict, by the names of its fields, with lists for arrays;
         for a pointer it is put in the device's memory. A list of arrays is Ascend C's list of
-        tensors. It raises `KernelError` unless every launch is safe.
+        tensors. It raises `KernelError` unless every launch is safe, and issues a report that has
+        warnings as a `RuntimeWarning`.
         """
         return self._run(function, None, arguments, options)
 
@@ -144,6 +146,8 @@ class Library:
         arguments.write_back(buffers)
         if taken is None and not report:
             raise KernelError(report)
+        if taken is None and report.warnings:
+            warnings.warn(f"\n{report}", RuntimeWarning, stacklevel=3)
         return result
 
 

@@ -28,7 +28,12 @@ pub(super) fn add(
                 if read.is_none() && concerns.iter().any(is_read) {
                     continue;
                 }
-                let headline = format!("it writes past the end of `{buffer}`, into `{victim}`");
+                let headline = match buffer == victim {
+                    true => {
+                        format!("it writes past the end of one buffer of `{buffer}`, into the next")
+                    }
+                    false => format!("it writes past the end of `{buffer}`, into `{victim}`"),
+                };
                 let mut deeds = vec![deed(*write, "writes there")];
                 deeds.extend(
                     read.map(|read| deed(read, &format!("reads those bytes of `{victim}`"))),
@@ -44,6 +49,12 @@ pub(super) fn add(
                 let deeds =
                     [deed(stores[0], "stores on one core"), deed(stores[1], "stores on another")];
                 (Finding::at(FindingKind::Race, &headline, &deeds, &[WRITE_BACK.to_owned()]), false)
+            }
+            Concern::CutShort { copy } => {
+                let headline = "`DataCopy` copies whole blocks of 32 bytes, and leaves out the rest of this count";
+                let advice = "`DataCopyPad` copies any number of bytes".to_owned();
+                let deeds = [deed(*copy, "copies too little")];
+                (Finding::at(FindingKind::Alignment, headline, &deeds, &[advice]), true)
             }
             Concern::SetTwice { sets } => {
                 let deeds = [deed(sets[0], "sets it"), deed(sets[1], "sets it again")];

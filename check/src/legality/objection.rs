@@ -165,7 +165,7 @@ impl From<FlawKind> for FindingKind {
     fn from(kind: FlawKind) -> Self {
         match kind {
             FlawKind::ReadOutside | FlawKind::WriteOutside => Self::Bounds,
-            FlawKind::Misaligned(_) => Self::Alignment,
+            FlawKind::Misaligned(_) | FlawKind::Unaligned(_) => Self::Alignment,
             FlawKind::Empty => Self::InvalidLaunch,
         }
     }

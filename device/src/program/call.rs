@@ -184,6 +184,8 @@ pub enum FlawKind {
     ReadOutside,
     /// It does not start a block of 32 bytes. The words say what the routine then does, such as `traps`.
     Misaligned(&'static str),
+    /// It does not start at a multiple of so many bytes, which its instruction needs.
+    Unaligned(i64),
     /// It is written outside its buffer.
     WriteOutside,
 }

@@ -42,6 +42,8 @@ pub enum Concern {
     SharedLine { buffer: Arc<str>, stores: [Site; 2] },
     /// Two lines use one cache line of a tensor, only one of them through that core's cache.
     Incoherent { buffer: Arc<str>, lines: [Site; 2] },
+    /// A `DataCopy` has a count that does not fill its last block.
+    CutShort { copy: Site },
     /// An event is set twice with no wait between.
     SetTwice { sets: [Site; 2] },
 }

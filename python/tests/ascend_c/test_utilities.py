@@ -118,3 +118,16 @@ def test_a_list_of_tensors_is_read_and_printed(tmp_path, capfd):
     library = tileproof.build(tmp_path / "list.cpp")
     library.launch("show", 1, words, np.float16([0.5]), np.float16([1.5, 0, 0]))
     assert capfd.readouterr().out == "1: 2 by 3, 1.5 0.5\n"
+
+
+def test_a_tensor_with_no_buffer_takes_only_the_memory_that_it_reaches(tmp_path):
+    (tmp_path / "fixed.cpp").write_text(
+        """#include "kernel_operator.h"
+        using namespace AscendC;
+        __global__ __vector__ void fill() {
+          Duplicate(LocalTensor<float>(TPosition::VECCALC, 4096, 64), 1.0f, 64);
+        }"""
+    )
+    library = tileproof.build(tmp_path / "fixed.cpp")
+    library.launch("fill", 1)
+    assert " 4,352 of 196,608 bytes" in str(library.report)

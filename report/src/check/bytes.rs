@@ -14,7 +14,7 @@ fn flawed(flaw: &Flaw) -> Option<Range<usize>> {
         [flaw.reach.start, flaw.reach.end].map(|byte| byte.clamp(0, 1 << 56) as usize);
     match flaw.kind {
         FlawKind::Empty => None,
-        FlawKind::Misaligned(_) => Some(start..end),
+        FlawKind::Misaligned(_) | FlawKind::Unaligned(_) => Some(start..end),
         FlawKind::ReadOutside | FlawKind::WriteOutside => Some(start.max(flaw.size?)..end),
     }
 }

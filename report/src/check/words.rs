@@ -115,6 +115,9 @@ impl Words {
                 "its view of `{name}` is not aligned to 32 bytes, so the library {consequence}"
             );
         }
+        if let FlawKind::Unaligned(bytes) = kind {
+            return format!("its operand in `{name}` is not aligned to {bytes} bytes");
+        }
         if *kind == FlawKind::Empty {
             return format!(
                 "it is given no elements of `{name}`, which no builtin is stated to accept"

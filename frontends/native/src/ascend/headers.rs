@@ -23,6 +23,7 @@ const UMBRELLAS: &[(&str, &[&str])] = &[
             "op_log.h",
             "toolchain/",
             "base/err_",
+            "alog_pub.h",
             "dlog_pub.h",
         ],
     ),

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rangemap::RangeMap;
 use tileproof_device::program::target::Memory;
-use tileproof_device::program::{Allocation, Cause, ElementType, Halt, Site, View, ViewAxis};
+use tileproof_device::program::{
+    Allocation, Cause, ElementType, Halt, Layout, Site, View, ViewAxis,
+};
 
 use super::words::{Words, malformed, on_chip_memory};
 use crate::launch::{OnCore, bytes_of};
@@ -69,6 +71,23 @@ impl Memories {
         for whole in self.wholes.values_mut() {
             whole.live.clear();
             whole.trespasses.clear();
+        }
+    }
+}
+
+/// For each memory, the end of all that has been used through the buffer that has the whole of it.
+#[derive(Default)]
+pub struct Reach(HashMap<Memory, usize>);
+
+impl Reach {
+    /// Cuts those buffers short there, so that a report has what the kernel needs.
+    pub fn trim(&self, layout: &mut Layout) {
+        for (&memory, &end) in &self.0 {
+            let all = (memory, layout.target.capacity(memory));
+            let buffers = layout.buffers.iter_mut();
+            for whole in buffers.filter(|own| (own.memory, own.bytes) == all && own.address == 0) {
+                whole.bytes = end;
+            }
         }
     }
 }
@@ -199,6 +218,17 @@ impl OnCore<'_, '_> {
     /// Takes a view on the chip that is about to be used. One that leaves its buffer becomes a view of the whole memory,
     /// unless it reads there what another buffer holds.
     pub(super) fn follow(&mut self, view: View, writes: bool) -> Result<View, Halt> {
+        let view = self.follow_overrun(view, writes)?;
+        let memory = view.buffer.memory;
+        if view.buffer.bytes == Some(self.session.layout.target.capacity(memory)) {
+            let [inside, ..] = parts_of(&view);
+            let end = self.shared.ascend.reach.0.entry(memory).or_default();
+            *end = inside.end.max(*end);
+        }
+        Ok(view)
+    }
+
+    fn follow_overrun(&mut self, view: View, writes: bool) -> Result<View, Halt> {
         let site = self.origin.site;
         let buffer = view.buffer.clone();
         let Some(whole) = self.state.ascend.memories.wholes.get_mut(&buffer.memory) else {

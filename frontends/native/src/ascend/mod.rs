@@ -13,7 +13,7 @@ mod scalars;
 mod syncs;
 mod words;
 
-use tileproof_device::program::Halt;
+use tileproof_device::program::{Halt, Layout};
 use tileproof_device::session::Stop;
 
 pub use self::chip::Chip;
@@ -39,13 +39,15 @@ pub struct CoreState {
 #[derive(Default)]
 pub struct Shared {
     caches: cache::Caches,
+    reach: memories::Reach,
     signals: syncs::Signals,
     recipes: recipe::Recipes,
 }
 
 impl Shared {
-    /// Those that only the end of a run can settle.
-    pub(crate) fn last_concerns(&self) -> Vec<Concern> {
+    /// Settles what only the end of a run can.
+    pub(crate) fn finish(&self, layout: &mut Layout) -> Vec<Concern> {
+        self.reach.trim(layout);
         self.caches.shared_lines()
     }
 }
@@ -70,6 +72,10 @@ pub(crate) fn perform(on: &mut OnCore, name: &str, arguments: &[Argument]) -> Re
         "set signal" => syncs::set_signal(on, words),
         "wait for signal" => syncs::wait_for_signal(on, words),
         "clean cache" => scalars::clean_cache(on, words),
+        "cut short" => {
+            on.note(Concern::CutShort { copy: on.origin.site });
+            Ok(())
+        }
         "task type" => chip::declare_task_type(on, words),
         "misuse" => Err(Halt::Misuse(words.sentence())),
         "trap" => Err(Halt::Crash(words.sentence())),

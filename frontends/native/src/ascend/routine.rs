@@ -234,7 +234,9 @@ impl Reader<'_, '_, '_, '_> {
             .checked_rem(alignment)
             .is_some_and(|rest| rest != 0)
         {
-            self.routine.flaw.get_or_insert_with(|| Flaw::of(&view, FlawKind::Misaligned("traps")));
+            self.routine
+                .flaw
+                .get_or_insert_with(|| Flaw::of(&view, FlawKind::Unaligned(alignment)));
         }
         let view = self.on.follow(view, writes)?;
         let is_whole =

@@ -177,7 +177,7 @@ impl<'a> Runs<'a> {
         let assumed = assumed.map(|(sentence, _)| Assumption::Contract(sentence));
         Assumption::merge(&mut session.layout.assumptions, assumed);
         shared.doubts.uses_reads_outside |= changes.has_reads_outside;
-        shared.concerns.extend(shared.ascend.last_concerns());
+        shared.concerns.extend(shared.ascend.finish(&mut session.layout));
         let callers = self.lines.iter().skip(1).rev();
         let recording = Recording {
             description: format!("{kernel}{}", self.tasks),

@@ -117,7 +117,10 @@ void copy_blocks(const To &to, const From &from, const AscendC::DataCopyParams &
 // What is less than a block is left out. Here alone an int4b_t counts as a whole byte.
 template <class T>
 AscendC::DataCopyParams whole_blocks(uint32_t count, Hardware target) {
-  return {1, static_cast<uint16_t>(count * sizeof(AscendC::PrimT<T>) / block_bytes_of(target)), 0, 0};
+  const int64_t bytes = count * sizeof(AscendC::PrimT<T>);
+  const bool is_own_copy = target == Hardware::GM || target == Hardware::UB ? !is_cube() : is_cube();
+  if (is_own_copy && bytes % block_bytes != 0) call("cut short");
+  return {1, static_cast<uint16_t>(bytes / block_bytes_of(target)), 0, 0};
 }
 
 // Each burst fills whole blocks of UB. With no padding asked for, the rest of its last block repeats its first element.
