@@ -129,3 +129,12 @@ def test_a_dict_is_a_struct_parameter(library):
     y = np.empty_like(x)
     library.launch("shift", 2, x, uninitialised(y), {"count": 8, "by": -3})
     assert (y == x - 3).all()
+
+
+def test_a_launch_takes_any_pointer_for_an_address_in_gm(tmp_path):
+    host = 'extern "C" void run(void *x, void *y) { shift<<<2, nullptr, nullptr>>>(x, y, {5, 8}); }'
+    (tmp_path / "loose.cpp").write_text(KERNEL + host)
+    x = np.arange(16, dtype=np.int32)
+    y = np.empty_like(x)
+    tileproof.build(tmp_path / "loose.cpp").call("run", x, uninitialised(y))
+    assert (y == x + 5).all()

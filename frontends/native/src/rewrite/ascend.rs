@@ -193,10 +193,28 @@ fn rewrite_kernels<'t>(tokens: &[Token<'t>]) -> Vec<Token<'t>> {
         if !is_template && overloads[name] == 1 {
             let end = &mut rewritten[closing(tokens, kernel.head.end)];
             *end = end.beside([&*end.text, entry_by_name(name).as_bytes()].concat());
+            loosen_launches(kernel, tokens, &mut rewritten);
         }
     }
     qualifiers.into_iter().for_each(|at| rewritten[at] = tokens[at].beside(""));
     rewritten
+}
+
+/// The vendor's launcher has `void *` for each pointer of a kernel, and hosts pass that.
+fn loosen_launches<'t>(kernel: &Kernel, tokens: &[Token<'t>], rewritten: &mut [Token<'t>]) {
+    let has_defaults = tokens[kernel.parameters.clone()].iter().any(|token| token.is("="));
+    let name = &tokens[kernel.name].text;
+    let declarations = tokens.windows(2).filter(|two| two[0].text == *name && two[1].is("("));
+    // Its address must say all there is to know of it.
+    if has_defaults || declarations.count() > 1 {
+        return;
+    }
+    for (at, three) in tokens.windows(3).enumerate() {
+        if !three[0].is("::") && three[1].text == *name && three[2].is("<<<") {
+            let loose = [b"::tileproof::ascend::with_any_pointers<&", &**name, b">"].concat();
+            rewritten[at + 1] = Token { kind: Kind::Word, ..three[1].beside(loose) };
+        }
+    }
 }
 
 /// What `ACLRT_LAUNCH_KERNEL` calls from another file, which does not know the kernel's types.

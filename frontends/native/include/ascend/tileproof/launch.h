@@ -48,6 +48,29 @@ void call_with(void (*kernel)(Parameters...), const Argument *all, size_t count)
   call_with(kernel, all, std::index_sequence_for<Parameters...>());
 }
 
+template <class T>
+struct AnyPointer {
+  AnyPointer(const volatile void *given) : pointer(static_cast<T *>(const_cast<void *>(given))) {}
+  operator T *() const { return pointer; }
+
+  T *pointer;
+};
+
+template <class Parameter>
+using Loose = std::conditional_t<std::is_pointer_v<Parameter>, AnyPointer<std::remove_pointer_t<Parameter>>, Parameter>;
+
+template <class... Parameters>
+struct Launcher {
+  constexpr Launcher(void (*kernel)(Parameters...)) : kernel(kernel) {}
+  void operator()(Loose<Parameters>... all) const { kernel(all...); }
+
+  void (*kernel)(Parameters...);
+};
+
+// The rewrite puts it for a kernel's name before `<<<`.
+template <auto kernel>
+constexpr auto with_any_pointers = Launcher(kernel);
+
 }  // namespace tileproof::ascend
 
 namespace tileproof {
