@@ -35,9 +35,36 @@ impl Arithmetic {
     /// `tree_sum_error` is the plainest use.
     #[inline]
     pub(crate) fn gamma(&self, roundings: f64) -> f64 {
-        let first_order = roundings * self.format.unit_roundoff();
-        if first_order < 1.0 { first_order / (1.0 - first_order) } else { f64::INFINITY }
+        growth(roundings * self.format.unit_roundoff())
     }
+
+    /// The most that a number loses when it underflows. Hosts and devices that flush subnormals do
+    /// so for the types with f32's range or more.
+    #[inline]
+    pub(crate) fn loss(&self) -> f64 {
+        let min_normal = self.format.min_normal();
+        if self.format == Format::F16 {
+            self.format.unit_roundoff() * min_normal
+        } else {
+            min_normal
+        }
+    }
+
+    /// From this distance on, `exp(-distance)` is below half the smallest normal number.
+    #[inline]
+    pub(crate) fn vanishing_distance(&self) -> f64 {
+        match self.format {
+            Format::F16 => 11.0,
+            Format::F64 => 710.0,
+            _ => 89.0,
+        }
+    }
+}
+
+/// `x/(1 - x)`, which is above `exp(x) - 1`. From 1 on it is infinite.
+#[inline]
+pub fn growth(x: f64) -> f64 {
+    if x < 1.0 { x / (1.0 - x) } else { f64::INFINITY }
 }
 
 pub(crate) fn check_accuracy(

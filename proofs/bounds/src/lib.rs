@@ -7,14 +7,22 @@
 mod arithmetic;
 mod cells;
 mod depth;
+mod gradient;
 mod matmul;
 mod mlu;
+mod products;
+mod requantise;
+mod rows;
 #[cfg(test)]
 mod samples;
 mod scan;
 
-pub use arithmetic::{Arithmetic, UnusableAccuracy};
+pub use arithmetic::{Arithmetic, UnusableAccuracy, growth};
 pub use depth::{Depth, measure_depths};
+pub use gradient::GradientBound;
 pub use matmul::{EpilogueBound, Scaled};
 pub use mlu::LaunchBound;
+pub use products::{BlockBound, BlockSizes, ProductBound};
+pub use requantise::RowQuantisation;
+pub use rows::RowBound;
 pub use scan::{ScanBound, ScanOrder};

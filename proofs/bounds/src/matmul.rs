@@ -54,8 +54,7 @@ impl EpilogueBound {
         let holds_scales = matches!(format, Format::F32 | Format::F64);
         let u = format.unit_roundoff();
         let min_normal = format.min_normal();
-        // Hosts and devices that flush subnormals do so for the types with f32's range or more.
-        let lost = if format == Format::F16 { u * min_normal } else { min_normal };
+        let lost = arithmetic.loss();
         Self {
             arithmetic,
             activation,
