@@ -9,7 +9,8 @@ use tileproof_reference::Simd;
 use tileproof_reference::gmm::{self, ESTIMATE_ERROR, Run};
 use tileproof_report::{Grade, Place, Report, Sheet, Verdict};
 use tileproof_tensor::{
-    Activation, CheckedMatmul, Format, Group, GroupedMatmul, InputError, Real, Tensor, with_real,
+    Activation, CheckedMatmul, Format, Group, GroupListType, GroupedMatmul, InputError, Operand,
+    Real, Tensor, with_real,
 };
 
 use super::diagnosis::{self, Evidence};
@@ -21,8 +22,9 @@ use super::tally::Tally;
 use super::trivial::is_no_better_than_zeros;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::AuditOptions;
+use crate::violations::Violations;
 
-const GRADES: [Grade; 1] = [Grade::Bounded];
+pub(crate) const GRADES: &[Grade] = &[Grade::Bounded];
 /// Elements are compared in SIMD, this many at a time, and only those that stand out are judged.
 const SIFTED: usize = 256;
 
@@ -63,12 +65,13 @@ pub fn audit_matmul(
     let checked = CheckedMatmul::new(matmul)?;
     let format = checked.out;
     let n = checked.layout.n;
-    check_actual(actual, &[checked.m, n], format)?;
-    let demand = if own.is_some() { Demand::Own } else { options.demand(&GRADES)? };
+    check_actual(Operand::Actual, actual, &[checked.m, n], format.dtype())?;
+    let demand =
+        if own.is_some() { Demand::Own } else { options.demand(GRADES, Grade::Bounded)? };
     let arithmetic = options.arithmetic(format)?;
 
     let judge = Judge::new(
-        format,
+        format.dtype(),
         arithmetic.format(),
         demand,
         GRADES.len(),
@@ -98,10 +101,9 @@ pub fn audit_matmul(
         actual,
         expected,
         judged,
-        format,
         arithmetic,
         simd: options.reference.0.simd,
-        grades: &GRADES,
+        grades: GRADES,
         demand,
         tolerance: options.tolerance,
         trivial_output: "an output of zeros",
@@ -111,18 +113,8 @@ pub fn audit_matmul(
     let assumptions = particular.into_iter().chain(common_assumptions());
     let largest = tally.own.0;
     let mut report = report(&subject, tally, assumptions.collect());
-    report.survey.groups = checked.groups.iter().map(|group| group.rows.start).collect();
-    let fails = |group: &&Group| violations.count_in(group.rows.start * n..group.rows.end * n) > 0;
-    report.failing_groups = checked.groups.iter().filter(fails).map(|group| group.index).collect();
     report.warnings.extend(reference.overflow.map(|overflow| overflow.to_string()));
-    if report.unjudged > 0 {
-        report.warnings.push(format!(
-            "The groups, read as {}, end at row {} of {}. The other rows were not judged.",
-            matmul.group_list_type,
-            checked.grouped_rows(),
-            checked.m
-        ));
-    }
+    describe_groups(&mut report, &checked.groups, matmul.group_list_type, violations);
     if report.verdict == Verdict::Fail && scaling_overflows >= report.violations {
         report.diagnosis.push(format!(
             "Overflow fits: where the output is wrong, the scaled sum is infinite or beyond {}. \
@@ -135,6 +127,25 @@ pub fn audit_matmul(
         report.diagnosis = diagnosis::matmul::explain(&evidence, matmul, &checked, overflows);
     }
     Ok((report, largest))
+}
+
+/// Adds to the report on a matrix where its groups lie, which of them fail, and whether rows are left over.
+pub(crate) fn describe_groups(
+    report: &mut Report,
+    groups: &[Group],
+    kind: GroupListType,
+    violations: &Violations,
+) {
+    let n = report.survey.sheet.columns;
+    report.survey.groups = groups.iter().map(|group| group.rows.start).collect();
+    let fails = |group: &&Group| violations.count_in(group.rows.start * n..group.rows.end * n) > 0;
+    report.failing_groups = groups.iter().filter(fails).map(|group| group.index).collect();
+    if report.unjudged > 0 {
+        report.warnings.push(format!(
+            "The groups, read as {kind}, end at row {} of {}. The other rows were not judged.",
+            report.survey.sheet.rows, report.shape[0]
+        ));
+    }
 }
 
 struct MatmulAudit<'a> {

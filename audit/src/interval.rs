@@ -41,6 +41,16 @@ pub fn finite_excess(value: Value, actual: f64, format: Format) -> f64 {
     if excess > f64::MIN_POSITIVE { excess } else { f64::MIN_POSITIVE }
 }
 
+/// The [`excess`] of an integer. `value.high` is the exact result before it is clamped.
+#[inline]
+pub fn integer_excess(value: Value, actual: f64) -> f64 {
+    if actual == value.rounded {
+        0.0
+    } else {
+        ((actual - value.high).abs() - 0.5).max(f64::MIN_POSITIVE)
+    }
+}
+
 /// Whether an element with this [`excess`] is inside `bound`.
 #[inline]
 pub fn is_inside(excess: f64, bound: f64) -> bool {

@@ -4,9 +4,9 @@ use std::sync::{Mutex, PoisonError};
 
 use tileproof_reference::Value;
 use tileproof_report::{Observation, Place, Sheet, Survey};
-use tileproof_tensor::Format;
+use tileproof_tensor::{DType, Format};
 
-use super::interval::{excess, is_inside, is_same};
+use super::interval::{excess, integer_excess, is_inside, is_same};
 use super::options::Demand;
 use super::tally::Tally;
 use super::violations::Violations;
@@ -32,7 +32,8 @@ pub fn share_of(error: f64, y: f64) -> f64 {
 }
 
 pub struct Judge {
-    format: Format,
+    /// `None` for an output of integers.
+    format: Option<Format>,
     demand: Demand,
     /// The kernel's last step narrows its result, and so may round a finite one to infinity.
     has_final_cast: bool,
@@ -45,19 +46,13 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(
-        format: Format,
-        compute: Format,
-        demand: Demand,
-        grades: usize,
-        sheet: Sheet,
-    ) -> Self {
+    pub fn new(dtype: DType, compute: Format, demand: Demand, grades: usize, sheet: Sheet) -> Self {
         let tallies = (0..=rayon::current_num_threads()).map(|_| Mutex::new(None)).collect();
         let violations = Violations::new(sheet.rows * sheet.columns);
         Self {
-            format,
+            format: dtype.format(),
             demand,
-            has_final_cast: compute != format,
+            has_final_cast: compute.dtype() != dtype,
             grades,
             sheet,
             tallies,
@@ -82,15 +77,34 @@ impl Judge {
         actual: f64,
         bound: impl Fn(usize) -> f64,
     ) {
-        if is_same(actual, value.rounded) && !self.sheet.is_landmark([place.row, place.column]) {
-            return;
+        if self.is_notable(place, value.rounded, actual) {
+            self.record(tally, place, value, actual, value.rounded.abs().max(1.0), bound);
         }
+    }
+
+    /// Whether an element needs recording.
+    #[inline(always)]
+    pub fn is_notable(&self, place: Place, expected: f64, actual: f64) -> bool {
+        !is_same(actual, expected) || self.sheet.is_landmark([place.row, place.column])
+    }
+
+    /// Judges a notable element. `size` is what a tolerance is a share of.
+    #[inline(always)]
+    pub fn record(
+        &self,
+        tally: &mut Tally,
+        place: Place,
+        value: Value,
+        actual: f64,
+        size: f64,
+        bound: impl Fn(usize) -> f64,
+    ) {
         let (seen, grades_missed) = self.observe(place, value, actual, bound);
         tally.grades[..grades_missed].iter_mut().for_each(|grade| grade.violations += 1);
         if seen.violates {
             self.violations.insert(place.position);
         }
-        tally.record(&seen);
+        tally.record(&seen, size);
     }
 
     /// How one element fares against the demand, and how many bounded grades it violates.
@@ -105,8 +119,7 @@ impl Judge {
         let is_exact = is_same(actual, value.rounded);
         let bound = |grade| if value.high.is_finite() { bound(grade) } else { 0.0 };
         let has_overflowed = !is_exact && actual.is_infinite() && !self.has_final_cast;
-        let excess =
-            if has_overflowed { f64::INFINITY } else { excess(value, actual, self.format) };
+        let excess = if has_overflowed { f64::INFINITY } else { self.excess(value, actual) };
         let tightest = bound(0);
         let bound = |grade| if grade == 0 { tightest } else { bound(grade) };
         let grades_missed =
@@ -115,7 +128,10 @@ impl Judge {
         let ulp = match () {
             () if is_exact => 0.0,
             () if !actual.is_finite() || !value.rounded.is_finite() => f64::INFINITY,
-            () => self.format.steps_between(actual, value.rounded) as f64,
+            () => match self.format {
+                Some(format) => format.steps_between(actual, value.rounded) as f64,
+                None => (actual - value.rounded).abs(),
+            },
         };
         let mut seen = Observation {
             position: place.position,
@@ -143,9 +159,19 @@ impl Judge {
         (seen, grades_missed)
     }
 
+    /// See [`excess`].
+    #[inline(always)]
+    pub fn excess(&self, value: Value, actual: f64) -> f64 {
+        match self.format {
+            Some(format) => excess(value, actual, format),
+            None => integer_excess(value, actual),
+        }
+    }
+
     #[inline]
     fn limit_steps(&self, seen: &mut Observation, limit: f64) {
-        let step = if seen.expected.is_finite() { self.format.ulp(seen.expected) } else { 0.0 };
+        let step = self.format.map_or(1.0, |format| format.ulp(seen.expected));
+        let step = if seen.expected.is_finite() { step } else { 0.0 };
         seen.error = seen.abs_error();
         seen.bound = limit * step;
         seen.violates = seen.ulp > limit;

@@ -7,7 +7,7 @@ use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
 use tileproof_reference::Simd;
 use tileproof_reference::lcse::{self, Observer, Run};
 use tileproof_report::{Grade, Observation, Place, Report, Sheet, Verdict};
-use tileproof_tensor::{Format, InputError, Lines, Real, Scan, Tensor, with_real};
+use tileproof_tensor::{Format, InputError, Lines, Operand, Real, Scan, Tensor, with_real};
 
 use super::bulk::{Bulk, violates};
 use super::diagnosis::{self, Evidence};
@@ -19,7 +19,7 @@ use super::trivial::ScanOutput;
 use super::verdict::{Subject, UNPUBLISHED, common_assumptions, report};
 use crate::AuditOptions;
 
-const GRADES: [Grade; 2] = [Grade::Tree, Grade::Serial];
+pub(crate) const GRADES: &[Grade] = &[Grade::Tree, Grade::Serial];
 
 /// Judges `actual` as the logcumsumexp of `input`.
 ///
@@ -75,12 +75,12 @@ fn audit_with(
     simd: Option<Simd>,
 ) -> Result<(Report, f64), InputError> {
     let (lines, format) = lcse::check(input, scan)?;
-    check_actual(actual, input.shape(), format)?;
-    let demand = if own.is_some() { Demand::Own } else { options.demand(&GRADES)? };
+    check_actual(Operand::Actual, actual, input.shape(), format.dtype())?;
+    let demand = if own.is_some() { Demand::Own } else { options.demand(GRADES, Grade::Tree)? };
     let arithmetic = options.arithmetic(format)?;
 
     let sheet = Sheet::of_scan(&lines);
-    let judge = Judge::new(format, arithmetic.format(), demand, GRADES.len(), sheet);
+    let judge = Judge::new(format.dtype(), arithmetic.format(), demand, GRADES.len(), sheet);
     let step_limit = match demand {
         Demand::Exact => Some(0.0),
         Demand::MaxUlp(limit) => Some(limit),
@@ -117,10 +117,9 @@ fn audit_with(
         actual,
         expected: &expected,
         judged: actual.len(),
-        format,
         arithmetic,
         simd: options.reference.0.simd,
-        grades: &GRADES,
+        grades: GRADES,
         demand,
         tolerance: options.scan_tolerance(format, arithmetic.format()),
         trivial_output: "the running maximum",
@@ -192,7 +191,7 @@ impl ScanAudit<'_> {
         if !with_real!(self.format, T => self.judge_in_bulk::<T>(run, tally)) {
             self.judge_each(run, tally);
         }
-        for (grade, tally) in tally.grades.iter_mut().enumerate() {
+        for (grade, tally) in tally.grades[..GRADES.len()].iter_mut().enumerate() {
             tally.is_too_wide = tally.is_too_wide || self.has_too_wide_bound(run, grade);
         }
     }

@@ -6,6 +6,7 @@
 mod bulk;
 pub mod campaign;
 mod diagnosis;
+mod drift;
 mod factors;
 mod gmm;
 mod interval;
@@ -13,7 +14,10 @@ mod judge;
 mod lcse;
 mod line_bounds;
 mod measures;
+mod names;
+pub mod operator;
 mod options;
+mod output;
 mod reference;
 mod tally;
 mod trivial;

@@ -1,5 +1,7 @@
 //! The vendors' acceptance measures and `allclose`, for information. None affects a verdict.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use tileproof_reference::Simd;
 use tileproof_report::Measures;
@@ -200,14 +202,21 @@ fn sums<T: Real>(expected: &[T], actual: &[T], simd: Simd) -> (Sums, Counts) {
         .fold(Default::default(), |(sums, counts), next| (sums.join(next.0), counts.join(next.1)))
 }
 
+/// The same values in f64, if they are integers.
+pub fn as_reals(tensor: &Tensor) -> Cow<'_, Tensor> {
+    if tensor.dtype().format().is_some() {
+        return Cow::Borrowed(tensor);
+    }
+    let values: Vec<_> =
+        (0..tensor.len()).into_par_iter().map(|position| tensor.get(position)).collect();
+    Cow::Owned(Tensor::new(tensor.shape(), values).unwrap_or_else(|error| unreachable!("{error}")))
+}
+
 /// Measures the first `judged` elements, with the correctly rounded result as the baseline.
-pub fn measure(
-    expected: &Tensor,
-    actual: &Tensor,
-    judged: usize,
-    format: Format,
-    simd: Simd,
-) -> Measures {
+pub fn measure(expected: &Tensor, actual: &Tensor, judged: usize, simd: Simd) -> Measures {
+    let Some(format) = actual.dtype().format() else {
+        return measure(&as_reals(expected), &as_reals(actual), judged, simd);
+    };
     let (sums, counts) = with_real!(format, T => {
         let [expected, actual] = [expected, actual].map(|t| t.values::<T>().unwrap_or_default());
         sums(&expected[..judged], &actual[..judged], simd)
@@ -249,13 +258,7 @@ mod tests {
     use super::*;
 
     fn of(expected: &[f32], actual: &[f32]) -> Measures {
-        measure(
-            &expected.to_vec().into(),
-            &actual.to_vec().into(),
-            expected.len(),
-            Format::F32,
-            Simd::default(),
-        )
+        measure(&expected.to_vec().into(), &actual.to_vec().into(), expected.len(), Simd::default())
     }
 
     #[test]
@@ -288,8 +291,7 @@ mod tests {
             (Format::F32, 8.0 * small, small / (8.0 * small + 1e-9)),
         ] {
             let typed = |value: f64| Tensor::from(vec![value]).to_dtype(format.dtype()).unwrap();
-            let measures =
-                measure(&typed(expected), &typed(expected + small), 1, format, Simd::default());
+            let measures = measure(&typed(expected), &typed(expected + small), 1, Simd::default());
             assert_eq!(measures.diff3, by_hand, "{format} at {expected}");
         }
     }

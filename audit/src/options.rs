@@ -16,14 +16,16 @@ const ROUNDOFFS_TOLERATED: f64 = 8.0;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AuditOptions {
-    /// The grade that a pass needs. By default `Tree` for a scan and `Bounded` for a matmul.
+    /// The grade that a pass needs. By default `Tree` for a scan, `Saved` for its gradient, `Running` for
+    /// the softmax family, and `Bounded` for a matmul.
     pub require: Option<Grade>,
     /// Replaces the required grade: no element may be more steps of its type than this from the
     /// correctly rounded result.
     pub max_ulp: Option<f64>,
     /// Where the required bound is too wide to pass an output, the error that passes it, as a share
-    /// of `max(1, |y|)`. It never excuses a violation of the bound. By default there is none, but
-    /// for a 16-bit scan that computes in 16 bits: 1/256 in f16, and 1/100 in bf16.
+    /// of the result's size: `max(1, |y|)` for a scan. It never excuses a violation of the bound. By default
+    /// there is none, but for a gradient, 1/100, and for a 16-bit scan that computes in 16 bits: 1/256 in
+    /// f16, and 1/100 in bf16.
     pub tolerance: Option<f64>,
     /// The type that the kernel computes in. By default f32, or f64 for f64 data.
     pub compute: Option<DType>,
@@ -66,11 +68,10 @@ pub(super) enum Demand {
 
 impl AuditOptions {
     /// `grades` are the operator's bounded grades, tightest first.
-    pub(super) fn demand(&self, grades: &[Grade]) -> Result<Demand, InputError> {
-        let by_grade = match self.require {
-            None => Demand::Bounded(0),
-            Some(Grade::Exact) => Demand::Exact,
-            Some(grade) => {
+    pub(super) fn demand(&self, grades: &[Grade], usual: Grade) -> Result<Demand, InputError> {
+        let by_grade = match self.require.unwrap_or(usual) {
+            Grade::Exact => Demand::Exact,
+            grade => {
                 let position = grades.iter().position(|&known| known == grade);
                 Demand::Bounded(position.ok_or_else(|| {
                     let names: Vec<_> = grades.iter().map(|grade| grade.name()).collect();
@@ -93,6 +94,17 @@ impl AuditOptions {
                 Err(bad_setting(format!("the ULP limit must be 0 or more, not {limit}")))
             }
         }
+    }
+
+    /// Refuses settings that no audit of such an operator could take.
+    pub(crate) fn check(
+        &self,
+        grades: &[Grade],
+        usual: Grade,
+        data: Format,
+    ) -> Result<(), InputError> {
+        self.demand(grades, usual)?;
+        self.arithmetic(data).map(drop)
     }
 
     /// The proved bounds of a scan in 16 bits are too wide from a few terms on. The default is never
@@ -119,17 +131,19 @@ pub(crate) fn bad_setting(cause: impl ToString) -> InputError {
 
 /// Checks that `actual` could be the operator's output.
 pub(super) fn check_actual(
+    role: Operand,
     actual: &Tensor,
     shape: &[usize],
-    out: Format,
+    out: DType,
 ) -> Result<(), InputError> {
     let cause = if actual.shape() != shape {
         format!("its shape is {}, but the output's is {}", Shape(actual.shape()), Shape(shape))
-    } else if actual.dtype() != out.dtype() {
-        let held = actual.dtype().format().map_or("integers", |format| format.dtype().name());
+    } else if actual.dtype() != out {
+        let is_foreign = actual.dtype().format().is_none() && out.format().is_some();
+        let held = if is_foreign { "integers" } else { actual.dtype().name() };
         format!("it holds {held}, but the output's type is {out}")
     } else {
         return Ok(());
     };
-    Err(InputError::new(Operand::Actual, cause))
+    Err(InputError::new(role, cause))
 }

@@ -4,10 +4,12 @@
 use tileproof_report::{Bucket, Observation, Survey};
 
 use super::bulk::Bulk;
-use super::judge::{is_too_wide, share_of, widest_useful};
+use super::judge::{is_too_wide, widest_useful};
 
 /// How many of the worst elements a report lists.
 const WORST_KEPT: usize = 10;
+/// No operator has more bounded grades.
+pub const MOST_GRADES: usize = 3;
 
 /// How the elements fared against one bounded grade.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +27,7 @@ pub struct Tally {
     /// The largest [`Observation::error`] as a share of `max(1, |y|)`. Runs that are wholly inside
     /// the tightest bound are left out, unless the demanded bound may be too wide.
     pub max_share: f64,
-    pub grades: [GradeTally; 2],
+    pub grades: [GradeTally; MOST_GRADES],
     /// The largest of a kernel's own bounds, and whether any is too wide.
     pub own: (f64, bool),
     /// Elements that broke the demand.
@@ -68,13 +70,14 @@ impl Tally {
         self.histogram[1..].iter().sum()
     }
 
+    /// `size` is what a tolerance is a share of.
     #[inline]
-    pub fn record(&mut self, seen: &Observation) {
+    pub fn record(&mut self, seen: &Observation, size: f64) {
         if seen.ulp > 0.0 {
             self.histogram[Bucket::index(seen.ulp)] += 1;
             self.max_ulp = self.max_ulp.max(seen.ulp);
             self.max_abs_error = self.max_abs_error.max(seen.abs_error());
-            self.max_share = self.max_share.max(share_of(seen.error, seen.expected));
+            self.max_share = self.max_share.max(seen.error / size);
         }
         if seen.violates {
             self.violations += 1;

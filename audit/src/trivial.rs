@@ -12,7 +12,7 @@ use super::judge::share_of;
 
 /// An output is clearly better than the trivial one if its largest error is at most this part of the
 /// other's. A sound f32 tree reaches two thirds on equal inputs of 10^7, where ln 2 rounds to 1.
-const CLEARLY_BETTER: f64 = 0.75;
+pub const CLEARLY_BETTER: f64 = 0.75;
 
 /// A scan whose output is inside some bound, but is not correctly rounded.
 pub struct ScanOutput<'a> {

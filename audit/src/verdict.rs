@@ -3,7 +3,7 @@
 use tileproof_bounds::Arithmetic;
 use tileproof_reference::Simd;
 use tileproof_report::{Bucket, Doubt, Grade, GradeOutcome, JudgedElement, Report, Verdict};
-use tileproof_tensor::{Format, Tensor};
+use tileproof_tensor::Tensor;
 
 use super::measures::measure;
 use super::options::{Demand, WIDEST_TOLERANCE};
@@ -16,7 +16,6 @@ pub struct Subject<'a> {
     pub expected: &'a Tensor,
     /// The first `judged` elements in row-major order were judged.
     pub judged: usize,
-    pub format: Format,
     pub arithmetic: Arithmetic,
     pub simd: Simd,
     /// The operator's bounded grades, tightest first.
@@ -65,9 +64,9 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
         .filter(|&share| share <= WIDEST_TOLERANCE);
 
     tally.histogram[0] = subject.judged as u64 - tally.inexact();
-    let describe = |seen| JudgedElement::new(seen, subject.actual.shape(), subject.format);
+    let dtype = subject.actual.dtype();
+    let describe = |seen| JudgedElement::new(seen, subject.actual.shape(), dtype);
     let inexact = tally.worst.iter().filter(|seen| seen.ulp > 0.0);
-    let dtype = subject.format.dtype();
     let mut report =
         Report::new(subject.operator, dtype, subject.actual.shape(), tally.survey.clone());
     report.verdict = verdict;
@@ -90,8 +89,7 @@ pub fn report(subject: &Subject, mut tally: Tally, assumptions: Vec<String>) -> 
     report.last_violation = tally.span.as_ref().map(|[_, last]| describe(last));
     report.grades = grades;
     report.histogram = Bucket::occupied_range(&tally.histogram);
-    report.measures =
-        measure(subject.expected, subject.actual, subject.judged, subject.format, subject.simd);
+    report.measures = measure(subject.expected, subject.actual, subject.judged, subject.simd);
     if tally.own.1 && verdict == Verdict::Fail {
         report.warnings.push(CUT_OFF.to_owned());
     }

@@ -5,16 +5,24 @@
 //! MPFR tier is the definition. The faster tiers in front of it change the cost and nothing else.
 
 mod arithmetic;
+mod enclosure;
+mod exact;
+pub mod forms;
 pub mod gmm;
+pub mod gradient;
 pub mod lcse;
+mod lines;
 mod output;
 #[cfg(test)]
 mod proved;
+pub mod rows;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use tileproof_tensor::simd::Simd;
+
+pub use self::exact::{Detail, Exact};
 
 /// How to compute a reference. No setting changes a result.
 #[derive(Clone, Default)]

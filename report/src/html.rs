@@ -103,7 +103,9 @@ impl Part {
 impl Report {
     /// One HTML page with no outside resources. Its size does not grow with the output's.
     pub fn to_html(&self, provenance: &Provenance) -> String {
-        self.part(None).alone(Some(provenance))
+        let parts: Vec<_> =
+            [self].into_iter().chain(&self.other_outputs).map(|report| report.part(None)).collect();
+        page(&parts[0].head, &parts, Some(provenance))
     }
 
     /// `tiles` are those of the kernel, if they are known.

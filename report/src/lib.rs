@@ -14,7 +14,7 @@ mod survey;
 mod text;
 
 use serde::Serialize;
-use tileproof_tensor::{DType, Format, Shape, named_choices};
+use tileproof_tensor::{DType, Shape, named_choices};
 
 pub use self::borders::{Borders, Grid};
 pub use self::check::{
@@ -70,21 +70,27 @@ named_choices!(Doubt, "doubt", {
 pub enum Grade {
     /// Every element is correctly rounded.
     Exact,
-    /// A stable scan of logarithmic depth.
+    /// A stable scan, or a sum, of logarithmic depth.
     Tree,
-    /// A stable scan in any order.
+    /// A stable scan, or a sum, in any order.
     Serial,
-    /// An exact integer sum, then the usual epilogue formulas.
+    /// A matmul's usual sums, then the usual epilogue formulas.
     Bounded,
     /// No grade is met, and the widest is not violated.
     Undecided,
     /// Even the widest grade is violated.
     None,
+    /// A sum of logarithmic depth, or one that drifts as running sums do on this data.
+    Running,
+    /// A gradient that reads the saved, rounded result of the forward scan.
+    Saved,
 }
 
 named_choices!(Grade, "grade", {
     Exact => "exact",
     Tree => "tree",
+    Running => "running",
+    Saved => "saved",
     Serial => "serial",
     Bounded => "bounded",
     Undecided => "undecided",
@@ -96,8 +102,14 @@ named_choices!(Grade, "grade", {
 #[must_use]
 #[non_exhaustive]
 pub struct Report {
-    /// `logcumsumexp` or `grouped-matmul`.
+    /// The operator's name on the command line, such as `logcumsumexp` or `grouped-matmul`.
     pub operator: &'static str,
+    /// Which output this is, if the operator has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<&'static str>,
+    /// The formula that the operands select, if the operator has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<&'static str>,
     /// Whether the output meets the demand.
     #[serde(serialize_with = "json::name")]
     pub verdict: Verdict,
@@ -112,7 +124,7 @@ pub struct Report {
     /// Why the verdict is undecided, if it is.
     #[serde(serialize_with = "json::optional_name")]
     pub doubt: Option<Doubt>,
-    /// The share of `max(1, |y|)` that errors were held to, because the required bound is too wide.
+    /// The share of each result's size that errors were held to, because the required bound is too wide.
     pub tolerance: Option<f64>,
     /// If that bound leaves the verdict undecided, a tolerance that covers every error.
     pub sufficient_tolerance: Option<f64>,
@@ -120,6 +132,10 @@ pub struct Report {
     #[serde(skip)]
     #[doc(hidden)]
     pub trivial_output: &'static str,
+    /// What a tolerance is a share of, as a noun phrase.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub yardstick: &'static str,
     /// The output's type.
     #[serde(serialize_with = "json::name")]
     pub dtype: DType,
@@ -162,6 +178,9 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
+    /// The audits of the operator's other outputs. None has a worse verdict than this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_outputs: Vec<Report>,
     #[serde(skip)]
     #[doc(hidden)]
     pub survey: Survey,
@@ -173,6 +192,8 @@ impl Report {
     pub fn new(operator: &'static str, dtype: DType, shape: &[usize], survey: Survey) -> Self {
         Self {
             operator,
+            output: None,
+            form: None,
             verdict: Verdict::Undecided,
             grade: Grade::Undecided,
             required: None,
@@ -181,6 +202,7 @@ impl Report {
             tolerance: None,
             sufficient_tolerance: None,
             trivial_output: "",
+            yardstick: "max(1, |y|)",
             dtype,
             compute: dtype,
             shape: shape.to_vec(),
@@ -200,6 +222,7 @@ impl Report {
             diagnosis: Vec::new(),
             warnings: Vec::new(),
             assumptions: Vec::new(),
+            other_outputs: Vec::new(),
             survey,
         }
     }
@@ -236,9 +259,12 @@ pub struct JudgedElement {
 
 impl JudgedElement {
     #[doc(hidden)]
-    pub fn new(seen: &Observation, shape: &[usize], format: Format) -> Self {
-        let digits = 2 * format.dtype().size();
-        let bits = |value| format!("0x{:0digits$x}", format.bits(value));
+    pub fn new(seen: &Observation, shape: &[usize], dtype: DType) -> Self {
+        let digits = 2 * dtype.size();
+        let of_integer = |value: f64| value as i64 as u64 & u64::MAX >> (64 - 4 * digits);
+        let pattern =
+            |value| dtype.format().map_or_else(|| of_integer(value), |format| format.bits(value));
+        let bits = |value| format!("0x{:0digits$x}", pattern(value));
         Self {
             index: Shape(shape).unravel(seen.position),
             expected: seen.expected,

@@ -88,7 +88,8 @@ impl Report {
     }
 
     pub(super) fn subject(&self) -> String {
-        format!("{}, {} {}", self.operator, self.dtype, Shape(&self.shape))
+        let part = self.form.or(self.output).map(|part| format!(" ({part})")).unwrap_or_default();
+        format!("{}{part}, {} {}", self.operator, self.dtype, Shape(&self.shape))
     }
 
     /// What an element must meet, as a noun phrase.
@@ -105,6 +106,7 @@ impl Report {
     pub fn summary(&self) -> String {
         let judged = count(self.judged);
         let demand = self.demand();
+        let yardstick = self.yardstick;
         match self.verdict {
             _ if self.judged + self.unjudged == 0 => "The output is empty.".to_owned(),
             _ if self.judged == 0 => "No row belongs to a group, so nothing was judged.".to_owned(),
@@ -114,7 +116,7 @@ impl Report {
             Verdict::Pass => match self.tolerance {
                 None => format!("Every element ({judged}) is within {demand}."),
                 Some(share) => format!(
-                    "Every element ({judged}) is within {demand}, and within {}% of max(1, |y|).",
+                    "Every element ({judged}) is within {demand}, and within {}% of {yardstick}.",
                     brief(100.0 * share)
                 ),
             },
@@ -133,7 +135,7 @@ impl Report {
                  of them, so it shows little. The kernel's sums are too long for their type."
             ),
             Verdict::Undecided => format!(
-                "No element is outside {demand}, but in {} that bound exceeds 1% of max(1, |y|) \
+                "No element is outside {demand}, but in {} that bound exceeds 1% of {yardstick} \
                  for some of them, so it would let a wrong kernel through. {}",
                 self.compute,
                 self.step_past_wide_bound()
@@ -151,9 +153,10 @@ impl Report {
     fn step_past_wide_bound(&self) -> String {
         match self.sufficient_tolerance {
             Some(share) => format!(
-                "Its errors are under {}% of max(1, |y|). If your use can bear that, \
+                "Its errors are under {}% of {}. If your use can bear that, \
                  `--tolerance {share}` passes it.",
-                brief(100.0 * share)
+                brief(100.0 * share),
+                self.yardstick
             ),
             None => "Its errors are too large to vouch for: compute in a wider type, or audit a \
                      shorter or milder input."
@@ -301,7 +304,8 @@ impl fmt::Display for Report {
         }
         writeln!(f, "\nOther checks, for information")?;
         table(f, self.other_checks().into_iter())?;
-        list(f, "Assumptions", &self.assumptions)
+        list(f, "Assumptions", &self.assumptions)?;
+        self.other_outputs.iter().try_for_each(|other| write!(f, "\nThe other output\n\n{other:#}"))
     }
 }
 

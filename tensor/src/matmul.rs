@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::packed_scale::{is_packed, unpack_scales};
+use crate::operand::{fits, read_groups, read_scales, typed, wrong_shape};
 use crate::{
-    Activation, DType, Element, Format, Group, GroupListType, Shape, Tensor, WeightFormat,
-    WeightLayout,
+    Activation, DType, Format, Group, GroupListType, InputError, Operand, Shape, Tensor,
+    WeightFormat, WeightLayout,
 };
 
 /// `y = act((x·w + bias) · scale · pertoken_scale)`, where each group of rows of `x` has its own
@@ -61,58 +61,6 @@ impl<'a> GroupedMatmul<'a> {
     }
 }
 
-/// A tensor's role in an operator, spelled as its command-line flag.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Operand {
-    Input,
-    X,
-    Weight,
-    GroupList,
-    Scale,
-    PertokenScale,
-    Bias,
-    /// The output under audit.
-    Actual,
-}
-
-crate::named_choices!(Operand, "operand", {
-    Input => "input",
-    X => "x",
-    Weight => "weight",
-    GroupList => "group-list",
-    Scale => "scale",
-    PertokenScale => "pertoken-scale",
-    Bias => "bias",
-    Actual => "actual",
-});
-
-/// Why an operator cannot be evaluated as it was described.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}{cause}", operand.map(|operand| format!("{operand}: ")).unwrap_or_default())]
-pub struct InputError {
-    operand: Option<Operand>,
-    cause: String,
-}
-
-impl InputError {
-    #[doc(hidden)]
-    pub fn new(operand: impl Into<Option<Operand>>, cause: impl ToString) -> Self {
-        Self { operand: operand.into(), cause: cause.to_string() }
-    }
-
-    /// The tensor at fault, or `None` if a setting is.
-    pub fn operand(&self) -> Option<Operand> {
-        self.operand
-    }
-
-    /// What is wrong with it.
-    pub fn cause(&self) -> &str {
-        &self.cause
-    }
-}
-
 /// Operands whose types and shapes agree. Every slice is row-major and has its full length.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -161,10 +109,10 @@ impl<'a> CheckedMatmul<'a> {
         Ok(Self {
             m,
             layout,
-            groups: groups(given, layout.groups, m)?,
+            groups: read_groups(given.group_list, given.group_list_type, layout.groups, m)?,
             x: typed(Operand::X, given.x)?,
             weight: typed(Operand::Weight, given.weight)?,
-            scale: scale(given.scale)?,
+            scale: read_scales(Operand::Scale, given.scale)?,
             pertoken_scale: pertoken_scale.transpose()?,
             bias: given.bias.map(|bias| typed(Operand::Bias, bias)).transpose()?,
             activation: given.activation,
@@ -246,28 +194,6 @@ fn nz_layout(given: &GroupedMatmul, k: usize) -> Result<WeightLayout, InputError
     Err(wrong_shape(Operand::Weight, given.weight, &wanted))
 }
 
-fn groups(given: &GroupedMatmul, groups: usize, m: usize) -> Result<Vec<Group>, InputError> {
-    let (tensor, kind) = (given.group_list, given.group_list_type);
-    let is_pairs = matches!(tensor.shape(), [_, 2]);
-    let is_vector = fits(tensor, &[tensor.len()]);
-    let list = typed::<i64>(Operand::GroupList, tensor)?;
-    let has_shape_of = |kind| is_vector || (is_pairs && kind == GroupListType::Sparse);
-    let decoded = if has_shape_of(kind) {
-        Group::decode(&list, kind, groups, m).map_err(|error| error.to_string())
-    } else {
-        Err(format!("its shape is {}", Shape(tensor.shape())))
-    };
-    decoded.map_err(|cause| {
-        let valid = |&&other: &&GroupListType| {
-            has_shape_of(other) && Group::decode(&list, other, groups, m).is_ok()
-        };
-        let other = GroupListType::ALL.iter().find(valid);
-        let advice = other.map(|other| format!("; it is valid with the group list type {other}"));
-        let cause = format!("read as {kind}, {cause}{}", advice.unwrap_or_default());
-        InputError::new(Operand::GroupList, cause)
-    })
-}
-
 fn check_per_channel(
     operand: Operand,
     tensor: &Tensor,
@@ -278,35 +204,4 @@ fn check_per_channel(
         return Ok(());
     }
     Err(wrong_shape(operand, tensor, &format!("[G, N] = {}", Shape(&wanted))))
-}
-
-/// Whether a tensor has this shape, apart from dimensions of extent 1.
-fn fits(tensor: &Tensor, shape: &[usize]) -> bool {
-    let is_significant = |extent: &&usize| **extent != 1;
-    tensor.shape().iter().filter(is_significant).eq(shape.iter().filter(is_significant))
-}
-
-fn wrong_shape(operand: Operand, tensor: &Tensor, wanted: &str) -> InputError {
-    let cause = format!("its shape is {}, but it must be {wanted}", Shape(tensor.shape()));
-    InputError::new(operand, cause)
-}
-
-fn scale(tensor: &Tensor) -> Result<Cow<'_, [f32]>, InputError> {
-    match tensor.values::<i64>() {
-        Some(words) if is_packed(words) => {
-            let scales = unpack_scales(words);
-            scales.map(Cow::Owned).map_err(|error| InputError::new(Operand::Scale, error))
-        }
-        _ => typed(Operand::Scale, tensor),
-    }
-}
-
-fn typed<T: Element>(operand: Operand, tensor: &Tensor) -> Result<Cow<'_, [T]>, InputError> {
-    if let Some(values) = tensor.values() {
-        return Ok(Cow::Borrowed(values));
-    }
-    let converted = tensor.to_dtype(T::DTYPE).map_err(|error| {
-        InputError::new(operand, format!("{error}; save the {} values the kernel read", T::DTYPE))
-    })?;
-    Ok(Cow::Owned(converted.values().unwrap_or_default().to_vec()))
 }

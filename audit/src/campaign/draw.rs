@@ -1,4 +1,4 @@
-//! Random choices that the plans of both operators make.
+//! Random choices that the plans make.
 
 use fastrand::Rng;
 

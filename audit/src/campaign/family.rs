@@ -19,7 +19,12 @@ pub enum Family {
     Faint,
     Masks,
     NotFinite,
-    // The data of either operator.
+    Peaks,
+    Offsets,
+    // The gradient that comes into a backward pass.
+    MixedGradients,
+    SparseGradients,
+    // The data of any operator.
     WideRange,
     Extremes,
     // The data of a matmul.
@@ -39,6 +44,7 @@ pub enum Family {
     NoBias,
     PertokenScale,
     NoPertokenScale,
+    BlockScales,
     // Extents that take more than one tile.
     LongLines,
     TallGroups,
@@ -58,6 +64,10 @@ named_choices!(Family, "family of cases", {
     Faint => "faint",
     Masks => "masks",
     NotFinite => "not-finite",
+    Peaks => "peaks",
+    Offsets => "offsets",
+    MixedGradients => "mixed-gradients",
+    SparseGradients => "sparse-gradients",
     WideRange => "wide-range",
     Extremes => "extremes",
     EveryProduct => "every-product",
@@ -74,6 +84,7 @@ named_choices!(Family, "family of cases", {
     NoBias => "no-bias",
     PertokenScale => "pertoken-scale",
     NoPertokenScale => "no-pertoken-scale",
+    BlockScales => "block-scales",
     LongLines => "long-lines",
     TallGroups => "tall-groups",
     LongK => "long-k",

@@ -13,8 +13,8 @@ use crate::AuditOptions;
 /// What a kernel did with one case.
 #[derive(Clone, Debug)]
 pub enum Answer {
-    /// It returned this.
-    Output(Tensor),
+    /// It returned these.
+    Outputs(Vec<Tensor>),
     /// It raised an error, or returned something that is no tensor.
     Error {
         /// Errors of one kind count as one fault while an input is shrunk.
@@ -24,6 +24,12 @@ pub enum Answer {
     },
     /// It does not claim to support the case.
     Declined,
+}
+
+impl From<Tensor> for Answer {
+    fn from(output: Tensor) -> Self {
+        Self::Outputs(vec![output])
+    }
 }
 
 /// A kernel under test. An `Err` is no finding: it abandons the campaign.
@@ -60,8 +66,8 @@ pub enum Trial {
 #[allow(missing_docs)]
 pub struct Finding {
     pub inputs: Inputs,
-    /// What the kernel returned for them, if anything.
-    pub output: Option<Tensor>,
+    /// What the kernel returned for them. Empty if it returned nothing.
+    pub outputs: Vec<Tensor>,
     pub fault: Fault,
     /// The calls of the kernel that shrinking took.
     pub calls: usize,
@@ -129,9 +135,11 @@ impl<'a, E> Hunt<'a, E> {
             Ok((!self.keeps_symptom || finding.fault.symptom() == symptom).then_some(finding))
         })?;
         // The kernel is not called again, since a race need not show twice.
-        if let Some(output) = finding.output.take() {
+        if !finding.outputs.is_empty() {
             let options = self.campaign.settings.demand.options();
-            if let Trial::Failed(explained) = self.judge(finding.inputs.clone(), output, &options) {
+            if let Trial::Failed(explained) =
+                self.judge(finding.inputs.clone(), finding.outputs.clone(), &options)
+            {
                 finding = Finding { calls: finding.calls, ..explained };
             }
         }
@@ -142,16 +150,18 @@ impl<'a, E> Hunt<'a, E> {
         let inputs = draft.inputs();
         Ok(match (self.kernel)(&inputs)? {
             Answer::Declined => Trial::Declined,
-            Answer::Error { kind, message } => failed(inputs, None, Fault::Error { kind, message }),
-            Answer::Output(output) => {
+            Answer::Error { kind, message } => {
+                failed(inputs, Vec::new(), Fault::Error { kind, message })
+            }
+            Answer::Outputs(outputs) => {
                 let options = self.campaign.settings.demand.options();
-                self.judge(inputs, output, &AuditOptions { diagnoses: false, ..options })
+                self.judge(inputs, outputs, &AuditOptions { diagnoses: false, ..options })
             }
         })
     }
 
-    fn judge(&self, inputs: Inputs, output: Tensor, options: &AuditOptions) -> Trial {
-        let audit = || inputs.audit(&output, options);
+    fn judge(&self, inputs: Inputs, outputs: Vec<Tensor>, options: &AuditOptions) -> Trial {
+        let audit = || inputs.audit(&outputs, options);
         let fault = match self.pool.map_or_else(audit, |pool| pool.install(audit)) {
             Ok(report) if report.verdict == Verdict::Pass => return Trial::Passed(report.grade),
             Ok(report) if report.verdict == Verdict::Fail => Fault::Wrong(report.into()),
@@ -167,7 +177,7 @@ impl<'a, E> Hunt<'a, E> {
                 message: format!("The kernel's result cannot be the output: {}.", error.cause()),
             },
         };
-        failed(inputs, Some(output), fault)
+        failed(inputs, outputs, fault)
     }
 }
 
@@ -177,8 +187,8 @@ pub(super) fn trivially_met(report: &Report) -> Option<Grade> {
     (report.doubt == Some(Doubt::Trivial)).then_some(outcome.grade)
 }
 
-fn failed(inputs: Inputs, output: Option<Tensor>, fault: Fault) -> Trial {
-    Trial::Failed(Finding { inputs, output, fault, calls: 0 })
+fn failed(inputs: Inputs, outputs: Vec<Tensor>, fault: Fault) -> Trial {
+    Trial::Failed(Finding { inputs, outputs, fault, calls: 0 })
 }
 
 impl Fault {

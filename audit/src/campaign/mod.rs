@@ -12,12 +12,14 @@ pub mod folder;
 mod hunt;
 mod inputs;
 mod matmul;
+mod planner;
 mod scan;
 mod settings;
 mod shrink;
 mod view;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fastrand::Rng;
 use tileproof_tensor::InputError;
@@ -25,9 +27,12 @@ use tileproof_tensor::InputError;
 pub use self::family::Family;
 pub use self::hunt::{Answer, Fault, Finding, Hunt, Kernel, Trial};
 pub use self::inputs::{Inputs, digest};
-pub use self::settings::{Demand, MatmulSettings, Operator, ScanSettings, Settings};
+use self::planner::Recipe;
+pub use self::planner::{Planner, Recipes};
+pub use self::settings::{Demand, Settings};
 use self::shrink::Draft;
 pub use self::view::View;
+pub use crate::operator::{AnyOperator, MatmulSettings, ScanSettings};
 
 /// A batch ends at this many cases, or this many elements.
 const BATCH_CASES: usize = 32;
@@ -45,40 +50,8 @@ pub struct Campaign {
 
 #[derive(Clone, Debug)]
 struct Case {
-    recipe: Recipe,
+    recipe: Arc<dyn Recipe>,
     view: View,
-}
-
-/// All of a case but its random numbers.
-#[derive(Clone, Debug)]
-enum Recipe {
-    Scan(scan::Recipe),
-    Matmul(matmul::Recipe),
-}
-
-impl Recipe {
-    /// Elements of its largest tensor; 0 if its output is empty.
-    fn elements(&self) -> usize {
-        match self {
-            Self::Scan(recipe) => recipe.elements(),
-            Self::Matmul(recipe) => recipe.elements(),
-        }
-    }
-
-    /// The shape of its operand of the highest rank.
-    fn main_shape(&self) -> Vec<usize> {
-        match self {
-            Self::Scan(recipe) => recipe.shape().to_vec(),
-            Self::Matmul(recipe) => recipe.weight_shape(),
-        }
-    }
-
-    fn families(&self) -> Vec<Family> {
-        match self {
-            Self::Scan(recipe) => recipe.families(),
-            Self::Matmul(recipe) => recipe.families(),
-        }
-    }
 }
 
 impl Campaign {
@@ -86,17 +59,10 @@ impl Campaign {
     ///
     /// # Errors
     /// If a setting is out of range.
-    pub fn new(settings: Settings) -> Result<Self, InputError> {
+    pub fn new(mut settings: Settings) -> Result<Self, InputError> {
+        settings.operator.settle();
         settings.check()?;
-        let random = &mut Rng::with_seed(settings.seed);
-        let mut recipes: Vec<_> = match settings.operator {
-            Operator::Scan(scan) => {
-                scan::plan(&settings, scan, random)?.into_iter().map(Recipe::Scan).collect()
-            }
-            Operator::Matmul(matmul) => {
-                matmul::plan(&settings, matmul, random).into_iter().map(Recipe::Matmul).collect()
-            }
-        };
+        let mut recipes = settings.operator.cases(Planner::new(&settings))?;
         recipes.retain(|recipe| recipe.elements() <= settings.max_elements);
         // Small failures are the quickest to shrink. Empty tensors say the least, so they go last.
         recipes.sort_by_key(|recipe| match recipe.elements() {
@@ -130,10 +96,7 @@ impl Campaign {
 
     /// A case's shape and data, as a phrase.
     pub fn describe(&self, case: usize) -> String {
-        let dense = match &self.cases[case].recipe {
-            Recipe::Scan(recipe) => recipe.to_string(),
-            Recipe::Matmul(recipe) => recipe.to_string(),
-        };
+        let dense = self.cases[case].recipe.to_string();
         match self.view(case) {
             View::Contiguous => dense,
             view => format!("{dense}, in a {view} view"),
@@ -153,6 +116,11 @@ impl Campaign {
             families.push(Family::Strided);
         }
         families
+    }
+
+    /// The operator, with the settings that each of its cases is called with.
+    pub fn operator(&self) -> AnyOperator {
+        self.settings.operator
     }
 
     /// See [`Settings::reach`].
@@ -184,9 +152,6 @@ impl Campaign {
     fn draft(&self, case: usize) -> Box<dyn Draft> {
         let seed = Rng::with_seed(self.settings.seed).u64(..).wrapping_add(case as u64);
         let random = &mut Rng::with_seed(seed).fork();
-        match &self.cases[case].recipe {
-            Recipe::Scan(recipe) => Box::new(recipe.build(random)),
-            Recipe::Matmul(recipe) => Box::new(recipe.build(random)),
-        }
+        self.cases[case].recipe.build(random)
     }
 }

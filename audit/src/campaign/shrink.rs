@@ -12,7 +12,7 @@ const MAX_WORK: usize = 100_000_000;
 const MAX_PIECES: usize = 32;
 
 /// A case in a form that can be edited. Every edit gives a valid case.
-pub(super) trait Draft {
+pub trait Draft {
     fn inputs(&self) -> Inputs;
 
     /// About how many elements a kernel and an audit must touch.

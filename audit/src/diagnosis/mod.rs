@@ -7,13 +7,18 @@
 mod accuracy;
 mod carry;
 mod common;
+pub mod forms;
+pub mod gradient;
 pub mod matmul;
 mod model;
 mod period;
 mod range;
 mod restart;
+pub mod rows;
+mod samples;
 pub mod scan;
 mod special;
+pub mod swiglu;
 
 use rayon::prelude::*;
 use tileproof_bounds::Arithmetic;

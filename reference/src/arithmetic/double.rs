@@ -40,6 +40,14 @@ impl Double {
         Self::sum(leading.high, leading.low + (self.low + other.low))
     }
 
+    /// The reciprocal, by one Newton step. Within a relative 12u².
+    #[inline(always)]
+    pub fn reciprocal(self) -> Self {
+        let guess = self.high.recip();
+        let residual = (-self.low).mul_add(guess, (-self.high).mul_add(guess, 1.0));
+        Self::ordered_sum(guess, guess * residual)
+    }
+
     /// The product with a power of two, exactly.
     #[inline(always)]
     pub fn scaled(self, power_of_two: f64) -> Self {

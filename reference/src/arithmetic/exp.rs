@@ -15,6 +15,11 @@ pub const DOUBLE_DECAY_ERROR: f64 = two_to(-96);
 /// The relative error of [`Powers::short_decay`]. Theorem `short_decay_error`.
 pub const SHORT_DECAY_ERROR: f64 = two_to(-78);
 
+/// From this distance on, a double-double tier drops a term, which is below [`FAR_TERM`]. A product of
+/// two nearer ones loses nothing that matters to underflow.
+pub const FAR: f64 = 560.0;
+pub const FAR_TERM: f64 = two_to(-806);
+
 /// Adding this rounds a small number to an integer, and leaves that integer in the low bits.
 pub const TO_INTEGER: f64 = 1.5 * two_to(52);
 

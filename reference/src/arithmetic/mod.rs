@@ -1,4 +1,4 @@
-//! Arithmetic with known error, shared by both operators. Throughout, u = 2^-53.
+//! Arithmetic with known error, shared by the operators. Throughout, u = 2^-53.
 //!
 //! A long chain of operations leaves the processor waiting for each result. So the long functions take
 //! N arguments, and go through them in short stages. The results do not depend on N.

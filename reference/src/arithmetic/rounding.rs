@@ -10,6 +10,7 @@ use rug::Float;
 use rug::float::Round;
 use tileproof_tensor::Format;
 
+use super::U;
 use super::double::Double;
 use crate::Value;
 
@@ -26,6 +27,21 @@ pub fn to_odd(value: Double) -> f64 {
 #[inline(always)]
 pub fn round_double(value: Double, format: Format) -> f64 {
     if format == Format::F64 { value.high } else { format.round(to_odd(value)) }
+}
+
+/// The result, if all within `error` of `estimate` rounds alike. Otherwise its `rounded` is NaN.
+/// The parts of the estimate may overlap.
+#[inline(always)]
+pub fn decide(estimate: Double, error: f64, format: Format) -> Value {
+    let Double { high, low } = estimate;
+    // It also covers the rounding of each end's low part.
+    let radius = if error == 0.0 { 0.0 } else { (4.0 * U).mul_add(low.abs() + error, error) };
+    let lower = round_double(Double::sum(high, low - radius), format);
+    let upper = round_double(Double::sum(high, low + radius), format);
+    let is_certain =
+        (lower.to_bits() == upper.to_bits()) & (high + low).is_finite() & radius.is_finite();
+    let Double { high, low } = Double::sum(high, low);
+    Value { rounded: if is_certain { lower } else { f64::NAN }, high, low }
 }
 
 /// Rounds `value` once, or a number just to one `side` of it. `f64` allows only `Equal`.

@@ -5,7 +5,8 @@
 //! rest costs under 40u, or 1,500u with the normal tail. Both totals are below
 //! [`ESTIMATE_ERROR`], which is 8,192u.
 
-use tileproof_tensor::{Activation, CheckedMatmul, Format};
+use rug::Float;
+use tileproof_tensor::{Activation, Format};
 
 use super::curves::{Identity, Relu, Tail, with_curve};
 use super::{ESTIMATE_ERROR, mpfr};
@@ -21,7 +22,16 @@ pub struct Operands<'a> {
     pub token_scales: &'a [f32],
 }
 
-impl Operands<'_> {
+/// Some values of z.
+pub trait Arguments {
+    /// Each within a relative u of its high part, with a low part that has the sign of the rest.
+    fn z(&self) -> impl Iterator<Item = Double>;
+
+    /// One of them, exactly.
+    fn exact(&self, i: usize) -> Float;
+}
+
+impl Arguments for Operands<'_> {
     #[inline(always)]
     fn z(&self) -> impl Iterator<Item = Double> {
         let scales = self.scales.iter().zip(self.token_scales);
@@ -34,16 +44,48 @@ impl Operands<'_> {
             },
         )
     }
+
+    fn exact(&self, i: usize) -> Float {
+        mpfr::scaled(self.sums[i], self.scales[i], self.token_scales[i])
+    }
+}
+
+/// Scaled sums, and a bias that is added to each.
+pub struct Biased<'a> {
+    pub scaled: Operands<'a>,
+    pub biases: &'a [f32],
+}
+
+impl Arguments for Biased<'_> {
+    #[inline(always)]
+    fn z(&self) -> impl Iterator<Item = Double> {
+        self.scaled.z().zip(self.biases).map(
+            #[inline(always)]
+            |(scaled, &bias)| {
+                // Each step is exact, but for the last addition, which keeps the sign.
+                let leading = Double::sum(scaled.high, bias.into());
+                let trailing = Double::sum(leading.low, scaled.low);
+                let z = Double::sum(leading.high, trailing.high);
+                Double { high: z.high + 0.0, low: z.low + trailing.low }
+            },
+        )
+    }
+
+    fn exact(&self, i: usize) -> Float {
+        // From the last bit of the least product to the first of the greatest.
+        const SPAN: u32 = 640;
+        Float::with_val(SPAN, self.scaled.exact(i)) + self.biases[i]
+    }
 }
 
 pub fn round_all(
-    matmul: &CheckedMatmul,
-    operands: &Operands,
+    activation: Activation,
+    format: Format,
+    operands: &impl Arguments,
     options: &Options,
     rounded: &mut [f64],
     estimates: &mut [f64],
 ) {
-    let (activation, format) = (matmul.activation, matmul.out);
     let is_decided = !options.mpfr_only
         && attempt(activation, format, options.simd, operands, rounded, estimates);
     if is_decided {
@@ -51,9 +93,9 @@ pub fn round_all(
     }
     for i in 0..rounded.len() {
         if options.mpfr_only || rounded[i].is_nan() {
-            let Operands { sums, scales, token_scales } = *operands;
-            let value = mpfr::value(sums[i], scales[i], token_scales[i], activation, format);
-            (rounded[i], estimates[i]) = (value.rounded, value.high);
+            let value = mpfr::activated(&operands.exact(i), activation, format);
+            rounded[i] = value.rounded;
+            estimates[i] = value.high;
         }
     }
 }
@@ -63,7 +105,7 @@ fn attempt(
     activation: Activation,
     format: Format,
     simd: Simd,
-    operands: &Operands,
+    operands: &impl Arguments,
     rounded: &mut [f64],
     estimates: &mut [f64],
 ) -> bool {
@@ -79,7 +121,7 @@ fn attempt(
 #[inline(always)]
 fn attempt_each<C: Curve>(
     format: Format,
-    operands: &Operands,
+    operands: &impl Arguments,
     rounded: &mut [f64],
     estimates: &mut [f64],
 ) -> bool {
@@ -112,7 +154,12 @@ trait Curve {
     /// Writes the estimates that `enclose` needs, if it needs any. Returns whether their error
     /// bound alone decided every result.
     #[inline(always)]
-    fn estimate(_: Format, _: &Operands, _rounded: &mut [f64], _estimates: &mut [f64]) -> bool {
+    fn estimate(
+        _: Format,
+        _: &impl Arguments,
+        _rounded: &mut [f64],
+        _estimates: &mut [f64],
+    ) -> bool {
         false
     }
 
@@ -139,7 +186,7 @@ impl<T: Tail> Curve for T {
     #[inline(always)]
     fn estimate(
         format: Format,
-        operands: &Operands,
+        operands: &impl Arguments,
         rounded: &mut [f64],
         estimates: &mut [f64],
     ) -> bool {

@@ -4,15 +4,15 @@
 //! an activation takes its limit at an infinity and keeps NaN.
 
 pub(crate) mod curves;
-mod epilogue;
-mod kernel;
+pub(crate) mod epilogue;
+pub(crate) mod kernel;
 mod mpfr;
 pub(crate) mod normal_tail;
 mod peak;
 mod rows;
 pub(crate) mod single;
 mod slab;
-mod sums;
+pub(crate) mod sums;
 #[cfg(test)]
 mod tests;
 mod unobserved;
@@ -24,7 +24,9 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU16;
 
 use rayon::prelude::*;
-use tileproof_tensor::{CheckedMatmul, Format, InputError, Tensor, bf16, f16, interrupt};
+use tileproof_tensor::{
+    CheckedMatmul, Format, Group, InputError, Tensor, WeightLayout, bf16, f16, interrupt,
+};
 
 use self::kernel::Kernel;
 pub use self::mpfr::value as exact_value;
@@ -36,7 +38,7 @@ use crate::output::filled;
 use crate::{Options, Value};
 
 const BLOCK_ROWS: usize = 128;
-const BLOCK_COLUMNS: usize = 256;
+pub(crate) const BLOCK_COLUMNS: usize = 256;
 
 /// The relative error of [`Run::estimates`]. An estimate below 2^-800 is only that small.
 // Theorems `estimate_error`, `far_estimate_error` and `far_results_vanish`.
@@ -79,7 +81,11 @@ pub struct Overflow {
 }
 
 impl Overflow {
-    fn join(earlier: Option<Self>, other: Self) -> Option<Self> {
+    pub(crate) fn at(first: [usize; 2]) -> Self {
+        Self { count: 1, first }
+    }
+
+    pub(crate) fn join(earlier: Option<Self>, other: Self) -> Option<Self> {
         Some(earlier.map_or(other, |earlier| Self {
             count: earlier.count + other.count,
             first: earlier.first.min(other.first),
@@ -106,6 +112,13 @@ pub struct MatmulReference {
     pub output: Tensor,
     /// Present if a sum left the range of `i32`.
     pub overflow: Option<Overflow>,
+}
+
+impl MatmulReference {
+    #[doc(hidden)]
+    pub fn new(output: Tensor, overflow: Option<Overflow>) -> Self {
+        Self { output, overflow }
+    }
 }
 
 /// Computes the product.
@@ -162,21 +175,47 @@ fn collect(
     Ok(MatmulReference { output, overflow })
 }
 
-/// A piece of the output that lies within one group.
-struct Block {
-    group: usize,
-    rows: Range<usize>,
-    columns: Range<usize>,
+/// The int8 operands of any form.
+#[derive(Clone, Copy)]
+pub(crate) struct Factors<'a> {
+    pub x: &'a [i8],
+    pub weight: &'a [i8],
+    pub layout: WeightLayout,
 }
 
-fn blocks(matmul: &CheckedMatmul) -> Vec<Block> {
-    let pieces = |range: Range<usize>, len| {
-        range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
-    };
+impl<'a> Factors<'a> {
+    fn of(matmul: &'a CheckedMatmul) -> Self {
+        Self { x: &matmul.x, weight: &matmul.weight, layout: matmul.layout }
+    }
+}
+
+/// A piece of the output that lies within one group, and the values of k that are summed.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub group: usize,
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+    pub depths: Range<usize>,
+}
+
+/// Cuts a range into pieces of up to `len`.
+pub(crate) fn pieces(
+    range: Range<usize>,
+    len: usize,
+) -> impl Iterator<Item = Range<usize>> + Clone {
+    range.clone().step_by(len).map(move |start| start..range.end.min(start + len))
+}
+
+pub(crate) fn blocks(groups: &[Group], layout: &WeightLayout) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for group in &matmul.groups {
-        for columns in pieces(0..matmul.layout.n, BLOCK_COLUMNS) {
-            let block = |rows| Block { group: group.index, rows, columns: columns.clone() };
+    for group in groups {
+        for columns in pieces(0..layout.n, BLOCK_COLUMNS) {
+            let block = |rows| Block {
+                group: group.index,
+                rows,
+                columns: columns.clone(),
+                depths: 0..layout.k,
+            };
             blocks.extend(pieces(group.rows.clone(), BLOCK_ROWS).map(block));
         }
     }
@@ -190,12 +229,13 @@ fn each_block(
     note_overflow: &(dyn Fn(Overflow) + Sync),
     test: &(dyn Fn(&Rows) -> bool + Sync),
 ) -> bool {
-    let (blocks, kernel) = (blocks(matmul), Kernel::new(options.simd));
+    let blocks = blocks(&matmul.groups, &matmul.layout);
+    let kernel = Kernel::new(options.simd);
     let evaluate = |sums: &mut Sums, (i, block)| {
         interrupt::poll();
         if !options.mpfr_only {
             // A thread mostly goes on to the next block.
-            sums.multiply(kernel, matmul, block, blocks.get(i + 1));
+            sums.multiply(kernel, &Factors::of(matmul), block, blocks.get(i + 1));
         }
         test(&Rows::new(matmul, options, block, sums, note_overflow))
     };

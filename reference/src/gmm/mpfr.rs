@@ -28,21 +28,28 @@ pub fn value(
     activation: Activation,
     format: Format,
 ) -> Value {
-    let z = Float::with_val(EXACT_PRECISION, sum) * scale * token_scale;
+    activated(&scaled(sum, scale, token_scale), activation, format)
+}
+
+pub(super) fn scaled(sum: f64, scale: f32, token_scale: f32) -> Float {
+    Float::with_val(EXACT_PRECISION, sum) * scale * token_scale
+}
+
+pub(super) fn activated(z: &Float, activation: Activation, format: Format) -> Value {
     if !z.is_normal() {
         return Value::special(limit(z.to_f64() + 0.0, activation));
     }
     let mut precision = 96;
     loop {
         let decided = match activation {
-            Activation::Relu if z < 0 => Some(Value::special(0.0)),
+            Activation::Relu if *z < 0 => Some(Value::special(0.0)),
             Activation::Relu | Activation::None => {
-                let rounded = round_float(&z, Equal, format);
-                agreed(rounded, rounded, &z)
+                let rounded = round_float(z, Equal, format);
+                agreed(rounded, rounded, z)
             }
             _ => {
-                let lower = end(&z, activation, precision, Round::Down);
-                let upper = end(&z, activation, precision, Round::Up);
+                let lower = end(z, activation, precision, Round::Down);
+                let upper = end(z, activation, precision, Round::Up);
                 let rounded = round_float(&lower, Greater, format);
                 agreed(rounded, round_float(&upper, Less, format), &lower)
             }
@@ -69,10 +76,10 @@ fn end(z: &Float, activation: Activation, precision: u32, round: Round) -> Float
     let size = z.clone().abs();
     let mut deficit = if size < FAR {
         let mut tail = tail(&size, activation, precision, round.reverse());
-        tail.set_prec(precision + EXACT_PRECISION);
+        tail.set_prec(precision + z.prec());
         tail * &size
     } else {
-        let bound = Float::with_val(precision + EXACT_PRECISION, u32::from(round == Round::Down));
+        let bound = Float::with_val(precision + z.prec(), u32::from(round == Round::Down));
         bound >> 700
     };
     deficit.sub_from_round(z.clone().max(&Float::new(1)), round);

@@ -6,7 +6,7 @@ use tileproof_tensor::{CheckedMatmul, Format, Real, bf16, f16};
 
 use super::kernel::Aligned;
 use super::sums::{LARGEST_PRODUCT, Sums, multiply_plainly};
-use super::{BLOCK_COLUMNS, Block, Overflow, Run, epilogue, prefetch};
+use super::{BLOCK_COLUMNS, Block, Factors, Overflow, Run, epilogue, prefetch};
 use crate::output::Output;
 use crate::{Options, Simd};
 
@@ -39,7 +39,7 @@ impl Buffers {
         let (sums, token_scales) = (&self.sums.0[..len], &self.token_scales.0[..len]);
         let (rounded, estimates) = (&mut self.rounded.0[..len], &mut self.estimates.0[..len]);
         let operands = epilogue::Operands { sums, scales, token_scales };
-        epilogue::round_all(matmul, &operands, options, rounded, estimates);
+        epilogue::round_all(matmul.activation, matmul.out, &operands, options, rounded, estimates);
         rounded
     }
 }
@@ -72,7 +72,7 @@ impl<'a> Rows<'a> {
             #[inline(always)]
             || {
                 if options.mpfr_only {
-                    multiply_plainly(matmul, block, row, sums);
+                    multiply_plainly(&Factors::of(matmul), block, row, sums);
                 } else {
                     self.sums.widen(row - block.rows.start, sums);
                 }

@@ -3,29 +3,29 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use tileproof_tensor::{CheckedMatmul, WeightFormat, WeightLayout};
+use tileproof_tensor::{WeightFormat, WeightLayout};
 
 use super::kernel::{PackedRow, PanelRow};
-use super::{BLOCK_COLUMNS, Block, prefetch};
+use super::{BLOCK_COLUMNS, Block, Factors, prefetch};
 
 const STRIP: usize = WeightLayout::STRIP;
 
 /// A block's operands for the values of k that fill one panel, or for the last few.
 pub struct Slab<'a> {
-    pub matmul: &'a CheckedMatmul<'a>,
+    pub factors: &'a Factors<'a>,
     pub block: &'a Block,
     pub depths: Range<usize>,
 }
 
 impl<'a> Slab<'a> {
-    pub fn new(matmul: &'a CheckedMatmul, block: &'a Block, start: usize, depth: usize) -> Self {
-        Self { matmul, block, depths: start..matmul.layout.k.min(start + depth) }
+    pub fn new(factors: &'a Factors, block: &'a Block, start: usize, depth: usize) -> Self {
+        Self { factors, block, depths: start..block.depths.end.min(start + depth) }
     }
 
     /// Packs a row of `x`, padded with zeros to a whole word, with `offset` added to all of it.
     #[inline(always)]
     pub fn pack_x<const DEPTH: usize>(&self, row: usize, offset: i32, packed: &mut PackedRow) {
-        let x = &self.matmul.x[row * self.matmul.layout.k..][self.depths.clone()];
+        let x = &self.factors.x[row * self.factors.layout.k..][self.depths.clone()];
         let (whole, rest) = x.as_chunks::<DEPTH>();
         for (word, &values) in packed.0.iter_mut().zip(whole) {
             *word = pack(values, offset);
@@ -40,7 +40,7 @@ impl<'a> Slab<'a> {
     /// their sums are never read.
     #[inline(always)]
     pub fn pack_weights<const DEPTH: usize>(&self, first_column: usize, panel: &mut [PanelRow]) {
-        let (layout, weight) = (&self.matmul.layout, &*self.matmul.weight);
+        let (layout, weight) = (&self.factors.layout, self.factors.weight);
         let at = |depth, column| layout.offset(self.block.group, depth, column);
         let (row_stride, strip_stride) = (at(1, 0) - at(0, 0), at(0, STRIP) - at(0, 0));
         let left = &weight[at(self.depths.start, first_column)..];
@@ -78,14 +78,14 @@ impl<'a> Slab<'a> {
     #[inline(always)]
     pub fn prefetch_weights(&self, pieces: Range<usize>) {
         const STRIPS: usize = BLOCK_COLUMNS / STRIP;
-        let layout = &self.matmul.layout;
+        let layout = &self.factors.layout;
         for piece in pieces.start..pieces.end.min(self.depths.len()) {
             let (depth, column) = match layout.format {
                 WeightFormat::Nz => (piece - piece % STRIPS, piece % STRIPS * STRIP),
                 _ => (piece, 0),
             };
             let (depth, column) = (self.depths.start + depth, self.block.columns.start + column);
-            prefetch(&self.matmul.weight, layout.offset(self.block.group, depth, column));
+            prefetch(self.factors.weight, layout.offset(self.block.group, depth, column));
         }
     }
 }

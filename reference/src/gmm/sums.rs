@@ -5,13 +5,11 @@
 
 use std::ops::Range;
 
-use tileproof_tensor::CheckedMatmul;
-
 use super::kernel::{
     Aligned, Dot, Job, Kernel, PANEL, PackedRow, PanelRow, TILE_ROWS, WORDS, tile,
 };
 use super::slab::{Slab, pack};
-use super::{BLOCK_COLUMNS, Block};
+use super::{BLOCK_COLUMNS, Block, Factors};
 
 pub const LARGEST_PRODUCT: u64 = 1 << 14;
 const NARROW_DEPTH: usize = 1 << 16;
@@ -33,7 +31,7 @@ impl Sums {
     pub fn multiply(
         &mut self,
         kernel: Kernel,
-        matmul: &CheckedMatmul,
+        factors: &Factors,
         block: &Block,
         next: Option<&Block>,
     ) {
@@ -41,10 +39,10 @@ impl Sums {
         self.x.resize(rows, Aligned([0; WORDS]));
         self.narrow.resize(rows, Aligned([0; BLOCK_COLUMNS]));
         self.carried.clear();
-        if matmul.layout.k == 0 {
+        if block.depths.is_empty() {
             self.narrow.fill(Aligned([0; BLOCK_COLUMNS]));
         }
-        kernel.run(Multiply { sums: self, matmul, block, next });
+        kernel.run(Multiply { sums: self, factors, block, next });
     }
 
     /// The sums of the block's row `i`, if the kernel held them whole in `i32`.
@@ -144,7 +142,7 @@ fn deposit<const WIDTH: usize>(
 
 struct Multiply<'a> {
     sums: &'a mut Sums,
-    matmul: &'a CheckedMatmul<'a>,
+    factors: &'a Factors<'a>,
     block: &'a Block,
     next: Option<&'a Block>,
 }
@@ -154,17 +152,17 @@ impl Job for Multiply<'_> {
 
     fn run<const WIDTH: usize, const DEPTH: usize, D: Dot<WIDTH, DEPTH>>(self, dot: D) {
         const { assert!(NARROW_DEPTH.is_multiple_of(WORDS * DEPTH)) };
-        let (Self { sums, matmul, block, next }, depth) = (self, WORDS * DEPTH);
-        for start in (0..matmul.layout.k).step_by(depth) {
-            let slab = Slab::new(matmul, block, start, depth);
+        let (Self { sums, factors, block, next }, depth) = (self, WORDS * DEPTH);
+        for start in block.depths.clone().step_by(depth) {
+            let slab = Slab::new(factors, block, start, depth);
             let upcoming = match next {
-                Some(next) if slab.depths.end == matmul.layout.k => {
-                    Slab::new(matmul, next, 0, depth)
+                Some(next) if slab.depths.end == block.depths.end => {
+                    Slab::new(factors, next, next.depths.start, depth)
                 }
-                _ => Slab::new(matmul, block, slab.depths.end, depth),
+                _ => Slab::new(factors, block, slab.depths.end, depth),
             };
-            let is_fresh = start.is_multiple_of(NARROW_DEPTH);
-            if is_fresh && start > 0 {
+            let is_fresh = (start - block.depths.start).is_multiple_of(NARROW_DEPTH);
+            if is_fresh && start > block.depths.start {
                 sums.carry();
             }
             dot.run(
@@ -176,12 +174,13 @@ impl Job for Multiply<'_> {
 }
 
 /// The definition: writes the sums of one row of a block.
-pub fn multiply_plainly(matmul: &CheckedMatmul, block: &Block, row: usize, sums: &mut [f64]) {
-    let layout = &matmul.layout;
+pub fn multiply_plainly(factors: &Factors, block: &Block, row: usize, sums: &mut [f64]) {
+    let layout = &factors.layout;
     sums.fill(0.0);
-    for (depth, &x) in matmul.x[row * layout.k..][..layout.k].iter().enumerate() {
+    for depth in block.depths.clone() {
+        let x = factors.x[row * layout.k + depth];
         for (column, sum) in block.columns.clone().zip(&mut *sums) {
-            let w = matmul.weight[layout.offset(block.group, depth, column)];
+            let w = factors.weight[layout.offset(block.group, depth, column)];
             *sum += f64::from(i32::from(x) * i32::from(w));
         }
     }
@@ -199,7 +198,8 @@ mod tests {
     /// One `Sums` serves every block, as in a thread, so stale contents would show.
     fn assert_exact(case: &Case, sums: &mut Sums) {
         let matmul = case.checked(Activation::None, DType::F16);
-        let blocks = blocks(&matmul);
+        let blocks = blocks(&matmul.groups, &matmul.layout);
+        let matmul = Factors::of(&matmul);
         for (i, block) in blocks.iter().enumerate() {
             let mut truth = vec![vec![0.0; block.columns.len()]; block.rows.len()];
             for (row, truth) in block.rows.clone().zip(&mut truth) {

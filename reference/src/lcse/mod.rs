@@ -15,11 +15,10 @@ mod tiers;
 mod tile;
 
 use rayon::prelude::*;
-use tileproof_tensor::{
-    Format, InputError, Lines, Operand, Real, Scan, Tensor, interrupt, with_real,
-};
+use tileproof_tensor::{Format, InputError, Lines, Real, Scan, Tensor, interrupt, with_real};
 
 use self::plain::Leftover;
+pub use crate::lines::check;
 use crate::output::{Output, filled};
 use crate::{Options, Value};
 
@@ -78,17 +77,6 @@ pub struct Observer<'a> {
     pub needs_double: bool,
     /// Receives the runs.
     pub observe: &'a (dyn Fn(&Run) + Sync),
-}
-
-/// The lines and format of a scan, if `input` allows it.
-pub fn check(input: &Tensor, scan: Scan) -> Result<(Lines, Format), InputError> {
-    let lines = Lines::new(input.shape(), scan).map_err(|e| InputError::new(Operand::Input, e))?;
-    let Some(format) = input.dtype().format() else {
-        let cause = "it holds integers, but logcumsumexp takes f16, bf16, f32 or f64; name the \
-                     type that they stand for, as in x.npy:bf16";
-        return Err(InputError::new(Operand::Input, cause));
-    };
-    Ok((lines, format))
 }
 
 /// The correctly rounded scan of a floating-point tensor, in the same type.

@@ -10,7 +10,7 @@ use super::manifest::{Entry, StoredTensor};
 use super::{Error, FolderReport, Manifest};
 use crate::AuditOptions;
 use crate::campaign::hunt::trivially_met;
-use crate::campaign::{Demand, Inputs, Operator, Settings, digest};
+use crate::campaign::{AnyOperator, Demand, Inputs, Settings, digest};
 
 /// An output may be saved in any of these formats, whichever the manifest names.
 const EXTENSIONS: [&str; 4] = ["npy", "bin", "npz", "safetensors"];
@@ -66,7 +66,7 @@ pub fn audit(
         exp_ulp: demand.exp_ulp.or(planned.exp_ulp),
         log_ulp: demand.log_ulp.or(planned.log_ulp),
     };
-    demand.check(operator)?;
+    operator.check(&demand.options())?;
     let mut report = FolderReport::new(folder, operator);
     report.warnings.extend(blind_spot(&manifest.settings, demand)?);
     let mut trivial = Vec::new();
@@ -78,13 +78,15 @@ pub fn audit(
         let diagnoses = report.first(Verdict::Fail).is_none();
         let options = AuditOptions { diagnoses, ..demand.options() };
         let (status, audit, cause) = match judge(folder, operator, entry, &options) {
-            Ok(Some(audit)) if audit.verdict == Verdict::Pass => (Status::Pass, Some(audit), None),
-            Ok(Some(audit)) => {
+            Ok(Found::Audit(audit)) if audit.verdict == Verdict::Pass => {
+                (Status::Pass, Some(*audit), None)
+            }
+            Ok(Found::Audit(audit)) => {
                 let fails = audit.verdict == Verdict::Fail;
                 let cause = Some(audit.summary());
-                (if fails { Status::Fail } else { Status::Undecided }, Some(audit), cause)
+                (if fails { Status::Fail } else { Status::Undecided }, Some(*audit), cause)
             }
-            Ok(None) => (Status::Missing, None, Some(format!("{} is missing", entry.output.file))),
+            Ok(Found::Missing(file)) => (Status::Missing, None, Some(format!("{file} is missing"))),
             Err(error) => (Status::Unusable, None, Some(error.to_string())),
         };
         let grade = audit.as_ref().map(|audit| audit.grade);
@@ -118,7 +120,7 @@ const HIDDEN_DRIFT: &str = "The kernel drifts on short lines, and the long lines
 
 /// Why cases that were planned with `settings` could hide a lost input from `demand`.
 fn blind_spot(settings: &Settings, demand: Demand) -> Result<Option<String>, InputError> {
-    let Operator::Scan(scan) = settings.operator else { return Ok(None) };
+    let AnyOperator::Scan(scan) = settings.operator else { return Ok(None) };
     let Some(format) = scan.dtype.format().filter(|_| demand.has_bound()) else { return Ok(None) };
     let roundoff = |demand: Demand| -> Result<f64, InputError> {
         Ok(demand.options().arithmetic(format)?.format().unit_roundoff())
@@ -136,13 +138,25 @@ fn blind_spot(settings: &Settings, demand: Demand) -> Result<Option<String>, Inp
     }))
 }
 
+enum Found {
+    Audit(Box<Report>),
+    /// The name of an output that is not there.
+    Missing(String),
+}
+
 fn judge(
     folder: &Path,
-    operator: Operator,
+    operator: AnyOperator,
     entry: &Entry,
     options: &AuditOptions,
-) -> Result<Option<Report>, Error> {
-    let Some(output) = find_output(&folder.join(&entry.output.file))? else { return Ok(None) };
+) -> Result<Found, Error> {
+    let mut outputs = Vec::new();
+    for stored in entry.outputs() {
+        let Some(path) = find_output(&folder.join(&stored.file))? else {
+            return Ok(Found::Missing(stored.file.clone()));
+        };
+        outputs.push((path, stored));
+    }
     let mut tensors = Vec::new();
     for (role, stored) in &entry.inputs {
         let path = folder.join(&stored.file);
@@ -154,8 +168,12 @@ fn judge(
         tensors.push((role.parse::<Operand>()?, tensor));
     }
     let inputs = Inputs { operator, tensors, dim: entry.dim.unwrap_or(0) };
-    let audit = inputs.audit(&read(&output, &entry.output)?, options);
-    Ok(Some(audit.map_err(|error| format!("case {:?}: {error}", entry.name))?))
+    let outputs: Vec<_> =
+        outputs.iter().map(|(path, stored)| read(path, stored)).collect::<Result<_, _>>()?;
+    let audit = inputs
+        .audit(&outputs, options)
+        .map_err(|error| format!("case {:?}: {error}", entry.name))?;
+    Ok(Found::Audit(audit.into()))
 }
 
 fn find_output(named: &Path) -> Result<Option<PathBuf>, Error> {

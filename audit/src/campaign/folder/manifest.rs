@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use tileproof_tensor::{DType, Operand};
 
 use super::MANIFEST;
-use crate::campaign::settings::by_name;
-use crate::campaign::{Operator, Settings};
+use crate::campaign::Settings;
+use crate::names::by_name;
 
 const SCHEMA: u64 = 1;
 /// Above the manifest of the longest campaign.
@@ -41,6 +41,15 @@ pub(super) struct Entry {
     /// By the operand's name in Python.
     pub inputs: BTreeMap<String, StoredTensor>,
     pub output: StoredTensor,
+    /// Those after the first, if the operator has several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_outputs: Vec<StoredTensor>,
+}
+
+impl Entry {
+    pub fn outputs(&self) -> impl Iterator<Item = &StoredTensor> {
+        [&self.output].into_iter().chain(&self.more_outputs)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,12 +133,18 @@ impl Manifest {
         if count == 0 || count != listed {
             return Err(format!("it lists {listed} cases, but its count is {count}; restore it"));
         }
-        self.settings.demand.check(operator).map_err(|error| error.to_string())?;
+        operator.check(&self.settings.demand.options()).map_err(|error| error.to_string())?;
         let mut files = HashSet::new();
-        for Entry { name, dim, inputs, output, .. } in &self.cases {
+        for entry @ Entry { name, dim, inputs, .. } in &self.cases {
             let fault = |cause: String| Err(format!("case {name:?}: {cause}"));
-            if dim.is_some() != matches!(operator, Operator::Scan(_)) {
+            if dim.is_some() != operator.signature().has_dim {
                 return fault("a scan has a dim, and a matmul has none".to_owned());
+            }
+            if entry.outputs().count() != operator.signature().outputs.len() {
+                return fault(format!(
+                    "it lists the wrong number of outputs for {}",
+                    operator.name()
+                ));
             }
             for (role, input) in inputs {
                 if let Err(error) = role.parse::<Operand>() {
@@ -138,7 +153,7 @@ impl Manifest {
                     return fault(format!("{role} has no sha256"));
                 }
             }
-            for StoredTensor { file, .. } in inputs.values().chain([output]) {
+            for StoredTensor { file, .. } in inputs.values().chain(entry.outputs()) {
                 let is_inside =
                     Path::new(file).components().all(|c| matches!(c, Component::Normal(_)));
                 if file.is_empty() || !is_inside || !files.insert(file) {

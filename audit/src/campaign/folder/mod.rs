@@ -17,7 +17,7 @@ pub use self::judge::{Judged, Status, audit};
 use self::manifest::{Entry, StoredTensor};
 pub use self::manifest::{Manifest, ManifestError};
 pub use self::report::FolderReport;
-use super::{Campaign, Operator, digest};
+use super::{Campaign, digest};
 use tileproof_tensor::file::Destination;
 
 /// The file that lists the cases.
@@ -69,10 +69,21 @@ pub fn write(
             bytes += tensor.as_bytes().len() as u64;
             stored.insert(role, entry);
         }
-        let output = store("output", inputs.operator.dtype(), &inputs.output_shape(), None);
-        let dim = matches!(inputs.operator, Operator::Scan(_)).then_some(inputs.dim);
+        let signature = inputs.operator.signature();
+        let mut more_outputs: Vec<_> = (signature.outputs.iter().zip(inputs.outputs()?))
+            .map(|(role, spec)| {
+                store(
+                    &role.name().replace("actual", "output").replace('-', "_"),
+                    spec.dtype,
+                    &spec.shape,
+                    None,
+                )
+            })
+            .collect();
+        let output = more_outputs.remove(0);
+        let dim = signature.has_dim.then_some(inputs.dim);
         let description = campaign.describe(case);
-        cases.push(Entry { name, description, dim, inputs: stored, output });
+        cases.push(Entry { name, description, dim, inputs: stored, output, more_outputs });
         advance();
     }
     let text = Manifest::new(campaign.settings, cases).to_json();

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tileproof_report::{Report, Verdict, count, list, table};
 
 use super::{Judged, Status};
-use crate::campaign::Operator;
+use crate::operator::AnyOperator;
 
 /// The most cases of one status that the text lists.
 const SHOWN: usize = 5;
@@ -16,7 +16,7 @@ const SHOWN: usize = 5;
 #[derive(Clone, Debug)]
 pub struct FolderReport {
     folder: String,
-    operator: Operator,
+    operator: AnyOperator,
     /// In the manifest's order, which is by size.
     pub cases: Vec<Judged>,
     /// Each keeps the folder from passing.
@@ -26,7 +26,7 @@ pub struct FolderReport {
 }
 
 impl FolderReport {
-    pub(super) fn new(folder: &Path, operator: Operator) -> Self {
+    pub(super) fn new(folder: &Path, operator: AnyOperator) -> Self {
         let folder = folder.display().to_string();
         Self { folder, operator, cases: Vec::new(), warnings: Vec::new(), audits: Vec::new() }
     }

@@ -1,7 +1,9 @@
 //! Cases of the grouped matmul.
 
 mod data;
+mod derived;
 mod plan;
+mod target;
 
 use std::fmt;
 use std::ops::Range;
@@ -12,10 +14,12 @@ use tileproof_tensor::{
 };
 
 use self::data::Data;
+pub(super) use self::derived::plan_derived;
 pub(super) use self::plan::plan;
+pub(super) use self::target::Target;
 use super::family::{Family, those_with};
 use super::shrink::{Draft, gather};
-use super::{Inputs, MatmulSettings, Operator};
+use super::{AnyOperator, Inputs, MatmulSettings, planner};
 
 /// An extent above this takes more than one tile in the usual kernels.
 const ONE_TILE: usize = 128;
@@ -23,7 +27,7 @@ const ONE_TILE: usize = 128;
 const FEW_GROUPS: usize = 16;
 
 #[derive(Clone, Debug)]
-pub(super) struct Recipe {
+pub(in crate::campaign) struct Recipe {
     kernel: MatmulSettings,
     /// Neither is 0.
     k: usize,
@@ -42,19 +46,41 @@ impl Recipe {
         self.counts.iter().sum::<usize>() + self.spare
     }
 
-    pub fn weight_shape(&self) -> Vec<usize> {
+    fn draft(&self, random: &mut Rng) -> MatmulDraft {
+        let Self { kernel, k, n, .. } = *self;
+        let m = self.m();
+        let channels = self.counts.len() * n;
+        let mut draft = MatmulDraft {
+            kernel,
+            m,
+            k,
+            n,
+            counts: self.counts.clone(),
+            x: vec![0; m * k],
+            weight: vec![0; channels * k],
+            scale: vec![0.0; channels],
+            pertoken_scale: self.has_pertoken_scale.then(|| vec![0.0; m]),
+            bias: self.has_bias.then(|| vec![0; channels]),
+        };
+        self.data.fill(&mut draft, random);
+        draft
+    }
+}
+
+impl planner::Recipe for Recipe {
+    fn main_shape(&self) -> Vec<usize> {
         let Self { k, n, .. } = *self;
         let format = self.kernel.weight_format;
         WeightLayout { groups: self.counts.len(), k, n, format }.storage_shape()
     }
 
-    pub fn elements(&self) -> usize {
-        let weight = self.weight_shape().iter().product();
+    fn elements(&self) -> usize {
+        let weight = self.main_shape().iter().product();
         if self.m() == 0 { 0 } else { (self.m() * self.k.max(self.n)).max(weight) }
     }
 
     /// A case with no rows shows nothing, and is in none.
-    pub fn families(&self) -> Vec<Family> {
+    fn families(&self) -> Vec<Family> {
         let counts = &self.counts;
         let has_rows = |count: &usize| *count > 0;
         let Some(first) = counts.iter().position(has_rows) else { return Vec::new() };
@@ -77,24 +103,8 @@ impl Recipe {
         ])
     }
 
-    pub fn build(&self, random: &mut Rng) -> MatmulDraft {
-        let Self { kernel, k, n, .. } = *self;
-        let m = self.m();
-        let channels = self.counts.len() * n;
-        let mut draft = MatmulDraft {
-            kernel,
-            m,
-            k,
-            n,
-            counts: self.counts.clone(),
-            x: vec![0; m * k],
-            weight: vec![0; channels * k],
-            scale: vec![0.0; channels],
-            pertoken_scale: self.has_pertoken_scale.then(|| vec![0.0; m]),
-            bias: self.has_bias.then(|| vec![0; channels]),
-        };
-        self.data.fill(&mut draft, random);
-        draft
+    fn build(&self, random: &mut Rng) -> Box<dyn Draft> {
+        Box::new(self.draft(random))
     }
 }
 
@@ -172,39 +182,8 @@ impl MatmulDraft {
         self.scale = gather(&self.scale, axis, kept);
         self.bias = self.bias.as_ref().map(|bias| gather(bias, axis, kept));
     }
-}
 
-fn tensor<T: Element>(shape: &[usize], values: Vec<T>) -> Tensor {
-    Tensor::new(shape, values).unwrap_or_else(|error| unreachable!("{error}"))
-}
-
-impl Draft for MatmulDraft {
-    fn inputs(&self) -> Inputs {
-        let &Self { m, k, n, .. } = self;
-        let groups = self.counts.len();
-        let nd = WeightLayout { groups, k, n, format: WeightFormat::Nd };
-        let format = self.kernel.weight_format;
-        let stored = WeightLayout { format, ..nd }.storage_shape();
-        let mut tensors = vec![
-            (Operand::X, tensor(&[m, k], self.x.clone())),
-            (Operand::Weight, tensor(&stored, nd.convert(&self.weight, format))),
-            (Operand::GroupList, self.group_list()),
-            (Operand::Scale, self.stored_scale()),
-        ];
-        tensors.extend(self.pertoken_scale.clone().map(|t| (Operand::PertokenScale, t.into())));
-        tensors.extend(self.bias.clone().map(|bias| (Operand::Bias, tensor(&[groups, n], bias))));
-        Inputs { operator: Operator::Matmul(self.kernel), tensors, dim: 0 }
-    }
-
-    fn work(&self) -> usize {
-        self.m * self.n * (1 + self.k / 16) + self.x.len() + self.weight.len()
-    }
-
-    fn extents(&self) -> Vec<usize> {
-        vec![self.m, self.n, self.k, self.counts.len()]
-    }
-
-    fn select(&self, axis: usize, kept: &[Range<usize>]) -> Box<dyn Draft> {
+    fn selected(&self, axis: usize, kept: &[Range<usize>]) -> Self {
         let &Self { k, n, .. } = self;
         let groups = self.counts.len();
         let mut cut = self.clone();
@@ -231,10 +210,10 @@ impl Draft for MatmulDraft {
                 cut.keep_channels((groups, n), kept);
             }
         }
-        Box::new(cut)
+        cut
     }
 
-    fn plainer(&self, n: usize) -> Option<Option<Box<dyn Draft>>> {
+    fn made_plainer(&self, n: usize) -> Option<Option<Self>> {
         let mut plain = self.clone();
         let to_power = |scale: &mut f32| *scale = f32::from_bits(scale.to_bits() & !0x7f_ffff);
         match n {
@@ -249,6 +228,45 @@ impl Draft for MatmulDraft {
             8 => plain.pertoken_scale.iter_mut().flatten().for_each(to_power),
             _ => return None,
         }
-        Some((plain != *self).then(|| Box::new(plain) as _))
+        Some((plain != *self).then_some(plain))
+    }
+}
+
+fn tensor<T: Element>(shape: &[usize], values: Vec<T>) -> Tensor {
+    Tensor::new(shape, values).unwrap_or_else(|error| unreachable!("{error}"))
+}
+
+impl Draft for MatmulDraft {
+    fn inputs(&self) -> Inputs {
+        let &Self { m, k, n, .. } = self;
+        let groups = self.counts.len();
+        let nd = WeightLayout { groups, k, n, format: WeightFormat::Nd };
+        let format = self.kernel.weight_format;
+        let stored = WeightLayout { format, ..nd }.storage_shape();
+        let mut tensors = vec![
+            (Operand::X, tensor(&[m, k], self.x.clone())),
+            (Operand::Weight, tensor(&stored, nd.convert(&self.weight, format))),
+            (Operand::GroupList, self.group_list()),
+            (Operand::Scale, self.stored_scale()),
+        ];
+        tensors.extend(self.pertoken_scale.clone().map(|t| (Operand::PertokenScale, t.into())));
+        tensors.extend(self.bias.clone().map(|bias| (Operand::Bias, tensor(&[groups, n], bias))));
+        Inputs { operator: AnyOperator::Matmul(self.kernel), tensors, dim: 0 }
+    }
+
+    fn work(&self) -> usize {
+        self.m * self.n * (1 + self.k / 16) + self.x.len() + self.weight.len()
+    }
+
+    fn extents(&self) -> Vec<usize> {
+        vec![self.m, self.n, self.k, self.counts.len()]
+    }
+
+    fn select(&self, axis: usize, kept: &[Range<usize>]) -> Box<dyn Draft> {
+        Box::new(self.selected(axis, kept))
+    }
+
+    fn plainer(&self, n: usize) -> Option<Option<Box<dyn Draft>>> {
+        Some(self.made_plainer(n)?.map(|plain| Box::new(plain) as _))
     }
 }

@@ -14,7 +14,7 @@ use crate::campaign::{MatmulSettings, Settings};
 /// Fractals, vector strips, tiles and L1 chunks.
 const EDGES: [usize; 12] = [8, 16, 24, 32, 48, 64, 128, 256, 384, 512, 1024, 4096];
 /// The vendor's limit on k and n.
-const LONGEST: usize = 65_535;
+pub(super) const LONGEST: usize = 65_535;
 
 /// Empty groups in each place, and counts that could be taken for running totals.
 const LISTS: [&[usize]; 10] = [

@@ -11,7 +11,7 @@ use crate::campaign::draw::{extent_near, pick};
 
 const INF: f64 = f64::INFINITY;
 /// Where kernels cut a line.
-const SEAMS: [usize; 8] = [8, 32, 128, 288, 1024, 8192, 36_864, 147_456];
+pub(super) const SEAMS: [usize; 8] = [8, 32, 128, 288, 1024, 8192, 36_864, 147_456];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Data {
@@ -34,6 +34,16 @@ pub(super) enum Data {
     Masked,
     Extreme,
     NotFinite,
+    /// Normal values with this mean and spread.
+    Offset(f64, f64),
+    /// One input outweighs the rest of its line: the last in line 0, the first in line 1, and so on inwards.
+    Peaks,
+    /// One input at a seam does.
+    PeakAtSeam,
+    /// Masks of -inf alone.
+    InfiniteMasks,
+    /// Each input is the new maximum, so that an online sum is rescaled at every step.
+    Rising,
 }
 
 impl Data {
@@ -52,11 +62,16 @@ impl Data {
             Self::Masked => Family::Masks,
             Self::Extreme => Family::Extremes,
             Self::NotFinite => Family::NotFinite,
+            Self::Offset(0.0, _) => Family::WideRange,
+            Self::Offset(..) => Family::Offsets,
+            Self::Peaks | Self::PeakAtSeam => Family::Peaks,
+            Self::InfiniteMasks => Family::Masks,
+            Self::Rising => Family::Ramps,
         })
     }
 
     /// Fills a line that is not empty, in scan order. The caller rounds.
-    pub fn fill(self, line: &mut [f64], format: Format, random: &mut Rng) {
+    pub fn fill(self, line: &mut [f64], number: usize, format: Format, random: &mut Rng) {
         let len = line.len();
         let seam = |random: &mut Rng| extent_near(random, &SEAMS, len) - 1;
         match self {
@@ -96,8 +111,21 @@ impl Data {
                 line.fill_with(|| normal(random) - depth);
                 line[0] = 0.0;
             }
-            Self::Masked => {
+            Self::Offset(mean, spread) => line.fill_with(|| mean + spread * normal(random)),
+            Self::Peaks | Self::PeakAtSeam => {
+                line.fill_with(|| normal(random));
+                let inwards = number / 2 % len;
+                let in_turn = if number.is_multiple_of(2) { len - 1 - inwards } else { inwards };
+                let peak = if let Self::Peaks = self { in_turn } else { seam(random) };
+                line[peak] = libm::log(len as f64) + 2.0 + random.f64();
+            }
+            Self::Rising => {
+                let slope = pick(random, &[3.0, 30.0, 200.0]) / len as f64;
+                (0..).zip(line).for_each(|(n, x)| *x = slope * (f64::from(n) + random.f64()));
+            }
+            Self::Masked | Self::InfiniteMasks => {
                 let mask = pick(random, &[-INF, -INF, -INF, -format.max_finite(), -1e4]);
+                let mask = if let Self::Masked = self { mask } else { -INF };
                 let share = pick(random, &[0.0, 0.1, 0.9]);
                 line.fill_with(|| if random.f64() < share { mask } else { normal(random) });
                 let a = seam(random);
@@ -129,7 +157,7 @@ impl Data {
 }
 
 /// Near enough to a standard normal number: the sum of four uniform ones.
-fn normal(random: &mut Rng) -> f64 {
+pub(super) fn normal(random: &mut Rng) -> f64 {
     let bits = random.u64(..);
     let sum: u64 = (0..4).map(|part| bits >> (16 * part) & 0xffff).sum();
     (sum as f64 / 65_535.0 - 2.0) * 3.0_f64.sqrt()
@@ -146,6 +174,13 @@ impl fmt::Display for Data {
             Self::Noisy(window) => return ramp("noisy", window),
             Self::Listed(values) => return write!(f, "the values {values:?}"),
             Self::Constant(value) => return write!(f, "the constant {value}"),
+            Self::Offset(mean, spread) => {
+                return write!(f, "normal values around {mean}, with a spread of {spread}");
+            }
+            Self::Peaks => "a peak at each position in turn",
+            Self::PeakAtSeam => "a peak at a seam",
+            Self::InfiniteMasks => "masks of -inf",
+            Self::Rising => "rising values",
             Self::Normal => "normal values",
             Self::Spikes => "spikes at seams",
             Self::Falling => "falling values",

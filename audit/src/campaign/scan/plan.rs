@@ -1,4 +1,4 @@
-//! Which shapes a campaign tries, and with what data.
+//! Which shapes a campaign of logcumsumexp tries, and with what data.
 
 use fastrand::Rng;
 use tileproof_bounds::{Arithmetic, ScanBound, ScanOrder};
@@ -73,7 +73,7 @@ const SHAPES: [(&[usize], isize); 28] = [
 
 /// Each gets every kind of data, so that a kernel meets all kinds even if it takes only one rank, only
 /// the last dim, or only aligned lines.
-const CROSSED: [(&[usize], isize); 10] = [
+pub(super) const CROSSED: [(&[usize], isize); 10] = [
     (&[131], 0),
     (&[5, 1300], 1),
     (&[300, 7], 0),
@@ -86,7 +86,7 @@ const CROSSED: [(&[usize], isize); 10] = [
     (&[2, 3, 2048], -1),
 ];
 
-const EMPTY: [(&[usize], isize); 3] = [(&[0], 0), (&[3, 0], 1), (&[0, 5], 1)];
+pub(super) const EMPTY: [(&[usize], isize); 3] = [(&[0], 0), (&[3, 0], 1), (&[0, 5], 1)];
 
 /// Above this many elements a shape gets fewer cases.
 const LARGE: usize = 1 << 18;
@@ -136,7 +136,7 @@ pub(in crate::campaign) fn reach(
     Ok(left_out.filter(|_| settings.demand.has_bound()).map(|window| window.start))
 }
 
-fn random_shape(random: &mut Rng, mut room: usize) -> (Vec<usize>, isize) {
+pub(super) fn random_shape(random: &mut Rng, mut room: usize) -> (Vec<usize>, isize) {
     let rank = pick(random, &[1, 2, 2, 2, 3, 3, 4, 5]);
     let dim = random.usize(..rank);
     let mut shape = vec![1; rank];
@@ -188,10 +188,13 @@ impl Plan {
     }
 
     fn add(&mut self, shape: &[usize], dim: isize, data: Data) {
-        let kernel = self.kernel;
-        let format = self.format;
-        let shape = shape.to_vec();
-        self.recipes.push(Recipe { kernel, format, shape, dim, data });
+        self.recipes.push(Recipe {
+            kernel: self.kernel.into(),
+            shape: shape.to_vec(),
+            dim,
+            data,
+            gradients: None,
+        });
     }
 
     /// With data in which every input matters, and data in which every carry does.
