@@ -28,6 +28,8 @@
 //! other crates in the interface are `half` 2, for [`struct@f16`] and [`bf16`], and `serde` 1.
 
 pub mod ascend;
+#[doc(hidden)]
+pub mod cli;
 pub mod hivm;
 pub mod kernel;
 mod launch;

@@ -1,7 +1,10 @@
-//! The `tileproof` command.
+//! The `tileproof` command. The Python package runs the same code.
 
-mod cli;
+use std::process::ExitCode;
 
-fn main() -> std::process::ExitCode {
-    cli::main()
+use tileproof::cli::{self, Invocation};
+
+fn main() -> ExitCode {
+    let arguments = std::env::args_os().skip(1).collect();
+    cli::main(Invocation { arguments, python: None }).into()
 }

@@ -4,6 +4,7 @@
 //! with a tensor holds the GIL, but for a campaign's copy in each direction.
 
 mod campaign;
+mod command;
 mod compiled;
 mod hivm;
 mod pool;
@@ -125,6 +126,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(peak_int8_rate, module)?)?;
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;
     module.add_function(wrap_pyfunction!(compiled::compile_hivm, module)?)?;
     let kinds = tileproof::kernel::FindingKind::ALL.iter().map(|kind| kind.name());

@@ -27,6 +27,7 @@ __all__ = [
     "logcumsumexp",
     "peak_int8_rate",
     "reference",
+    "run_command",
 ]
 __version__: str
 BUILTINS: list[str]
@@ -36,6 +37,7 @@ MAX_ELEMENTS: int
 RANDOM_CASES: int
 SIMD: str
 
+def run_command(arguments: list[str], python: str | None) -> int: ...
 def peak_int8_rate() -> float: ...
 def logcumsumexp(input: _Packed, dim: int, reverse: bool, exclusive: bool) -> _Given: ...
 def reference(settings: str, operands: _Operands, dim: int) -> tuple[_Given, str | None]: ...

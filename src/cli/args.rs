@@ -5,15 +5,16 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
-use tileproof::campaign::Demand;
-use tileproof::{Activation, DType, Grade, GroupListType, WeightFormat};
 
 use super::cases::{self, Cases};
 use super::completions;
+use super::doctor::{self, DoctorArgs};
 use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
 use super::opt::{self, OptArgs};
 use super::plan::{self, PlanArgs};
+use crate::campaign::Demand;
+use crate::{Activation, DType, Grade, GroupListType, WeightFormat};
 
 macro_rules! help_footer {
     ($example:literal) => {
@@ -52,9 +53,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Audit a good and a subtly wrong kernel for each operator; needs no files
+    /// Audit good and subtly wrong kernels, and find a race in source; needs no files
     #[command(after_help = "Example:\n  tileproof demo")]
     Demo,
+    /// Say which front ends are ready, and how to mend the others
+    #[command(after_help = doctor::HELP)]
+    Doctor(DoctorArgs),
     /// Write the correctly rounded result of an operator
     #[command(subcommand)]
     #[command(after_help = help_footer!("tileproof reference lcse --input x.npy --out y.npy"))]

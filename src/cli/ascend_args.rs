@@ -1,11 +1,11 @@
 //! The flags that describe a launch on an Ascend.
 
 use clap::Args;
-use tileproof::ascend::{Device, GroupedMatmul, Problem, Ratio, Settings};
-use tileproof::{Activation, DType};
 
 use super::Error;
 use super::args::out_dtype;
+use crate::ascend::{Device, GroupedMatmul, Problem, Ratio, Settings};
+use crate::{Activation, DType};
 
 /// More than the operator takes, and few enough to hold.
 const MAX_LISTED: usize = 1 << 16;

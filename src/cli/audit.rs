@@ -1,16 +1,16 @@
 //! `tileproof audit`.
 
-use tileproof::file::Source;
-use tileproof::{
-    AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
-    audit_logcumsumexp,
-};
 use tileproof_tensor::{CheckedMatmul, Shape};
 
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
 use super::progress::Progress;
 use super::{Error, Outcome, cases, printed};
+use crate::file::Source;
+use crate::{
+    AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
+    audit_logcumsumexp,
+};
 
 pub fn run(operator: &Audit) -> Result<Outcome, Error> {
     match operator {

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use tileproof::campaign::folder::{self, MANIFEST, Manifest, Status, Storage};
-use tileproof::campaign::{Campaign, Demand, MatmulSettings, Operator, ScanSettings, Settings};
-use tileproof::{DType, Grade, Verdict};
 
 use super::args::{DemandArgs, FormArgs, demand};
 use super::progress::Progress;
 use super::{BAD_INPUT, Error, Outcome, say};
+use crate::campaign::folder::{self, MANIFEST, Manifest, Status, Storage};
+use crate::campaign::{Campaign, Demand, MatmulSettings, Operator, ScanSettings, Settings};
+use crate::{DType, Grade, Verdict};
 
 pub const HELP: &str = "Examples:\n  tileproof cases lcse --dtype f16 --out cases\n  \
     tileproof cases gmm --act fast-gelu --format bin --out matmul-cases\n  \

@@ -6,11 +6,11 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
 use serde_json::json;
-use tileproof::kernel::Perturbation;
-use tileproof::{Activation, DType, Grade, GroupListType, Verdict, WeightFormat, ascend, mlu};
 
 use super::args::{Cli, DEMANDS};
 use super::{Error, Outcome};
+use crate::kernel::Perturbation;
+use crate::{Activation, DType, Grade, GroupListType, Verdict, WeightFormat, ascend, mlu};
 
 pub const HELP: &str = "Examples:\n  \
     tileproof completions bash > ~/.local/share/bash-completion/completions/tileproof\n  \

@@ -1,14 +1,17 @@
-//! `tileproof demo`: small f32 kernels on the host, each audited with and without a real fault.
+//! `tileproof demo`: small f32 kernels on the host, each audited with and without a real fault, and
+//! a race in BANG C.
 
 use std::fmt::Write;
 
 use serde_json::{Value, json};
-use tileproof::{
+
+use super::{Error, Outcome, samples};
+use crate::kernel::FindingKind;
+use crate::source::{self, BuildOptions, Output, SourceError, SourceOptions};
+use crate::{
     AuditOptions, GroupedMatmul, Report, Scan, Tensor, Verdict, audit_grouped_matmul,
     audit_logcumsumexp, f16,
 };
-
-use super::{Error, Outcome};
 
 struct Trial {
     kernel: &'static str,
@@ -24,10 +27,49 @@ pub fn run() -> Result<Outcome, Error> {
         writeln!(text, "== {kernel}\n{report:#}")?;
         audits.push(json!({ "kernel": kernel, "audit": report.to_json().parse::<Value>()? }));
     }
+    let race = race_in_source();
+    let source = match &race {
+        Ok(race) => {
+            writeln!(text, "== A BANG C kernel that does not wait for its load\n{}", race.text)?;
+            text += "Check your own source with: tileproof check source kernel.mlu main.cpp\n";
+            race.json.clone()
+        }
+        Err(error) => {
+            let advice = match error.downcast_ref() {
+                Some(SourceError::NoCompiler(_)) => "install clang 19: apt-get install clang-19",
+                _ => "mend what this names: tileproof doctor bang-c",
+            };
+            writeln!(text, "To see a race found in BANG C source too, {advice}")?;
+            Value::Null
+        }
+    };
     text += "Audit your own kernel with: tileproof audit lcse --input x.npy --actual y.npy\n";
     let as_intended = trials.iter().all(|trial| trial.report.verdict == trial.intended);
-    let verdict = if as_intended { Verdict::Pass } else { Verdict::Fail };
-    Ok(Outcome::new(verdict, text, format!("{:#}", json!({ "schema": 1, "audits": audits }))))
+    let is_missed = race.is_ok_and(|race| !race.is_found);
+    let verdict = if as_intended && !is_missed { Verdict::Pass } else { Verdict::Fail };
+    let json = json!({ "schema": 1, "audits": audits, "source": source });
+    Ok(Outcome::new(verdict, text, format!("{json:#}")))
+}
+
+struct Race {
+    is_found: bool,
+    text: String,
+    json: Value,
+}
+
+fn race_in_source() -> Result<Race, Error> {
+    let file = samples::BANG_C.unpack()?;
+    let options = SourceOptions { output: Output::Stderr, ..SourceOptions::default() };
+    let report = source::check(&[&file.path], &BuildOptions::default(), &[], &options)?;
+    // The folder is gone by the time that anyone reads this, and differs from run to run.
+    let path = file.path.display().to_string();
+    let name = samples::BANG_C.name;
+    let path_in_json = json!(path).to_string();
+    Ok(Race {
+        is_found: report.check.findings.iter().any(|finding| finding.kind == FindingKind::Race),
+        text: report.to_string().replace(&path, name),
+        json: report.to_json().replace(path_in_json.trim_matches('"'), name).parse()?,
+    })
 }
 
 fn scan_trials() -> Result<[Trial; 2], Error> {

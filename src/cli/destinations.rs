@@ -6,7 +6,6 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use tileproof::file::{Destination, Source};
 use tileproof_tensor::file::{FileId, Transaction, check_writable};
 
 use super::Error;
@@ -14,6 +13,7 @@ use super::args::{Audit, AuditArgs, Command, MatmulArgs, Reference, ScanArgs};
 use super::hivm_args::{LaunchArgs, ModuleArgs};
 use super::launch::PROFILE_FILES;
 use super::launch_args::{Check, CheckArgs, Run, RunArgs};
+use crate::file::{Destination, Source};
 
 /// Refuses a destination that cannot be written, or that would replace an input or another
 /// destination. The folders that the command is to make are made in `transaction`.
@@ -81,13 +81,15 @@ impl Paths {
             Command::Check(Check::GroupedMatmul { check, profile, .. }) => {
                 paths.check(check).profile(profile.as_deref())
             }
-            Command::Check(Check::Hivm(args)) => {
-                paths.module(&args.module).launch(&args.launch).writes("--trace", &args.trace)
-            }
+            Command::Check(Check::Hivm(args)) => paths
+                .module(&args.module)
+                .launch(&args.launch)
+                .writes("--trace", &args.trace)
+                .writes("--sarif", &args.sarif),
             Command::Check(Check::Source(args)) => {
                 let paths =
                     args.files.iter().fold(paths, |paths, file| paths.reads("source", file));
-                paths.writes("--html", &args.html)
+                paths.writes("--html", &args.html).writes("--sarif", &args.sarif)
             }
             Command::Opt(args) => paths
                 .reads("the input", &args.file)
@@ -101,6 +103,7 @@ impl Paths {
             Command::Audit(Audit::Cases { .. })
             | Command::Completions { .. }
             | Command::Demo
+            | Command::Doctor(_)
             | Command::Equiv(_)
             | Command::Tune(_) => paths,
         }
@@ -130,7 +133,9 @@ impl Paths {
     }
 
     fn check(self, args: &CheckArgs) -> Self {
-        self.writes("--trace", &args.trace).writes("--html", &args.html)
+        self.writes("--trace", &args.trace)
+            .writes("--html", &args.html)
+            .writes("--sarif", &args.sarif)
     }
 
     fn module(self, args: &ModuleArgs) -> Self {

@@ -1,20 +1,20 @@
 //! `tileproof check hivm`, `run hivm` and `equiv`.
 
 use sha2::{Digest, Sha256};
-use tileproof::file::{Destination, Source};
-use tileproof::hivm::{Compiler, Launch, Module};
-use tileproof::kernel::{CheckOptions, Schedule};
-use tileproof::{DType, Provenance, Tensor};
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
 use super::launch::strictness;
 use super::operands::{Files, sha256};
 use super::paths::read_mlir;
 use super::progress::Progress;
-use super::{Error, Outcome};
+use super::{Error, Invocation, Outcome};
+use crate::file::{Destination, Source};
+use crate::hivm::{Compiler, Launch, Module};
+use crate::kernel::{CheckOptions, Schedule};
+use crate::{DType, Provenance, Tensor};
 
 pub fn check(
-    CheckHivmArgs { module: args, launch, cross_core, trace }: &CheckHivmArgs,
+    CheckHivmArgs { module: args, launch, cross_core, trace, .. }: &CheckHivmArgs,
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let (module, provenance) = load(args, launch, &progress)?;
@@ -111,6 +111,7 @@ fn load(
     progress.say("compiling");
     let mut compiler = Compiler::default();
     compiler.options.clone_from(&args.compile_option);
+    compiler.python.clone_from(&Invocation::current().python);
     Ok((compiler.compile(&name, text)?, provenance))
 }
 

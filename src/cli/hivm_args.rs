@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use tileproof::kernel::FindingKind;
+
+use crate::kernel::FindingKind;
 
 pub const CHECK_HELP: &str = "Examples:\n  \
     tileproof check hivm dump.mlir --blocks 2 --arg arg5=0..4 --bytes arg3=16384 --html page.html\n  \
@@ -98,6 +99,9 @@ pub struct CheckHivmArgs {
     /// Also write the modelled schedule as Chrome trace JSON, which ui.perfetto.dev opens
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    /// Also write the findings as SARIF, for code scanning
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
     #[command(flatten)]
     pub module: ModuleArgs,
     #[command(flatten)]

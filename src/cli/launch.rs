@@ -2,12 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use tileproof::ascend::{self, Problem};
-use tileproof::file::{Destination, Source};
-use tileproof::kernel::{CheckOptions, Program, trace};
-use tileproof::mlu::Logcumsumexp;
-use tileproof::{DType, LaunchReport, Operand, Provenance, RunOptions, RunReport, Tuning, Verdict};
-
 use super::args::{MatmulArgs, ScanArgs};
 use super::ascend_args::AscendArgs;
 use super::launch_args::{Check, CheckArgs, Run, RunArgs, Tune};
@@ -15,6 +9,11 @@ use super::mlu_args::MluArgs;
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype};
 use super::progress::Progress;
 use super::{Error, Outcome, hivm, source};
+use crate::ascend::{self, Problem};
+use crate::file::{Destination, Source};
+use crate::kernel::{CheckOptions, Program, trace};
+use crate::mlu::Logcumsumexp;
+use crate::{DType, LaunchReport, Operand, Provenance, RunOptions, RunReport, Tuning, Verdict};
 
 pub fn run(operator: &Run) -> Result<Outcome, Error> {
     match operator {

@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use tileproof::kernel::Perturbation;
 
 use super::args::{MatmulArgs, ScanArgs, help_footer};
 use super::ascend_args::{AscendArgs, ProblemArgs};
 use super::hivm_args::{self, CheckHivmArgs, RunHivmArgs};
 use super::mlu_args::{MluArgs, ShapeArgs};
 use super::source::{self, SourceArgs};
+use crate::kernel::Perturbation;
 
 pub const CHECK_HELP: &str = "Examples:\n  tileproof check lcse --shape 2x135x45x256 --dim 2 --html page.html\n  \
     tileproof check gmm --k 1024 --n 8192 --groups 128,0,77 --act fast-gelu\n  \
@@ -108,6 +108,9 @@ pub struct CheckArgs {
     /// Also write one self-contained page: the findings, the pipe timeline and the memory plan
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+    /// Also write the findings as SARIF, for code scanning
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

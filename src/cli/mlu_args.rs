@@ -1,10 +1,10 @@
 //! The flags that describe a launch on an MLU.
 
 use clap::Args;
-use tileproof::mlu::{Accumulation, Device, Logcumsumexp, Settings, Tiling, Variant};
-use tileproof::{DType, Scan};
 
 use super::Error;
+use crate::mlu::{Accumulation, Device, Logcumsumexp, Settings, Tiling, Variant};
+use crate::{DType, Scan};
 
 #[derive(Args)]
 #[command(next_help_heading = "Operands")]

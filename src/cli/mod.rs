@@ -7,8 +7,10 @@ mod cases;
 mod completions;
 mod demo;
 mod destinations;
+mod doctor;
 mod hivm;
 mod hivm_args;
+mod invocation;
 mod launch;
 mod launch_args;
 mod mlu_args;
@@ -20,17 +22,19 @@ mod plan;
 mod printed;
 mod progress;
 mod reference;
+mod samples;
 #[cfg(unix)]
 mod signals;
 mod source;
 mod usage;
 
 use std::io::{self, Write};
-use std::process::ExitCode;
+use std::iter;
 
 use tileproof_tensor::file::Transaction;
 
 use self::args::{Cli, Command};
+pub use self::invocation::Invocation;
 use self::outcome::Outcome;
 
 /// Bad usage or input. The message names the file and the cause.
@@ -38,12 +42,15 @@ type Error = Box<dyn std::error::Error + Send + Sync>;
 
 const BAD_INPUT: u8 = 2;
 
-pub fn main() -> ExitCode {
-    let cli = usage::parse(std::env::args_os());
-    ExitCode::from(execute(&cli).unwrap_or_else(|error| {
+/// Runs the command, and returns its exit status. It takes over the process: it handles the
+/// signals, and exits after `--help` or a mistake in the arguments. So call it once, and then exit.
+pub fn main(invocation: Invocation) -> u8 {
+    let arguments = invocation.begin().arguments.iter().cloned();
+    let cli = usage::parse(iter::once("tileproof".into()).chain(arguments));
+    execute(&cli).unwrap_or_else(|error| {
         say("error", &error);
         BAD_INPUT
-    }))
+    })
 }
 
 fn execute(cli: &Cli) -> Result<u8, Error> {
@@ -59,6 +66,7 @@ fn run(cli: &Cli) -> Result<Outcome, Error> {
     let pool = pool.map_err(|error| format!("cannot start threads: {error}; lower --threads"))?;
     pool.install(|| match &cli.command {
         Command::Demo => demo::run(),
+        Command::Doctor(args) => doctor::run(args),
         Command::Reference(operator) => reference::run(operator),
         Command::Audit(operator) => audit::run(operator),
         Command::Cases(operator) => cases::write(operator),

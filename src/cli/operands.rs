@@ -1,21 +1,21 @@
 //! Reads an operator's tensors, and remembers which file played which role.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use tileproof::file::Source;
-use tileproof::{
+use tileproof_tensor::{Shape, WeightLayout};
+
+use super::args::{MatmulArgs, ScanArgs};
+use super::{Error, Invocation};
+use crate::file::Source;
+use crate::{
     DType, GroupListType, GroupedMatmul, InputError, Operand, Provenance, Scan, Tensor,
     WeightFormat,
 };
-use tileproof_tensor::{Shape, WeightLayout};
-
-use super::Error;
-use super::args::{MatmulArgs, ScanArgs};
 
 /// The files that a command reads.
 #[derive(Default)]
@@ -64,11 +64,11 @@ impl Files {
 
     /// The command line as it was typed, and the hash of each file.
     pub fn provenance(&self) -> Result<Provenance, Error> {
-        let quote = |argument: std::ffi::OsString| {
+        let quote = |argument: &OsString| {
             let argument = argument.to_string_lossy();
             shlex::try_quote(&argument).map_or_else(|_| argument.to_string(), Into::into)
         };
-        let arguments: Vec<_> = std::env::args_os().skip(1).map(quote).collect();
+        let arguments: Vec<_> = Invocation::current().arguments.iter().map(quote).collect();
         let hash = |(_, source): &(Operand, Source)| {
             sha256(source.path()).map_err(|error| format!("{source}: cannot hash it: {error}"))
         };

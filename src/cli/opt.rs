@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, CommandFactory};
 use serde_json::{Value, json};
-use tileproof::Verdict;
-use tileproof::hivm::{Module, Pipeline, Rewritten};
 
 use super::args::Cli;
 use super::hivm_args::LaunchArgs;
 use super::paths::read_mlir;
 use super::{Error, Outcome};
+use crate::Verdict;
+use crate::hivm::{Module, Pipeline, Rewritten};
 
 pub const HELP: &str = "Passes, with one dash or two, in the order that a mixed kernel needs:\n  \
     -hivm-normalize-matmul\n  \

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use tileproof::file::Destination;
-use tileproof::{Tensor, Verdict};
 use tileproof_tensor::file::Transaction;
 
 use super::Error;
+use crate::file::Destination;
+use crate::{Tensor, Verdict};
 
 pub struct Outcome {
     pub text: String,

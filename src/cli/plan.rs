@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use tileproof::plan::{PlanOptions, Problem};
 
 use super::paths::{read_past, unreadable};
 use super::progress::Progress;
 use super::{Error, Outcome, say};
+use crate::plan::{PlanOptions, Problem};
 
 pub const HELP: &str = "\
 Example:

@@ -1,10 +1,9 @@
 //! Keeps digits that were lost in printing, as by `%g` or `%.6f`, from failing a kernel.
 
-use tileproof::file::Source;
-use tileproof::{DType, JudgedElement, Operand, Report, Verdict};
-
 use super::Error;
 use super::operands::Files;
+use crate::file::Source;
+use crate::{DType, JudgedElement, Operand, Report, Verdict};
 
 /// With fewer digits than this, text is taken to be typed in, and exact.
 const FEWEST_PRINTED_DIGITS: i32 = 4;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use tileproof::ReferenceOptions;
-use tileproof::hivm::{Launch, Stage};
+
+use crate::ReferenceOptions;
+use crate::hivm::{Launch, Stage};
 
 /// The bar clears itself when it is dropped.
 pub struct Progress(ProgressBar);

@@ -1,14 +1,14 @@
 //! `tileproof reference`.
 
 use serde_json::json;
-use tileproof::file::{Destination, Source};
-use tileproof::{Operand, Tensor, Verdict, grouped_matmul, logcumsumexp};
 use tileproof_tensor::{CheckedMatmul, Shape};
 
 use super::args::Reference;
 use super::operands::{Files, MatmulTensors, is_untyped};
 use super::progress::Progress;
 use super::{Error, Outcome, say};
+use crate::file::{Destination, Source};
+use crate::{Operand, Tensor, Verdict, grouped_matmul, logcumsumexp};
 
 pub fn run(operator: &Reference) -> Result<Outcome, Error> {
     let (Reference::Logcumsumexp { settings, .. } | Reference::GroupedMatmul { settings, .. }) =

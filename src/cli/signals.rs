@@ -1,4 +1,4 @@
-//! Leaves the disk as it was when a signal ends the command. Only the executable does this, so a
+//! Leaves the disk as it was when a signal ends the command. Only the command does this, so a
 //! program that uses the library keeps its own handlers.
 
 use std::ffi::c_int;

@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use tileproof::kernel::{FindingKind, Perturbation};
-use tileproof::source::{self, AutoSync, BuildOptions, Device, Output, SourceOptions};
 
 use super::operands::{Files, sha256};
 use super::{Error, Outcome};
+use crate::kernel::{FindingKind, Perturbation};
+use crate::source::{self, AutoSync, BuildOptions, Device, Output, SourceOptions};
 
 pub const HELP: &str = "Examples:\n  tileproof check source examples/bang/logcumsumexp.mlu examples/bang/main.cpp\n  \
     tileproof check source examples/ascend/grouped_matmul.cpp examples/ascend/main.cpp\n  \
@@ -48,6 +48,9 @@ pub struct SourceArgs {
     /// Also write one self-contained page: the findings, the streams and the memories
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
+    /// Also write the findings as SARIF, for code scanning
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
     /// The program's own arguments
     #[arg(last = true, value_name = "ARGUMENTS")]
     arguments: Vec<OsString>,

@@ -46,6 +46,9 @@ pub struct Compiler {
     pub folder: Option<PathBuf>,
     /// More options for it, besides those that Triton passes, such as `--enable-auto-multi-buffer=false`.
     pub options: Vec<String>,
+    /// The interpreter that runs the command. Its package comes before `PATH`, as it does from Python.
+    #[doc(hidden)]
+    pub python: Option<PathBuf>,
 }
 
 /// How a module came to be.
@@ -57,6 +60,29 @@ pub(super) struct Compilation {
     pub overflow: Option<String>,
     /// Its blocks loop over the grid.
     pub is_blockified: bool,
+}
+
+/// Where the compiler was looked for in vain.
+pub(crate) enum Missing {
+    In(PathBuf),
+    Everywhere,
+}
+
+impl Missing {
+    pub fn cause(&self) -> String {
+        match self {
+            Self::In(folder) => format!("{} has no {PROGRAM}", folder.display()),
+            Self::Everywhere => format!("{PROGRAM} was not found"),
+        }
+    }
+
+    fn with_advice(&self) -> String {
+        let advice = match self {
+            Self::In(_) => "correct",
+            Self::Everywhere => "run `pip install ascendnpu-ir==1.2.0`, or name its folder in",
+        };
+        format!("{}; {advice} {VARIABLE}", self.cause())
+    }
 }
 
 /// A process that is stopped when it is dropped.
@@ -112,7 +138,7 @@ impl Compiler {
     fn log(&self, source: &str) -> Result<String, String> {
         let failed = |error: std::io::Error| format!("cannot run {PROGRAM}: {error}");
         let folder = ScratchFolder::new().map_err(failed)?;
-        let program = self.program(folder.path())?;
+        let program = self.program(folder.path()).map_err(|missing| missing.with_advice())?;
         let log_path = folder.path().join("log");
         fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
         let log = File::create(&log_path).map_err(failed)?;
@@ -143,7 +169,7 @@ impl Compiler {
         Ok(String::from_utf8_lossy(&fs::read(log_path).map_err(failed)?).into_owned())
     }
 
-    fn program(&self, empty_folder: &Path) -> Result<PathBuf, String> {
+    pub(crate) fn program(&self, empty_folder: &Path) -> Result<PathBuf, Missing> {
         let within = |folder: PathBuf| {
             std::path::absolute(folder.join(PROGRAM)).ok().filter(|path| path.is_file())
         };
@@ -152,10 +178,9 @@ impl Compiler {
             .clone()
             .or(std::env::var_os(VARIABLE).filter(|v| !v.is_empty()).map(Into::into))
         {
-            let missing = format!("{} has no {PROGRAM}; correct {VARIABLE}", folder.display());
-            return within(folder).ok_or(missing);
+            return within(folder.clone()).ok_or(Missing::In(folder));
         }
-        let of_package = |python| {
+        let of_package = |python: &Path| {
             let script = "import importlib.util as u; print(u.find_spec('ascendnpuir').submodule_search_locations[0])";
             let output = Command::new(python)
                 .args(["-c", script])
@@ -164,11 +189,11 @@ impl Compiler {
                 .ok()?;
             within(Path::new(String::from_utf8(output.stdout).ok()?.lines().next()?).join("bin"))
         };
-        let on_path =
-            std::env::var_os("PATH").and_then(|path| std::env::split_paths(&path).find_map(within));
-        on_path.or_else(|| ["python3", "python"].into_iter().find_map(of_package)).ok_or_else(|| {
-            format!("{PROGRAM} was not found; run `pip install ascendnpu-ir==1.2.0`, or name its folder in {VARIABLE}")
-        })
+        let on_path = || std::env::split_paths(&std::env::var_os("PATH")?).find_map(within);
+        let of_any_python =
+            || ["python3", "python"].map(Path::new).into_iter().find_map(of_package);
+        let own = self.python.as_deref().and_then(of_package);
+        own.or_else(on_path).or_else(of_any_python).ok_or(Missing::Everywhere)
     }
 }
 

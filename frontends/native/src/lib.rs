@@ -21,7 +21,7 @@ mod vendor;
 mod wire;
 
 pub use self::bang::builtin_names;
-pub use self::build::{AutoSync, BuildOptions, Built, Purpose, build};
+pub use self::build::{AutoSync, BuildOptions, Built, Purpose, build, clang_version};
 pub use self::error::SourceError;
 pub use self::host::{Buffer, Host, Returned};
 pub use self::image::{Number, Value};

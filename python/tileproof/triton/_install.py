@@ -14,6 +14,7 @@ from ._errors import SetupError
 TRITON_VERSION = "3.2.0"
 VENDOR_VERSION = "1.2.0"
 FIX = "run `python -m tileproof.triton install`"
+FOLDER = "TILEPROOF_BISHENGIR"
 #: torch brings a package named `triton` too. Ours lies in this folder, which comes first.
 SHADOW = "tileproof_triton"
 
@@ -22,33 +23,34 @@ def compilers() -> str:
     """Names both, with their versions. Raises SetupError unless all is in place."""
     for package in ("torch", "pybind11"):
         if importlib.util.find_spec(package) is None:
-            raise SetupError(f"{package} is not installed; {FIX}")
+            raise SetupError(f"{package} is not installed", FIX)
     if os.environ.get("TRITON_INTERPRET", "0") == "1":
-        raise SetupError("with TRITON_INTERPRET=1 no launch would reach the model; unset it")
+        cause = "with TRITON_INTERPRET=1 no launch would reach the model"
+        raise SetupError(cause, "unset it", "TRITON_INTERPRET")
     return f"{triton_compiler()} and {_vendor_compiler()}"
 
 
 def triton_compiler() -> str:
     spec = importlib.util.find_spec("triton")
     if spec is None or spec.origin is None:
-        raise SetupError(f"triton-ascend {TRITON_VERSION} is not installed; {FIX}")
+        raise SetupError(f"triton-ascend {TRITON_VERSION} is not installed", FIX)
     folder = Path(spec.origin).parent
     if not (folder / "backends/ascend").is_dir():
-        raise SetupError(f"the triton in {folder} is not triton-ascend {TRITON_VERSION}; {FIX}")
+        raise SetupError(f"the triton in {folder} is not triton-ascend {TRITON_VERSION}", FIX)
     beside = importlib.metadata.distributions(path=[str(folder.parent)])
     versions = {found.name.replace("_", "-"): found.version for found in beside}
     if versions.keys() >= {"triton", "triton-ascend"}:
-        raise SetupError(f"triton and triton-ascend are both installed in {folder}; {FIX}")
+        raise SetupError(f"triton and triton-ascend are both installed in {folder}", FIX)
     return _versioned("triton-ascend", versions.get("triton-ascend"), TRITON_VERSION)
 
 
 def _vendor_compiler() -> str:
-    named = os.environ.get("TILEPROOF_BISHENGIR")
+    named = os.environ.get(FOLDER)
     spec = importlib.util.find_spec("ascendnpuir")
     own = [Path(folder, "bin") for folder in (spec and spec.submodule_search_locations) or ()]
     if named and Path(named) not in own:
         if not Path(named, "bishengir-compile").is_file():
-            raise SetupError(f"{named} has no bishengir-compile; correct TILEPROOF_BISHENGIR")
+            raise SetupError(f"{named} has no bishengir-compile", f"correct {FOLDER}", FOLDER)
         return f"the bishengir-compile in {named}"
     version = importlib.metadata.version("ascendnpu-ir") if own else None
     return _versioned("ascendnpu-ir", version, VENDOR_VERSION)
@@ -56,9 +58,9 @@ def _vendor_compiler() -> str:
 
 def _versioned(package: str, version: str | None, wanted: str) -> str:
     if version is None:
-        raise SetupError(f"{package} {wanted} is not installed; {FIX}")
+        raise SetupError(f"{package} {wanted} is not installed", FIX)
     if version != wanted:
-        raise SetupError(f"{package} is {version}, and the model is of {wanted}; {FIX}")
+        raise SetupError(f"{package} is {version}, and the model is of {wanted}", FIX)
     return f"{package} {version}"
 
 

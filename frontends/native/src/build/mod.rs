@@ -127,6 +127,11 @@ pub fn build(
     Ok(Built { path, image, chip, first: first.path.to_owned() })
 }
 
+/// The first line of `--version`, from the compiler that a build would use.
+pub fn clang_version() -> Result<String, SourceError> {
+    Ok(Clang::find()?.version.lines().next().unwrap_or_default().to_owned())
+}
+
 /// A file that is named twice is compiled once.
 fn distinct(files: &[PathBuf]) -> Result<Vec<&Path>, SourceError> {
     let mut seen = HashSet::new();
