@@ -48,6 +48,7 @@ mod footprint;
 mod history;
 mod jobs;
 mod legality;
+mod meanings;
 mod obstacle;
 pub mod plan;
 mod racing;

@@ -52,6 +52,18 @@ pub enum Obstacle {
     AllowedFault,
 }
 
+impl Obstacle {
+    /// The line of its program where it was met, if it has one.
+    pub fn site(&self) -> Option<Site> {
+        match self {
+            Self::FrontEnd(site, _) => *site,
+            Self::Unmodelled(site, _) | Self::UnpublishedStore(site, _) => Some(*site),
+            Self::Unranked { pair: [first, _], .. } => Some(first.site),
+            _ => None,
+        }
+    }
+}
+
 /// A set or a wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use tileproof::Provenance;
 use tileproof::hivm::{Compiler, Launch, Module, ModuleRun};
+use tileproof_report::sarif::Subject;
 
 use crate::hivm::options_of;
 use crate::tensors::{Given, Packed, borrow, give};
-use crate::{bad_value, pool};
+use crate::{bad_value, pool, sarif};
 
 /// The compiler's log. `name` stands for the source in messages.
 #[pyfunction]
@@ -104,6 +105,11 @@ pub struct Ran {
 impl Ran {
     fn json(&self) -> String {
         self.run.to_json()
+    }
+
+    /// The kernel has this name, and is defined at this line.
+    fn alerts(&self, kernel: &str, file: &str, line: u32) -> String {
+        sarif::to_json(&self.run.alerts(&Subject::new(kernel, file, line)))
     }
 
     fn agrees_with_source(&self) -> bool {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use tileproof::InputError;
 use tileproof::hivm::{Compiler, Launch, Module};
 use tileproof::kernel::CheckOptions;
 
 use crate::tensors::{Packed, unpack};
-use crate::{bad_value, pool};
+use crate::{bad_value, pool, sarif};
 
 /// The kernel's name, the blocks, the grid, and the arguments' values, sizes, contents and aliases.
 type Given<'py> = (
@@ -20,7 +21,7 @@ type Given<'py> = (
     Vec<(String, String)>,
 );
 
-/// The report as JSON and as text. With a `compiler`'s folder and options, the text is compiled first.
+/// The report as JSON, as text and as alerts. With a `compiler`'s folder and options, the text is compiled first.
 #[pyfunction]
 pub fn check_hivm(
     py: Python,
@@ -29,7 +30,7 @@ pub fn check_hivm(
     strict: bool,
     allow: Vec<String>,
     compiler: Option<(Option<PathBuf>, Vec<String>)>,
-) -> PyResult<(String, String)> {
+) -> PyResult<(String, String, String)> {
     let (kernel, blocks, grid, scalars, sizes, contents, aliases) = launch;
     let mut launch = kernel.iter().fold(Launch::default(), |launch, name| launch.kernel(name));
     launch = blocks.into_iter().fold(launch, Launch::blocks).grid(&grid);
@@ -49,9 +50,10 @@ pub fn check_hivm(
                 compiler.compile("text", text)?
             }
         };
-        module.check(&launch, &options)
+        let report = module.check(&launch, &options)?;
+        Ok((report.to_json(), report.to_string(), sarif::to_json(&module.alerts(&report))))
     });
-    report?.map(|report| (report.to_json(), report.to_string())).map_err(bad_value)
+    report?.map_err(|error: InputError| bad_value(error))
 }
 
 /// Findings are worded for a caller in Python.

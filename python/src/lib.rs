@@ -8,6 +8,7 @@ mod command;
 mod compiled;
 mod hivm;
 mod pool;
+mod sarif;
 mod source;
 mod tensors;
 
@@ -129,6 +130,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;
     module.add_function(wrap_pyfunction!(compiled::compile_hivm, module)?)?;
+    sarif::add_to(module)?;
     let kinds = tileproof::kernel::FindingKind::ALL.iter().map(|kind| kind.name());
     module.add("FINDING_KINDS", kinds.collect::<Vec<_>>())?;
     module.add("BUILTINS", tileproof_native::builtin_names())?;

@@ -14,7 +14,7 @@ use tileproof_native::{Buffer, Shape, Value};
 use tileproof_tensor::file::write_atomically;
 
 use crate::hivm::options_of;
-use crate::{bad_value, pool};
+use crate::{bad_value, pool, sarif};
 
 #[pyclass(frozen, module = "tileproof._native")]
 pub struct Library(Mutex<source::Library>);
@@ -120,8 +120,9 @@ enum Returned {
     Float(f64),
 }
 
-/// The report as JSON and as text. If the call returned, then its result and its buffers.
-type Called<'py> = (String, String, Option<(Option<Returned>, Vec<Bound<'py, PyArray1<u8>>>)>);
+/// The report as JSON, as text and as alerts. If the call returned, then its result and its buffers.
+type Called<'py> =
+    (String, String, String, Option<(Option<Returned>, Vec<Bound<'py, PyArray1<u8>>>)>);
 
 #[pymethods]
 impl Library {
@@ -190,6 +191,7 @@ impl Library {
                 returned.buffers.into_iter().map(|bytes| PyArray1::from_vec(py, bytes)).collect(),
             )
         });
-        Ok((report.to_json(), report.to_string(), returned))
+        let alerts = sarif::to_json(&report.alerts(&report.subject_at(1)));
+        Ok((report.to_json(), report.to_string(), alerts, returned))
     }
 }

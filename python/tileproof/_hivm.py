@@ -2,6 +2,7 @@
 
 import builtins
 import importlib.util
+import json
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native, _settings
+from ._alerts import Alert
 from ._arrays import pack
 from ._report import CheckReport
 
@@ -56,7 +58,17 @@ def check_hivm(
     kinds = [allow] if isinstance(allow, str) else list(allow)
     compiler = (compiler_folder(), list(compile_options)) if compile else None
     encoded = source.encode() if isinstance(source, str) else source
-    return CheckReport(*_native.check_hivm(encoded, launch, strict, kinds, compiler))
+    json_text, shown, alerts = _native.check_hivm(encoded, launch, strict, kinds, compiler)
+    return CheckReport(json_text, shown)._with_alerts(_in_file(json.loads(alerts), text))
+
+
+def _in_file(alerts: list[Alert], module: object) -> list[Alert]:
+    """The native module is given only the text, and does not know where that came from."""
+    if isinstance(module, os.PathLike):
+        for alert in alerts:
+            for cited in alert["cited"] + alert["homes"]:
+                cited["file"] = os.path.abspath(module)
+    return alerts
 
 
 def _spelled(values: Any) -> str:

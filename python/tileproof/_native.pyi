@@ -23,11 +23,14 @@ __all__ = [
     "__version__",
     "audit",
     "check_hivm",
+    "check_writable",
     "compile_hivm",
     "logcumsumexp",
     "peak_int8_rate",
     "reference",
     "run_command",
+    "sarif_log",
+    "write_atomically",
 ]
 __version__: str
 BUILTINS: list[str]
@@ -62,7 +65,10 @@ def check_hivm(
     strict: bool,
     allow: list[str],
     compiler: tuple[str | None, list[str]] | None,
-) -> tuple[str, str]: ...
+) -> tuple[str, str, str]: ...
+def sarif_log(alerts: str, folder: str | os.PathLike[str]) -> str: ...
+def check_writable(path: str | os.PathLike[str]) -> None: ...
+def write_atomically(path: str | os.PathLike[str], text: str) -> None: ...
 def compile_hivm(name: str, source: bytes, folder: str | None, options: list[str]) -> str: ...
 
 @final
@@ -74,6 +80,7 @@ class CompiledKernel:
 @final
 class Ran:
     def json(self) -> str: ...
+    def alerts(self, kernel: str, file: str, line: int) -> str: ...
     def agrees_with_source(self) -> bool: ...
     def text(self) -> str: ...
     def take_buffers(self) -> list[_Given]: ...
@@ -97,7 +104,7 @@ class Library:
         values: list[Any],
         buffers: list[NDArray[Any] | tuple[int, bool]],
         settings: object,
-    ) -> tuple[str, str, tuple[int | float | None, list[NDArray[Any]]] | None]: ...
+    ) -> tuple[str, str, str, tuple[int | float | None, list[NDArray[Any]]] | None]: ...
 
 @final
 class Campaign:

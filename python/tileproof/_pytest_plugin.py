@@ -28,6 +28,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="FOLDER",
         help="write a page and a replay for each kernel's first launch, and for each new finding",
     )
+    group.addoption(
+        "--tileproof-sarif",
+        type=Path,
+        metavar="FILE",
+        help="write the findings of the whole run as SARIF, for code scanning",
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -38,8 +44,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
         from .triton._pytest_run import Run
 
         early_config.pluginmanager.register(Run(early_config), "tileproof-run")
-    elif options.tileproof_all_configs or options.tileproof_out:
-        raise pytest.UsageError("--tileproof-all-configs and --tileproof-out need --tileproof")
+    elif options.tileproof_all_configs or options.tileproof_out or options.tileproof_sarif:
+        flags = "--tileproof-sarif, --tileproof-all-configs and --tileproof-out"
+        raise pytest.UsageError(f"{flags} need --tileproof")
 
 
 def pytest_configure(config: pytest.Config) -> None:

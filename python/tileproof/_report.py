@@ -4,6 +4,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from typing_extensions import Self
+
+from ._alerts import Alert, to_sarif
+
 _NOT_FINITE = ("inf", "-inf", "nan")
 
 
@@ -95,6 +99,15 @@ class CheckReport(Rendered):
     warnings: list[Record]
     obstacles: list[str]
     instructions: int
+    _alerts: list[Alert]
+
+    def _with_alerts(self, alerts: list[Alert]) -> Self:
+        self._alerts = alerts
+        return self
+
+    def to_sarif(self) -> str:
+        """What `--sarif` writes, with paths from the root of the current folder's repository."""
+        return to_sarif(self._alerts, ".")
 
 
 class KernelError(AssertionError):

@@ -1,5 +1,6 @@
 """Builds BANG C and Ascend C as they are written, and calls their functions on the model."""
 
+import json
 import operator
 import os
 import warnings
@@ -133,10 +134,10 @@ class Library:
         options: CallOptions,
     ) -> Any:
         arguments = Arguments(given)
-        json_text, text, returned = self._native.call(
+        json_text, text, alerts, returned = self._native.call(
             name, shape, arguments.values, arguments.buffers, _settings_of(options)
         )
-        report = self.report = CheckReport(json_text, text)
+        report = self.report = CheckReport(json_text, text)._with_alerts(json.loads(alerts))
         taken = _watch.reports.get(None)
         if taken is not None:
             taken.append(report)

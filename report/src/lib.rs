@@ -10,6 +10,7 @@ mod json;
 mod launch;
 mod launch_page;
 mod pictures;
+pub mod sarif;
 mod survey;
 mod text;
 

@@ -14,7 +14,7 @@ use crate::kernel::{CheckOptions, Schedule};
 use crate::{DType, Provenance, Tensor};
 
 pub fn check(
-    CheckHivmArgs { module: args, launch, cross_core, trace, .. }: &CheckHivmArgs,
+    CheckHivmArgs { module: args, launch, cross_core, trace, sarif }: &CheckHivmArgs,
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let (module, provenance) = load(args, launch, &progress)?;
@@ -25,6 +25,9 @@ pub fn check(
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
     if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
         outcome.write_text(path, module.text());
+    }
+    if let Some(path) = sarif {
+        outcome.write_text(path, module.check_to_sarif(&report)?);
     }
     if let Some(path) = trace {
         // The findings or the obstacles say why there is none, and matter more than the file.

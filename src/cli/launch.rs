@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use tileproof_report::sarif::{self, Subject};
+
 use super::args::{MatmulArgs, ScanArgs};
 use super::ascend_args::AscendArgs;
 use super::launch_args::{Check, CheckArgs, Run, RunArgs, Tune};
@@ -117,19 +119,24 @@ pub fn check(operator: &Check, wants_json: bool) -> Result<Outcome, Error> {
     match operator {
         Check::Logcumsumexp { shape, mlu, check } => {
             let launch = shape.launch(mlu)?;
-            checked(launch.program(), check, None, |options| launch.check(options))
+            let subject = Subject::new("logcumsumexp", "device/src/kernels/mlu/mod.rs", 1);
+            checked(launch.program(), &subject, check, None, |options| launch.check(options))
         }
         Check::Hivm(args) => hivm::check(args),
         Check::Source(args) => source::check(args, wants_json),
         Check::GroupedMatmul { problem, ascend, check, profile } => {
             let launch = problem.launch(ascend)?;
-            checked(launch.program(), check, profile.as_deref(), |options| launch.check(options))
+            let subject = Subject::new("grouped_matmul", "device/src/kernels/ascend/mod.rs", 1);
+            checked(launch.program(), &subject, check, profile.as_deref(), |options| {
+                launch.check(options)
+            })
         }
     }
 }
 
 fn checked(
     program: &Program,
+    subject: &Subject,
     args: &CheckArgs,
     profile: Option<&Path>,
     check: impl Fn(&CheckOptions) -> LaunchReport,
@@ -141,6 +148,9 @@ fn checked(
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
     for (path, text) in timing {
         outcome.write_text(&path, text);
+    }
+    if let Some(path) = &args.sarif {
+        outcome.write_text(path, sarif::log(&report.check.alerts(subject), Path::new(".")));
     }
     if let Some(path) = &args.html {
         outcome.write_text(path, report.to_html(program, &Files::default().provenance()?));

@@ -71,6 +71,9 @@ pub fn check(args: &SourceArgs, wants_json: bool) -> Result<Outcome, Error> {
     options.output = if wants_json { Output::Stderr } else { Output::Stdout };
     let report = source::check(&args.files, &build, &args.arguments, &options)?;
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
+    if let Some(path) = &args.sarif {
+        outcome.write_text(path, report.to_sarif());
+    }
     if let Some(path) = &args.html {
         let mut provenance = Files::default().provenance()?;
         for file in &args.files {

@@ -16,6 +16,8 @@ use crate::refusal::refuse;
 
 const PROGRAM: &str = "bishengir-compile";
 const VARIABLE: &str = "TILEPROOF_BISHENGIR";
+/// What the compiler calls its input.
+pub(super) const INPUT_FILE: &str = "kernel.mlir";
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// What Triton's driver passes. Each is left out if the user gives an option of its name. Without a version
@@ -35,6 +37,8 @@ const DUMP: [&str; 3] = [
     "--mlir-print-ir-module-scope",
     "--mlir-print-ir-before=convert-hivm-to-std",
 ];
+/// With these, each op of a dump ends with where it came from.
+const LOCATIONS: [&str; 2] = ["--mlir-print-debuginfo", "--mlir-print-local-scope"];
 
 /// The vendor's compiler, from the PyPI package `ascendnpu-ir`. Start from the default and assign to
 /// the fields.
@@ -54,6 +58,10 @@ pub struct Compiler {
 /// How a module came to be.
 #[derive(Debug)]
 pub(super) struct Compilation {
+    pub compiler: Compiler,
+    /// The name and the text of its input.
+    pub name: String,
+    pub text: String,
     /// The compiler's input, or why that could not be read.
     pub input: Result<Module, String>,
     /// If the kernel does not fit: by how much, as a clause.
@@ -130,8 +138,23 @@ impl Compiler {
             }
         };
         let input = input.map_err(|error| error.to_string());
-        let compilation = Compilation { input, overflow, is_blockified };
+        let compilation = Compilation {
+            compiler: self.clone(),
+            name: name.to_owned(),
+            text: String::from_utf8_lossy(text).into_owned(),
+            input,
+            overflow,
+            is_blockified,
+        };
         Ok(Module { compilation: Some(Arc::new(compilation)), ..module })
+    }
+
+    /// The same compiler, but its dumps say where each op came from.
+    pub(super) fn with_locations(&self) -> Self {
+        let mut compiler = self.clone();
+        compiler.options.retain(|own| LOCATIONS.iter().all(|it| name_of(it) != name_of(own)));
+        compiler.options.extend(LOCATIONS.map(str::to_owned));
+        compiler
     }
 
     /// Its exit status says nothing: without the rest of the vendor's tools, the last step always fails.
@@ -140,13 +163,13 @@ impl Compiler {
         let folder = ScratchFolder::new().map_err(failed)?;
         let program = self.program(folder.path()).map_err(|missing| missing.with_advice())?;
         let log_path = folder.path().join("log");
-        fs::write(folder.path().join("kernel.mlir"), source).map_err(failed)?;
+        fs::write(folder.path().join(INPUT_FILE), source).map_err(failed)?;
         let log = File::create(&log_path).map_err(failed)?;
         let defaults = DEFAULTS
             .iter()
             .filter(|default| self.options.iter().all(|own| name_of(own) != name_of(default)));
         let mut command = Command::new(program);
-        command.args(["kernel.mlir", "-o", "kernel"]).args(defaults).args(DUMP).args(&self.options);
+        command.args([INPUT_FILE, "-o", "kernel"]).args(defaults).args(DUMP).args(&self.options);
         command
             .current_dir(folder.path())
             // Its own temporary files then go with ours, even if it is interrupted.

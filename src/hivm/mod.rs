@@ -44,6 +44,7 @@ mod opt;
 mod page;
 mod progress;
 mod run;
+mod sarif;
 mod verify;
 mod words;
 

@@ -64,10 +64,12 @@ pub(super) fn add(
             }
             Concern::Incoherent { buffer, lines } => {
                 let [earlier, later] = lines.map(|site| layout.spell(site));
-                checked.obstacles.push(Obstacle::BesideLaunch(format!(
+                let obstacle = Obstacle::BesideLaunch(format!(
                     "{earlier} and {later} use one cache line of `{buffer}`, and the scalar unit's cache is not \
                      coherent. Call `DataCacheCleanAndInvalid` after a scalar store, and before a scalar load."
-                )));
+                ));
+                checked.met_at.push((obstacle.clone(), layout.place(lines[1])));
+                checked.obstacles.push(obstacle);
                 continue;
             }
         };

@@ -22,7 +22,10 @@ fn undecided(checked: &mut Checked, place: Option<&Place>, sentence: &str) {
     let obstacle = Obstacle::BesideLaunch(
         place.map_or(sentence.to_owned(), |place| format!("{place}: {sentence}")),
     );
-    checked.obstacles.extend((!checked.obstacles.contains(&obstacle)).then_some(obstacle));
+    if !checked.obstacles.contains(&obstacle) {
+        checked.met_at.extend(place.map(|place| (obstacle.clone(), place.clone())));
+        checked.obstacles.push(obstacle);
+    }
 }
 
 pub(super) fn add(

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::ops::Deref;
+use std::path::Path;
 use std::{fmt, fs};
 
 use tileproof_check::CheckOptions;
 use tileproof_device::program::{Place, Program};
+use tileproof_report::sarif;
 use tileproof_report::{Data, Launched, Sources, SweepReport};
 
 use super::Files;
@@ -67,6 +69,11 @@ impl SourceReport {
 
     pub(super) fn of_program(self, status: Option<i32>) -> Self {
         Self { sweep: self.sweep.of_program(status), ..self }
+    }
+
+    /// The findings as SARIF 2.1.0, with paths from the root of the repository that has the current folder.
+    pub fn to_sarif(&self) -> String {
+        sarif::log(&self.alerts(&self.subject_at(1)), Path::new("."))
     }
 
     /// One self-contained page, with each finding drawn on the streams and the memories of its launch.

@@ -1,5 +1,7 @@
 """Takes each launch: checks it, runs it, and keeps its report."""
 
+import inspect
+import json
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -8,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import _native
+from .._alerts import Alert, Cited
 from .._report import KernelError
 from ._call import Call
 from ._launch_report import LaunchReport
@@ -93,7 +96,7 @@ class Model:
             launched_at=_caller(),
             grid=call.grid,
             compilers=self.compilers,
-        )
+        )._with_alerts(_alerts_of(ran, kernel))
         if ran.agrees_with_source():
             kernel.compared.add(shape)
         self.launches.append(report)
@@ -106,12 +109,25 @@ class Model:
         call.store(buffers)
 
 
+def _alerts_of(ran: _native.Ran, kernel: Kernel) -> list[Alert]:
+    """If the kernel is a library's, they are shown at the user's line that led to the launch."""
+    file, _, line = kernel.defined_at.rpartition(":")
+    alerts: list[Alert] = json.loads(ran.alerts(kernel.name, file, int(line)))
+    callers = [Cited(file=it, line=at, label="launches it") for it, at in _callers()]
+    for alert in alerts:
+        alert["homes"] += callers
+    return alerts
+
+
 def _caller() -> str:
-    """The innermost line that is not Triton's or ours."""
+    return next((f"{file}:{line}" for file, line in _callers()), "the top level")
+
+
+def _callers() -> Iterator[tuple[str, int]]:
+    """The lines that are not Triton's or ours, from the innermost out."""
     import triton
 
     own = (str(Path(__file__).parent), str(Path(triton.__file__).parent))
-    for frame, line in traceback.walk_stack(None):
+    for frame, line in traceback.walk_stack(inspect.currentframe()):
         if not frame.f_code.co_filename.startswith(own):
-            return f"{frame.f_code.co_filename}:{line}"
-    return "the top level"
+            yield frame.f_code.co_filename, line or 1

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from .._report import KernelError
-from . import _replay, device
+from . import _replay, _sarif, device
 from ._errors import SetupError
 from ._launch_report import LaunchReport
 from ._model import Launch
@@ -56,6 +56,8 @@ class Run:
         options = config.known_args_namespace
         self.of_project = project_waivers(config)
         self.out = options.tileproof_out and config.invocation_params.dir / options.tileproof_out
+        self.sarif = options.tileproof_sarif and _sarif.destination(config, options.tileproof_sarif)
+        self.alerts = _sarif.Gathered()
         stack = ExitStack()
         try:
             self.model = stack.enter_context(
@@ -70,6 +72,11 @@ class Run:
         self.refused: dict[str, LaunchReport] = {}
         self.folders: dict[str, str] = {}
 
+    def pytest_configure(self, config: pytest.Config) -> None:
+        is_worker = hasattr(config, "workerinput")
+        if self.sarif and not is_worker:
+            config.pluginmanager.register(_sarif.Log(config, self.sarif), "tileproof-sarif")
+
     def observe(self, launch: Launch) -> None:
         report = launch.report
         case = f"{report.defined_at} {report.verdict} {report.kinds} {report.place}"
@@ -78,8 +85,11 @@ class Run:
         is_accepted = self.model.accepts(report)
         if not is_accepted:
             self.refused.setdefault(case, report)
-        used = [str(waiver) for waiver in self.model.waivers if waiver.is_used_by(report)]
-        self.entries.append(Entry.of(report, is_accepted, used, self.folders.get(case)))
+        used = [waiver for waiver in self.model.waivers if waiver.is_used_by(report)]
+        names = [str(waiver) for waiver in used]
+        self.entries.append(Entry.of(report, is_accepted, names, self.folders.get(case)))
+        if self.sarif:
+            self.alerts.add(_sarif.of_launch(report, used))
 
     def take_failure(self) -> str:
         """The reports of the launches that were not accepted since it was last asked."""
@@ -125,6 +135,7 @@ class Run:
         """A report's attributes reach the main process under pytest-xdist."""
         report.tileproof_launches = [asdict(entry) for entry in self.entries]
         report.tileproof_waivers = [str(waiver) for waiver in self.model.waivers]
+        report.tileproof_alerts = self.alerts.take()
         self.entries = []
         return report
 

@@ -1,5 +1,6 @@
 //! Puts a check into words, for one launch or a sweep, whichever front end it came from.
 
+mod alerts;
 mod bytes;
 mod deadlock;
 mod findings;
@@ -50,6 +51,10 @@ pub struct CheckReport {
     pub peak_bytes: Vec<(Memory, usize)>,
     /// What the verdict rests on.
     pub assumptions: Vec<String>,
+    /// For each obstacle, the line where it was met.
+    obstacle_places: Vec<Option<Place>>,
+    /// The kinds of warning that were allowed.
+    allowed: Vec<FindingKind>,
 }
 
 /// One fault or warning.
@@ -87,6 +92,8 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     pub warnings: Vec<Finding>,
     pub obstacles: Vec<Obstacle>,
+    /// Where some of them were met.
+    pub met_at: Vec<(Obstacle, Place)>,
     pub assumptions: Vec<Assumption>,
     pub instructions: u64,
     pub peak_bytes: Vec<(Memory, usize)>,
@@ -99,7 +106,18 @@ impl Checked {
             analysis;
         let mut findings = findings::describe(program, &[&faults[..], &warnings].concat());
         let warnings = findings.split_off(faults.len());
-        Self { findings, warnings, obstacles, assumptions, instructions, peak_bytes }
+        let met_at = obstacles.iter().filter_map(|obstacle| {
+            Some((obstacle.clone(), program.layout().place(obstacle.site()?)))
+        });
+        let met_at = met_at.collect();
+        Self { findings, warnings, obstacles, met_at, assumptions, instructions, peak_bytes }
+    }
+
+    fn place_of(&self, obstacle: &Obstacle) -> Option<Place> {
+        if let Obstacle::InSource(place, _) = obstacle {
+            return Some(place.clone());
+        }
+        self.met_at.iter().find(|(met, _)| met == obstacle).map(|(_, place)| place.clone())
     }
 
     /// Adds a fault that a front end found outside the program, so with nothing to draw.
@@ -139,8 +157,14 @@ impl Checked {
         self.assumptions.sort();
         self.assumptions.dedup();
         let assumptions = self.assumptions.iter().map(|assumption| words.assumption(assumption));
+        let allowed = self.assumptions.iter().filter_map(|assumption| match assumption {
+            Assumption::Allowed(kind) => Some(*kind),
+            _ => None,
+        });
         CheckReport {
             verdict: self.verdict(),
+            obstacle_places: self.obstacles.iter().map(|met| self.place_of(met)).collect(),
+            allowed: allowed.collect(),
             obstacles: self.obstacles.iter().map(|obstacle| words.obstacle(obstacle)).collect(),
             assumptions: assumptions.chain([scope.to_string()]).collect(),
             findings: self.findings,

@@ -153,6 +153,9 @@ impl SweepReport {
                 let is_new =
                     !total.obstacles.iter().any(|known| is_same_obstacle(known, &obstacle));
                 if is_new && total.obstacles.len() < KEPT {
+                    total
+                        .met_at
+                        .extend(checked.met_at.iter().find(|(met, _)| *met == obstacle).cloned());
                     total.obstacles.push(obstacle);
                     hindered.push((launches > 1 && !tried.is_of_host).then(|| tried.flags.clone()));
                 }

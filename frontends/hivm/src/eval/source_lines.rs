@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use tileproof_device::program::{Frame, FrameId, Layout, Site};
+use tileproof_device::program::{Frame, FrameId, Layout, Place, Site};
 
 use crate::parse::leading_string;
 
@@ -56,6 +56,17 @@ impl SourceLines {
         files.sort_unstable();
         files.dedup();
         files
+    }
+
+    /// Where a line of the dump came from.
+    pub fn place(&self, dump_line: u32) -> Option<Place> {
+        let line = (*self.lines.get((dump_line as usize).checked_sub(1)?)?)?;
+        Some(self.place_of(line))
+    }
+
+    fn place_of(&self, line: Line) -> Place {
+        let (file, caller) = &self.frames[line.frame];
+        Place::new(file.to_string(), line.number, caller.map(|caller| self.place_of(caller)))
     }
 
     /// Gives a layout its frames, and returns what that calls them.
