@@ -4,9 +4,11 @@
 //! with a tensor holds the GIL, but for a campaign's copy in each direction.
 
 mod campaign;
+mod command;
 mod compiled;
 mod hivm;
 mod pool;
+mod sarif;
 mod source;
 mod tensors;
 
@@ -125,8 +127,10 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(peak_int8_rate, module)?)?;
     module.add_function(wrap_pyfunction!(reference, module)?)?;
     module.add_function(wrap_pyfunction!(audit, module)?)?;
+    module.add_function(wrap_pyfunction!(command::run_command, module)?)?;
     module.add_function(wrap_pyfunction!(hivm::check_hivm, module)?)?;
     module.add_function(wrap_pyfunction!(compiled::compile_hivm, module)?)?;
+    sarif::add_to(module)?;
     let kinds = tileproof::kernel::FindingKind::ALL.iter().map(|kind| kind.name());
     module.add("FINDING_KINDS", kinds.collect::<Vec<_>>())?;
     module.add("BUILTINS", tileproof_native::builtin_names())?;

@@ -1,20 +1,20 @@
 //! `tileproof check hivm`, `run hivm` and `equiv`.
 
 use sha2::{Digest, Sha256};
-use tileproof::file::{Destination, Source};
-use tileproof::hivm::{Compiler, Launch, Module};
-use tileproof::kernel::{CheckOptions, Schedule};
-use tileproof::{DType, Provenance, Tensor};
 
 use super::hivm_args::{CheckHivmArgs, EquivArgs, LaunchArgs, ModuleArgs, RunHivmArgs};
 use super::launch::strictness;
 use super::operands::{Files, sha256};
 use super::paths::read_mlir;
 use super::progress::Progress;
-use super::{Error, Outcome};
+use super::{Error, Invocation, Outcome};
+use crate::file::{Destination, Source};
+use crate::hivm::{Compiler, Launch, Module};
+use crate::kernel::{CheckOptions, Schedule};
+use crate::{DType, Provenance, Tensor};
 
 pub fn check(
-    CheckHivmArgs { module: args, launch, cross_core, trace }: &CheckHivmArgs,
+    CheckHivmArgs { module: args, launch, cross_core, trace, sarif }: &CheckHivmArgs,
 ) -> Result<Outcome, Error> {
     let progress = Progress::reading();
     let (module, provenance) = load(args, launch, &progress)?;
@@ -25,6 +25,9 @@ pub fn check(
     let mut outcome = Outcome::new(report.verdict(), report.to_string(), report.to_json());
     if let Some(path) = args.dump.as_ref().filter(|_| !module.has_overflowed()) {
         outcome.write_text(path, module.text());
+    }
+    if let Some(path) = sarif {
+        outcome.write_text(path, module.check_to_sarif(&report)?);
     }
     if let Some(path) = trace {
         // The findings or the obstacles say why there is none, and matter more than the file.
@@ -111,6 +114,7 @@ fn load(
     progress.say("compiling");
     let mut compiler = Compiler::default();
     compiler.options.clone_from(&args.compile_option);
+    compiler.python.clone_from(&Invocation::current().python);
     Ok((compiler.compile(&name, text)?, provenance))
 }
 
