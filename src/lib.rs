@@ -41,6 +41,10 @@ pub mod source;
 pub use launch::{RunOptions, Tuned, Tuning};
 #[doc(hidden)]
 pub use tileproof_audit::campaign;
+pub use tileproof_audit::operator::{
+    audit_log_softmax, audit_logcumsumexp_backward, audit_logsumexp, audit_softmax, log_softmax,
+    logcumsumexp_backward, logsumexp, softmax,
+};
 pub use tileproof_audit::{
     AuditOptions, ReferenceOptions, audit_grouped_matmul, audit_logcumsumexp, grouped_matmul,
     logcumsumexp,
@@ -54,6 +58,15 @@ pub use tileproof_tensor::{
     Activation, DType, Element, GroupListType, GroupedMatmul, InputError, Operand, Scan, Tensor,
     TensorError, UnknownName, WeightFormat, bf16, f16,
 };
+
+/// GroupedMatmul as `torch_npu` is called, and an expert's SwiGLU projection.
+pub mod npu {
+    pub use tileproof_audit::operator::{
+        SwigluOutputs, audit_npu_grouped_matmul, audit_swiglu_matmul, npu_grouped_matmul,
+        swiglu_matmul,
+    };
+    pub use tileproof_tensor::forms::{Form, NpuMatmul, SwigluMatmul};
+}
 
 /// Reading and writing tensor files, named as on the command line.
 ///

@@ -14,7 +14,7 @@ pub struct Campaign(campaign::Campaign);
 /// What the callable returns, unless it declines with `None`.
 #[derive(FromPyObject)]
 enum Reply<'py> {
-    Output(Packed<'py>),
+    Outputs(Vec<Packed<'py>>),
     Error((String, String)),
 }
 
@@ -79,7 +79,9 @@ fn call(kernel: &Bound<PyAny>, inputs: &Inputs, view: View) -> PyResult<Answer> 
     let arguments = (operands(kernel.py(), inputs), inputs.dim, view.name());
     Ok(match kernel.call1(arguments)?.extract()? {
         None => Answer::Declined,
-        Some(Reply::Output(output)) => Answer::Output(unpack(output)?),
+        Some(Reply::Outputs(outputs)) => {
+            Answer::Outputs(outputs.into_iter().map(unpack).collect::<PyResult<_>>()?)
+        }
         Some(Reply::Error((kind, message))) => Answer::Error { kind, message },
     })
 }
@@ -97,10 +99,13 @@ fn fields<'py>(py: Python<'py>, trial: &Trial) -> PyResult<Bound<'py, PyDict>> {
         Trial::Undecided(report) => {
             fields.set_item("report", rendered(report)).map(|()| "undecided")?
         }
-        Trial::Failed(Finding { inputs, output, fault, calls }) => {
+        Trial::Failed(Finding { inputs, outputs, fault, calls }) => {
             fields.set_item("operands", operands(py, inputs))?;
             fields.set_item("dim", inputs.dim)?;
-            fields.set_item("output", output.as_ref().map(|output| pack(py, output)))?;
+            fields.set_item(
+                "outputs",
+                outputs.iter().map(|output| pack(py, output)).collect::<Vec<_>>(),
+            )?;
             fields.set_item("calls", calls)?;
             match fault {
                 Fault::Wrong(report) => fields.set_item("report", rendered(report))?,

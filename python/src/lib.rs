@@ -12,12 +12,13 @@ mod sarif;
 mod source;
 mod tensors;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
-use tileproof::campaign::{Family, Inputs};
+use tileproof::campaign::{AnyOperator, Family, Inputs};
 use tileproof::{Operand, Provenance, ReferenceOptions, Report, Scan};
 use tileproof_reference::{Simd, gmm, lcse};
 use tileproof_tensor::file::write_atomically;
@@ -62,18 +63,19 @@ fn logcumsumexp<'py>(
     give(py, output.map_err(bad_value)?)
 }
 
-/// The correctly rounded result, and a warning if there is one.
+/// The correctly rounded outputs, and a warning if there is one.
 #[pyfunction]
 fn reference<'py>(
     py: Python<'py>,
     settings: &str,
     operands: Vec<(String, Packed<'py>)>,
     dim: isize,
-) -> PyResult<(Given<'py>, Option<String>)> {
+) -> PyResult<(Vec<Given<'py>>, Option<String>)> {
     let inputs = inputs(settings, operands, dim)?;
     let result = pool::detached(py, || inputs.reference(&ReferenceOptions::default()))?;
-    let (output, warning) = result.map_err(bad_value)?;
-    Ok((give(py, output)?, warning))
+    let results = result.map_err(bad_value)?;
+    let outputs = results.outputs.into_iter().map(|output| give(py, output));
+    Ok((outputs.collect::<PyResult<_>>()?, results.warning))
 }
 
 /// The report of an audit, which is also written to `html` if that is given.
@@ -83,11 +85,11 @@ fn audit(
     settings: &str,
     operands: Vec<(String, Packed)>,
     dim: isize,
-    actual: Packed,
+    actual: Vec<Packed>,
     html: Option<PathBuf>,
 ) -> PyResult<(String, String)> {
     let inputs = inputs(settings, operands, dim)?;
-    let actual = borrow(actual)?;
+    let actual: Vec<_> = actual.into_iter().map(borrow).collect::<PyResult<_>>()?;
     let options = from_json::<tileproof::campaign::Demand>(settings)?.options();
     pool::detached(py, || {
         let report = inputs.audit(&actual, &options).map_err(bad_value)?;
@@ -101,10 +103,11 @@ fn audit(
 }
 
 /// With no files to hash, it has the digests of the arrays' elements.
-fn provenance(inputs: &Inputs, actual: &tileproof::Tensor, settings: &str) -> Provenance {
+fn provenance(inputs: &Inputs, actual: &[tileproof::Tensor], settings: &str) -> Provenance {
     let start = Provenance::new(format!("From Python, with dim {} and {settings}", inputs.dim));
     let arrays = inputs.tensors.iter().map(|(role, tensor)| (*role, tensor));
-    arrays.chain([(Operand::Actual, actual)]).fold(start, |provenance, (role, tensor)| {
+    let outputs = inputs.operator.signature().outputs.iter().copied().zip(actual);
+    arrays.chain(outputs).fold(start, |provenance, (role, tensor)| {
         let name = format!("{} {:?}", tensor.dtype(), tensor.shape());
         provenance.input(role.name(), &name, &tileproof::campaign::digest(tensor))
     })
@@ -122,6 +125,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("MAX_ELEMENTS", tileproof::campaign::Settings::MAX_ELEMENTS)?;
     module.add("RANDOM_CASES", tileproof::campaign::Settings::RANDOM_CASES)?;
     module.add("FAMILIES", Family::ALL.iter().map(|family| family.name()).collect::<Vec<_>>())?;
+    let operators: BTreeMap<_, _> = AnyOperator::registry().into_iter().collect();
+    module.add("OPERATORS", serde_json::to_string(&operators).map_err(bad_value)?)?;
     module.add("SIMD", Simd::default().to_string())?;
     module.add_function(wrap_pyfunction!(logcumsumexp, module)?)?;
     module.add_function(wrap_pyfunction!(peak_int8_rate, module)?)?;

@@ -89,6 +89,13 @@ def pack(value: object, role: str) -> Packed:
     )
 
 
+def pack_outputs(outputs: object, count: int, role: str) -> list[Packed]:
+    """The first `count` of a tuple. Ascend's operators may return more, which hold nothing."""
+    if not isinstance(outputs, list | tuple) or len(outputs) < count:
+        raise TypeError(f"{role}: it must be a tuple of the operator's {count} outputs")
+    return [pack(output, role) for output in outputs[:count]]
+
+
 def _converted_name(array: Array, value: object, role: str) -> str:
     name = _SHORT_NAMES.get(array.dtype.name) or _WIDENED.get(array.dtype.name)
     if name is None:
@@ -107,7 +114,7 @@ def pack_matmul(*operands: object) -> Operands:
     given: dict[str, Any] = dict(zip(MATMUL_OPERANDS, operands, strict=True))
     given["x"] = joined_rows(given["x"], "x")
     for role in ("weight", "scale", "bias"):
-        given[role] = _unwrapped(given[role])
+        given[role] = unwrapped(given[role])
     return [
         (role, pack(value, role))
         for role, value in given.items()
@@ -115,7 +122,7 @@ def pack_matmul(*operands: object) -> Operands:
     ]
 
 
-def _unwrapped(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     """A list has an array for each group, or else one array for all."""
     is_single = isinstance(value, list | tuple) and len(value) == 1
     return value[0] if is_single and getattr(value[0], "ndim", 0) >= 2 else value

@@ -5,9 +5,10 @@ from typing import Any
 
 from typing_extensions import Unpack
 
-from . import _native, _settings
+from . import _settings
 from ._arrays import joined_rows, pack, pack_matmul
-from ._report import AuditError, Report
+from ._calls import Call, passed
+from ._report import Report
 
 
 def audit_logcumsumexp(
@@ -28,10 +29,8 @@ def audit_logcumsumexp(
     """
     _settings.refuse_unknown(demand, _settings.Demand)
     packed = pack(x, "x")
-    settings = _settings.encode(
-        _settings.scan(packed[0], reverse, exclusive), _settings.demand(require, demand)
-    )
-    return Report(*_native.audit(settings, [("input", packed)], dim, pack(actual, "actual"), html))
+    call = Call(_settings.scan(packed[0], reverse, exclusive), [("input", packed)], dim)
+    return call.audit([pack(actual, "actual")], _settings.demand(require, demand), html)
 
 
 def audit_grouped_matmul(
@@ -57,14 +56,14 @@ def audit_grouped_matmul(
     operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)
     output = pack(joined_rows(actual, "actual"), "actual")
     options.setdefault("out_dtype", "bf16" if output[0] == "bf16" else "f16")
-    settings = _settings.encode(_settings.matmul(act, options), _settings.demand(require, options))
-    return Report(*_native.audit(settings, operands, 0, output, html))
+    call = Call(_settings.matmul(act, options), operands)
+    return call.audit([output], _settings.demand(require, options), html)
 
 
 def assert_logcumsumexp(x: Any, actual: Any, dim: int = -1, **options: Any) -> Report:
     """Like `audit_logcumsumexp`, but raises AssertionError unless the verdict is "pass"."""
     __tracebackhide__ = True
-    return _passed(audit_logcumsumexp(x, actual, dim, **options))
+    return passed(audit_logcumsumexp(x, actual, dim, **options))
 
 
 def assert_grouped_matmul(
@@ -81,11 +80,4 @@ def assert_grouped_matmul(
     """Like `audit_grouped_matmul`, but raises AssertionError unless the verdict is "pass"."""
     __tracebackhide__ = True
     operands = (x, weight, group_list, scale, actual, pertoken_scale, bias, act)
-    return _passed(audit_grouped_matmul(*operands, **options))
-
-
-def _passed(report: Report) -> Report:
-    __tracebackhide__ = True
-    if not report:
-        raise AuditError(report)
-    return report
+    return passed(audit_grouped_matmul(*operands, **options))

@@ -12,15 +12,15 @@ from typing import Any
 from . import _native
 from ._arrays import unpack
 from ._gaps import find_gaps
-from ._kernels import values_of
+from ._kernels import Convention
 from ._report import Report
-from ._reproducer import spell_call, spell_values
+from ._reproducer import spell_values
 from ._result import FuzzResult
 from ._trials import Fault, Trial, Trier, fault_of
 
 #: Batches that are submitted ahead of the one that is awaited.
 _LOOKAHEAD = 128
-_WEAKEST_FIRST = ("serial", "tree", "bounded", "exact", "undecided", "none")
+_WEAKEST_FIRST = ("serial", "running", "saved", "tree", "bounded", "exact", "undecided", "none")
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Campaign:
     #: The families of cases that need not run.
     may_decline: frozenset[str]
     seed: int
-    #: `logcumsumexp` or `grouped_matmul`.
+    #: The reference's name within the package, such as `npu.grouped_matmul`.
     function: str
-    #: The keywords that repeat the audit of one output, and those that repeat the campaign.
-    audit_keywords: Mapping[str, Any]
+    #: The call that repeats the audit of one output, and the keywords that repeat the campaign.
+    assertion: Convention
     keywords: Mapping[str, Any]
 
     def run(self, executor: Any, only: int | None, keep_going: bool) -> FuzzResult:
@@ -145,29 +145,33 @@ class Campaign:
         )
         if "operands" not in trial:
             return result
-        inputs = values_of(trial["operands"], trial["dim"], trial["view"])
+        outputs = tuple(map(unpack, trial["outputs"]))
+        inputs = self.trier.adapter.values_of(trial["operands"], trial["dim"], trial["view"])
         return dataclasses.replace(
             result,
             inputs=inputs,
-            output=None if trial["output"] is None else unpack(trial["output"]),
+            output=outputs if len(outputs) > 1 else next(iter(outputs), None),
             reproducer=self._reproducer(inputs, trial),
         )
 
     def _reproducer(self, inputs: dict[str, Any], trial: Trial) -> str:
-        lines = spell_values(inputs)
+        listed = self.assertion.listed
+        lines = spell_values({n: v for n, v in inputs.items() if v is not None or n not in listed})
         if lines is None:
             keywords = {**self.keywords, "only": trial["case"]}
-            call = spell_call(f"fuzz_{self.function}", ["kernel"], keywords)
+            call = Convention(("kernel",), constants=keywords).spell(self._named("fuzz"), {})
             return f"import tileproof\n\nassert {call}\n"
-        arguments = list(inputs)
-        arguments.insert(1 if "dim" in inputs else 4, "actual")
-        call = f"actual = {self.trier.adapter.convention.spell(inputs, trial['view'])}"
+        call = f"actual = {self.trier.adapter.convention.spell('kernel', inputs, trial['view'])}"
         errors = trial.get("perturbation")
         if errors is not None and errors.way != "none":
             lines.append(f"with tileproof.perturbed{dataclasses.astuple(errors)}:")
             call = f"    {call}"
-        lines += [call, spell_call(f"assert_{self.function}", arguments, self.audit_keywords)]
+        lines += [call, self.assertion.spell(self._named("assert"), inputs)]
         return "\n".join(lines) + "\n"
+
+    def _named(self, verb: str) -> str:
+        *modules, function = self.function.split(".")
+        return ".".join(["tileproof", *modules, f"{verb}_{function}"])
 
 
 def _settle_trivial(trials: list[Trial]) -> list[Trial]:

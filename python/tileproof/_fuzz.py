@@ -6,32 +6,11 @@ from typing import Any
 from typing_extensions import Unpack
 
 from . import _settings
-from ._arrays import dtype_name
-from ._campaign import Campaign, Plan
-from ._kernels import Adapter, matmul_convention, scan_convention
-from ._native import FAMILIES, MAX_ELEMENTS, RANDOM_CASES
+from ._arrays import MATMUL_OPERANDS, dtype_name
+from ._kernels import Adapter, Convention, line_convention, matmul_convention
+from ._native import MAX_ELEMENTS, RANDOM_CASES
 from ._result import FuzzResult
-from ._trials import Trier
-from ._watch import Perturbation
-
-#: A reproducer leaves out the keywords that have these values.
-_DEFAULTS = {
-    "random_cases": RANDOM_CASES,
-    "max_elements": MAX_ELEMENTS,
-    "group_list_type": "counts",
-    "weight_format": "nd",
-    "scale_dtype": "float32",
-    **dict.fromkeys(["reverse", "exclusive", "finite", "spare_rows", "strided"], False),
-}
-_NOT_FOR_AUDITS = {
-    "dtype",
-    "finite",
-    "pertoken_scale",
-    "bias",
-    "spare_rows",
-    "scale_dtype",
-    "strided",
-}
+from ._run import Run
 
 
 def fuzz_logcumsumexp(
@@ -68,11 +47,12 @@ def fuzz_logcumsumexp(
     """
     _settings.refuse_unknown(demand, _settings.Demand)
     operator = {**_settings.scan(dtype, reverse, exclusive), "finite": bool(finite)}
-    adapter = Adapter(kernel, scan_convention(kernel))
-    plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
+    adapter = Adapter(kernel, line_convention(kernel, ("x",)), {"input": "x"}, has_dim=True)
     operator |= _settings.demand(require, demand)
-    campaign = _campaign(adapter, operator, plan, strided, may_decline)
-    return _fuzz(campaign, executor, only, keep_going, quiet)
+    run = Run(
+        seed, executor, strided, may_decline, random_cases, max_elements, only, keep_going, quiet
+    )
+    return run.fuzz(adapter, operator, Convention(("x", "actual", "dim")))
 
 
 def fuzz_grouped_matmul(
@@ -111,55 +91,14 @@ def fuzz_grouped_matmul(
             raise TypeError(f"{name} says whether the cases have one: pass True, False or None")
     absent = {name for name, value in presence.items() if value is False}
     form = {name: value for name, value in operator.items() if name != "operator"}
-    adapter = Adapter(kernel, matmul_convention(kernel, absent, form))
+    adapter = Adapter(
+        kernel, matmul_convention(kernel, absent, form), {n: n for n in MATMUL_OPERANDS}
+    )
     operator |= {**presence, "spare_rows": bool(spare_rows), **_settings.demand(require, options)}
     operator["scale_dtype"] = dtype_name(scale_dtype)
-    plan = {"seed": seed, "random_cases": random_cases, "max_elements": max_elements}
-    campaign = _campaign(adapter, operator, plan, strided, may_decline)
-    return _fuzz(campaign, executor, only, keep_going, quiet)
-
-
-def _campaign(
-    adapter: Adapter,
-    operator: _settings.Settings,
-    plan: dict[str, int],
-    strided: bool,
-    may_decline: Iterable[str],
-) -> Campaign:
-    plan = {name: _settings.count(name, value) for name, value in plan.items()}
-    keywords = {
-        name: value
-        for name, value in (operator | plan | {"strided": bool(strided)}).items()
-        if name != "operator" and value != _DEFAULTS.get(name)
-    }
-    usual = Perturbation()
-    return Campaign(
-        Trier(
-            adapter, operator.get("exp_ulp", usual.exp_ulp), operator.get("log_ulp", usual.log_ulp)
-        ),
-        Plan(_settings.encode(operator, plan), bool(strided)),
-        _families(may_decline),
-        plan["seed"],
-        function=operator["operator"].replace("-", "_"),
-        audit_keywords={n: v for n, v in keywords.items() if n not in {*_NOT_FOR_AUDITS, *plan}},
-        keywords=keywords,
+    run = Run(
+        seed, executor, strided, may_decline, random_cases, max_elements, only, keep_going, quiet
     )
-
-
-def _families(names: Iterable[str]) -> frozenset[str]:
-    listed = [names] if isinstance(names, str) else list(names)
-    for name in listed:
-        if name not in FAMILIES:
-            choices = ", ".join(FAMILIES)
-            raise ValueError(f"may_decline: unknown family {name!r}; choose from {choices}")
-    return frozenset(listed)
-
-
-def _fuzz(
-    campaign: Campaign, executor: Any, only: int | None, keep_going: bool, quiet: bool
-) -> FuzzResult:
-    only = None if only is None else _settings.count("only", only)
-    result = campaign.run(executor, only, bool(keep_going))
-    if not result and not quiet:
-        print(result)
-    return result
+    return run.fuzz(
+        adapter, operator, Convention((*MATMUL_OPERANDS[:4], "actual", *MATMUL_OPERANDS[4:]))
+    )

@@ -4,10 +4,13 @@ import inspect
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
-from ._arrays import MATMUL_OPERANDS, Operands, Packed, joined_rows, pack, unpack
+from ._arrays import MATMUL_OPERANDS, Operands, Packed, joined_rows, pack, pack_outputs, unpack
 from ._views import as_view
+
+#: The outputs, or the kind and text of an error, or None for a case that is declined.
+Answer: TypeAlias = list[Packed] | tuple[str, str] | None
 
 
 class Unsupported(Exception):
@@ -20,30 +23,59 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Convention:
-    """How a kernel takes the values of a case."""
+    """How a function takes the values of a case."""
 
     positional: tuple[str, ...]
     by_keyword: tuple[str, ...] = ()
     #: Settings that every call passes.
     constants: Mapping[str, Any] = field(default_factory=dict)
+    #: The operands that it takes as lists of one, as torch_npu does. It gets only those that a case
+    #: has.
+    listed: tuple[str, ...] = ()
 
-    def spell(self, values: Mapping[str, Any], view: str = "contiguous") -> str:
-        """The call, as source. It passes copies of the arrays among `values`."""
+    def arguments(self, values: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        def passed(name: str) -> Any:
+            return [values[name]] if name in self.listed else values[name]
+
+        keywords = {name: passed(name) for name in self._keywords(values)}
+        return [*map(passed, self.positional)], {**keywords, **self.constants}
+
+    def spell(self, function: str, values: Mapping[str, Any], view: str | None = None) -> str:
+        """The call, as source. With a `view`, it passes copies of the arrays among `values`."""
+
+        def copied(name: str) -> str:
+            if view is None or not hasattr(values.get(name), "copy"):
+                return name
+            return (
+                f"{name}.copy()" if view == "contiguous" else f"tileproof.as_view({name}, {view!r})"
+            )
 
         def passed(name: str) -> str:
-            if not hasattr(values.get(name), "copy"):
-                return name
-            if view == "contiguous":
-                return f"{name}.copy()"
-            return f"tileproof.as_view({name}, {view!r})"
+            return f"[{copied(name)}]" if name in self.listed else copied(name)
 
-        keywords = [f"{name}={passed(name)}" for name in self.by_keyword]
+        keywords = [f"{name}={passed(name)}" for name in self._keywords(values)]
         constants = [f"{name}={value!r}" for name, value in self.constants.items()]
-        return f"kernel({', '.join([*map(passed, self.positional), *keywords, *constants])})"
+        return f"{function}({', '.join([*map(passed, self.positional), *keywords, *constants])})"
+
+    def _keywords(self, values: Mapping[str, Any]) -> list[str]:
+        return [
+            name
+            for name in self.by_keyword
+            if name not in self.listed or values.get(name) is not None
+        ]
 
 
-def scan_convention(kernel: Callable[..., Any]) -> Convention:
-    return _first_that_fits(kernel, [Convention(("x", "dim")), Convention(("x",), ("dim",))])
+def line_convention(kernel: Callable[..., Any], operands: tuple[str, ...]) -> Convention:
+    """The operands come first, and then the dimension."""
+    return first_that_fits(kernel, [Convention((*operands, "dim")), Convention(operands, ("dim",))])
+
+
+def accepted(kernel: Callable[..., Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the settings that the kernel can take."""
+    signature = _signature(kernel)
+    parameters = signature.parameters if signature else {}
+    takes_any = signature is None or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    return {name: value for name, value in settings.items() if takes_any or name in parameters}
 
 
 def matmul_convention(
@@ -67,7 +99,7 @@ def matmul_convention(
         # Where the kernel names the optional operands, their order is its own.
         split = 4 if named.issuperset(names[4:]) else len(names)
         conventions += [Convention(names[:at], names[at:], constants) for at in (split, 4, 0)]
-    return _first_that_fits(kernel, conventions)
+    return first_that_fits(kernel, conventions)
 
 
 def _signature(kernel: Callable[..., Any]) -> inspect.Signature | None:
@@ -79,7 +111,7 @@ def _signature(kernel: Callable[..., Any]) -> inspect.Signature | None:
         return None
 
 
-def _first_that_fits(kernel: Callable[..., Any], conventions: list[Convention]) -> Convention:
+def first_that_fits(kernel: Callable[..., Any], conventions: list[Convention]) -> Convention:
     signature = _signature(kernel)
     for convention in conventions:
         keywords = dict.fromkeys([*convention.by_keyword, *convention.constants])
@@ -89,17 +121,9 @@ def _first_that_fits(kernel: Callable[..., Any], conventions: list[Convention]) 
         except TypeError:
             continue
         return convention
-    raise TypeError(f"the kernel takes {signature}, but is called as {conventions[0].spell({})}")
-
-
-def values_of(operands: Operands, dim: int, view: str) -> dict[str, Any]:
-    """A case's values, by the names of the arguments."""
-    arrays = {role: unpack(packed) for role, packed in operands}
-    if view != "contiguous":
-        arrays = {role: as_view(array, view) for role, array in arrays.items()}
-    if "input" in arrays:
-        return {"x": arrays["input"], "dim": dim}
-    return {name: arrays.get(name) for name in MATMUL_OPERANDS}
+    raise TypeError(
+        f"the kernel takes {signature}, but is called as {conventions[0].spell('kernel', {})}"
+    )
 
 
 @dataclass(frozen=True)
@@ -108,14 +132,23 @@ class Adapter:
 
     kernel: Callable[..., Any]
     convention: Convention
+    #: The name of the argument for each operand that a case may have, by its role.
+    names: Mapping[str, str]
+    has_dim: bool = False
+    outputs: int = 1
 
-    def __call__(self, operands: Operands, dim: int, view: str) -> Packed | tuple[str, str] | None:
-        values = values_of(operands, dim, view)
-        convention = self.convention
-        positional = [values[name] for name in convention.positional]
-        keywords = {name: values[name] for name in convention.by_keyword}
+    def values_of(self, operands: Operands, dim: int, view: str) -> dict[str, Any]:
+        """A case's values, by the names of the arguments."""
+        arrays = {role: unpack(packed) for role, packed in operands}
+        if view != "contiguous":
+            arrays = {role: as_view(array, view) for role, array in arrays.items()}
+        values: dict[str, Any] = {name: arrays.get(role) for role, name in self.names.items()}
+        return values | {"dim": dim} if self.has_dim else values
+
+    def __call__(self, operands: Operands, dim: int, view: str) -> Answer:
+        positional, keywords = self.convention.arguments(self.values_of(operands, dim, view))
         try:
-            result = self.kernel(*positional, **keywords, **convention.constants)
+            result = self.kernel(*positional, **keywords)
         except Unsupported:
             return None
         except Exception as error:
@@ -123,10 +156,17 @@ class Adapter:
             text = "".join(traceback.format_exception(type(error), error, own_frames))
             return type(error).__qualname__, _printable(text)
         try:
-            role = "The kernel's result"
-            return pack(result if "dim" in values else joined_rows(result, role), role)
+            return self._packed(result)
         except Exception as error:
             return "result", _printable(str(error))
+
+    def _packed(self, result: Any) -> list[Packed]:
+        role = "The kernel's result"
+        if self.outputs > 1:
+            return pack_outputs(result, self.outputs, role)
+        if self.convention.listed and isinstance(result, list | tuple) and len(result) == 1:
+            [result] = result
+        return [pack(result if self.has_dim else joined_rows(result, role), role)]
 
 
 def _printable(text: str) -> str:

@@ -14,6 +14,7 @@ __all__ = [
     "FAMILIES",
     "FINDING_KINDS",
     "MAX_ELEMENTS",
+    "OPERATORS",
     "RANDOM_CASES",
     "SIMD",
     "Campaign",
@@ -37,18 +38,20 @@ BUILTINS: list[str]
 FAMILIES: list[str]
 FINDING_KINDS: list[str]
 MAX_ELEMENTS: int
+#: The signature of each operator, by its name, as JSON.
+OPERATORS: str
 RANDOM_CASES: int
 SIMD: str
 
 def run_command(arguments: list[str], python: str | None) -> int: ...
 def peak_int8_rate() -> float: ...
 def logcumsumexp(input: _Packed, dim: int, reverse: bool, exclusive: bool) -> _Given: ...
-def reference(settings: str, operands: _Operands, dim: int) -> tuple[_Given, str | None]: ...
+def reference(settings: str, operands: _Operands, dim: int) -> tuple[list[_Given], str | None]: ...
 def audit(
     settings: str,
     operands: _Operands,
     dim: int,
-    actual: _Packed,
+    actual: list[_Packed],
     html: str | os.PathLike[str] | None,
 ) -> tuple[str, str]: ...
 def check_hivm(
@@ -115,7 +118,7 @@ class Campaign:
     def try_case(
         self,
         case: int,
-        kernel: Callable[[_Operands, int, str], _Packed | tuple[str, str] | None],
+        kernel: Callable[[_Operands, int, str], list[_Packed] | tuple[str, str] | None],
         shrinks: bool,
         keeps_symptom: bool,
     ) -> dict[str, Any]: ...

@@ -1,12 +1,12 @@
 """The correctly rounded references."""
 
-import warnings
 from typing import Any
 
 from typing_extensions import Unpack
 
 from . import _native, _settings
 from ._arrays import like, pack, pack_matmul, unpack
+from ._calls import Call
 
 
 def logcumsumexp(x: Any, dim: int = -1, *, reverse: bool = False, exclusive: bool = False) -> Any:
@@ -35,7 +35,5 @@ def grouped_matmul(
     """
     _settings.refuse_unknown(form, _settings.Form)
     operands = pack_matmul(x, weight, group_list, scale, pertoken_scale, bias)
-    output, warning = _native.reference(_settings.encode(_settings.matmul(act, form)), operands, 0)
-    if warning is not None:
-        warnings.warn(warning, RuntimeWarning, stacklevel=2)
-    return like(x, unpack(output))
+    [output] = Call(_settings.matmul(act, form), operands).reference()
+    return like(x, output)

@@ -12,11 +12,6 @@ _MOST_LISTED = 64
 _MOST_RUNS = 12
 
 
-def spell_call(function: str, positional: list[str], keywords: Mapping[str, Any]) -> str:
-    arguments = [*positional, *(f"{name}={value!r}" for name, value in keywords.items())]
-    return f"tileproof.{function}({', '.join(arguments)})"
-
-
 def spell_values(values: Mapping[str, Any]) -> list[str] | None:
     """Statements that rebuild the values exactly, or None if they would be too long to read."""
     lines: list[str] = []

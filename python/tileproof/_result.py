@@ -33,8 +33,8 @@ class FuzzResult:
     error: str | None = None
     #: The shrunk case, by the names of the reference's arguments, laid out as the kernel got it.
     inputs: dict[str, Any] = field(default_factory=dict)
-    #: What the kernel returned for it.
-    output: Array | None = None
+    #: What the kernel returned for it: a tuple, if the operator has several outputs.
+    output: Array | tuple[Array, ...] | None = None
     #: Source that fails for as long as `kernel` has the fault.
     reproducer: str | None = None
     #: With `keep_going`: a result for each group of failures, whose `cases` counts that group.
@@ -58,7 +58,8 @@ class FuzzResult:
         return isinstance(other, FuzzResult) and self._identity() == other._identity()
 
     def _identity(self) -> tuple[object, ...]:
-        values: list[Any] = [*self.inputs.values(), self.output]
+        outputs = self.output if isinstance(self.output, tuple) else (self.output,)
+        values: list[Any] = [*self.inputs.values(), *outputs]
         contents = [(v.shape, v.tobytes()) if hasattr(v, "shape") else v for v in values]
         return self._headline, self.grade, self.report, self.reproducer, contents, self.faults
 

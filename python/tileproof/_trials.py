@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from . import _native, _watch
-from ._arrays import Operands, Packed
-from ._kernels import Adapter
+from ._arrays import Operands
+from ._kernels import Adapter, Answer
 from ._report import CheckReport, Record, Report
 
 Trial: TypeAlias = dict[str, Any]
@@ -44,7 +44,7 @@ class _Watched:
     #: What the launches of any call have had.
     faults: dict[Fault, CheckReport] = field(default_factory=dict)
 
-    def __call__(self, operands: Operands, dim: int, view: str) -> Packed | tuple[str, str] | None:
+    def __call__(self, operands: Operands, dim: int, view: str) -> Answer:
         errors = self.perturbation
         with _watch.perturbed(errors.way, errors.exp_ulp, errors.log_ulp):
             with _watch.taking_reports() as reports:
@@ -106,11 +106,11 @@ def fault_of(trial: Trial) -> Fault:
     if "error_kind" in trial:
         fault: Fault = trial.get("fault", Fault(trial["error_kind"]))
         return fault
-    _, shape, _ = trial["output"]
+    inputs = dict(trial["operands"])
+    _, shape, _ = inputs.get("input", trial["outputs"][0])
     doublings = max(math.prod(shape), 1).bit_length() - 1
     size = f"under 2^{(doublings // _DOUBLINGS + 1) * _DOUBLINGS} elements"
-    is_scan = any(role == "input" for role, _ in trial["operands"])
-    where = f"{_position(shape, trial['dim'])}, {size}" if is_scan else size
+    where = f"{_position(shape, trial['dim'])}, {size}" if "input" in inputs else size
     return Fault(f"{_symptom(Report(*trial['report']))} ({where})")
 
 

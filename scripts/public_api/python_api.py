@@ -39,6 +39,8 @@ def definitions(body: list[ast.stmt]) -> Definitions:
                 | ast.Assign(targets=[ast.Name(id=name)])
             ):
                 found[name] = node
+            case ast.Assign(targets=[ast.Tuple(elts=targets)]):
+                found |= {ast.unparse(target): node for target in targets}
     return found
 
 

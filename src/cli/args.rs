@@ -13,6 +13,7 @@ use super::hivm_args::{EQUIV_HELP, EquivArgs};
 use super::launch_args::{CHECK_HELP, Check, RUN_HELP, Run, TUNE_HELP, Tune};
 use super::opt::{self, OptArgs};
 use super::plan::{self, PlanArgs};
+use super::registered::Registered;
 use crate::campaign::Demand;
 use crate::{Activation, DType, Grade, GroupListType, WeightFormat};
 
@@ -119,6 +120,8 @@ pub enum Reference {
         #[command(flatten)]
         settings: ReferenceArgs,
     },
+    #[command(flatten)]
+    Registered(Registered<ReferenceArgs>),
 }
 
 #[derive(Subcommand)]
@@ -152,6 +155,8 @@ pub enum Audit {
         #[command(flatten)]
         settings: AuditArgs,
     },
+    #[command(flatten)]
+    Registered(Registered<GradedArgs>),
     /// The outputs saved in a folder that `tileproof cases` wrote
     #[command(after_help = cases::HELP)]
     Cases {
@@ -234,11 +239,12 @@ impl FormArgs {
 }
 
 /// The grades that can be required. The others are only ever found.
-pub const DEMANDS: [Grade; 4] = [Grade::Exact, Grade::Tree, Grade::Serial, Grade::Bounded];
+pub const DEMANDS: [Grade; 6] =
+    [Grade::Exact, Grade::Tree, Grade::Running, Grade::Saved, Grade::Serial, Grade::Bounded];
 
 pub fn demand(name: &str) -> Result<Grade, &'static str> {
     let grade = name.parse().ok().filter(|grade| DEMANDS.contains(grade));
-    grade.ok_or("a scan takes exact, tree or serial, and a matmul exact or bounded")
+    grade.ok_or("a scan takes exact, tree or serial, and a matmul exact or bounded; --help has those of each operator")
 }
 
 pub fn out_dtype(name: &str) -> Result<DType, &'static str> {
@@ -274,12 +280,21 @@ pub struct AuditArgs {
 }
 
 #[derive(Args)]
+pub struct GradedArgs {
+    /// The grade that a pass needs
+    #[arg(long, value_name = "GRADE", value_parser = demand, help_heading = "Audit")]
+    pub require: Option<Grade>,
+    #[command(flatten)]
+    pub settings: AuditArgs,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Audit")]
 pub struct DemandArgs {
     /// Replace the required grade: allow at most N steps from the correctly rounded result
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_ulp: Option<f64>,
-    /// Where the required bound is too wide, pass errors up to this share of max(1, |y|)
+    /// Where the required bound is too wide, pass errors up to this share of a result's size
     #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
     tolerance: Option<f64>,
     /// The type that the kernel computes in [default: f32, or f64 for f64 data]

@@ -5,7 +5,7 @@ use tileproof_tensor::{CheckedMatmul, Shape};
 use super::args::{Audit, AuditArgs, MatmulArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped, or_dtype, read_shaped};
 use super::progress::Progress;
-use super::{Error, Outcome, cases, printed};
+use super::{Error, Outcome, cases, printed, registered};
 use crate::file::Source;
 use crate::{
     AuditOptions, DType, Grade, InputError, Operand, Report, Tensor, Verdict, audit_grouped_matmul,
@@ -20,6 +20,7 @@ pub fn run(operator: &Audit) -> Result<Outcome, Error> {
         Audit::GroupedMatmul { operands, require, settings } => {
             audit_one(*require, settings, |job| job.matmul(operands))
         }
+        Audit::Registered(command) => registered::audit(command),
         Audit::Cases { folder, require, demand } => {
             cases::audit(folder, demand.requiring(*require))
         }
@@ -33,10 +34,14 @@ fn audit_one(
 ) -> Result<Outcome, Error> {
     let mut job = Job { require, settings, files: Files::default(), progress: Progress::reading() };
     let report = audit(&mut job)?;
-    printed::check_digits(&report, &job.files)?;
+    outcome(&report, &job.files, settings)
+}
+
+pub fn outcome(report: &Report, files: &Files, settings: &AuditArgs) -> Result<Outcome, Error> {
+    printed::check_digits(report, files)?;
     let mut outcome = Outcome::new(report.verdict, report.to_string(), report.to_json());
     if let Some(path) = &settings.html {
-        outcome.write_text(path, report.to_html(&job.files.provenance()?));
+        outcome.write_text(path, report.to_html(&files.provenance()?));
     }
     Ok(outcome)
 }

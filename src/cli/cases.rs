@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::args::{DemandArgs, FormArgs, demand};
 use super::progress::Progress;
+use super::registered::Registered;
 use super::{BAD_INPUT, Error, Outcome, say};
 use crate::campaign::folder::{self, MANIFEST, Manifest, Status, Storage};
-use crate::campaign::{Campaign, Demand, MatmulSettings, Operator, ScanSettings, Settings};
+use crate::campaign::{AnyOperator, Campaign, Demand, MatmulSettings, ScanSettings, Settings};
 use crate::{DType, Grade, Verdict};
 
 pub const HELP: &str = "Examples:\n  tileproof cases lcse --dtype f16 --out cases\n  \
@@ -59,6 +60,8 @@ pub enum Cases {
         #[command(flatten)]
         shared: CasesArgs,
     },
+    #[command(flatten)]
+    Registered(Registered<CasesArgs>),
 }
 
 #[derive(Args)]
@@ -89,7 +92,7 @@ pub struct CasesArgs {
 pub fn write(cases: &Cases) -> Result<Outcome, Error> {
     let (operator, shared) = match *cases {
         Cases::Logcumsumexp { dtype, reverse, exclusive, finite, ref shared } => {
-            (Operator::Scan(ScanSettings { dtype, reverse, exclusive, finite }), shared)
+            (AnyOperator::Scan(ScanSettings { dtype, reverse, exclusive, finite }), shared)
         }
         Cases::GroupedMatmul {
             ref form,
@@ -111,8 +114,9 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
                 bias,
                 spare_rows,
             };
-            (Operator::Matmul(matmul), shared)
+            (AnyOperator::Matmul(matmul), shared)
         }
+        Cases::Registered(ref command) => (command.operator()?, &command.tail),
     };
     let CasesArgs { ref out, seed, random_cases, max_elements, format, .. } = *shared;
     let demand = shared.demand.requiring(shared.require);
@@ -125,9 +129,16 @@ pub fn write(cases: &Cases) -> Result<Outcome, Error> {
     let manifest = out.join(MANIFEST).display().to_string();
     let shown = out.display().to_string();
     let megabytes = bytes.div_ceil(1_000_000);
+    let outputs: Vec<_> = operator
+        .signature()
+        .outputs
+        .iter()
+        .map(|&role| format!("{}.{format}", folder::file_stem(role)))
+        .collect();
+    let outputs = outputs.join(" and ");
     let text = format!(
         "wrote {count} cases of {name} to {shown} ({megabytes} MB)\n\
-         Run each case of {manifest}, and save its output.{format} beside its inputs. Then:\n  \
+         Run each case of {manifest}, and save its {outputs} beside its inputs. Then:\n  \
          tileproof audit cases {}\n",
         shlex::try_quote(&shown).unwrap_or_default()
     );

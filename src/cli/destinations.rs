@@ -13,6 +13,7 @@ use super::args::{Audit, AuditArgs, Command, MatmulArgs, Reference, ScanArgs};
 use super::hivm_args::{LaunchArgs, ModuleArgs};
 use super::launch::PROFILE_FILES;
 use super::launch_args::{Check, CheckArgs, Run, RunArgs};
+use super::registered::Registered;
 use crate::file::{Destination, Source};
 
 /// Refuses a destination that cannot be written, or that would replace an input or another
@@ -62,6 +63,14 @@ impl Paths {
             }
             Command::Reference(Reference::GroupedMatmul { operands, settings }) => {
                 paths.matmul(operands).writes_tensors("--out", [&settings.out])
+            }
+            Command::Reference(Reference::Registered(command)) => {
+                let paths = paths.operands(command).writes_tensors("--out", [&command.tail.out]);
+                paths.writes_tensors("the second output", &command.more_outputs)
+            }
+            Command::Audit(Audit::Registered(command)) => {
+                let paths = paths.operands(command).audit(&command.tail.settings);
+                paths.reads_tensors("the second output", &command.more_outputs)
             }
             Command::Audit(Audit::Logcumsumexp { operands, settings, .. }) => {
                 paths.scan(operands).audit(settings)
@@ -120,6 +129,10 @@ impl Paths {
             .reads_tensors("--scale", [&args.scale])
             .reads_tensors("--pertoken-scale", &args.pertoken_scale)
             .reads_tensors("--bias", &args.bias)
+    }
+
+    fn operands<Tail>(self, command: &Registered<Tail>) -> Self {
+        self.reads_tensors("an operand", command.operands.iter().map(|(_, file)| file))
     }
 
     fn audit(self, args: &AuditArgs) -> Self {

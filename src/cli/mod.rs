@@ -22,6 +22,7 @@ mod plan;
 mod printed;
 mod progress;
 mod reference;
+mod registered;
 mod samples;
 #[cfg(unix)]
 mod signals;

@@ -44,8 +44,9 @@ pub fn check_digits(report: &Report, files: &Files) -> Result<(), Error> {
     let (Verdict::Fail, Some(format)) = (report.verdict, report.dtype.format()) else {
         return Ok(());
     };
-    for source in
-        [Operand::Actual, Operand::Input].into_iter().filter_map(|role| files.source(role))
+    for source in [Operand::Actual, Operand::ActualScales, Operand::Input, Operand::Grad]
+        .into_iter()
+        .filter_map(|role| files.source(role))
     {
         let Some(printing) = Printing::of(source) else { continue };
         let violations = || report.worst_elements.iter().filter(|element| element.load > 1.0);

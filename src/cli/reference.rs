@@ -3,64 +3,72 @@
 use serde_json::json;
 use tileproof_tensor::{CheckedMatmul, Shape};
 
-use super::args::Reference;
+use super::args::{MatmulArgs, Reference, ReferenceArgs, ScanArgs};
 use super::operands::{Files, MatmulTensors, is_untyped};
 use super::progress::Progress;
-use super::{Error, Outcome, say};
+use super::{Error, Outcome, registered, say};
 use crate::file::{Destination, Source};
 use crate::{Operand, Tensor, Verdict, grouped_matmul, logcumsumexp};
 
 pub fn run(operator: &Reference) -> Result<Outcome, Error> {
-    let (Reference::Logcumsumexp { settings, .. } | Reference::GroupedMatmul { settings, .. }) =
-        operator;
+    match operator {
+        Reference::Logcumsumexp { operands, settings } => scan(operands, settings),
+        Reference::GroupedMatmul { operands, settings } => matmul(operands, settings),
+        Reference::Registered(command) => registered::reference(command),
+    }
+}
+
+fn scan(operands: &ScanArgs, settings: &ReferenceArgs) -> Result<Outcome, Error> {
     let destination = Destination::parse(&settings.out)?;
     let mut files = Files::default();
     let progress = Progress::reading();
-    let (name, output, warning) = match operator {
-        Reference::Logcumsumexp { operands, .. } => {
-            let source = files.add(Operand::Input, &operands.input)?;
-            let input = source.read()?;
-            let options = progress.computing(input.len(), settings.mpfr_only);
-            let output =
-                logcumsumexp(&input, operands.scan(), &options).map_err(|e| files.blame(e))?;
-            let guessed = is_untyped(&source).then(|| {
-                format!("{source} was read as {}. Add :DTYPE to its name to choose.", input.dtype())
-            });
-            ("logcumsumexp", output, guessed)
-        }
-        Reference::GroupedMatmul { operands, .. } => {
-            let tensors = MatmulTensors::read(operands, &mut files)?;
-            let matmul = tensors.matmul(operands, Source::parse(&settings.out)?.dtype());
-            let checked = CheckedMatmul::new(&matmul).map_err(|e| files.blame(e))?;
-            let elements = checked.grouped_rows().saturating_mul(checked.layout.n);
-            let result =
-                grouped_matmul(&matmul, &progress.computing(elements, settings.mpfr_only))?;
-            ("grouped-matmul", result.output, result.overflow.map(|overflow| overflow.to_string()))
-        }
-    };
+    let source = files.add(Operand::Input, &operands.input)?;
+    let input = source.read()?;
+    let options = progress.computing(input.len(), settings.mpfr_only);
+    let output = logcumsumexp(&input, operands.scan(), &options).map_err(|e| files.blame(e))?;
     drop(progress);
-    warning.iter().for_each(|warning| say("warning", warning));
-    let mut outcome = outcome(name, &destination, &output, warning.as_slice());
-    outcome.write_tensor(destination, output);
-    Ok(outcome)
+    let guessed = is_untyped(&source).then(|| {
+        format!("{source} was read as {}. Add :DTYPE to its name to choose.", input.dtype())
+    });
+    Ok(outcome("logcumsumexp", vec![(destination, output)], guessed.as_slice()))
 }
 
-fn outcome(
+fn matmul(operands: &MatmulArgs, settings: &ReferenceArgs) -> Result<Outcome, Error> {
+    let destination = Destination::parse(&settings.out)?;
+    let mut files = Files::default();
+    let progress = Progress::reading();
+    let tensors = MatmulTensors::read(operands, &mut files)?;
+    let matmul = tensors.matmul(operands, Source::parse(&settings.out)?.dtype());
+    let checked = CheckedMatmul::new(&matmul).map_err(|e| files.blame(e))?;
+    let elements = checked.grouped_rows().saturating_mul(checked.layout.n);
+    let result = grouped_matmul(&matmul, &progress.computing(elements, settings.mpfr_only))?;
+    drop(progress);
+    let overflow = result.overflow.map(|overflow| overflow.to_string());
+    Ok(outcome("grouped-matmul", vec![(destination, result.output)], overflow.as_slice()))
+}
+
+/// There is at least one output. In JSON, those after the first are in `other_outputs`.
+pub fn outcome(
     operator: &str,
-    destination: &Destination,
-    output: &Tensor,
+    outputs: Vec<(Destination, Tensor)>,
     warnings: &[String],
 ) -> Outcome {
-    let dtype = output.dtype();
-    let shape = output.shape();
-    let json = json!({
-        "schema": 1,
-        "operator": operator,
-        "out": destination.to_string(),
-        "dtype": dtype.name(),
-        "shape": shape,
-        "warnings": warnings,
-    });
-    let text = format!("wrote {destination}: {operator}, {dtype} {}\n", Shape(shape));
-    Outcome::new(Verdict::Pass, text, format!("{json:#}"))
+    warnings.iter().for_each(|warning| say("warning", warning));
+    let describe = |(to, output): &(Destination, Tensor)| json!({ "out": to.to_string(), "dtype": output.dtype().name(), "shape": output.shape() });
+    let mut json = describe(&outputs[0]);
+    json["schema"] = 1.into();
+    json["operator"] = operator.into();
+    json["warnings"] = warnings.into();
+    if outputs.len() > 1 {
+        json["other_outputs"] = outputs[1..].iter().map(describe).collect();
+    }
+    let line = |(to, output): &(Destination, Tensor)| {
+        format!("wrote {to}: {operator}, {} {}\n", output.dtype(), Shape(output.shape()))
+    };
+    let mut outcome =
+        Outcome::new(Verdict::Pass, outputs.iter().map(line).collect(), format!("{json:#}"));
+    for (destination, output) in outputs {
+        outcome.write_tensor(destination, output);
+    }
+    outcome
 }

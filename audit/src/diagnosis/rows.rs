@@ -26,10 +26,8 @@ pub fn explain(evidence: &Evidence, rows: &Rows) -> Vec<String> {
         .or_else(|| trial.masks())
         .or_else(|| trial.flushed())
         .or_else(|| trial.unshifted())
-        .or_else(|| trial.other_dim())
-        .or_else(|| trial.other_formula())
-        .or_else(|| trial.padding())
-        .or_else(|| trial.lost_tail())
+        .or_else(|| trial.stored_sum())
+        .or_else(|| trial.misread_line())
         .or_else(|| trial.rounded_steps())
         .or_else(|| evidence.one_step_inward())
         .or_else(|| evidence.unwritten(&lines))
@@ -172,6 +170,26 @@ impl Trial<'_> {
         Some(format!(
             "An unshifted exp fits: it overflows or underflows {format}. Subtract the line's maximum first."
         ))
+    }
+
+    fn stored_sum(&self) -> Option<String> {
+        let storage = self.rows.format;
+        let log_of = |x: &[f64]| log(storage.round(shifted_sum(x)));
+        let fits = self.evidence.is_16_bit()
+            && (self.fits_log_sum(|x| maximum(x) + log_of(x))
+                || self.fits_log_sum(|x| maximum(x) + storage.round(log_of(x))));
+        fits.then(|| format!("A sum that is rounded to {storage} before it is used fits. Keep it, and its logarithm, in f32."))
+    }
+
+    /// Errors of a step or two fit any small change of the sum, so they tell none of these.
+    fn misread_line(&self) -> Option<String> {
+        if self.evidence.report.max_ulp <= 2.0 {
+            return None;
+        }
+        self.other_dim()
+            .or_else(|| self.other_formula())
+            .or_else(|| self.padding())
+            .or_else(|| self.lost_tail())
     }
 
     fn other_dim(&self) -> Option<String> {

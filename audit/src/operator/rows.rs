@@ -118,8 +118,9 @@ fn audit(
         Reduction::Softmax => "softmax",
         Reduction::LogSoftmax => "log-softmax",
     };
-    let standard = Standard::new(name, GRADES, Grade::Running, rows.format, options)?;
+    let mut standard = Standard::new(name, GRADES, Grade::Running, rows.format, options)?;
     let arithmetic = standard.arithmetic;
+    standard.tolerance = options.scan_tolerance(rows.format, arithmetic.format());
     let exact = &rows.evaluate(Detail::Estimated, &options.reference.0)?;
     let lines = rows.output_lines();
     let sheet = if reduction == Reduction::LogSumExp {

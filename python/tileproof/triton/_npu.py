@@ -19,7 +19,7 @@ os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
 import torch  # noqa: E402
 from torch.utils import checkpoint  # noqa: E402
 
-from . import _overrides  # noqa: E402
+from . import _overrides, _stand_ins  # noqa: E402
 from ._tensors import NpuMode  # noqa: E402
 
 #: The vendor's operators have names that start so.
@@ -185,6 +185,7 @@ def _register() -> None:
         "torch_npu",
         __version__=torch.__version__.partition("+")[0],
         __getattr__=_operator,
+        **_stand_ins.OPERATORS,
         npu=npu,
         contrib=_module("torch_npu.contrib", __getattr__=_contribution),
         testing=_module("torch_npu.testing"),

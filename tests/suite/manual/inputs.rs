@@ -61,7 +61,14 @@ fn supply_text(folder: &Folder, word: &str) {
             .into(),
     };
     fs::create_dir_all(to.parent().unwrap()).unwrap();
-    fs::write(to, contents).unwrap();
+    fs::write(&to, contents).unwrap();
+    // A source file may include the headers beside it.
+    let is_beside = |file: &&String| {
+        file.ends_with(".h") && Path::new(file).parent() == Path::new(word).parent()
+    };
+    for header in FILES.iter().filter(is_beside) {
+        fs::copy(ROOT.join(header), folder.0.path().join(header)).unwrap();
+    }
 }
 
 /// An audit gets the reference as the kernel's output.

@@ -11,7 +11,7 @@ use std::fs;
 use std::path::Path;
 
 use tileproof_tensor::file::Transaction;
-use tileproof_tensor::named_choices;
+use tileproof_tensor::{Operand, named_choices};
 
 pub use self::judge::{Judged, Status, audit};
 use self::manifest::{Entry, StoredTensor};
@@ -63,7 +63,7 @@ pub fn write(
         };
         let mut stored = std::collections::BTreeMap::new();
         for (role, tensor) in &inputs.tensors {
-            let role = role.name().replace('-', "_");
+            let role = file_stem(*role);
             let entry = store(&role, tensor.dtype(), tensor.shape(), Some(digest(tensor)));
             Destination::parse(folder.join(&entry.file))?.write_in(&mut transaction, tensor)?;
             bytes += tensor.as_bytes().len() as u64;
@@ -71,14 +71,7 @@ pub fn write(
         }
         let signature = inputs.operator.signature();
         let mut more_outputs: Vec<_> = (signature.outputs.iter().zip(inputs.outputs()?))
-            .map(|(role, spec)| {
-                store(
-                    &role.name().replace("actual", "output").replace('-', "_"),
-                    spec.dtype,
-                    &spec.shape,
-                    None,
-                )
-            })
+            .map(|(role, spec)| store(&file_stem(*role), spec.dtype, &spec.shape, None))
             .collect();
         let output = more_outputs.remove(0);
         let dim = signature.has_dim.then_some(inputs.dim);
@@ -90,6 +83,11 @@ pub fn write(
     transaction.write(&folder.join(MANIFEST), |file| file.write_all(text.as_bytes()))?;
     transaction.commit();
     Ok(bytes)
+}
+
+/// The name of a tensor's file in a case, which is its name in Python but for an output.
+pub fn file_stem(role: Operand) -> String {
+    role.name().replace(Operand::Actual.name(), "output").replace('-', "_")
 }
 
 /// An old output beside a new input would be judged as its result, so nothing may be there.
