@@ -36,13 +36,14 @@ impl ProductBound {
     }
 
     /// E for a sum of limited depth, or of products of one sign in any order. `sizes` is the sum of
-    /// the sizes of the products and the bias, and `net` is `|Σ products| + |bias|`.
+    /// the sizes of the products and the bias, and `net` is `|Σ products| + |bias|`. Theorem
+    /// `bounded_products_error`.
     #[inline]
     pub fn bounded(&self, sizes: f64, net: f64) -> f64 {
         self.with_underflow((self.shallow * sizes).max(self.any_order * net.min(sizes)))
     }
 
-    /// E for a sum in any order.
+    /// E for a sum in any order. Theorem `serial_products_error`.
     #[inline]
     pub fn serial(&self, sizes: f64) -> f64 {
         self.with_underflow(self.any_order * sizes)
@@ -80,7 +81,7 @@ impl BlockBound {
         Self { arithmetic, blocks: blocks as f64 }
     }
 
-    /// E if the blocks are added in order.
+    /// E if the blocks are added in order. Theorem `ordered_blocks_error`.
     #[inline]
     pub fn bounded(&self, sizes: BlockSizes, token_scale: f64) -> f64 {
         let Self { arithmetic, blocks } = *self;
@@ -89,16 +90,16 @@ impl BlockBound {
         if (blocks + 1.0) * u >= 1.0 {
             return f64::INFINITY;
         }
-        // Each block has two steps that may underflow, in each half.
-        let underflow = 17.0 * 2.0 * blocks * u * half.min_normal();
+        // In each half, a block may underflow in its product and in two steps of f16.
+        let underflow = 17.0 * blocks * (arithmetic.loss() + 2.0 * u * half.min_normal());
         let first_order = u * (sizes.terms + sizes.running) + arithmetic.gamma(2.0) * sizes.terms;
         let in_halves = (first_order + underflow) / (1.0 - (blocks + 1.0) * u);
         let in_epilogue = arithmetic.gamma(4.0) * (sizes.terms + sizes.bias + in_halves);
-        let lost = 4.0 * arithmetic.loss() * (token_scale.abs() + 1.0);
+        let lost = 6.0 * arithmetic.loss() * (token_scale.abs() + 1.0);
         ((in_halves + in_epilogue) * token_scale.abs() + lost) * ROUND_UP
     }
 
-    /// E if they are added in any order.
+    /// E if they are added in any order. Theorem `serial_blocks_error`.
     #[inline]
     pub fn serial(&self, sizes: BlockSizes, token_scale: f64) -> f64 {
         self.bounded(BlockSizes { running: self.blocks * sizes.terms, ..sizes }, token_scale)

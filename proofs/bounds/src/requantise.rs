@@ -1,7 +1,7 @@
 //! Bounds for the epilogues of an exact integer sum that add a float bias or quantise again: the
 //! formulas of `RequantiseFormulas.v`. Here no scale, and no product of factors of z, underflows.
 
-use tileproof_tensor::Activation;
+use tileproof_tensor::{Activation, Format};
 
 use crate::Arithmetic;
 use crate::arithmetic::{ROUND_UP, growth};
@@ -18,13 +18,14 @@ impl Arithmetic {
         if self.format.dtype().size() < 4 { 5.0 } else { 3.0 }
     }
 
-    /// E for `z = sum · scale`, before it is rounded to an integer.
+    /// E for `z = sum · scale`, before it is rounded to an integer. Theorem `requantised_error`.
     #[inline]
     pub fn requantised(&self, z: f64) -> f64 {
         self.gamma(self.in_scaling()) * z.abs() * ROUND_UP
     }
 
-    /// E for `activation(scaled + bias)`, where `scaled` is the sum times its scales.
+    /// E for `activation(scaled + bias)`, where `scaled` is the sum times its scales. Theorem
+    /// `float_bias_error`.
     #[inline]
     pub fn with_float_bias(&self, activation: Activation, scaled: f64, bias: f64) -> f64 {
         let in_z = self.gamma(self.in_scaling() + 1.0) * scaled.abs()
@@ -41,6 +42,7 @@ impl Arithmetic {
     }
 
     /// E for `h = silu(gate) · up`, where both are scaled sums that may have been clamped.
+    /// Theorem `swiglu_error`.
     #[inline]
     pub fn swiglu(&self, h: f64, gate: f64, up: f64) -> f64 {
         let n = self.in_scaling();
@@ -48,7 +50,8 @@ impl Arithmetic {
         let in_steps = self.gamma(2.0 * n + 8.0 + 3.0 * self.exp_ulp);
         let share = growth(in_steps + self.gamma(n + 2.0) * (depth + 0.3));
         let underflow = 4.0 * self.format.min_normal() * (gate.abs() + 1.0) * (up.abs() + 1.0);
-        if share.is_finite() { (h.abs() * share + underflow) * ROUND_UP } else { share }
+        let bound = (h.abs() * share + underflow * (1.0 + share)) * ROUND_UP;
+        if share.is_finite() { bound } else { share }
     }
 }
 
@@ -66,15 +69,15 @@ impl RowQuantisation {
         Self { arithmetic, largest, in_largest: reach * ROUND_UP - largest }
     }
 
-    /// E for the row's scale, `largest / 127`.
+    /// E for the row's scale, `largest / 127`. Theorem `row_scale_error`.
     pub fn scale(&self) -> f64 {
         let Self { arithmetic, largest, in_largest } = *self;
         let in_division = arithmetic.gamma(4.0) * (largest + in_largest);
-        ((in_largest + in_division) / LEVELS + 2.0 * arithmetic.loss()) * ROUND_UP
+        ((in_largest + in_division) / LEVELS + 4.0 * arithmetic.loss()) * ROUND_UP
     }
 
-    /// E for a value `v = 127·h / largest` before it is rounded to an integer, where `in_h` is the E
-    /// of h. The kernel may round it to f16 first.
+    /// E for a value `v = 127·h / largest` before it is rounded to an integer, where `in_h` is the
+    /// E of h. The kernel may round it to f16 first. Theorem `row_value_error`.
     #[inline]
     pub fn value(&self, v: f64, in_h: f64) -> f64 {
         let Self { arithmetic, largest, .. } = *self;
@@ -83,8 +86,8 @@ impl RowQuantisation {
             return f64::INFINITY;
         }
         let carried = LEVELS * in_h / largest + v.abs() * in_scale;
-        let computed = carried * (1.0 + 4.0 * in_scale) + arithmetic.loss();
-        let half = tileproof_tensor::Format::F16;
-        (computed + half.ulp(v.abs() + computed) / 2.0) * ROUND_UP
+        let computed = carried * (1.0 + 4.0 * in_scale) + 4.0 * arithmetic.loss();
+        let in_half = Format::F16.ulp((v.abs() + computed) * ROUND_UP) / 2.0;
+        (computed + in_half) * ROUND_UP
     }
 }
