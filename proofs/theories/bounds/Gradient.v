@@ -4,10 +4,12 @@
     prefix as a pair (m, s). The quotients g/s are brought from the shift -m to the shift -x, one by
     one or as partial sums. *)
 
-From Tileproof.Bounds Require Export RowKernels GradientFormulas.
+From Tileproof.Bounds Require Export RowSum GradientFormulas.
 
 Lemma depth_pos order k : (1 <= k)%Z -> 1 <= IZR (depth order k).
-Proof. intros. pose proof (Z.log2_up_nonneg k). apply IZR_le. destruct order; unfold depth; lia. Qed.
+Proof.
+  intros. pose proof (Z.log2_up_nonneg k). apply IZR_le. destruct order; unfold depth; lia.
+Qed.
 
 (** The parts of [in_recomputed], none of which is negative. *)
 Lemma recomputed_parts (t : format) a order k : usable t a -> (1 <= k)%Z ->
@@ -43,7 +45,9 @@ Lemma sum_from_1 j : In j js -> 1 <= sum j.
 Proof. intros H%prefix_sums%row_sum_range. apply exp_from_1, H. Qed.
 
 Lemma quotient_size j : Rabs (g j / sum j) = Rabs (g j) / sum j.
-Proof. unfold Rdiv. now rewrite Rabs_mult, Rabs_inv, (Rabs_pos_eq (sum j)) by (left; apply exp_pos). Qed.
+Proof.
+  unfold Rdiv. now rewrite Rabs_mult, Rabs_inv, (Rabs_pos_eq (sum j)) by (left; apply exp_pos).
+Qed.
 
 Lemma quotient_bulk j : 0 <= Rabs (g j) / sum j /\ 0 <= min_normal f * (Rabs (g j) + 1).
 Proof.
@@ -51,7 +55,8 @@ Proof.
   split; [apply Rabs_pos | apply Rmult_le_pos; lra].
 Qed.
 
-Lemma shifted_quotient j w : w / sum j * exp (1 * (- m j - - x)) = w * exp (x - log_sum_exp (prefix j)).
+Lemma shifted_quotient j w :
+  w / sum j * exp (1 * (- m j - - x)) = w * exp (x - log_sum_exp (prefix j)).
 Proof. unfold Rdiv, sum. rewrite <- exp_Ropp, Rmult_assoc, <- exp_plus. do 2 f_equal. ring. Qed.
 
 Lemma term_size j : Rabs (term j) = Rabs (g j) / sum j * exp (1 * (- m j - - x)).
@@ -117,7 +122,8 @@ Proof.
   2: { intros j w Hj Hq. rewrite quotient_size.
     destruct (row_sum_error f a order k _ _ _ usable_exp Hw (prefix_sums j Hj)) as (c & Hc & E);
       [easy | unfold most_in_levels, in_row_sum in *; lra |].
-    rewrite E in Hq. exact (divides_close _ _ _ _ _ _ _ _ _ _ (close_itself _) (sum_from_1 j Hj) Hc Hq). }
+    rewrite E in Hq.
+    exact (divides_close _ _ _ _ _ _ _ _ _ _ (close_itself _) (sum_from_1 j Hj) Hc Hq). }
   eapply rescaled_items in Hs; try eassumption; [| lra].
   apply close_eq with (y := sum_over js term) (other := sum_over js (fun j => Rabs (term j))) in Hs;
     [| apply sum_over_ext; intros; apply shifted_quotient |
@@ -133,7 +139,8 @@ Proof.
   pose proof (proj1 Hs) as Size. set (l := _ + roundoff f) in Hs, Size.
   apply close_trade with (m := l + far) (c := sizes + min_normal t * (4 * gradients + 6 * IZR k))
     in Hs; try lra.
-  - apply close_error with (1 := Hs); [| lra]. pose proof (levels_below f a order k h usable_exp Hh).
+  - apply close_error with (1 := Hs); [| lra].
+    pose proof (levels_below f a order k h usable_exp Hh).
     pose proof (level_slack f a usable_exp) as Slack. pose proof (pos_INR h).
     assert ((INR h + 1) * per_level f a <= (INR h + 1) * gamma f (2 * a + 2))
       by (apply Rmult_le_compat_l; [lra | clear - Slack; nra]).
@@ -157,7 +164,8 @@ Qed.
 
 (** Two gradients of opposite signs, each with the prefix [1; 2]. *)
 Example recomputed_gradient_error_example :
-  let rounded g := nearest F32 (nearest F32 (g / rounded_row_sum) * rounded_exp F32 (- (2) - - (1))) in
+  let rounded g :=
+    nearest F32 (nearest F32 (g / rounded_row_sum) * rounded_exp F32 (- (2) - - (1))) in
   let term g := g * exp (1 - log_sum_exp [1; 2]) in
   Rabs (nearest F32 (rounded 3 + rounded (-5)) - sum_over [3; -5] term) <=
     sum_over [3; -5] (fun g => Rabs (term g)) * recomputed_share F32 2 Tree 2 +

@@ -6,7 +6,7 @@
 
 From Tileproof.Bounds Require Export SavedGradient.
 
-(** Jensen's inequality: the mean [mean] of the errors [error], in the sense of exp, is no larger. *)
+(** Jensen's inequality, where exp [mean] is the weighted mean of exp [error]. *)
 Lemma mean_error {A} (js : list A) weight error mean p :
   (forall j, 0 <= weight j) -> 1 <= p ->
   sum_over js (fun j => weight j * exp (error j)) = sum_over js weight * exp mean ->
@@ -62,7 +62,8 @@ Proof.
   sane t. intros Hs%saved_error (c & e & -> & Hc & He)%log_split Hi; [| easy].
   pose proof (stretch_range t a order k usable_exp some_terms is_bounded) as Stretch.
   unfold in_saved_term. set (off := in_saved _ _ _ _ _ _ _) in *. rewrite Rabs_minus_sym in Hs.
-  pose proof (abs_sum _ _ _ _ (abs_sum _ _ _ _ (abs_product _ _ _ _ Hc (Rle_refl (Rabs ln_g))) He) Hs)
+  pose proof (abs_sum _ _ _ _ (abs_sum _ _ _ _ (abs_product _ _ _ _ Hc (Rle_refl
+    (Rabs ln_g))) He) Hs)
     as Near.
   replace ((c - 1) * ln_g + e + (y j - saved j)) with (ln_g * c + e - saved j - (ln_g - y j))
     in Near by ring.
@@ -96,7 +97,8 @@ Lemma scan_inputs_error js input : js <> [] -> (forall j, In j js -> g j <> 0 /\
 Proof.
   intros Hn Terms Inputs. assert (Pos : 0 < sizes js).
   { destruct js as [| j js]; [easy |]. apply Rplus_lt_le_0_compat.
-    - rewrite gradient_term_size. apply Rmult_lt_0_compat; [apply Rabs_pos_lt, Terms, in_eq | apply exp_pos].
+    - rewrite gradient_term_size.
+      apply Rmult_lt_0_compat; [apply Rabs_pos_lt, Terms, in_eq | apply exp_pos].
     - apply (sum_over_nonneg js). auto using Rabs_pos. }
   split; [easy |]. eapply Rle_trans.
   - apply mean_error with (error := fun j => input j - (ln (Rabs (g j)) - y j));
@@ -108,7 +110,8 @@ Proof.
     rewrite <- sum_over_times. apply sum_over_ext. intros j [Hg%Rabs_pos_lt _]%Terms.
     rewrite gradient_term_size, <- (exp_ln _ Hg) at 1. rewrite <- !exp_plus. f_equal. ring.
   - unfold widened, widened_sizes. rewrite <- sum_over_times. apply sum_over_le. intros j Hj.
-    destruct (Inputs j Hj) as (log & Hl & Hi). rewrite (Rmult_comm (exp _)), Rmult_assoc, <- exp_plus.
+    destruct (Inputs j Hj) as (log & Hl & Hi).
+    rewrite (Rmult_comm (exp _)), Rmult_assoc, <- exp_plus.
     apply Rmult_le_compat_l, exp_le; [apply Rabs_pos |]. rewrite (Rplus_comm _ (roundoff t / 2)).
     apply input_error with log; [now apply Terms | easy ..].
 Qed.
@@ -153,7 +156,8 @@ Proof.
   apply (factor_mul _ _ _ _ (factor_exp _ _ Near)) in Hc.
   apply factor_le with (m := all - 1.5 * roundoff t + stretch t order k * off) in Hc;
     [| unfold all, stretch; fold slope; lra].
-  apply (close_factor _ (sizes js)) in Hc as (_ & _ & Hc). rewrite (Rabs_pos_eq (sizes js)) in Hc by lra.
+  apply (close_factor _ (sizes js)) in Hc as (_ & _ & Hc).
+  rewrite (Rabs_pos_eq (sizes js)) in Hc by lra.
   replace (sizes js * (_ * c)) with (exp (x + scan) * c) in Hc
     by (rewrite <- (exp_ln _ Pos), <- Rmult_assoc, <- exp_plus; fold exact; do 2 f_equal; ring).
   apply (Rmult_le_compat_l (exp (all - 1.5 * roundoff t))) in Jensen; [| left; apply exp_pos].
@@ -161,7 +165,8 @@ Proof.
   assert (Error : Rabs (exp (x + scan) * c + e - sizes js) <= error + min_normal t).
   { apply Rle_trans with (2 := abs_sum _ _ _ _ (Rle_refl error) He). right. f_equal. ring. }
   assert (Main : (1 + roundoff t) * (error + sizes js) <= exp all * widened js).
-  { replace (exp all) with (exp (roundoff t) * (exp (all - 1.5 * roundoff t) * exp (roundoff t / 2)))
+  { replace (exp all) with (exp (roundoff t) * (exp (all - 1.5 * roundoff t) * exp
+      (roundoff t / 2)))
       by (rewrite <- !exp_plus; f_equal; lra).
     rewrite Rmult_assoc. pose proof (Rabs_pos _ : 0 <= error).
     apply Rmult_le_compat; [| | apply exp_tangent |]; lra. }
@@ -194,7 +199,8 @@ Proof.
     by (apply Rmult_le_compat_l, Rabs_le; lra).
   unfold saved_bound, one_sign_bound, gradient_underflow. fold sizes widened.
   set (gradients := sum_over _ _).
-  destruct (underflow_from t a order k usable_exp some_terms is_bounded gradients) as (? & ? & Share);
+  destruct (underflow_from t a order k usable_exp some_terms is_bounded gradients) as
+    (? & ? & Share);
     [apply sum_over_nonneg; auto using Rabs_pos |].
   apply (Rmult_le_pos (min_normal t * (4 * gradients + 6 * IZR k))) in Share; lra.
 Qed.
@@ -205,7 +211,8 @@ Example log_space_gradient_error_example :
   let input g := nearest F32 (nearest F32 (ln (Rabs g)) - nearest BF16 2.3) in
   let above := rounded_exp F32 (1 + rounded_log_add_exp F32 (input 3) (input 4)) in
   let below := rounded_exp F32 (1 + input (-5)) in
-  Rabs (nearest F32 (above - below) - sum_over [3; 4; -5] (gradient_term 1 (fun g => g) (fun _ => 2.3)))
+  Rabs (nearest F32 (above - below) - sum_over [3; 4;
+    -5] (gradient_term 1 (fun g => g) (fun _ => 2.3)))
   <= saved_bound F32 BF16 2 2 1 Tree 2 (fun g => g) (fun _ => 2.3) [3; 4] [-5].
 Proof.
   intros input above below.

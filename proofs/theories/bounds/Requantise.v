@@ -1,4 +1,4 @@
-(** Epilogues of an exact integer sum: back to int8, with a float bias, and SwiGLU.
+(** Epilogues of an exact integer sum: back to int8, and with a float bias.
 
     No scale, and no product of the factors of z, underflows. Every later step may. *)
 
@@ -60,7 +60,8 @@ Proof. apply requantised_error, rounded_product. rewrite Rabs_pos_eq; lra. Qed.
 
 Lemma activation_slope g x y : Rabs (activate g y - activate g x) <= 1.15 * Rabs (y - x).
 Proof.
-  pose proof (gated_lipschitz g 1 ltac:(lra) x y) as Gated. pose proof (gelu_lipschitz 1 x y) as Erf.
+  pose proof (gated_lipschitz g 1 ltac:(lra) x y) as Gated.
+  pose proof (gelu_lipschitz 1 x y) as Erf.
   rewrite !Rmult_1_r in Gated, Erf. destruct g; try easy; clear; simpl; by_cases; lra.
 Qed.
 
@@ -89,9 +90,11 @@ Proof.
   set (l := gamma f (1 + (7 + 3 * a)) + 0.3 * e).
   assert (Hl : 0 <= l <= 0.1) by (unfold l; lra). pose proof (Rmult_le_pos e d ltac:(lra) Depth).
   assert (Power : 1 <= exp l <= 1 + 10 / 9 * l).
-  { pose proof (exp_growth l). pose proof (growth_at_most l 0.1). split; [apply exp_from_1 |]; lra. }
+  { pose proof (exp_growth l). pose proof (growth_at_most l 0.1). split; [apply exp_from_1 |]; lra.
+    }
   assert (Hd : 0 < exp (- d) <= 1) by (split; [apply exp_pos | apply exp_le_1; lra]).
-  enough (logistic w * (exp (gamma f (1 + (7 + 3 * a)) + in_gate f r w) - 1) <= 10 / 9 * l + 1.2 * e)
+  enough (logistic w * (exp (gamma f (1 + (7 + 3 * a)) + in_gate f r w) - 1) <=
+    10 / 9 * l + 1.2 * e)
     by (unfold l in *; lra).
   apply Rle_trans with (logistic w * (exp (l + e * d) - 1));
     [apply Rmult_le_compat_l, Rplus_le_compat_r, exp_le; unfold l; lra |].
@@ -112,7 +115,8 @@ Proof.
   sane f. intros Ha Hy. pose proof (usable_range _ _ Ha). pose proof (proj1 Ha).
   pose proof (Rabs_pos z) as Pz. pose proof (Rmult_le_pos _ _ (Rlt_le _ _ H) Pz) as Uz.
   pose proof (Rmult_le_pos a _ ltac:(lra) Uz). pose proof (logistic_bound_below f a g z Ha).
-  assert (Hz : approximates f 1 0 z z) by (apply approximates_le with (1 := approximates_itself f z); lra).
+  assert (Hz : approximates f 1 0 z z)
+    by (apply approximates_le with (1 := approximates_itself f z); lra).
   assert (Hw : 0 <= in_argument g + 2 <= 9) by (destruct g; simpl; lra).
   assert (Steps : roundoff f <= (7 + 3 * a) * roundoff f <= 0.051) by lra.
   assert (Hn : 1 <= 1 <= 5) by lra. unfold in_activation.
@@ -120,13 +124,15 @@ Proof.
   destruct g; cbn [usual_activation] in Hy.
   1, 2: subst y; rewrite Rminus_diag_eq, Rabs_R0 by easy; lra.
   { destruct Hy as (x & Hx & Hy).
-    apply Rle_trans with (1 := gelu_error f a 0 _ z z x y Ha ltac:(lra) (approximates_itself f z) Hx Hy).
+    apply Rle_trans with (1 :=
+      gelu_error f a 0 _ z z x y Ha ltac:(lra) (approximates_itself f z) Hx Hy).
     pose proof (activation_slope Gelu 0 z) as Size. simpl in Size.
     rewrite Rmult_0_l, !Rminus_0_r in Size. apply (Rmult_le_compat_l (roundoff f)) in Size; [| lra].
     unfold gelu_bound, cancellation, in_result. lra. }
   all: destruct Hy as (w & Hx & Hy); rewrite <- !or_assoc in Hy; destruct Hy as [Hy | [Eg Hy]];
     try discriminate.
-  2: eapply Rle_trans; [apply (tanh_error f GeluTanh 1 _ _ z z w _ Hn Hw Steps Hz Hx a); easy || lra |
+  2: eapply Rle_trans; [apply (tanh_error f GeluTanh 1 _ _ z z w _ Hn Hw Steps Hz Hx a);
+    easy || lra |
     unfold cancellation, in_result; lra].
   all: eapply Rle_trans; [apply (Logistic w Hx), usual_gated; tauto | unfold in_result; lra].
 Qed.
@@ -161,7 +167,8 @@ Proof.
     assert (in_activation t a (Rabs v) <= in_activation t a (Rabs (z + bias) + in_biased t z bias))
       by (apply Rplus_le_compat_r, Rmult_le_compat_l; lra).
     lra. }
-  destruct g; try easy; cbn [usual_activation] in Hy; subst y; apply Rle_trans with (2 := Hv); clear;
+  destruct g; try easy; cbn [usual_activation] in Hy; subst y; apply Rle_trans with (2 := Hv);
+    clear;
     simpl; by_cases; lra.
 Qed.
 

@@ -1,117 +1,9 @@
 (** logsumexp, log-softmax and softmax of one line.
 
-    The theorems of the three results take any sum that [is_within] a factor, so they hold too for
-    a sum that may drift. Some input is finite, and none is +inf or NaN. *)
+    The theorems take any sum that [is_within] a factor, so they hold too for one that may drift. *)
 
 From Interval Require Import Tactic.
-From Tileproof.Bounds Require Export Shifts.
-
-(** [s] is Σ exp (x - m), but for a factor of size [in_sum]. *)
-Definition is_within in_sum xs m s := exists c, factor in_sum c /\ s = exp (log_sum_exp xs - m) * c.
-
-Definition longest_line := 2 ^ 40.
-
-(** A line of [k] places, whose finite inputs are [xs], has the maximum [m] and the sum [s]. *)
-Definition row_sum f a order k xs m s := exists h places,
-  shifted_sum f a h places xs m s /\ In m xs /\ (Z.of_nat h < depth order k)%Z /\ places <= IZR k.
-
-(** * The sum *)
-
-Lemma unit_weights p xs m : at_shift (fun x => x) (fun _ => 1) p xs m = power_sum p m xs.
-Proof. apply sum_over_ext. intros. ring. Qed.
-
-Lemma gathered_at_most f a h k xs m s : usable f a -> shifted_sum f a h k xs m s ->
-  s <= exp ((INR h + 1) * per_level f a) * (power_sum (1 - gamma f 3) m xs + 6 * (k * min_normal f)).
-Proof.
-  sane f. intros Ha Hs. destruct (gathered_shape _ _ _ _ _ _ _ _ _ Hs) as (Hk & Hc & _).
-  apply gathered_close with (l := 0) (exact := fun _ => 1) (bulk := fun _ => 1) in Hs;
-    try (easy || intros; lra).
-  2: { intros _ w _ ->. pose proof (close_itself 1) as One. now rewrite Rabs_R1 in *. }
-  apply close_sizes in Hs as [_ Hs]. rewrite unit_weights, sum_over_constant, Rplus_0_l in Hs.
-  apply Rle_trans with (1 := Rle_abs s), Rle_trans with (1 := Hs), Rmult_le_compat_l;
-    [left; apply exp_pos |].
-  apply (Rmult_le_compat_r (min_normal f)) in Hc; [| lra].
-  assert (k * loss f <= k * min_normal f) by (apply Rmult_le_compat_l; lra). lra.
-Qed.
-
-(** What all the underflows lose is below the second-order part of γ. *)
-Lemma gathered_between f a h k xs m s : usable f a -> wide f -> shifted_sum f a h k xs m s ->
-  In m xs -> k <= longest_line -> (INR h + 1) * gamma f (2 * a + 2) <= most_in_levels ->
-  Rescaling.between ((INR h + 1) * gamma f (2 * a + 2)) 0 (power_sum (1 + gamma f 3) m xs)
-    (power_sum (1 - gamma f 3) m xs) s.
-Proof.
-  sane f. unfold wide, longest_line, most_in_levels. intros Ha Hw Hs Hm Hk Hmost.
-  destruct (gathered_at_least _ _ _ _ _ _ _ Ha Hs) as [Ps Low].
-  pose proof (gathered_at_most _ _ _ _ _ _ _ Ha Hs) as High. pose proof (pos_INR h) as Ph.
-  pose proof (level_slack f a Ha) as Slack. pose proof (in_exp_range f a Ha) as Range.
-  set (n := INR h + 1) in *. assert (Hn : 1 <= n) by (unfold n; lra).
-  set (square := roundoff f * roundoff f) in *.
-  assert (Square : 0 <= square <= per_level f a / 256)
-    by (unfold square, per_level; clear - H H0 Range; nra).
-  assert (Lost : square <= n * square <= n * per_level f a / 256) by (clear - Square Hn; nra).
-  apply (Rmult_le_compat_l n) in Slack; [| lra].
-  apply (Rmult_le_compat_r (min_normal f)) in Hk; [| lra].
-  assert (One : forall p, 1 <= power_sum p m xs).
-  { intros p. apply (power_sum_term p m) in Hm. now rewrite Rminus_diag_eq, Rmult_0_r, exp_0 in Hm. }
-  apply between_le with (n * per_level f a + 2 * (n * square));
-    [apply between_absorbs; auto; [| lra] | lra | apply power_sum_nonneg ..].
-  split; [easy |]. split.
-  - assert (Least : / 2 ^ 24 <= exp (- (n * per_level f a))).
-    { apply Rle_trans with (exp (-16)); [apply Rminus_le; interval | apply exp_le; lra]. }
-    apply (Rmult_le_compat_r (n * square)) in Least; [| lra].
-    assert (n * (k * min_normal f) <= n * (square / 2 ^ 30)) by (apply Rmult_le_compat_l; lra). lra.
-  - apply Rle_trans with (1 := High), Rmult_le_compat_l; [left; apply exp_pos | lra].
-Qed.
-
-Lemma row_sum_range f a order k xs m s : row_sum f a order k xs m s ->
-  0 <= log_sum_exp xs - m <= ln (IZR k) /\ 0 <= ln (count xs) <= ln (IZR k) /\
-  1 <= IZR (depth order k) /\ forall x, In x xs -> x <= m.
-Proof.
-  intros (h & places & (_ & Hc & All)%gathered_shape & Hm & Hh & Hk).
-  assert (Hn : xs <> []) by now intros ->.
-  pose proof (ln_count xs (IZR k) Hn (Rle_trans _ _ _ Hc Hk)). pose proof (term_below _ _ Hm).
-  pose proof (below_maximum m xs Hn (proj2 (Forall_forall _ _) All)).
-  repeat split; try lra; [apply IZR_le; lia | easy].
-Qed.
-
-Lemma per_merge_range f a : usable f a -> 3 * roundoff f <= gamma f (2 * a + 2).
-Proof. sane f. intros Ha%usable_range. pose proof (gamma_above f (2 * a + 2)). lra. Qed.
-
-Lemma levels_below f a order k h : usable f a -> (Z.of_nat h < depth order k)%Z ->
-  (INR h + 1) * gamma f (2 * a + 2) <= in_levels f a order k.
-Proof.
-  sane f. intros Ha%per_merge_range Hh. apply Rmult_le_compat_r; [lra |].
-  rewrite INR_IZR_INZ, <- plus_IZR. apply IZR_le. lia.
-Qed.
-
-Theorem row_sum_error f a order k xs m s :
-  usable f a -> wide f -> row_sum f a order k xs m s -> IZR k <= longest_line ->
-  in_levels f a order k <= most_in_levels -> is_within (in_row_sum f a order k) xs m s.
-Proof.
-  sane f. intros Ha Hw Hs Hk Hmost. destruct (row_sum_range _ _ _ _ _ _ _ Hs) as (Hy & Hc & _).
-  destruct Hs as (h & places & Hs & Hm & Hh%(levels_below f a) & Hp); [| easy].
-  assert (Hn : xs <> []) by now intros ->. pose proof (below_maximum m xs Hn) as Spread.
-  rewrite Forall_forall in Spread. specialize (Spread ltac:(apply (gathered_shape _ _ _ _ _ _ _ _ _ Hs))).
-  apply gathered_between in Hs as (_ & Low & High); try easy; try lra.
-  pose proof (gamma_3 f) as G. destruct (power_mean (gamma f 3) m xs) as [L U]; [lra | easy |].
-  set (l := _ * gamma f (2 * a + 2)) in *. set (y := log_sum_exp xs - m) in *.
-  apply (Rmult_le_compat_l (exp (- l))) in L; [| left; apply exp_pos].
-  apply (Rmult_le_compat_l (exp l)) in U; [| left; apply exp_pos]. rewrite <- exp_plus in L, U.
-  rewrite Rminus_0_r in Low. rewrite Rplus_0_r in High.
-  assert (Extra : gamma f 3 * (ln (count xs) - y) <= gamma f 3 * ln (IZR k))
-    by (apply Rmult_le_compat_l; lra).
-  pose proof (exp_pos y). exists (s / exp y). unfold in_row_sum. fold y. split; [| field; lra].
-  split; [apply le_quotient | apply quotient_le]; try easy; rewrite <- exp_plus.
-  - apply Rle_trans with (2 := Low), Rle_trans with (2 := L), exp_le. lra.
-  - apply Rle_trans with (1 := High), Rle_trans with (1 := U), exp_le. lra.
-Qed.
-
-(** A sum that may drift, but by no more than another bound allows. *)
-Lemma drifting_is_within in_sum drift widest xs m s : is_within in_sum xs m s ->
-  0 <= drift -> in_sum <= widest -> is_within (Rmin (in_sum + drift) widest) xs m s.
-Proof.
-  intros (c & Hc & E) ? ?. exists c. split; [apply factor_le with (1 := Hc), Rmin_glb; lra | easy].
-Qed.
+From Tileproof.Bounds Require Export RowSum.
 
 (** * Logarithms *)
 
@@ -205,12 +97,13 @@ Proof.
   apply logarithm_error with log; try easy. pose proof shifted_range.
   replace (gap - log - _) with (- (log - (log_sum_exp xs - m)) + (gap - (x - m))) by ring.
   rewrite Rplus_assoc. apply abs_sum; [rewrite Rabs_Ropp; lra |].
-  apply Rle_trans with (1 := Hg), Rplus_le_compat_r, Rmult_le_compat_l; [| rewrite !Rabs_left1]; lra.
+  apply Rle_trans with (1 := Hg), Rplus_le_compat_r, Rmult_le_compat_l; [| rewrite !Rabs_left1];
+    lra.
 Qed.
 
 (** * Probabilities *)
 
-(** The exp is taken at some shift [n] and rescaled. With [n = m] the second step may be left out. *)
+(** The exp is taken at some shift [n] and rescaled. With [n = m] that step may be left out. *)
 Theorem softmax_error x n first power r : usable f a -> x <= n ->
   exp_of f a (x - n) first -> rescaled f a n m first power -> divides f power s r ->
   in_probability t a in_sum (m - x) < 1 ->
@@ -234,7 +127,8 @@ Proof.
   pose proof (vanishing t p (gamma f 3) (m - x) ltac:(fold p; lra) ltac:(lra)) as Vanishes.
   fold far in Vanishes. pose proof (proj1 Hp) as Size. set (l := _ + roundoff f) in Hp, Size.
   apply close_trade with (m := l + far) (c := p + 3.5 * min_normal t) in Hp; try lra.
-  2: { rewrite (exp_plus l), (Rmult_assoc (exp l)). apply Rmult_le_compat_l; [left; apply exp_pos |].
+  2: { rewrite (exp_plus l), (Rmult_assoc (exp l)).
+       apply Rmult_le_compat_l; [left; apply exp_pos |].
     apply exp_from_1, (Rmult_le_compat_r (min_normal t)) in Far; lra. }
   assert (Sum : 1 <= exp (log_sum_exp xs - m)) by apply exp_from_1, shifted_range.
   apply divides_close with (1 := Hp) (2 := Sum) (3 := Hc) in Hr.
@@ -255,3 +149,38 @@ Proof.
 Qed.
 
 End Results.
+
+Local Ltac of_short_line :=
+  try first [now apply wide_format | apply row_sum_error_example | apply two_ulps_are_usable |
+    apply short_sum_range | apply nearest_rounds | apply rounded_exp_of |
+    left; apply nearest_accurate; lra | unfold count; simpl; lra |
+    split; [simpl; tauto | intros ? [<- | [<- | []]]; lra]].
+
+Example log_sum_exp_error_example :
+  Rabs (nearest F32 (2 + nearest F32 (ln rounded_row_sum)) - log_sum_exp [1; 2]) <=
+    logarithm_bound F32 2 2 (in_row_sum F32 2 Tree 2) (log_sum_exp [1; 2]).
+Proof.
+  apply log_sum_exp_error with F32 2 rounded_row_sum (nearest F32 (ln rounded_row_sum));
+    of_short_line.
+Qed.
+
+Example log_softmax_error_example :
+  let y := 1 - log_sum_exp [1; 2] in
+  Rabs (nearest F32 (nearest F32 (1 - 2) - nearest F32 (ln rounded_row_sum)) - y) <=
+    logarithm_bound F32 2 2 (in_row_sum F32 2 Tree 2) y.
+Proof.
+  apply log_softmax_error with F32 2 rounded_row_sum (nearest F32 (1 - 2))
+    (nearest F32 (ln rounded_row_sum)); of_short_line.
+Qed.
+
+Example softmax_error_example :
+  let y := exp (1 - log_sum_exp [1; 2]) in
+  Rabs (nearest F32 (rounded_exp F32 (1 - 2) / rounded_row_sum) - y) <=
+    probability_bound F32 2 (in_row_sum F32 2 Tree 2) y (2 - 1).
+Proof.
+  apply (softmax_error F32 F32 2 _ 2 rounded_row_sum 2 [1; 2]) with (n := 2)
+    (first := rounded_exp F32 (1 - 2)) (power := rounded_exp F32 (1 - 2)); of_short_line.
+  - apply not_rescaled, two_ulps_are_usable.
+  - pose proof short_sum_range. unfold in_probability. set (in_sum := in_row_sum _ _ _ _) in *.
+    unfold gamma, growth. simpl. rewrite Rmin_left; lra.
+Qed.

@@ -1,6 +1,6 @@
 (** What the Rust returns at some points, against the proved formulas. [Agreement.v] says how near.
 
-    Written by [proofs/bounds/src/samples.rs], whose test fails if this file is out of date. *)
+    Written by [proofs/bounds/src/samples], whose tests fail if this file is out of date. *)
 
 From Tileproof.Bounds Require Import Agreement.
 

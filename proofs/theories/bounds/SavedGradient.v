@@ -52,7 +52,8 @@ Proof.
   pose proof slope_range. pose proof (Rabs_pos z). destruct usable_exp, usable_log.
   assert (0 <= ln (IZR k)) by (apply ln_at_least; rewrite exp_0; now apply IZR_le).
   eapply Rle_trans; [| apply Rplus_le_compat_l, Rmax_l]. fold slope.
-  rewrite <- Rmult_plus_distr_l, <- Rmult_1_r at 1. apply Rmult_le_compat_l; unfold per_log_add_exp; lra.
+  rewrite <- Rmult_plus_distr_l, <- Rmult_1_r at 1.
+  apply Rmult_le_compat_l; unfold per_log_add_exp; lra.
 Qed.
 
 Lemma stretch_range : 1 <= stretch t order k <= 1.22.
@@ -63,7 +64,8 @@ Qed.
 
 Lemma saved_error j : is_saved j -> Rabs (saved j - y j) <= in_saved t a b order k storage (y j).
 Proof.
-  sane storage. intros (forward & Hf & Hs). apply Rle_trans with (1 := last_rounding _ _ _ _ _ Hf Hs).
+  sane storage. intros (forward & Hf & Hs).
+  apply Rle_trans with (1 := last_rounding _ _ _ _ _ Hf Hs).
   unfold in_saved. lra.
 Qed.
 
@@ -84,10 +86,14 @@ Proof.
 Qed.
 
 Lemma gradient_term_size j : Rabs (gradient_term j) = Rabs (g j) * exp (x - y j).
-Proof. unfold gradient_term. now rewrite Rabs_mult, (Rabs_pos_eq (exp _)) by (left; apply exp_pos). Qed.
+Proof.
+  unfold gradient_term. now rewrite Rabs_mult, (Rabs_pos_eq (exp _)) by (left; apply exp_pos).
+Qed.
 
 Lemma widened_nonneg js : 0 <= widened_sizes js.
-Proof. apply sum_over_nonneg. intros. apply Rmult_le_pos; [apply Rabs_pos | left; apply exp_pos]. Qed.
+Proof.
+  apply sum_over_nonneg. intros. apply Rmult_le_pos; [apply Rabs_pos | left; apply exp_pos].
+Qed.
 
 (** * Adding the terms *)
 
@@ -141,10 +147,12 @@ Proof.
     unfold in_saved_sum. set (z := ln _). pose proof (scan_bound_range (Rabs x + Rabs z)).
     pose proof slope_range. pose proof last_steps. pose proof (in_argument_nonneg t z).
     pose proof (gamma_3 t).
-    assert (0 <= gamma t 3 * scan_bound t a b order k (Rabs x + Rabs z)) by (apply Rmult_le_pos; lra).
+    assert (0 <= gamma t 3 * scan_bound t a b order k (Rabs x + Rabs z))
+      by (apply Rmult_le_pos; lra).
     unfold l. lra. }
   pose proof (Each positives). pose proof (Each negatives). clear Each.
-  destruct (underflow_from gradients) as (? & ? & _); [apply sum_over_nonneg; auto using Rabs_pos |].
+  destruct (underflow_from gradients) as (? & ? & _); [apply sum_over_nonneg;
+    auto using Rabs_pos |].
   assert (Share : exp l <= 1 + recomputed_share t a order k).
   { apply Rle_trans with (2 := exp_growth _ is_bounded), exp_le.
     destruct (recomputed_parts t a order k) as (? & ? & ? & ?); try easy.

@@ -40,6 +40,23 @@ Proof.
   - rewrite how_many_app. repeat split; try lra. intros j [?%Hj | ?%Hk]%in_app_or; lra.
 Qed.
 
+Lemma gathered_higher {A} f a own weight h k (js : list A) n s :
+  gathered f a own weight h k js n s ->
+  forall more, (h <= more)%nat -> gathered f a own weight more k js n s.
+Proof.
+  induction 1; intros more Hm; [constructor | econstructor; eassumption |].
+  destruct more; [lia |]. eapply two_parts; eauto with arith.
+Qed.
+
+(** Terms that are all brought to the one shift, and then added in a tree. *)
+Lemma gathered_directly {A} f a own weight h (js : list A) n s : usable f a ->
+  summed f (fun j v => exists w, weight j w /\ rescaled f a (own j) n w v) h js s ->
+  gathered f a own weight h (how_many js) js n s.
+Proof.
+  intros Ha. induction 1 as [h j v (w & Hw & Hv) |]; [now apply one_item with w |].
+  rewrite how_many_app. eapply two_parts; eauto using not_rescaled.
+Qed.
+
 (** One rescaling and one addition. *)
 Definition per_level f a := in_exp f a + 2 * roundoff f.
 
@@ -121,7 +138,8 @@ Lemma gathered_close h k js n s : gathered f a own weight h k js n s ->
   holds_items (l + (INR h + 1) * per_level f a) (4 * k - 3) js n s.
 Proof.
   sane f. pose proof (in_exp_range f a usable_exp).
-  induction 1 as [h n | h j w n s Hw Hs | h k k' js ks m n s t shift p q sum Gj IHj Gk IHk Hp Hq Hs];
+  induction 1 as
+    [h n | h j w n s Hw Hs | h k k' js ks m n s t shift p q sum Gj IHj Gk IHk Hp Hq Hs];
     intros Weights; pose proof (levels_nonneg f a h usable_exp); unfold per_level in *.
   - pose proof (close_itself 0) as Zero. rewrite Rabs_R0 in Zero.
     apply close_le with (1 := Zero); unfold at_shift, sum_over; simpl; lra.
@@ -209,7 +227,8 @@ Lemma gathered_at_least f a h k xs n s : usable f a -> shifted_sum f a h k xs n 
     (3 * (INR h + 1) * (k * min_normal f)) s.
 Proof.
   sane f. intros Ha. pose proof (in_exp_range f a Ha).
-  induction 1 as [h n | h x w n s -> Hs | h k k' xs ys m n s t shift p q sum Gx IHx Gy IHy Hp Hq Hs];
+  induction 1 as [h n | h x w n s ->
+    Hs | h k k' xs ys m n s t shift p q sum Gx IHx Gy IHy Hp Hq Hs];
     pose proof (levels_nonneg f a h Ha); pose proof (pos_INR h) as Ph; unfold per_level in *;
     pose proof (Rmult_le_pos _ (min_normal f) Ph ltac:(lra)).
   - unfold at_least, power_sum. simpl. lra.
@@ -230,6 +249,7 @@ Proof.
     set (size := _ + in_exp f a + roundoff f) in Hp, Hq.
     apply at_least_rounds with (l := size) (low := power_sum (1 + gamma f 3) shift (xs ++ ys))
       (lost := (3 * INR h + 4) * ((k + k') * min_normal f) + 2 * loss f) in Hs; [| | lra].
-    + rewrite S_INR. apply at_least_le with (1 := Hs); [apply power_sum_nonneg | unfold size |]; lra.
+    + rewrite S_INR.
+      apply at_least_le with (1 := Hs); [apply power_sum_nonneg | unfold size |]; lra.
     + rewrite power_sum_app. unfold at_least in *. lra.
 Qed.

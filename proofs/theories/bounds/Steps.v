@@ -1,6 +1,5 @@
-(** The steps that the softmax family and the gradient share: an exp of a difference, and a division.
-
-    Each may underflow. *)
+(** The steps that the softmax family and the gradient share: an exp of a difference, and a
+    division. Each may underflow. *)
 
 From Interval Require Import Tactic.
 From Tileproof.Bounds Require Export Closeness Gates RowFormulas Grades.

@@ -3,7 +3,7 @@
 use tileproof_device::machine::Perturbation;
 use tileproof_tensor::f16;
 use tileproof_trials::Accuracy;
-use tileproof_trials::search::{search, subjects};
+use tileproof_trials::search::{coarse_subjects, search, subjects};
 use tileproof_trials::sweep::{Subject, Sweep};
 
 const WORSE: Accuracy = Accuracy { actual: 8.0, assumed: 2.0 };
@@ -54,4 +54,18 @@ fn a_search_finds_functions_that_are_worse_than_assumed() {
     for kernel in ["MLU stable", "MLU paper", "tree by", "Ascend", "bounded"] {
         assert!(exceeded.iter().any(|name| name.starts_with(kernel)), "{kernel}: {exceeded:?}");
     }
+}
+
+#[test]
+fn a_search_finds_every_f32_kernel_that_rounds_too_coarsely() {
+    let mut missed = Vec::new();
+    for subject in
+        coarse_subjects().unwrap().iter().filter(|subject| subject.name().ends_with("f32"))
+    {
+        let worst = search(subject.as_ref(), 60, 0).unwrap().worst;
+        if worst <= 1.0 {
+            missed.push((subject.name(), worst));
+        }
+    }
+    assert!(missed.is_empty(), "{missed:?}");
 }

@@ -4,7 +4,12 @@
 //! worst case: it shows how tight a bound is, and proves nothing about the inputs that it missed.
 
 mod epilogues;
+mod gradients;
+mod products;
+mod requantise;
+mod rows;
 mod scans;
+mod simulated;
 mod sloppy;
 
 use fastrand::Rng;
@@ -59,7 +64,14 @@ pub trait Subject {
 pub fn subjects(accuracy: Accuracy) -> Result<Vec<Box<dyn Subject>>, Error> {
     let mut subjects = scans::subjects(accuracy)?;
     subjects.extend(epilogues::subjects(accuracy)?);
+    subjects.extend(simulated::subjects(accuracy, 0)?);
     Ok(subjects)
+}
+
+/// The simulated kernels of the rows, the gradient and the other matmuls, made unsound: every
+/// rounding loses five more bits. In f32, a search should exceed each bound.
+pub fn coarse_subjects() -> Result<Vec<Box<dyn Subject>>, Error> {
+    simulated::subjects(Accuracy::default(), 5)
 }
 
 /// What a search found.

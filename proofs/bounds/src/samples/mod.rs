@@ -1,22 +1,22 @@
-//! Ties the bounds to their theorems. This test fails unless `Samples.v` states what the Rust
-//! returns now, and `proofs/check` fails unless the proved formulas agree with those statements.
-//! After changing both, run the test with `UPDATE_SAMPLES=1`.
+//! Ties the bounds to their theorems. These tests fail unless `Samples.v` and `OperatorSamples.v`
+//! state what the Rust returns now, and `proofs/check` fails unless the proved formulas agree with
+//! those statements. After changing both, run the tests with `UPDATE_SAMPLES=1`.
 //!
 //! The points take every branch, and give every term a share of some bound that is far above the
 //! tolerance. Large errors of exp and log, and 16-bit types, bring out the second-order terms.
+
+mod operators;
 
 use tileproof_device::kernels::mlu::Variant;
 use tileproof_tensor::{Activation, Format};
 
 use crate::{Arithmetic, Depth, EpilogueBound, LaunchBound, Scaled, ScanBound, ScanOrder};
 
-const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../theories/bounds/Samples.v");
+const THEORIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../theories/bounds");
 const HEADER: &str = "\
 (** What the Rust returns at some points, against the proved formulas. [Agreement.v] says how near.
 
-    Written by [proofs/bounds/src/samples.rs], whose test fails if this file is out of date. *)
-
-From Tileproof.Bounds Require Import Agreement.
+    Written by [proofs/bounds/src/samples], whose tests fail if this file is out of date. *)
 ";
 
 const F16: Format = Format::F16;
@@ -114,9 +114,12 @@ fn launches() -> impl Iterator<Item = String> {
     })
 }
 
+fn constructor(activation: Activation) -> String {
+    if activation == Activation::None { "Identity".into() } else { format!("{activation:?}") }
+}
+
 fn operands(activation: Activation, middle: &str, (sum, scale, token): (i32, f64, f64)) -> String {
-    let activation =
-        if activation == Activation::None { "Identity".into() } else { format!("{activation:?}") };
+    let activation = constructor(activation);
     format!("{activation} {middle}({sum}) {} {}", real(scale), real(token))
 }
 
@@ -172,17 +175,24 @@ fn ascend() -> impl Iterator<Item = String> {
     })
 }
 
-#[test]
-fn the_theories_hold_what_the_rust_returns() {
-    let claims = accuracies().chain(grades()).chain(launches()).chain(epilogues()).chain(ascend());
-    let goals = claims.map(|claim| format!("\nGoal {claim}.\nProof. evaluate. Qed.\n"));
-    let current: String = [HEADER.to_owned()].into_iter().chain(goals).collect();
+/// Fails unless `theory` proves just these claims, by a `tactic` of the theory `import`.
+fn assert_states(theory: &str, import: &str, tactic: &str, claims: impl Iterator<Item = String>) {
+    let path = format!("{THEORIES}/{theory}.v");
+    let header = format!("{HEADER}\nFrom Tileproof.Bounds Require Import {import}.\n");
+    let goals = claims.map(|claim| format!("\nGoal {claim}.\nProof. {tactic}. Qed.\n"));
+    let current: String = [header].into_iter().chain(goals).collect();
     if std::env::var_os("UPDATE_SAMPLES").is_some() {
-        std::fs::write(PATH, &current).unwrap();
+        std::fs::write(&path, &current).unwrap();
     }
-    let stored = std::fs::read_to_string(PATH).unwrap();
+    let stored = std::fs::read_to_string(path).unwrap();
     for (stored, current) in stored.lines().zip(current.lines()) {
         assert_eq!(stored, current, "a bound has changed, but not its theorem");
     }
     assert_eq!(stored.lines().count(), current.lines().count());
+}
+
+#[test]
+fn the_theories_hold_what_the_rust_returns() {
+    let claims = accuracies().chain(grades()).chain(launches()).chain(epilogues()).chain(ascend());
+    assert_states("Samples", "Agreement", "evaluate", claims);
 }
