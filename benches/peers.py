@@ -11,8 +11,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 OF_PACKAGE = ("shapes", "types", "data", "matmul", "audits", "growth", "limits")
+OF_OPERATORS = ("softmaxes", "gradients", "int8_forms", "float_forms")
 OF_COMMAND = ("checking", "running")
-SECTIONS = (*OF_PACKAGE, *OF_COMMAND, "checker")
+SECTIONS = (*OF_PACKAGE, *OF_OPERATORS, *OF_COMMAND, "checker")
 # What holds each library to AVX2. They read these when they are imported.
 AVX2 = {
     "TILEPROOF_SIMD": "avx2",
@@ -33,6 +34,7 @@ def main() -> None:
         os.environ.update(AVX2)
 
     import commands
+    import operators
     import sections
 
     sections.describe_machine()
@@ -43,7 +45,10 @@ def main() -> None:
                 ["cargo", "bench", "--quiet", "--bench", "launches"], cwd=ROOT, check=True
             )
         else:
-            getattr(commands if name in OF_COMMAND else sections, name)()
+            module = (
+                commands if name in OF_COMMAND else operators if name in OF_OPERATORS else sections
+            )
+            getattr(module, name)()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ use tileproof_tensor::Format;
 const MOST_LANES: usize = 64;
 /// A kernel's terms differ from these in their last bits, and it may take them in blocks.
 const MARGIN: f64 = 2.0;
+/// A sum that drifts further is wrong, whatever its order. With this the bound is never too wide in f32.
+const MOST_DRIFT: f64 = 1.0 / 256.0;
 /// A shorter line has the same bound in every order.
 const SHORTEST: usize = 27;
 
@@ -22,7 +24,7 @@ pub fn running_drift(x: &[f64], max: f64, format: Format) -> f64 {
     let total: f64 = terms.iter().sum();
     let widths = (0..=MOST_LANES.ilog2()).map(|power| 1 << power);
     let drifts = widths.map(|lanes| libm::log1p(lost(&terms, lanes, format) / total).abs());
-    MARGIN * drifts.fold(0.0, f64::max)
+    (MARGIN * drifts.fold(0.0, f64::max)).min(MOST_DRIFT)
 }
 
 /// What the roundings of so many accumulators add up to.

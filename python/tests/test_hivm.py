@@ -52,7 +52,9 @@ def test_a_missing_scalar_is_undecided_and_bad_text_is_located():
 
 # The check has 900 million instructions, and would take minutes.
 INTERRUPTED = """
-import pathlib, sys, threading, tileproof
+import pathlib, signal, sys, threading, tileproof
+# A job in the background starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 kernel = pathlib.Path(sys.argv[1])
 threading.Timer(0.3, print, ["started"], {"flush": True}).start()
 try:

@@ -110,6 +110,8 @@ def test_state_lasts_until_a_call_is_stopped(library):
 
 
 def test_ctrl_c_stops_a_call_and_leaves_the_library_usable(library):
+    # A job in the background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         library.call("nap")

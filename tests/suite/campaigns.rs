@@ -5,7 +5,7 @@ use std::convert::Infallible;
 
 use arbitrary::{Arbitrary, Unstructured};
 use tileproof::campaign::{
-    Answer, Campaign, Demand, Family, Fault, Finding, Hunt, Inputs, MatmulSettings, Operator,
+    Answer, AnyOperator, Campaign, Demand, Family, Fault, Finding, Hunt, Inputs, MatmulSettings,
     ScanSettings, Settings, Trial,
 };
 use tileproof::{Activation, DType, Grade, Operand, ReferenceOptions, Tensor, Verdict};
@@ -14,19 +14,19 @@ use tileproof_tensor::with_real;
 
 use crate::support::{scan_keeping, tensor};
 
-fn campaign(operator: Operator, require: Option<Grade>, max_elements: usize) -> Campaign {
+fn campaign(operator: AnyOperator, require: Option<Grade>, max_elements: usize) -> Campaign {
     let demand = Demand { require, ..Demand::default() };
     Campaign::new(Settings { operator, demand, seed: 1, random_cases: 40, max_elements }).unwrap()
 }
 
-fn scan(dtype: DType) -> Operator {
-    Operator::Scan(ScanSettings { dtype, reverse: false, exclusive: false, finite: false })
+fn scan(dtype: DType) -> AnyOperator {
+    AnyOperator::Scan(ScanSettings { dtype, reverse: false, exclusive: false, finite: false })
 }
 
-fn matmul(act: Activation, out_dtype: DType) -> Operator {
+fn matmul(act: Activation, out_dtype: DType) -> AnyOperator {
     let (group_list_type, weight_format) = Default::default();
     let (pertoken_scale, bias, spare_rows) = (None, None, false);
-    Operator::Matmul(MatmulSettings {
+    AnyOperator::Matmul(MatmulSettings {
         act,
         group_list_type,
         weight_format,
@@ -39,7 +39,7 @@ fn matmul(act: Activation, out_dtype: DType) -> Operator {
 }
 
 fn exact(inputs: &Inputs) -> Tensor {
-    inputs.reference(&ReferenceOptions::default()).unwrap().0
+    inputs.reference(&ReferenceOptions::default()).unwrap().outputs.remove(0)
 }
 
 fn run(campaign: &Campaign, mut kernel: impl FnMut(&Inputs) -> Answer) -> Vec<Trial> {
@@ -67,7 +67,7 @@ fn misreading(inputs: &Inputs, role: Operand, position: usize, value: f64) -> Te
 }
 
 fn ignoring(position: usize) -> impl Fn(&Inputs) -> Answer {
-    move |inputs| Answer::Output(misreading(inputs, Operand::Input, position, f64::NEG_INFINITY))
+    move |inputs| Answer::from(misreading(inputs, Operand::Input, position, f64::NEG_INFINITY))
 }
 
 fn case_named(campaign: &Campaign, start: &str) -> Inputs {
@@ -87,7 +87,7 @@ fn every_input_of_the_papers_longest_line_matters() {
         let halfway: Vec<_> =
             one_late.zip(0..).map(|(late, at)| late.midpoint(y.get(at))).collect();
         let actual = with_real!(format, T => tensor::<T>(&[len], &halfway));
-        let report = inputs.audit(&actual, &Default::default()).unwrap();
+        let report = inputs.audit(&[actual], &Default::default()).unwrap();
         assert_eq!(report.violations, len as u64, "{dtype}");
     }
 }
@@ -123,7 +123,7 @@ fn ramps_in_16_bits_show_an_ignored_input_at_sampled_positions() {
         for position in (0..25).map(|_| random.usize(..200_000)) {
             let shows = |inputs: &Inputs| {
                 let actual = misreading(inputs, Operand::Input, position, f64::NEG_INFINITY);
-                inputs.audit(&actual, &Default::default()).unwrap().verdict == Verdict::Fail
+                inputs.audit(&[actual], &Default::default()).unwrap().verdict == Verdict::Fail
             };
             assert!(ramps.iter().any(shows), "{dtype} at {position}");
         }
@@ -138,7 +138,7 @@ fn serial_in_f32(inputs: &Inputs) -> Answer {
     let x: Vec<_> = (0..input.len()).map(|at| input.get(at)).collect();
     let mut y = scan_keeping(&x, |total| f64::from(total as f32));
     x.iter().position(|x| x.is_nan()).into_iter().for_each(|first| y[first..].fill(f64::NAN));
-    Answer::Output(tensor::<f32>(input.shape(), &y))
+    Answer::from(tensor::<f32>(input.shape(), &y))
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn every_weight_and_every_x_of_a_matmul_matters() {
         let positions = weights.map(|at| (Operand::Weight, at));
         for (role, position) in positions.chain((0..5 * 129).map(|at| (Operand::X, at))) {
             let report =
-                inputs.audit(&misreading(&inputs, role, position, 0.0), &Default::default());
+                inputs.audit(&[misreading(&inputs, role, position, 0.0)], &Default::default());
             assert_eq!(report.unwrap().verdict, Verdict::Fail, "{act} {role} {position}");
         }
     }
@@ -256,7 +256,7 @@ fn an_error_is_shrunk_without_slipping_to_another_kind() {
         let kind = match input.len() {
             700.. => "too long",
             _ if input.len() > 600 && (0..input.len()).all(|at| input.get(at) == 0.0) => "other",
-            _ => return Answer::Output(exact(inputs)),
+            _ => return Answer::from(exact(inputs)),
         };
         Answer::Error { kind: kind.to_owned(), message: String::new() }
     });
@@ -270,10 +270,11 @@ fn a_failure_that_does_not_repeat_is_still_reported() {
     let found = finding(&campaign(scan(DType::F32), None, 5000), |inputs| {
         calls += 1;
         let value = if calls == 90 { f64::NAN } else { inputs.tensors[0].1.get(0) };
-        Answer::Output(misreading(inputs, Operand::Input, 0, value))
+        Answer::from(misreading(inputs, Operand::Input, 0, value))
     });
     assert!(
-        matches!(found.fault, Fault::Wrong(_)) && found.output.is_some_and(|y| y.get(0).is_nan())
+        matches!(found.fault, Fault::Wrong(_))
+            && found.outputs.first().is_some_and(|y| y.get(0).is_nan())
     );
 }
 

@@ -22,6 +22,8 @@ mod manual;
 mod matmul_audits;
 mod matmul_causes;
 mod mlu;
+mod operators;
+mod operators_cli;
 mod opt_cli;
 mod output_types;
 mod pages_cli;

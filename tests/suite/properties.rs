@@ -59,6 +59,24 @@ proptest! {
     }
 
     #[test]
+    fn the_softmax_family_matches_mpfr_and_audits_find_one_bad_element(case in cases::<RowCall>()) {
+        call_paths_agree(&case.0);
+        call_audit_is_fair(&case.0);
+    }
+
+    #[test]
+    fn the_gradient_matches_mpfr_and_audits_find_one_bad_element(case in cases::<GradientCall>()) {
+        call_paths_agree(&case.0);
+        call_audit_is_fair(&case.0);
+    }
+
+    #[test]
+    fn every_form_matches_mpfr_and_audits_find_one_bad_element(case in cases::<FormCall>()) {
+        call_paths_agree(&case.0);
+        call_audit_is_fair(&case.0);
+    }
+
+    #[test]
     fn launches_are_safe_and_inside_their_bounds(case in cases::<SmallLaunch>()) {
         launch_is_inside_its_bound(&case, Kernels::SOUND);
         stable_bound_is_within_tree(&case);
@@ -110,7 +128,7 @@ pub const KERNEL_TARGETS: [Target; 7] = [
     ("ascend_workspace", |bytes, kernels| matmul_slots_never_overlap(&case(bytes), kernels)),
 ];
 
-const OTHER_TARGETS: [Target; 11] = [
+const OTHER_TARGETS: [Target; 14] = [
     ("lcse_paths", |bytes, _| {
         scan_paths_agree(&case(bytes));
         scan_obeys_its_laws(&case(bytes));
@@ -121,6 +139,21 @@ const OTHER_TARGETS: [Target; 11] = [
         matmul_layouts_agree(&case(bytes));
     }),
     ("gmm_audit", |bytes, _| matmul_audit_is_fair(&case(bytes))),
+    ("softmax", |bytes, _| {
+        let RowCall(case) = case(bytes);
+        call_paths_agree(&case);
+        call_audit_is_fair(&case);
+    }),
+    ("lcse_backward", |bytes, _| {
+        let GradientCall(case) = case(bytes);
+        call_paths_agree(&case);
+        call_audit_is_fair(&case);
+    }),
+    ("gmm_forms", |bytes, _| {
+        let FormCall(case) = case(bytes);
+        call_paths_agree(&case);
+        call_audit_is_fair(&case);
+    }),
     ("checker", |bytes, _| _ = checker_agrees_with_explorer(&case(bytes))),
     ("ascend_checker", |bytes, _| checker_agrees_on_ascend(&case(bytes))),
     ("hivm_text", |bytes, _| _ = text_is_refused_or_round_trips(bytes)),

@@ -1,8 +1,10 @@
 //! Answers computed independently with Arb.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
+use tileproof::campaign::{AnyOperator, Inputs};
 use tileproof::{
     Activation, DType, GroupedMatmul, ReferenceOptions, Scan, Tensor, grouped_matmul, logcumsumexp,
 };
@@ -68,4 +70,41 @@ fn every_epilogue_matches_on_every_path() {
             }
         }
     }
+}
+
+fn tensor_of(stored: &Value) -> Tensor {
+    let shape: Vec<usize> = serde_json::from_value(stored["shape"].clone()).unwrap();
+    let dtype: DType = parsed(&stored["dtype"]);
+    let flat = match dtype {
+        DType::I64 => Tensor::from(
+            stored["values"].as_array().unwrap().iter().map(parsed).collect::<Vec<i64>>(),
+        ),
+        _ => Tensor::from(numbers(&stored["values"])),
+    };
+    flat.to_dtype(dtype).unwrap().reshape(&shape).unwrap()
+}
+
+#[test]
+fn every_call_matches_on_every_path() {
+    let mut operators = BTreeSet::new();
+    for vector in vectors("calls.jsonl") {
+        let operands = vector["inputs"].as_object().unwrap().iter();
+        let call = Inputs {
+            operator: serde_json::from_value(vector["settings"].clone()).unwrap(),
+            tensors: operands
+                .map(|(role, stored)| (role.parse().unwrap(), tensor_of(stored)))
+                .collect(),
+            dim: vector["dim"].as_i64().unwrap_or(0) as isize,
+        };
+        operators.insert(call.operator.name());
+        let expected: Vec<_> =
+            vector["expected"].as_array().unwrap().iter().map(tensor_of).collect();
+        let spelt = |tensors: &[Tensor]| format!("{tensors:?}");
+        for (path, options) in every_path() {
+            let outputs = call.reference(&options).unwrap().outputs;
+            assert_eq!(spelt(&outputs), spelt(&expected), "{} on {path}", vector["name"]);
+        }
+    }
+    // The scan and the matmul that dequantises have files of their own.
+    assert_eq!(operators.len() + 2, AnyOperator::registry().len());
 }

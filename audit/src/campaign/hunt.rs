@@ -130,6 +130,7 @@ impl<'a, E> Hunt<'a, E> {
         let (draft, trial) = self.first_trial(case)?;
         let Trial::Failed(first) = trial else { return Ok(trial) };
         let symptom = first.fault.symptom();
+        let unshrunk = first.clone();
         let mut finding = shrink(draft, first, &mut |draft| {
             let Trial::Failed(finding) = self.attempt(draft)? else { return Ok(None) };
             Ok((!self.keeps_symptom || finding.fault.symptom() == symptom).then_some(finding))
@@ -143,7 +144,27 @@ impl<'a, E> Hunt<'a, E> {
                 finding = Finding { calls: finding.calls, ..explained };
             }
         }
+        // A shrunk case may be too small to tell causes apart.
+        if let Fault::Wrong(report) = &mut finding.fault
+            && report.diagnosis.is_empty()
+        {
+            report.diagnosis = self.diagnose(unshrunk);
+        }
         Ok(Trial::Failed(finding))
+    }
+
+    fn diagnose(&self, unshrunk: Finding) -> Vec<String> {
+        let options = self.campaign.settings.demand.options();
+        let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) =
+            self.judge(unshrunk.inputs, unshrunk.outputs, &options)
+        else {
+            return Vec::new();
+        };
+        report
+            .diagnosis
+            .iter()
+            .map(|cause| format!("Before the case was shrunk: {cause}"))
+            .collect()
     }
 
     fn attempt(&mut self, draft: &dyn Draft) -> Result<Trial, E> {

@@ -88,26 +88,40 @@ pub fn explain(evidence: &Evidence, gradient: &Gradient) -> Vec<String> {
         );
         models.push((Model { tile, ..right }, finding));
     }
-    for saved in [format, Format::F16, Format::BF16] {
+    let mut saved_types = vec![Format::F16, Format::BF16];
+    saved_types.retain(|saved| !evidence.is_16_bit() || *saved == format);
+    for saved in saved_types.into_iter().chain((!evidence.is_16_bit()).then_some(format)) {
         let finding = format!(
             "A forward result that was saved in {saved} fits: its rounding is an error in each exponent, and grows \
              with the inputs. Save it in f32, or compute the prefix sums again."
         );
         models.push((Model { saved, ..right }, finding));
     }
-    let found = undefined_prefix(evidence, gradient)
-        .or_else(|| evidence.one_step_inward())
-        .or_else(|| {
-            models
-                .into_iter()
-                .find(|(model, _)| model.fits(evidence, gradient))
-                .map(|(_, finding)| finding)
-        })
-        .or_else(|| evidence.unwritten(&lines))
-        .or_else(|| evidence.narrower_type(input))
-        .or_else(|| evidence.common_factor())
-        .or_else(|| coarse_exponents(evidence, gradient));
+    let fitting = models.into_iter().filter(|(model, _)| model.fits(evidence, gradient));
+    let mut found = match undefined_prefix(evidence, gradient).or_else(|| evidence.wrong_cast()) {
+        Some(finding) => vec![finding],
+        None => evidence.named(fitting.map(|(_, finding)| finding)),
+    };
+    if found.is_empty() {
+        let vaguer = (out_of_range(evidence))
+            .or_else(|| evidence.never_written(&lines))
+            .or_else(|| evidence.narrower_type(input))
+            .or_else(|| evidence.common_factor())
+            .or_else(|| coarse_exponents(evidence, gradient));
+        found.extend(vaguer);
+    }
     found.into_iter().chain(evidence.wider_grade()).collect()
+}
+
+fn out_of_range(evidence: &Evidence) -> Option<String> {
+    let is_lost = |position| {
+        evidence.expected.get(position).is_finite() && !evidence.actual.get(position).is_finite()
+    };
+    evidence.violations.all(is_lost).then(|| {
+        "Every violation is infinite or NaN. An exp does that if it has no shift, or one shift for a whole line; so \
+         does the logarithm of a gradient that is zero or negative."
+            .to_owned()
+    })
 }
 
 /// Every violation is NaN, on a line that starts with a result of no terms.

@@ -29,8 +29,8 @@ pub fn explain(evidence: &Evidence, rows: &Rows) -> Vec<String> {
         .or_else(|| trial.stored_sum())
         .or_else(|| trial.misread_line())
         .or_else(|| trial.rounded_steps())
-        .or_else(|| evidence.one_step_inward())
-        .or_else(|| evidence.unwritten(&lines))
+        .or_else(|| evidence.wrong_cast())
+        .or_else(|| evidence.never_written(&lines))
         .or_else(|| evidence.narrower_type(rows.input))
         .or_else(|| evidence.common_factor())
         .or_else(|| trial.coarse_steps());
@@ -74,14 +74,15 @@ impl Trial<'_> {
     /// `model` makes of a line's inputs a function from one of them to its result.
     fn fits<F: Fn(f64) -> f64>(&self, model: impl Fn(&[f64]) -> F) -> bool {
         let lines = self.rows.output_lines();
-        self.evidence.is_explained(self.failing.iter().flat_map(
-            |(x, FailingLine { line, steps })| {
+        self.evidence.is_explained_by(
+            self.failing.len(),
+            self.failing.iter().flat_map(|(x, FailingLine { line, steps })| {
                 let result = model(x);
                 steps.iter().map(move |&step| {
                     (lines.position(*line, step), result(x.get(step).copied().unwrap_or(f64::NAN)))
                 })
-            },
-        ))
+            }),
+        )
     }
 
     fn fits_log_sum(&self, model: impl Fn(&[f64]) -> f64) -> bool {
@@ -276,9 +277,12 @@ impl Trial<'_> {
                 "A running sum in {storage} fits: small terms are lost beside it. Accumulate in f32."
             ));
         }
-        let formats = [self.evidence.model_format(), storage];
-        let format =
-            formats.into_iter().find(|format| self.fits_log_sum(|x| format.round(log_sum(x))))?;
+        // Only large inputs make that rounding matter.
+        let is_large = |(x, _): &(Vec<f64>, _)| maximum(x).abs() > 16.0;
+        let mut formats = [self.evidence.model_format(), storage]
+            .into_iter()
+            .filter(|_| self.failing.iter().all(is_large));
+        let format = formats.find(|format| self.fits_log_sum(|x| format.round(log_sum(x))))?;
         Some(format!(
             "A logsumexp that is rounded to {format} fits: its error grows with the inputs. Subtract the maximum \
              first, and the logarithm of the sum after that."

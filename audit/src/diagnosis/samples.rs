@@ -15,6 +15,11 @@ const LEFT_OVER: f64 = 0.2;
 /// With too few violations to tell, it must leave no more than this.
 const LEFT_OVER_IN_FEW: f64 = 1e-3;
 
+/// Fewer different wrong values fit a guess about roundings by chance.
+const ENOUGH_FOR_ROUNDINGS: usize = 8;
+/// With fewer than that, up to this many models that fit are named.
+const MOST_NAMED: usize = 3;
+
 /// Some violations on one line, by their steps.
 pub(super) struct FailingLine {
     pub line: usize,
@@ -26,7 +31,7 @@ impl Evidence<'_> {
     pub(super) fn sample(&self) -> Vec<usize> {
         let all = self.report.violations as usize;
         let count = all.min(SAMPLE);
-        self.violations.select(0..self.actual.len(), (0..count).map(|i| i * all / count))
+        self.violations.select(0..self.judged(), (0..count).map(|i| i * all / count))
     }
 
     /// The same on a few lines.
@@ -48,12 +53,47 @@ impl Evidence<'_> {
         numbers.into_iter().step_by(apart).map(failing).collect()
     }
 
+    /// How many different results the sampled violations should have had.
+    fn variety(&self) -> usize {
+        let mut expected: Vec<_> = self
+            .sample()
+            .into_iter()
+            .map(|position| self.expected.get(position).to_bits())
+            .collect();
+        expected.sort_unstable();
+        expected.dedup();
+        expected.len()
+    }
+
+    pub(super) fn can_tell_roundings(&self) -> bool {
+        self.variety() >= ENOUGH_FOR_ROUNDINGS
+    }
+
+    /// The first of the models that fit, or a few of them if the violations are too few to choose.
+    pub(super) fn named(&self, fitting: impl Iterator<Item = String>) -> Vec<String> {
+        fitting.take(if self.can_tell_roundings() { 1 } else { MOST_NAMED }).collect()
+    }
+
+    /// Like [`unwritten`](Self::unwritten), but one wrong value in place of one right value is no sign of it.
+    pub(super) fn never_written(&self, lines: &Lines) -> Option<String> {
+        (self.variety() as u64 >= ENOUGH_TO_TELL).then(|| self.unwritten(lines)).flatten()
+    }
+
     /// Whether a model explains nine in ten of some violations, given the position of each and its prediction there.
     pub(super) fn is_explained(&self, predictions: impl Iterator<Item = (usize, f64)>) -> bool {
+        self.is_explained_by(self.variety(), predictions)
+    }
+
+    /// The same for a model whose predictions stand or fall in so many groups.
+    pub(super) fn is_explained_by(
+        &self,
+        independent: usize,
+        predictions: impl Iterator<Item = (usize, f64)>,
+    ) -> bool {
         let mut predicted = 0;
         let mut missed = 0;
         let left_over =
-            if self.report.violations < ENOUGH_TO_TELL { LEFT_OVER_IN_FEW } else { LEFT_OVER };
+            if (independent as u64) < ENOUGH_TO_TELL { LEFT_OVER_IN_FEW } else { LEFT_OVER };
         for (position, prediction) in predictions {
             predicted += 1;
             missed += usize::from(!self.explains(position, prediction, left_over));
@@ -81,33 +121,44 @@ impl Evidence<'_> {
         self.report.dtype.format().map_or(1.0, |format| format.ulp(value))
     }
 
-    /// Every sampled violation is one step nearer to zero than it should be.
-    pub(super) fn one_step_inward(&self) -> Option<String> {
-        let is_inward = |position| {
-            let expected = self.expected.get(position);
-            let actual = self.actual.get(position);
+    /// A cast that truncates, or one that stops at the largest number.
+    pub(super) fn wrong_cast(&self) -> Option<String> {
+        let all = |test: &dyn Fn(f64, f64) -> bool| {
+            self.sample()
+                .into_iter()
+                .all(|position| test(self.expected.get(position), self.actual.get(position)))
+        };
+        let largest = self.format.max_finite();
+        if all(&|expected, actual| expected.is_infinite() && actual == largest.copysign(expected)) {
+            return Some(
+                "A saturating cast fits: the largest number stands where the result is infinite."
+                    .to_owned(),
+            );
+        }
+        let is_inward = |expected: f64, actual: f64| {
             actual.abs() < expected.abs() && (actual - expected).abs() <= self.step(actual)
         };
-        let sample = self.sample();
-        (sample.len() >= SAMPLE / 4 && sample.into_iter().all(is_inward))
-            .then(|| TRUNCATION.to_owned())
+        (self.can_tell_roundings() && all(&is_inward)).then(|| TRUNCATION.to_owned())
     }
 
-    /// A 16-bit type whose roundings are of the size of every sampled error. `size` gives what an error is measured by.
+    /// A 16-bit type whose roundings are of the size of the sampled errors: none is above so many of them, and the
+    /// largest is not far below one. `size` gives what an error is measured by.
     pub(super) fn coarse_type(
         &self,
         roundings: f64,
         size: impl Fn(usize) -> f64,
     ) -> Option<Format> {
-        let is_within = |format: &Format| {
-            self.sample().into_iter().all(|position| {
-                let error = (self.actual.get(position) - self.expected.get(position)).abs();
-                error <= roundings * format.unit_roundoff() * size(position) + format.ulp(0.0)
-            })
+        let share = |position| {
+            (self.actual.get(position) - self.expected.get(position)).abs() / size(position)
+        };
+        let largest =
+            self.sample().into_iter().map(share).max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
+        let fits = |format: &Format| {
+            (1.0 / 32.0..=roundings).contains(&(largest / format.unit_roundoff()))
         };
         let candidates =
             if self.is_16_bit() { vec![self.format] } else { vec![Format::F16, Format::BF16] };
-        candidates.into_iter().find(is_within)
+        candidates.into_iter().find(fits).filter(|_| self.can_tell_roundings())
     }
 
     /// That the output is inside a wider bound than the demanded one.

@@ -26,8 +26,8 @@ fn logistic(z: f64) -> f64 {
 
 impl Quantised<'_> {
     pub fn explain_values(&self, evidence: &Evidence, lines: &Lines) -> Vec<String> {
-        let found = (evidence.one_step_inward())
-            .or_else(|| evidence.unwritten(lines))
+        let found = (evidence.wrong_cast())
+            .or_else(|| evidence.never_written(lines))
             .or_else(|| self.wrong_h(evidence, lines));
         found.into_iter().collect()
     }
@@ -50,7 +50,7 @@ impl Quantised<'_> {
             () => None,
         };
         let found = (found.map(str::to_owned))
-            .or_else(|| evidence.unwritten(lines))
+            .or_else(|| evidence.never_written(lines))
             .or_else(|| self.wrong_h(evidence, lines))
             .or_else(|| {
                 let format = evidence.coarse_type(8.0, |row| evidence.expected.get(row))?;

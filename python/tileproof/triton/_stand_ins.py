@@ -12,7 +12,7 @@ import numpy as np
 from .. import _settings, npu
 from .._arrays import Array, as_numpy, like
 from ..npu._arguments import GROUP_LIST_TYPES, Keywords, chosen
-from ..npu._lists import listed, products, runs
+from ..npu._lists import listed, products, returned, runs
 from ._errors import MissingOperator
 
 _UNWRITTEN_INTEGER = 85
@@ -24,12 +24,13 @@ def _spoil(rows: Array) -> None:
 
 def _grouped_matmul(x: Any, weight: Any, **keywords: Any) -> list[Any]:
     _settings.refuse_unknown(keywords, Keywords)
-    tensors = []
-    for product in products(x, weight, cast(Keywords, keywords)):
+    found = products(x, weight, cast(Keywords, keywords))
+    outputs = []
+    for product in found:
         [output] = product.call.reference()
         _spoil(output[product.grouped :])
-        tensors += product.split(output)
-    return [like(listed(x)[0], tensor) for tensor in tensors]
+        outputs.append(output)
+    return [like(listed(x)[0], tensor) for tensor in returned(found, outputs)]
 
 
 def _swiglu(

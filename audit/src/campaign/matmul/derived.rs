@@ -58,8 +58,17 @@ impl planner::Recipe for Derived<Recipe> {
 
     fn build(&self, random: &mut Rng) -> Box<dyn Draft> {
         let mut base = self.base.draft(random);
-        if let (Target::Swiglu(_), Data::Wide) = (self.target, self.base.data) {
-            soften_gates(&mut base);
+        match (self.target, self.base.data) {
+            (Target::Swiglu(_), Data::Wide) => soften_gates(&mut base),
+            (target, Data::Wide) if target.has_float_x() => {
+                // Every other row of x is subnormal in f16.
+                base.pertoken_scale
+                    .iter_mut()
+                    .flatten()
+                    .step_by(2)
+                    .for_each(|scale| *scale /= 4096.0);
+            }
+            _ => {}
         }
         Box::new(Derived { base, target: self.target })
     }

@@ -35,6 +35,13 @@ impl Target {
         matches!(self.form(), Some(Form::W4A8 | Form::W4A4))
     }
 
+    pub fn has_float_x(self) -> bool {
+        matches!(
+            self.form(),
+            Some(Form::Antiquant | Form::AntiquantInt4 | Form::Plain | Form::SplitK)
+        )
+    }
+
     pub fn unit_of_n(self) -> usize {
         match self.form() {
             None => 2,
@@ -217,7 +224,12 @@ fn int8(draft: &MatmulDraft, form: Form, format: Format) -> Operands {
         Form::RawSum => replace(Operand::Scale, None),
         Form::Requantise => {
             // Ordinary results then span int8, and a few are clamped.
-            let scales = draft.scale.iter().map(|scale| pack_scale(scale * 24.0));
+            let scales = draft.scale.iter().map(|scale| scale * 24.0).enumerate();
+            // Powers of two put some on ties.
+            let cut = |scale: f32| f32::from_bits(scale.to_bits() & !0x7f_ffff);
+            let scales = scales.map(|(channel, scale)| {
+                pack_scale(if channel % draft.n % 4 == 3 { cut(scale) } else { scale })
+            });
             replace(Operand::Scale, Some(tensor(&draft.channels(), scales.collect())));
         }
         Form::FloatBias => replace(Operand::Bias, draft.float_bias(format).map(|(_, bias)| bias)),

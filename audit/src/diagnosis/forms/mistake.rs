@@ -102,6 +102,11 @@ impl Mistake {
         all
     }
 
+    /// It changes a result by little, so any small error may look like it.
+    pub fn is_rounding(self) -> bool {
+        matches!(self, Self::RoundedScale(_) | Self::CutScale | Self::RoundedFactors(_))
+    }
+
     /// `x·(value + offset)·scale`, as this mistake has it.
     pub fn term(self, x: f64, [value, offset, scale]: [f64; 3]) -> f64 {
         match self {

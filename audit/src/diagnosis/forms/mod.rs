@@ -33,18 +33,26 @@ pub fn explain(evidence: &Evidence, formula: &Formula, lines: &Lines) -> Vec<Str
         let is_float = evidence.report.dtype.format().is_some() && evidence.wider_grade().is_none();
         is_float.then(|| format!("The errors are of the size of roundings to {format}, as if the sums or the epilogue were in that type."))
     };
-    let found = (evidence.one_step_inward())
-        .or_else(|| {
-            evidence.unwritten(lines).filter(|_| !is_int8 || evidence.actual.get(sample[0]) == 0.0)
-        })
-        .or_else(wraps)
-        .or_else(|| {
-            Mistake::all_for(formula)
-                .into_iter()
-                .find(|&mistake| fits(Some(mistake), &clamp))
-                .map(|found| found.to_string())
-        })
-        .or_else(|| evidence.common_factor().filter(|_| evidence.report.dtype.format().is_some()))
-        .or_else(coarse_sums);
+    let can_tell_roundings = evidence.can_tell_roundings();
+    let mistakes = Mistake::all_for(formula)
+        .into_iter()
+        .filter(|mistake| can_tell_roundings || !mistake.is_rounding());
+    let mut found = match evidence.wrong_cast().or_else(wraps) {
+        Some(finding) => vec![finding],
+        None => evidence.named(
+            mistakes.filter(|&mistake| fits(Some(mistake), &clamp)).map(|found| found.to_string()),
+        ),
+    };
+    if found.is_empty() {
+        let is_clamped = is_int8 && evidence.actual.get(sample[0]).abs() >= 127.0;
+        let vaguer = (evidence.never_written(lines).filter(|_| !is_clamped))
+            .or_else(|| {
+                evidence
+                    .common_factor()
+                    .filter(|_| can_tell_roundings && evidence.report.dtype.format().is_some())
+            })
+            .or_else(coarse_sums);
+        found.extend(vaguer);
+    }
     found.into_iter().chain(evidence.wider_grade()).collect()
 }

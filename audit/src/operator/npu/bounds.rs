@@ -40,8 +40,17 @@ impl Bounds for Int8Bounds<'_> {
     ) -> Allowance {
         match &self.matmul.epilogue {
             Epilogue::RawSum => Allowance::of(0.0, y.abs().max(1.0)),
-            Epilogue::Requantise { .. } => {
-                Allowance::of(self.arithmetic.requantised(y), y.abs().max(1.0))
+            Epilogue::Requantise { scale } => {
+                // Where no step rounds, a tie must go to the even integer.
+                let compute = self.arithmetic.format();
+                let scale = f64::from(scale[first_channel + step]);
+                let is_exact = (y / scale).abs() * compute.unit_roundoff() <= 1.0
+                    && compute.holds(scale)
+                    && compute.holds(y);
+                Allowance::of(
+                    if is_exact { 0.0 } else { self.arithmetic.requantised(y) },
+                    y.abs().max(1.0),
+                )
             }
             Epilogue::FloatBias { bias, activation, .. } => {
                 let scaled = self.scaled[position];

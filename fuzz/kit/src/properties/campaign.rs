@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use arbitrary::{Arbitrary, Result, Unstructured};
 use tileproof::campaign::folder::Manifest;
 use tileproof::campaign::{
-    Answer, Campaign, Demand, Hunt, Inputs, MatmulSettings, Operator, ScanSettings, Settings, Trial,
+    Answer, AnyOperator, Campaign, Demand, Hunt, Inputs, MatmulSettings, ScanSettings, Settings,
+    Trial,
 };
 use tileproof::{
     Activation, DType, Grade, GroupListType, Operand, ReferenceOptions, Scan, Tensor, Verdict,
@@ -33,9 +34,9 @@ impl<'a> Arbitrary<'a> for CampaignCase {
             demand.require = Some(*source.choose(&[Grade::Tree, Grade::Serial])?);
             let dtype = *source.choose(&[DType::F32, DType::F16, DType::BF16, DType::F64])?;
             let (reverse, exclusive, finite) = source.arbitrary()?;
-            Operator::Scan(ScanSettings { dtype, reverse, exclusive, finite })
+            AnyOperator::Scan(ScanSettings { dtype, reverse, exclusive, finite })
         } else {
-            Operator::Matmul(MatmulSettings {
+            AnyOperator::Matmul(MatmulSettings {
                 act: *source.choose(Activation::ALL)?,
                 group_list_type: *source.choose(GroupListType::ALL)?,
                 weight_format: *source.choose(WeightFormat::ALL)?,
@@ -56,11 +57,11 @@ impl<'a> Arbitrary<'a> for CampaignCase {
 
 /// A scan that errs as much as the demanded grade allows, or the exact matmul.
 fn sound(settings: &Settings, inputs: &Inputs) -> Tensor {
-    let (Operator::Scan(kernel), Some(input)) = (inputs.operator, inputs.tensor(Operand::Input))
+    let (AnyOperator::Scan(kernel), Some(input)) = (inputs.operator, inputs.tensor(Operand::Input))
     else {
-        let (output, overflow) = inputs.reference(&ReferenceOptions::default()).unwrap();
-        assert_eq!(overflow, None);
-        return output;
+        let mut results = inputs.reference(&ReferenceOptions::default()).unwrap();
+        assert_eq!(results.warning, None);
+        return results.outputs.remove(0);
     };
     let format = kernel.dtype.format().unwrap();
     let compute = if format == Format::F64 { format } else { Format::F32 };
@@ -86,7 +87,7 @@ pub fn campaign_is_fair(CampaignCase { settings, choice }: &CampaignCase) {
     let campaign = Campaign::new(*settings).unwrap();
     let case = choice % campaign.cases().len();
     let run = |kernel: &dyn Fn(&Inputs) -> Tensor| {
-        let mut kernel = |inputs: &Inputs| Ok::<_, Infallible>(Answer::Output(kernel(inputs)));
+        let mut kernel = |inputs: &Inputs| Ok::<_, Infallible>(Answer::from(kernel(inputs)));
         let Ok(mut trials) = Hunt::new(&campaign, &mut kernel, None).run(case..case + 1);
         trials.remove(0)
     };
@@ -99,10 +100,10 @@ pub fn campaign_is_fair(CampaignCase { settings, choice }: &CampaignCase) {
 
     let inputs = campaign.inputs(case);
     let options = settings.demand.options();
-    let judged = inputs.audit(&sound(settings, &inputs), &options).unwrap().judged as usize;
+    let judged = inputs.audit(&[sound(settings, &inputs)], &options).unwrap().judged as usize;
     let Some(position) = (choice >> 8).checked_rem(judged) else { return };
     let spoiled = |inputs: &Inputs| {
-        let output = inputs.reference(&ReferenceOptions::default()).unwrap().0;
+        let output = inputs.reference(&ReferenceOptions::default()).unwrap().outputs.remove(0);
         let values = (0..output.len()).map(|at| match output.get(at) {
             y if at == position && y.is_nan() => 0.0,
             _ if at == position => f64::NAN,
@@ -111,7 +112,7 @@ pub fn campaign_is_fair(CampaignCase { settings, choice }: &CampaignCase) {
         rounded_tensor(output.dtype().format().unwrap(), output.shape(), values)
     };
     let Trial::Failed(finding) = run(&spoiled) else { panic!("{}", campaign.describe(case)) };
-    let again = finding.inputs.audit(&spoiled(&finding.inputs), &options).unwrap();
+    let again = finding.inputs.audit(&[spoiled(&finding.inputs)], &options).unwrap();
     assert_eq!((again.verdict, again.violations), (Verdict::Fail, 1));
     assert!(again.judged as usize <= judged && (again.judged as usize) < 2 * (position + 1));
 }

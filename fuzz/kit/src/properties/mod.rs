@@ -5,6 +5,8 @@
 mod ascend;
 mod ascend_case;
 mod budget;
+mod call;
+mod call_case;
 mod campaign;
 mod files;
 mod hivm;
@@ -32,6 +34,8 @@ pub use self::ascend::{
     matmul_launch_is_inside_its_bound, matmul_launch_never_hangs, matmul_slots_never_overlap,
 };
 pub use self::ascend_case::{LargeAscend, SmallAscend};
+pub use self::call::{call_audit_is_fair, call_paths_agree};
+pub use self::call_case::{FormCall, GradientCall, RowCall};
 pub use self::campaign::{CampaignCase, campaign_is_fair, manifests_are_read_or_refused};
 pub use self::files::{FileCase, files_are_read_or_refused};
 pub use self::hivm::{ModuleCase, module_is_judged_consistently};
