@@ -21,10 +21,7 @@ impl Module {
             && alerts.iter().any(|alert| !alert.cited.is_empty())
         {
             let origins = Origins::of(self, compilation)?;
-            for alert in alerts.iter_mut().filter(|alert| !alert.cited.is_empty()) {
-                alert.cited = alert.cited.iter().flat_map(|cited| origins.cite(cited)).collect();
-                alert.message += "\n  = these line numbers are those of the compiled module";
-            }
+            move_out_of_dump(&mut alerts, |cited| origins.cite(cited));
         }
         Ok(sarif::log(&alerts, Path::new(".")))
     }
@@ -34,7 +31,7 @@ impl Module {
     pub fn alerts(&self, report: &ModuleReport) -> Vec<Alert> {
         let mut alerts = report.alerts(&self.subject(report));
         if self.compiled_from().is_some() {
-            alerts.iter_mut().for_each(|alert| alert.cited.clear());
+            move_out_of_dump(&mut alerts, |_| Vec::new());
         }
         alerts
     }
@@ -54,6 +51,14 @@ impl Module {
         // A log has the kernel once for each dump, and the last is the one that is checked.
         let found = lines.filter(|(_, line)| line.contains("func.func") && line.contains(&header));
         Subject::new(&name, file, found.last().map_or(1, |(number, _)| number))
+    }
+}
+
+fn move_out_of_dump(alerts: &mut [Alert], origin: impl Fn(&Cited) -> Vec<Cited>) {
+    for alert in alerts.iter_mut().filter(|alert| !alert.cited.is_empty()) {
+        alert.cited = alert.cited.iter().flat_map(&origin).collect();
+        alert.message +=
+            "\n  = the lines above are those of the compiled module, which --dump saves";
     }
 }
 
@@ -82,7 +87,8 @@ impl<'c> Origins<'c> {
         let line = self.shift.and_then(|shift| cited.line.checked_sub(shift as u32));
         let place = line.and_then(|line| self.lines.place(line));
         let mut chain = place.map(|place| Cited::chain(&place, &cited.label)).unwrap_or_default();
-        for cited in chain.iter_mut().filter(|cited| cited.file == INPUT_FILE) {
+        // The compiler was given a copy, in a temporary folder.
+        for cited in chain.iter_mut().filter(|cited| Path::new(&cited.file).ends_with(INPUT_FILE)) {
             self.name.clone_into(&mut cited.file);
         }
         chain

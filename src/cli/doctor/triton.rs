@@ -17,6 +17,7 @@ enum Answer {
     OldPython,
     NoPackage,
     OtherPackage { cause: String },
+    BrokenTorch { cause: String },
     Incomplete { cause: String },
     WrongVariable { cause: String, variable: String },
 }
@@ -43,7 +44,7 @@ pub fn examine() -> Result<Health, Error> {
     if !output.status.success() {
         let log = String::from_utf8_lossy(&output.stderr);
         let last = log.trim_end().lines().last().map_or(output.status.to_string(), Into::into);
-        return Ok(Health::mended_by(complete, format!("a launch failed in {name}: {last}")));
+        return Ok(Health::with_no_mend(format!("a launch failed in {name}: {last}")));
     }
     let answer = fs::read(answer_path).ok().and_then(|text| serde_json::from_slice(&text).ok());
     // The package is not on PyPI, and only the user knows where their copy of it lies.
@@ -60,6 +61,9 @@ pub fn examine() -> Result<Health, Error> {
         }
         Some(Answer::OtherPackage { cause }) => {
             Health::mended_by(install("--force-reinstall "), cause)
+        }
+        Some(Answer::BrokenTorch { cause }) => {
+            Health::mended_by(format!("{name} -m pip install --force-reinstall torch"), cause)
         }
         Some(Answer::Incomplete { cause }) => Health::mended_by(complete, cause),
         Some(Answer::WrongVariable { cause, variable }) => {

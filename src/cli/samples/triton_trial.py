@@ -29,13 +29,22 @@ def answer(version: str) -> "dict[str, str]":
         return {"state": "incomplete", "cause": error.cause}
     if find_spec("pytest") is None:
         return {"state": "incomplete", "cause": "pytest is not installed"}
-    with tileproof.triton.device() as model:
-        launch()
+    try:
+        import torch  # noqa: F401
+    except Exception as error:
+        return {"state": "broken-torch", "cause": f"torch cannot be imported: {error}"}
+    try:
+        with tileproof.triton.device() as model:
+            launch()
+    except ModuleNotFoundError as error:
+        return {"state": "incomplete", "cause": f"{error.name} is not installed"}
     model.assert_safe()
     return {"state": "ready", "compilers": compilers}
 
 
 def launch() -> None:
+    # Triton looks for a kernel's names among the globals.
+    global tl
     import torch
     import triton
     import triton.language as tl
