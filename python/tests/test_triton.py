@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from scanning import results
+
 ON_MODEL = Path(__file__).parent / "on_model"
 FAULTS = ON_MODEL / "faults/test_faults.py"
 
@@ -53,6 +55,7 @@ def faulty_run(request, tmp_path_factory):
     shutil.copy(FAULTS, folder)
     (folder / "pyproject.toml").write_text('[[tool.tileproof.allow]]\nkind = "deadlock"\n')
     flags = ["--tileproof", "--tileproof-out", "out", "--junit-xml", "junit.xml", *request.param]
+    flags += ["--tileproof-sarif", "out.sarif"]
     done = run_pytest(*flags, cwd=folder)
     assert done.returncode == 1, done.stdout + done.stderr
     cases = ElementTree.parse(folder / "junit.xml").iter("testcase")
@@ -92,6 +95,40 @@ def test_one_summary_has_the_launches_and_the_waivers(faulty_run):
         "1 passing test launched no kernel, such as test_faults.py::test_no_launch.",
     ):
         assert printed.splitlines().count(line) == 1, printed
+
+
+def test_one_sarif_file_has_each_case_once(faulty_run):
+    found = results((faulty_run[0] / "out.sarif").read_text())
+    assert {result.at[0] for result in found} == {FAULTS.name}
+    store = line_of("store of the helper")
+    errors = [(result.rule, result.at[1]) for result in found if result.level == "error"]
+    assert errors.count(("race", store)) == errors.count(("bounds", store)) == 1
+    assert {rule for rule, _ in errors} == {"race", "bounds", "miscompile", "undecided"}
+    assert ("undecided", line_of("tl.pointer_type")) in errors
+    (waived,) = (result for result in found if result.waivers)
+    assert (waived.level, waived.waivers) == ("note", ["race in all_at_* (equal values)"])
+    assert waived.related == [(FAULTS.name, line_of("call of the helper"))]
+
+
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [("pass", "undecided"), ("assert False", "failed"), ("raise KeyboardInterrupt", "undecided")],
+)
+def test_a_run_that_checks_nothing_is_not_clean(tmp_path, body, rule):
+    (tmp_path / "test_it.py").write_text(f"def test_it(): {body}\n")
+    run_pytest("--tileproof", "--tileproof-sarif=out.sarif", cwd=tmp_path)
+    (found,) = results((tmp_path / "out.sarif").read_text())
+    assert (found.rule, found.level, found.at) == (rule, "error", ("test_it.py", 1))
+
+
+@pytest.mark.parametrize("name", ["test_it.py", "link", "absent/out.sarif", "-", "junit.xml"])
+def test_a_bad_destination_is_refused_before_any_test(tmp_path, name):
+    (tmp_path / "test_it.py").write_text("kept")
+    (tmp_path / "link").symlink_to("test_it.py")
+    flags = ["--tileproof", f"--tileproof-sarif={name}", "--junit-xml=junit.xml"]
+    done = run_pytest(*flags, cwd=tmp_path)
+    assert done.returncode == 4 and f"{name}: " in done.stderr, done.stderr
+    assert (tmp_path / "test_it.py").read_text() == "kept"
 
 
 def test_a_replay_gives_the_verdict_of_its_launch(faulty_run):

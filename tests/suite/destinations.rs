@@ -93,6 +93,8 @@ fn no_destination_replaces_an_input_under_any_name() {
         (format!("run gmm {LAYER} --act relu --out"), "groups.txt"),
         (format!("run {HIVM} --html"), "k.mlir"),
         (format!("check {HIVM} --compile --dump"), "x.npy"),
+        (format!("check {HIVM} --sarif"), "k.mlir"),
+        ("check source k.mlir --sarif".to_owned(), "k.mlir"),
         ("opt -canonicalize k.mlir --verify-each --data x=x.npy -o".to_owned(), "x.npy"),
         ("opt -canonicalize k.mlir -o".to_owned(), "k.mlir"),
         ("plan --input in.csv --output".to_owned(), "in.csv"),

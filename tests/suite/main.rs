@@ -7,6 +7,8 @@ mod cases_cli;
 mod cli;
 #[cfg(unix)]
 mod destinations;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod faults;
 mod heat_maps;
 mod hivm;

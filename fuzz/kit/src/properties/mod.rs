@@ -18,6 +18,7 @@ mod pages;
 mod passes;
 mod plan;
 mod rewrite;
+mod sarif;
 mod scan;
 mod scan_case;
 mod subject;

@@ -5,6 +5,7 @@ use tileproof_device::program::Program;
 use tileproof_report::LaunchPage;
 
 use super::module_is_judged_consistently;
+use super::sarif::assert_logged;
 use crate::oracle::{self, Agreement, AscendCase, ProgramCase, compiled, order};
 
 /// The checker agrees with the exhaustive explorer, and its page shows what it found.
@@ -29,7 +30,9 @@ pub fn page_shows_the_check(case: &ProgramCase) {
 
 /// The page is small, has the check's verdict, and marks the instructions of each finding that it
 /// draws. Its schedule hangs if the checker says that all do, and not if it says that none does.
+/// Its SARIF says the same.
 pub(super) fn assert_drawn(program: &Program, report: &CheckReport) {
+    assert_logged(report);
     let mut page = LaunchPage::new(report, String::new(), "", Vec::new());
     page.draw(program, report.instructions, |_| true);
     let drawn = page.drawable();
