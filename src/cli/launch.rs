@@ -63,9 +63,8 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn new(args: &'a RunArgs) -> Self {
-        let mut options = RunOptions::default();
-        options.seed = args.seed;
-        options.check = strictness(args.strict);
+        let check = strictness(args.strict);
+        let mut options = RunOptions { seed: args.seed, check, ..RunOptions::default() };
         options.primitives.exp_ulp = args.exp_ulp.unwrap_or(options.primitives.exp_ulp);
         options.primitives.perturbation = args.perturb;
         Self { args, options, files: Files::default(), progress: Progress::reading() }

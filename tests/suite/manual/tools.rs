@@ -66,6 +66,8 @@ pub fn check(program: &str, arguments: &[&str]) -> Result<&'static str, String> 
         ("cargo", ["fuzz", rest @ ..]) => check_fuzz(rest).map(|()| "fuzzing (names checked)"),
         ("cargo", [job, rest @ ..]) => check_cargo(job, rest).map(|()| "a build (names checked)"),
         ("python", ["-m", "venv", _]) | ("apt-get", ["install", ..]) => Ok("an install"),
+        ("pip", ["wheel", ..]) => Ok("a build"),
+        ("python", ["-m", "tileproof"]) => Ok("a command that pytest runs"),
         ("pip", ["install", rest @ ..]) => {
             let mut pins = rest.iter().filter(|word| word.contains("=="));
             pins.try_for_each(|pin| demand(is_written("scripts/", pin), "script that uses", pin))?;
