@@ -60,7 +60,10 @@ class AuditKeywords(Keywords, _settings.Demand, total=False):
 
 def chosen(name: str, value: int | None, choices: Mapping[int, Any]) -> Any:
     """None is 0."""
-    number = 0 if value is None else operator.index(value)
+    try:
+        number = 0 if value is None else operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
     if number not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(str, choices))}, not {value}")
     return choices[number]

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ class Product:
     grouped: int
     #: The extents of each tensor, but for the last. They take the rows in order.
     pieces: list[tuple[int, ...]]
+    #: Whether the vendor returns its rows in one tensor with those of the other products.
+    is_part: bool = False
 
     def split(self, output: Array) -> list[Array]:
         matrix = _as_matrix(output)
@@ -79,6 +81,33 @@ class Product:
 
 def listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def returned(found: list[Product], outputs: list[Array]) -> list[Array]:
+    """The vendor's list, from the output of each product."""
+    if found[0].is_part:
+        return [np.concatenate(outputs)]
+    pairs = zip(found, outputs, strict=True)
+    return [tensor for product, output in pairs for tensor in product.split(output)]
+
+
+def named_pieces(found: list[Product], actual: list[Array]) -> dict[str, Array]:
+    """The tensor for each piece of each product, by its place in the vendor's list."""
+    wanted = 1 if found[0].is_part else sum(len(product.pieces) for product in found)
+    if len(actual) != wanted:
+        raise ValueError(
+            f"actual: it has {len(actual)} tensors, but this split_item gives {wanted}"
+        )
+    if not found[0].is_part:
+        return {f"actual[{at}]": tensor for at, tensor in enumerate(actual)}
+    [matrix] = actual
+    ends = list(itertools.accumulate(product.rows for product in found))
+    if matrix.shape[:-1] != (ends[-1],):
+        raise ValueError(f"actual: its shape is {list(matrix.shape)}, not [{ends[-1]}, N]")
+    spans = enumerate(itertools.pairwise([0, *ends]))
+    return {
+        f"group {at}, actual[0][{start}:{end}]": matrix[start:end] for at, (start, end) in spans
+    }
 
 
 def products(x: Any, weight: Any, keywords: Keywords) -> list[Product]:
@@ -123,6 +152,8 @@ def products(x: Any, weight: Any, keywords: Keywords) -> list[Product]:
 
 def runs(group_list: Array, kind: str) -> list[tuple[int, int]]:
     """The weight and the rows of each group, in row order. The native module checks the list."""
+    if not np.isfinite(group_list).all():
+        raise ValueError("group_list: it must hold integers")
     flat = [int(entry) for entry in group_list.ravel()]
     if kind == "sparse":
         return list(zip(flat[::2], flat[1::2], strict=False))
@@ -155,9 +186,12 @@ def _along_m(
                 f"{name}: it has {len(lists[name])} tensors, but weight has {len(weights)}"
             )
     if len({item.shape for item in weights}) > 1:
-        if not splits:
-            raise ValueError("split_item: the weights differ in shape, so it must be 0 or 1")
-        return _unrelated(settings, lists, groups, pieces)
+        if splits:
+            return _unrelated(settings, lists, groups, pieces)
+        if len({item.shape[-1] for item in weights}) > 1:
+            raise ValueError("split_item: the weights differ in width, so it must be 0 or 1")
+        parts = _unrelated(settings, lists, groups, [(n,) for n in counts])
+        return [replace(part, is_part=True) for part in parts]
     tensors = {
         name: _stacked(lists[name], name) if len(lists[name]) > 1 else lists[name][0]
         for name in _PER_GROUP
@@ -166,15 +200,24 @@ def _along_m(
     tensors["x"] = _concatenated([_as_matrix(item) for item in xs], "x")
     tensors["weight"] = weights[0] if is_stacked else _stacked(weights, "weight")
     if "per_token_scale" in lists:
-        tensors["per_token_scale"] = _concatenated(
-            [item.ravel() for item in lists["per_token_scale"]], "per_token_scale"
-        )
+        scales = [_token_scales(item, xs) for item in lists["per_token_scale"]]
+        tensors["per_token_scale"] = _concatenated(scales, "per_token_scale")
     rows = len(tensors["x"])
     return [
         Product(
             _call(settings, tensors, group_list), rows, sum(counts), pieces if splits else [(rows,)]
         )
     ]
+
+
+def _token_scales(scales: Array, xs: list[Array]) -> Array:
+    """As a vector. Any other matrix has scales for blocks of K, which must not pass for rows."""
+    is_column = scales.shape[1:] == (1,)
+    if scales.ndim > 1 and not is_column and all(scales.shape != x.shape[:-1] for x in xs):
+        raise ValueError(
+            f"per_token_scale: its shape is {list(scales.shape)}, but it must have one value a row"
+        )
+    return scales.ravel()
 
 
 def _unrelated(

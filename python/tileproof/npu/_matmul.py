@@ -15,7 +15,7 @@ from .._report import Report
 from .._result import FuzzResult
 from .._run import Options, Run
 from ._arguments import ACTIVATIONS, GROUP_LIST_TYPES, ROLES, AuditKeywords, Keywords, chosen
-from ._lists import listed, products
+from ._lists import listed, named_pieces, products, returned
 
 _WORST_FIRST = ("fail", "undecided", "pass")
 #: The output of a form that has only one type.
@@ -29,11 +29,12 @@ def grouped_matmul(x: Any, weight: Any, **keywords: Unpack[Keywords]) -> list[An
     library as `x`. There is a RuntimeWarning if an integer sum does not fit int32.
     """
     _settings.refuse_unknown(keywords, Keywords)
-    tensors = []
-    for product in products(x, weight, keywords):
-        [output] = product.call.reference()
-        tensors += product.split(output)
-    return [like(listed(x)[0], tensor) for tensor in tensors]
+    found = products(x, weight, keywords)
+    outputs = []
+    # A comprehension would add a frame between a warning and the caller that it names.
+    for product in found:
+        outputs += product.call.reference()
+    return [like(listed(x)[0], tensor) for tensor in returned(found, outputs)]
 
 
 def audit_grouped_matmul(
@@ -54,12 +55,9 @@ def audit_grouped_matmul(
     _settings.refuse_unknown(keywords, AuditKeywords)
     demand = _settings.demand(require, keywords)
     found = products(x, weight, keywords)
-    tensors = [as_numpy(tensor, "actual") for tensor in listed(actual)]
-    wanted = sum(len(product.pieces) for product in found)
-    if len(tensors) != wanted:
-        raise ValueError(
-            f"actual: it has {len(tensors)} tensors, but this split_item gives {wanted}"
-        )
+    pieces = named_pieces(found, [as_numpy(tensor, "actual") for tensor in listed(actual)])
+    names = list(pieces)
+    tensors = list(pieces.values())
     if len(found) == 1:
         return found[0].call.audit([pack(found[0].join(tensors), "actual")], demand, html)
     outputs = [
@@ -71,17 +69,16 @@ def audit_grouped_matmul(
         for product, output in zip(found, outputs, strict=True)
     ]
     worst = min(
-        range(wanted),
+        range(len(reports)),
         key=lambda at: (_WORST_FIRST.index(reports[at].verdict), -reports[at].max_ulp),
     )
     if html is not None:
         found[worst].call.audit(outputs[worst], demand, html)
     fields = [
-        {**json.loads(report.to_json()), "output": f"actual[{at}]"}
-        for at, report in enumerate(reports)
+        {**json.loads(report.to_json()), "output": names[at]} for at, report in enumerate(reports)
     ]
     leading = {**fields.pop(worst), "other_outputs": fields}
-    text = f"{reports[worst]}\nThis is actual[{worst}], the worst of {wanted} tensors.\n"
+    text = f"{reports[worst]}\nThis is {names[worst]}, the worst of {len(names)} tensors.\n"
     return Report(json.dumps(leading, indent=2), text)
 
 
