@@ -1,0 +1,1 @@
+"""The softmax family, the scan's gradient and `tileproof.npu`, against kernels from outside."""
