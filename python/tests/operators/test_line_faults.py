@@ -119,6 +119,7 @@ DIAGNOSES = {
     "no signs": "The signs of the gradients are lost",
     "y saved in bf16": "saved in bf16",
     "y saved in f16": "saved in f16",
+    "one shift": "one shift for a whole line",
     "no mask": "over a prefix of -inf",
 }
 
