@@ -10,6 +10,11 @@ use super::shrink::{Draft, shrink};
 use super::{Campaign, Inputs};
 use crate::AuditOptions;
 
+/// A case of this size has enough results for a diagnosis.
+const TELLING_ELEMENTS: usize = 500;
+/// So many such cases are tried for one.
+const LARGER_CASES: usize = 12;
+
 /// What a kernel did with one case.
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -130,7 +135,6 @@ impl<'a, E> Hunt<'a, E> {
         let (draft, trial) = self.first_trial(case)?;
         let Trial::Failed(first) = trial else { return Ok(trial) };
         let symptom = first.fault.symptom();
-        let unshrunk = first.clone();
         let mut finding = shrink(draft, first, &mut |draft| {
             let Trial::Failed(finding) = self.attempt(draft)? else { return Ok(None) };
             Ok((!self.keeps_symptom || finding.fault.symptom() == symptom).then_some(finding))
@@ -144,27 +148,29 @@ impl<'a, E> Hunt<'a, E> {
                 finding = Finding { calls: finding.calls, ..explained };
             }
         }
-        // A shrunk case may be too small to tell causes apart.
         if let Fault::Wrong(report) = &mut finding.fault
             && report.diagnosis.is_empty()
         {
-            report.diagnosis = self.diagnose(unshrunk);
+            report.diagnosis = self.diagnose_larger(case)?;
         }
         Ok(Trial::Failed(finding))
     }
 
-    fn diagnose(&self, unshrunk: Finding) -> Vec<String> {
-        let options = self.campaign.settings.demand.options();
-        let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) =
-            self.judge(unshrunk.inputs, unshrunk.outputs, &options)
-        else {
-            return Vec::new();
-        };
-        report
-            .diagnosis
-            .iter()
-            .map(|cause| format!("Before the case was shrunk: {cause}"))
-            .collect()
+    /// A shrunk case may be too small to tell causes apart, so the first larger one that fails speaks for it.
+    fn diagnose_larger(&mut self, first: usize) -> Result<Vec<String>, E> {
+        let campaign = self.campaign;
+        let is_large = |case: &usize| campaign.cases[*case].recipe.elements() >= TELLING_ELEMENTS;
+        let is_alike = |case: &usize| campaign.view(*case) == campaign.view(first);
+        for case in (first..campaign.cases.len()).filter(is_large).filter(is_alike).take(LARGER_CASES) {
+            let inputs = campaign.inputs(case);
+            let Answer::Outputs(outputs) = (self.kernel)(&inputs)? else { continue };
+            let trial = self.judge(inputs, outputs, &campaign.settings.demand.options());
+            if let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) = trial {
+                let placed = |cause| format!("In case {case} ({}), which fails too: {cause}", campaign.describe(case));
+                return Ok(report.diagnosis.iter().map(placed).collect());
+            }
+        }
+        Ok(Vec::new())
     }
 
     fn attempt(&mut self, draft: &dyn Draft) -> Result<Trial, E> {

@@ -98,18 +98,14 @@ pub fn explain(evidence: &Evidence, gradient: &Gradient) -> Vec<String> {
         models.push((Model { saved, ..right }, finding));
     }
     let fitting = models.into_iter().filter(|(model, _)| model.fits(evidence, gradient));
-    let mut found = match undefined_prefix(evidence, gradient).or_else(|| evidence.wrong_cast()) {
-        Some(finding) => vec![finding],
-        None => evidence.named(fitting.map(|(_, finding)| finding)),
-    };
-    if found.is_empty() {
-        let vaguer = (out_of_range(evidence))
-            .or_else(|| evidence.never_written(&lines))
-            .or_else(|| evidence.narrower_type(input))
-            .or_else(|| evidence.common_factor())
-            .or_else(|| coarse_exponents(evidence, gradient));
-        found.extend(vaguer);
-    }
+    let found = undefined_prefix(evidence, gradient)
+        .or_else(|| evidence.wrong_cast())
+        .or_else(|| evidence.chosen(fitting.map(|(_, finding)| finding)))
+        .or_else(|| out_of_range(evidence))
+        .or_else(|| evidence.never_written(&lines))
+        .or_else(|| evidence.narrower_type(input))
+        .or_else(|| evidence.common_factor().filter(|_| evidence.can_tell_roundings()))
+        .or_else(|| coarse_exponents(evidence, gradient));
     found.into_iter().chain(evidence.wider_grade()).collect()
 }
 

@@ -32,8 +32,8 @@ pub fn explain(evidence: &Evidence, rows: &Rows) -> Vec<String> {
         .or_else(|| evidence.wrong_cast())
         .or_else(|| evidence.never_written(&lines))
         .or_else(|| evidence.narrower_type(rows.input))
-        .or_else(|| evidence.common_factor())
-        .or_else(|| trial.coarse_steps());
+        .or_else(|| trial.coarse_steps())
+        .or_else(|| evidence.common_factor().filter(|_| evidence.can_tell_roundings()));
     found.into_iter().chain(evidence.wider_grade()).collect()
 }
 

@@ -13,12 +13,10 @@ const SAMPLED_LINES: usize = 4;
 /// A model explains a violation if it leaves at most this share of the error.
 const LEFT_OVER: f64 = 0.2;
 /// With too few violations to tell, it must leave no more than this.
-const LEFT_OVER_IN_FEW: f64 = 1e-3;
+const LEFT_OVER_IN_FEW: f64 = 0.02;
 
 /// Fewer different wrong values fit a guess about roundings by chance.
 const ENOUGH_FOR_ROUNDINGS: usize = 8;
-/// With fewer than that, up to this many models that fit are named.
-const MOST_NAMED: usize = 3;
 
 /// Some violations on one line, by their steps.
 pub(super) struct FailingLine {
@@ -69,14 +67,18 @@ impl Evidence<'_> {
         self.variety() >= ENOUGH_FOR_ROUNDINGS
     }
 
-    /// The first of the models that fit, or a few of them if the violations are too few to choose.
-    pub(super) fn named(&self, fitting: impl Iterator<Item = String>) -> Vec<String> {
-        fitting.take(if self.can_tell_roundings() { 1 } else { MOST_NAMED }).collect()
+    /// The first of the models that fit. Few violations must fit no other, and must not be zeros, which fit much.
+    pub(super) fn chosen(&self, mut fitting: impl Iterator<Item = String>) -> Option<String> {
+        let first = fitting.next()?;
+        let has_values = self.sample().into_iter().any(|position| self.actual.get(position) != 0.0);
+        (self.can_tell_roundings() || (has_values && fitting.next().is_none())).then_some(first)
     }
 
     /// Like [`unwritten`](Self::unwritten), but one wrong value in place of one right value is no sign of it.
     pub(super) fn never_written(&self, lines: &Lines) -> Option<String> {
-        (self.variety() as u64 >= ENOUGH_TO_TELL).then(|| self.unwritten(lines)).flatten()
+        let is_nan = |position| self.actual.get(position).is_nan();
+        let is_poison = self.report.violations >= ENOUGH_TO_TELL && self.violations.all(is_nan);
+        (is_poison || self.variety() as u64 >= ENOUGH_TO_TELL).then(|| self.unwritten(lines)).flatten()
     }
 
     /// Whether a model explains nine in ten of some violations, given the position of each and its prediction there.

@@ -41,16 +41,18 @@ fn rest<T: Real>(x: &[T], max: f64, precision: u32) -> Enclosure {
     let others = x.iter().enumerate().filter(|&(step, x)| Some(step) != top && x.is_finite());
     let others = others.map(|(_, x)| x.widen());
     let second = others.clone().fold(f64::NEG_INFINITY, f64::max);
-    // Below it, a term is too faint to need an exp of its own.
-    let floor = second - f64::from(precision);
+    // Such a term needs no exp of its own.
+    let is_faint = |x: &f64| second - x > f64::from(precision + 1);
     let term = |x| Enclosure::difference(x, max, precision).exp();
     let mut rest = Enclosure::of(0.0, precision);
-    for x in others.clone().filter(|&x| x >= floor) {
+    for x in others.clone().filter(|x| !is_faint(x)) {
         interrupt::poll();
         rest = &rest + &term(x);
     }
-    match others.filter(|&x| x < floor).count() {
-        0 => rest,
-        faint => &rest + &(&term(floor) * &Enclosure::of(faint, precision)).and_below(),
+    let faint = others.filter(is_faint).count();
+    if faint == 0 {
+        return rest;
     }
+    let most = &term(second) * &Enclosure::of(-f64::from(precision), precision).exp();
+    &rest + &(&most * &Enclosure::of(faint, precision)).and_below()
 }

@@ -173,18 +173,19 @@ fn value_of(attribute: &Attribute, matches: &ArgMatches) -> Option<Value> {
     }
 }
 
+/// These two have commands of their own, which also guess types and shapes that files leave out.
+fn offered() -> impl Iterator<Item = (&'static str, &'static Signature)> {
+    let has_own = |name| matches!(name, "logcumsumexp" | "grouped-matmul");
+    AnyOperator::registry().into_iter().filter(move |&(name, _)| !has_own(name))
+}
+
 fn find(name: &str) -> Option<(&'static str, &'static Signature)> {
-    AnyOperator::registry().into_iter().find(|(known, _)| *known == name)
+    offered().find(|(known, _)| *known == name)
 }
 
 impl<Tail: Verb> Subcommand for Registered<Tail> {
     fn augment_subcommands(parent: Command) -> Command {
-        AnyOperator::registry().into_iter().fold(parent, |parent, (name, signature)| {
-            match parent.find_subcommand(name) {
-                Some(_) => parent,
-                None => parent.subcommand(Self::command(name, signature)),
-            }
-        })
+        parent.subcommands(offered().map(|(name, signature)| Self::command(name, signature)))
     }
 
     fn augment_subcommands_for_update(parent: Command) -> Command {

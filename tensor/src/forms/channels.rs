@@ -49,7 +49,13 @@ pub fn integers(role: Operand, tensor: &Tensor) -> Result<(Cow<'_, [i8]>, usize)
 }
 
 pub fn matrix(x: &Tensor) -> Result<[usize; 2], InputError> {
-    x.shape().try_into().map_err(|_| wrong_shape(Operand::X, x, "[M, K]"))
+    // An empty tensor takes no room, whatever its extents, but each row costs time and memory.
+    const LONGEST_EMPTY: usize = 1 << 24;
+    match *x.shape() {
+        [m, k] if !x.is_empty() || m.max(k) <= LONGEST_EMPTY => Ok([m, k]),
+        [_, _] => Err(wrong_shape(Operand::X, x, &format!("at most {LONGEST_EMPTY} in each extent, if it is empty"))),
+        _ => Err(wrong_shape(Operand::X, x, "[M, K]")),
+    }
 }
 
 /// G and the last extent of a weight that is stored by rows.

@@ -37,22 +37,14 @@ pub fn explain(evidence: &Evidence, formula: &Formula, lines: &Lines) -> Vec<Str
     let mistakes = Mistake::all_for(formula)
         .into_iter()
         .filter(|mistake| can_tell_roundings || !mistake.is_rounding());
-    let mut found = match evidence.wrong_cast().or_else(wraps) {
-        Some(finding) => vec![finding],
-        None => evidence.named(
-            mistakes.filter(|&mistake| fits(Some(mistake), &clamp)).map(|found| found.to_string()),
-        ),
-    };
-    if found.is_empty() {
-        let is_clamped = is_int8 && evidence.actual.get(sample[0]).abs() >= 127.0;
-        let vaguer = (evidence.never_written(lines).filter(|_| !is_clamped))
-            .or_else(|| {
-                evidence
-                    .common_factor()
-                    .filter(|_| can_tell_roundings && evidence.report.dtype.format().is_some())
-            })
-            .or_else(coarse_sums);
-        found.extend(vaguer);
-    }
+    let fitting = mistakes.filter(|&mistake| fits(Some(mistake), &clamp));
+    let is_clamped = is_int8 && evidence.actual.get(sample[0]).abs() >= 127.0;
+    let can_tell_factor = can_tell_roundings && evidence.report.dtype.format().is_some();
+    let found = (evidence.wrong_cast())
+        .or_else(wraps)
+        .or_else(|| evidence.never_written(lines).filter(|_| !is_clamped))
+        .or_else(|| evidence.chosen(fitting.map(|found| found.to_string())))
+        .or_else(|| evidence.common_factor().filter(|_| can_tell_factor))
+        .or_else(coarse_sums);
     found.into_iter().chain(evidence.wider_grade()).collect()
 }

@@ -42,8 +42,8 @@ pub fn call_audit_is_fair(CallCase { call, choice }: &CallCase) {
         Verdict::Fail => {
             assert_eq!(report.first_violation.map(|element| element.index), Some(index))
         }
-        // Only an integer has no value that is outside every bound.
-        Verdict::Undecided => assert_eq!(report.dtype, DType::I8, "{report}"),
+        // Where the sizes leave the range of f32 there is no bound, and only NaN is outside it.
+        Verdict::Undecided => assert!(report.dtype == DType::I8 || right.is_infinite(), "{report}"),
         // Beside an infinity or NaN, the gradient may be NaN where it would be zero.
         _ => assert!(right == 0.0 && report.operator == "logcumsumexp-backward", "{report}"),
     }
