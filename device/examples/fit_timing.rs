@@ -1,5 +1,5 @@
 //! Fits five constants of the timing model to the paper's measured times, and prints the tables of
-//! `docs/timing.md` and of the README.
+//! `docs/timing.md`.
 
 #[path = "../tests/timing/table2.rs"]
 mod table2;
