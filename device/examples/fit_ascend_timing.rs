@@ -1,5 +1,5 @@
 //! Derives Ascend's constants from published per-pipe times, fits three more to the case study's
-//! totals, and prints the tables of `docs/timing.md`.
+//! totals, and prints the tables behind `docs/timing.md`.
 
 #[path = "../tests/timing/case_study.rs"]
 mod case_study;

@@ -1,4 +1,4 @@
-//! Fits five constants of the timing model to the paper's measured times, and prints the tables of
+//! Fits five constants of the timing model to the paper's measured times, and prints the tables behind
 //! `docs/timing.md`.
 
 #[path = "../tests/timing/table2.rs"]
