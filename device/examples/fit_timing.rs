@@ -1,5 +1,5 @@
-//! Fits five constants of the timing model to the paper's measured times, and prints the tables behind
-//! `docs/timing.md`.
+//! Fits five constants of the timing model to the paper's measured times, and prints the tables
+//! behind `docs/timing.md`.
 
 #[path = "../tests/timing/table2.rs"]
 mod table2;
