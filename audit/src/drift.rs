@@ -1,8 +1,8 @@
 //! How far a running sum of a line's terms drifts.
 //!
-//! The proved bound for a sum in any order grows with its length, and on a vocabulary's length it would pass a
-//! kernel that loses a hundred inputs. Real running sums, such as torch's, come near it only on some data. So
-//! the `running` grade allows what they do on the data at hand.
+//! The proved bound for a sum in any order grows with its length, and on a vocabulary's length it
+//! would pass a kernel that loses a hundred inputs. Real running sums, such as torch's, come near
+//! it only on some data. So the `running` grade allows what they do on the data at hand.
 
 use tileproof_tensor::Format;
 
@@ -10,7 +10,8 @@ use tileproof_tensor::Format;
 const MOST_LANES: usize = 64;
 /// A kernel's terms differ from these in their last bits, and it may take them in blocks.
 const MARGIN: f64 = 2.0;
-/// A sum that drifts further is wrong, whatever its order. With this the bound is never too wide in f32.
+/// A sum that drifts further is wrong, whatever its order. With this the bound is never too wide in
+/// f32.
 const MOST_DRIFT: f64 = 1.0 / 256.0;
 /// A shorter line has the same bound in every order.
 const SHORTEST: usize = 27;

@@ -16,16 +16,16 @@ const ROUNDOFFS_TOLERATED: f64 = 8.0;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AuditOptions {
-    /// The grade that a pass needs. By default `Tree` for a scan, `Saved` for its gradient, `Running` for
-    /// the softmax family, and `Bounded` for a matmul.
+    /// The grade that a pass needs. By default `Tree` for a scan, `Saved` for its gradient,
+    /// `Running` for the softmax family, and `Bounded` for a matmul.
     pub require: Option<Grade>,
     /// Replaces the required grade: no element may be more steps of its type than this from the
     /// correctly rounded result.
     pub max_ulp: Option<f64>,
     /// Where the required bound is too wide to pass an output, the error that passes it, as a share
-    /// of the result's size: `max(1, |y|)` for a scan. It never excuses a violation of the bound. By default
-    /// there is none, but for a gradient, 1/100, and for a 16-bit scan that computes in 16 bits: 1/256 in
-    /// f16, and 1/100 in bf16.
+    /// of the result's size: `max(1, |y|)` for a scan. It never excuses a violation of the bound.
+    /// By default there is none, but for a gradient, 1/100, and for a 16-bit scan that computes in
+    /// 16 bits: 1/256 in f16, and 1/100 in bf16.
     pub tolerance: Option<f64>,
     /// The type that the kernel computes in. By default f32, or f64 for f64 data.
     pub compute: Option<DType>,
@@ -107,8 +107,8 @@ impl AuditOptions {
         self.arithmetic(data).map(drop)
     }
 
-    /// The proved bounds of a scan in 16 bits are too wide from a few terms on. The default is never
-    /// wider than a bound that is useful.
+    /// The proved bounds of a scan in 16 bits are too wide from a few terms on. The default is
+    /// never wider than a bound that is useful.
     pub(super) fn scan_tolerance(&self, data: Format, compute: Format) -> Option<f64> {
         let is_16_bit = [data, compute].iter().all(|format| format.dtype().size() == 2);
         let usual = (ROUNDOFFS_TOLERATED * compute.unit_roundoff()).min(WIDEST_USEFUL_BOUND);

@@ -92,7 +92,8 @@ pub struct Standard<'a> {
 }
 
 impl<'a> Standard<'a> {
-    /// `usual` is the grade that a pass needs by default, and `data` the widest float type of the call.
+    /// `usual` is the grade that a pass needs by default, and `data` the widest float type of the
+    /// call.
     pub fn new(
         operator: &'static str,
         grades: &'static [Grade],
@@ -213,8 +214,8 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Whether the trivial output is wrong but meets the bound, and this one is no better. Ordinary data
-    /// tells them apart at its first elements, which ends the search.
+    /// Whether the trivial output is wrong but meets the bound, and this one is no better. Ordinary
+    /// data tells them apart at its first elements, which ends the search.
     fn is_trivial(&self, judge: &Judge, bounds: &impl Bounds, grade: usize) -> bool {
         let mut worst_of_output = 0.0_f64;
         let mut worst_of_rival = 0.0_f64;

@@ -1,8 +1,8 @@
 //! Interval arithmetic in MPFR: the tier that defines an operator, and all that a new one needs.
 //!
-//! An enclosure is either one number, or its value lies strictly between its ends. So an end that is a
-//! tie rounds as a number just inside it does. That settles a result which lies millions of bits beside
-//! a tie, as a masked input leaves it.
+//! An enclosure is either one number, or its value lies strictly between its ends. So an end that
+//! is a tie rounds as a number just inside it does. That settles a result which lies millions of
+//! bits beside a tie, as a masked input leaves it.
 
 use std::cmp::Ordering::{self, Equal};
 use std::ops::{Add, Div, Mul, Neg, Sub};

@@ -10,8 +10,9 @@ use super::{Module, ModuleReport, ModuleRun};
 use crate::InputError;
 
 impl Module {
-    /// A check of this module as SARIF 2.1.0, with paths from the root of the repository that has the
-    /// current folder. The findings of a compiled module are put on the lines of the compiler's input.
+    /// A check of this module as SARIF 2.1.0, with paths from the root of the repository that has
+    /// the current folder. The findings of a compiled module are put on the lines of the compiler's
+    /// input.
     ///
     /// # Errors
     /// If the compiler, which is run again to learn those lines, now fails.
@@ -67,7 +68,8 @@ struct Origins<'c> {
     name: &'c str,
     /// Of a second dump, which has the same ops and says where each came from.
     lines: SourceLines,
-    /// The first dump has so many more lines before its module, for the aliases that the second spells out.
+    /// The first dump has so many more lines before its module, for the aliases that the second
+    /// spells out.
     shift: Option<usize>,
 }
 
@@ -96,8 +98,8 @@ impl<'c> Origins<'c> {
 }
 
 impl ModuleRun {
-    /// Those of its check. What the run itself met is added only if the check has no error, since the
-    /// two mostly say the same.
+    /// Those of its check. What the run itself met is added only if the check has no error, since
+    /// the two mostly say the same.
     #[doc(hidden)]
     pub fn alerts(&self, subject: &Subject) -> Vec<Alert> {
         let mut alerts: Vec<_> =

@@ -1,4 +1,5 @@
-//! The softmax family and the scan's gradient, through the library. The Python tests plant faults in every operator.
+//! The softmax family and the scan's gradient, through the library. The Python tests plant faults
+//! in every operator.
 
 use tileproof::{
     AuditOptions, Doubt, Grade, ReferenceOptions, Scan, Tensor, Verdict,

@@ -84,7 +84,8 @@ pub struct Hunt<'a, E> {
     kernel: &'a mut Kernel<'a, E>,
     /// Audits run here. The kernel runs on the caller's thread, which may hold a device's context.
     pool: Option<&'a ThreadPool>,
-    /// Shrinking keeps the infinities and NaNs of the worst element, so that one fault does not become another.
+    /// Shrinking keeps the infinities and NaNs of the worst element, so that one fault does not
+    /// become another.
     pub keeps_symptom: bool,
 }
 
@@ -156,17 +157,25 @@ impl<'a, E> Hunt<'a, E> {
         Ok(Trial::Failed(finding))
     }
 
-    /// A shrunk case may be too small to tell causes apart, so the first larger one that fails speaks for it.
+    /// A shrunk case may be too small to tell causes apart, so the first larger one that fails
+    /// speaks for it.
     fn diagnose_larger(&mut self, first: usize) -> Result<Vec<String>, E> {
         let campaign = self.campaign;
         let is_large = |case: &usize| campaign.cases[*case].recipe.elements() >= TELLING_ELEMENTS;
         let is_alike = |case: &usize| campaign.view(*case) == campaign.view(first);
-        for case in (first..campaign.cases.len()).filter(is_large).filter(is_alike).take(LARGER_CASES) {
+        for case in
+            (first..campaign.cases.len()).filter(is_large).filter(is_alike).take(LARGER_CASES)
+        {
             let inputs = campaign.inputs(case);
             let Answer::Outputs(outputs) = (self.kernel)(&inputs)? else { continue };
             let trial = self.judge(inputs, outputs, &campaign.settings.demand.options());
             if let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) = trial {
-                let placed = |cause| format!("In case {case} ({}), which fails too: {cause}", campaign.describe(case));
+                let placed = |cause| {
+                    format!(
+                        "In case {case} ({}), which fails too: {cause}",
+                        campaign.describe(case)
+                    )
+                };
                 return Ok(report.diagnosis.iter().map(placed).collect());
             }
         }
@@ -231,7 +240,8 @@ impl Fault {
         }
     }
 
-    /// If the worst element should be finite, and is not: whether it is NaN, and whether it is positive.
+    /// If the worst element should be finite, and is not: whether it is NaN, and whether it is
+    /// positive.
     fn symptom(&self) -> Option<[bool; 2]> {
         let Self::Wrong(report) = self else { return None };
         let worst = report.worst.as_ref()?;

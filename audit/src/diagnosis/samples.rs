@@ -67,21 +67,26 @@ impl Evidence<'_> {
         self.variety() >= ENOUGH_FOR_ROUNDINGS
     }
 
-    /// The first of the models that fit. Few violations must fit no other, and must not be zeros, which fit much.
+    /// The first of the models that fit. Few violations must fit no other, and must not be zeros,
+    /// which fit much.
     pub(super) fn chosen(&self, mut fitting: impl Iterator<Item = String>) -> Option<String> {
         let first = fitting.next()?;
         let has_values = self.sample().into_iter().any(|position| self.actual.get(position) != 0.0);
         (self.can_tell_roundings() || (has_values && fitting.next().is_none())).then_some(first)
     }
 
-    /// Like [`unwritten`](Self::unwritten), but one wrong value in place of one right value is no sign of it.
+    /// Like [`unwritten`](Self::unwritten), but one wrong value in place of one right value is no
+    /// sign of it.
     pub(super) fn never_written(&self, lines: &Lines) -> Option<String> {
         let is_nan = |position| self.actual.get(position).is_nan();
         let is_poison = self.report.violations >= ENOUGH_TO_TELL && self.violations.all(is_nan);
-        (is_poison || self.variety() as u64 >= ENOUGH_TO_TELL).then(|| self.unwritten(lines)).flatten()
+        (is_poison || self.variety() as u64 >= ENOUGH_TO_TELL)
+            .then(|| self.unwritten(lines))
+            .flatten()
     }
 
-    /// Whether a model explains nine in ten of some violations, given the position of each and its prediction there.
+    /// Whether a model explains nine in ten of some violations, given the position of each and its
+    /// prediction there.
     pub(super) fn is_explained(&self, predictions: impl Iterator<Item = (usize, f64)>) -> bool {
         self.is_explained_by(self.variety(), predictions)
     }
@@ -143,8 +148,8 @@ impl Evidence<'_> {
         (self.can_tell_roundings() && all(&is_inward)).then(|| TRUNCATION.to_owned())
     }
 
-    /// A 16-bit type whose roundings are of the size of the sampled errors: none is above so many of them, and the
-    /// largest is not far below one. `size` gives what an error is measured by.
+    /// A 16-bit type whose roundings are of the size of the sampled errors: none is above so many
+    /// of them, and the largest is not far below one. `size` gives what an error is measured by.
     pub(super) fn coarse_type(
         &self,
         roundings: f64,

@@ -45,7 +45,8 @@ pub fn logcumsumexp_backward(
 /// Judges `actual` as that gradient.
 ///
 /// # Errors
-/// As for [`logcumsumexp_backward`], or if `actual` differs from them, or a setting is out of range.
+/// As for [`logcumsumexp_backward`], or if `actual` differs from them, or a setting is out of
+/// range.
 pub fn audit_logcumsumexp_backward(
     input: &Tensor,
     grad: &Tensor,
@@ -57,7 +58,8 @@ pub fn audit_logcumsumexp_backward(
     let Gradient { lines, format, .. } = *gradient;
     let mut standard =
         Standard::new("logcumsumexp-backward", GRADES, Grade::Saved, format, options)?;
-    // The bound for a saved result grows with the inputs, far faster than a sound kernel's errors do.
+    // The bound for a saved result grows with the inputs, far faster than a sound kernel's errors
+    // do.
     standard.tolerance.get_or_insert(WIDEST_USEFUL_BOUND);
     let arithmetic = standard.arithmetic;
     let exact = &gradient.evaluate(Detail::Estimated, &options.reference.0)?;

@@ -1,7 +1,8 @@
 //! The operators, behind one trait and in one registry.
 //!
-//! The command line, Python, campaigns and folders of cases know an operator only through these. To add one,
-//! write its reference and its bound, join them in a module here, and add a line to the registry.
+//! The command line, Python, campaigns and folders of cases know an operator only through these. To
+//! add one, write its reference and its bound, join them in a module here, and add a line to the
+//! registry.
 //!
 //! This module serves the command line and the Python package, and may change in any release.
 

@@ -64,7 +64,8 @@ pub fn log_softmax(
 /// Judges `actual` as the logsumexp of `input`. It may keep the dimension, with an extent of 1.
 ///
 /// # Errors
-/// If shapes or types disagree, the input holds integers or lacks the dimension, or a setting is out of range.
+/// If shapes or types disagree, the input holds integers or lacks the dimension, or a setting is
+/// out of range.
 pub fn audit_logsumexp(
     input: &Tensor,
     actual: &Tensor,
@@ -200,7 +201,8 @@ impl Bounds for RowBounds<'_> {
         Allowance { bounds, size: y.abs().max(1.0) }
     }
 
-    /// Where all is masked, a kernel may give no probability to anything. Beside +inf it may take the limit.
+    /// Where all is masked, a kernel may give no probability to anything. Beside +inf it may take
+    /// the limit.
     fn accepts(&self, row: &Row, at: Element, actual: f64) -> bool {
         if !row.max.is_infinite() || self.rows.reduction == Reduction::LogSumExp {
             return false;

@@ -34,7 +34,8 @@ pub struct SwigluOutputs {
 /// Computes the projection.
 ///
 /// # Errors
-/// If shapes or types disagree, N is odd, the group list is invalid, or a scale in use is not finite.
+/// If shapes or types disagree, N is odd, the group list is invalid, or a scale in use is not
+/// finite.
 pub fn swiglu_matmul(
     matmul: &SwigluMatmul,
     options: &ReferenceOptions,

@@ -8,8 +8,8 @@ use super::panels::tiles;
 use crate::Options;
 use crate::exact::{SharedRows, room};
 
-/// For each result, `Σ of_x(x) · of_weight([value, offset, scale])` with no bias. The error is under
-/// 2^-15 of the sum of the products' sizes, but for underflow.
+/// For each result, `Σ of_x(x) · of_weight([value, offset, scale])` with no bias. The error is
+/// under 2^-15 of the sum of the products' sizes, but for underflow.
 pub fn approximate_product(
     matmul: &FloatMatmul,
     options: &Options,

@@ -1,6 +1,7 @@
 //! int4 weights with a scale for each block of K.
 //!
-//! Each block's sum times its scale is exact in `f64`, and adding those keeps count of what it loses.
+//! Each block's sum times its scale is exact in `f64`, and adding those keeps count of what it
+//! loses.
 
 use std::borrow::Cow;
 
@@ -21,8 +22,8 @@ use crate::{Detail, Exact, Options, Value};
 pub struct BlockProduct {
     /// The output.
     pub output: Exact,
-    /// With estimates: for each result, the sizes of its blocks' scaled sums. If `x` is split, the halves
-    /// have their own, and the high one's count 16 times.
+    /// With estimates: for each result, the sizes of its blocks' scaled sums. If `x` is split, the
+    /// halves have their own, and the high one's count 16 times.
     pub terms: Vec<f64>,
     /// Likewise, the sizes of the running sums after each block.
     pub running: Vec<f64>,

@@ -1,7 +1,8 @@
 //! Products of floats, correctly rounded. Infinities and NaN follow IEEE 754.
 //!
-//! A GEMM in `f64` errs by at most its depth times `u·Σ|x·w|`, and the norms of the row and the column bound that
-//! sum. Where the operands have few bits it errs by nothing, which settles ties. What is left is summed again.
+//! A GEMM in `f64` errs by at most its depth times `u·Σ|x·w|`, and the norms of the row and the
+//! column bound that sum. Where the operands have few bits it errs by nothing, which settles ties.
+//! What is left is summed again.
 
 use rayon::prelude::*;
 use tileproof_tensor::forms::{FloatMatmul, Weights};
@@ -42,7 +43,8 @@ pub fn float_product(
     })
 }
 
-/// The sums of squares of some rows or columns, and for each a power of two that divides all its elements.
+/// The sums of squares of some rows or columns, and for each a power of two that divides all its
+/// elements.
 struct Norms {
     squares: Vec<f64>,
     grains: Vec<f64>,

@@ -1,4 +1,5 @@
-//! The other forms of Ascend's GroupedMatmul. Rows past the last group are zero, and so is an exact zero's sign.
+//! The other forms of Ascend's GroupedMatmul. Rows past the last group are zero, and so is an exact
+//! zero's sign.
 
 mod approximate;
 mod blocks;

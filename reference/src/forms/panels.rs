@@ -103,7 +103,8 @@ impl Tile<'_> {
         }
     }
 
-    /// Adds the product of two panels to `sums`. Each panel's products are summed apart, in some order.
+    /// Adds the product of two panels to `sums`. Each panel's products are summed apart, in some
+    /// order.
     #[allow(unsafe_code)]
     pub fn multiply<F: Gemm>(
         &self,
@@ -117,7 +118,8 @@ impl Tile<'_> {
         assert_eq!(weights.len(), k * n);
         partial.resize(m * n, F::from_rounded(0.0));
         let [along_k, along_n] = [k as isize, n as isize];
-        // SAFETY: the library's SIMD kernels take pointers. The three are dense matrices of m × k, k × n and m × n.
+        // SAFETY: the library's SIMD kernels take pointers. The three are dense matrices of m × k,
+        // k × n and m × n.
         unsafe {
             let [x, weights] = [x.as_ptr(), weights.as_ptr()];
             F::GEMM(

@@ -19,7 +19,8 @@ pub fn exact_sum(terms: impl Iterator<Item = f64>, factor: f64, format: Format) 
     Value { rounded: round_float(&sum, Equal, format), high: sum.to_f64(), low: 0.0 }
 }
 
-/// The same with no factor, but first in double-double, which mostly finds that it has lost nothing.
+/// The same with no factor, but first in double-double, which mostly finds that it has lost
+/// nothing.
 #[inline(always)]
 pub fn careful_sum(terms: &[f64], format: Format) -> Value {
     let [mut high, mut low, mut lost] = [0.0; 3];

@@ -1,7 +1,7 @@
 //! An expert's gate and up projection, with SwiGLU and a scale for each row.
 //!
-//! The values are `127·h / max |h|` to the nearest integer, ties to even, and a row whose h are all zero
-//! has zeros.
+//! The values are `127·h / max |h|` to the nearest integer, ties to even, and a row whose h are all
+//! zero has zeros.
 
 use std::cmp::Ordering;
 
@@ -24,7 +24,8 @@ const LEVELS: f64 = 127.0;
 const FAR: f64 = 600.0;
 /// Beside a largest h above this, that is no error.
 const LEAST_LARGEST: f64 = two_to(-400);
-/// Of a quotient of two h. The rounding of a gate costs up to [`FAR`] roundings in each, and the rest under 20.
+/// Of a quotient of two h. The rounding of a gate costs up to [`FAR`] roundings in each, and the
+/// rest under 20.
 const ERROR: f64 = two_to(-42);
 
 /// The result of a SwiGLU projection. It always has estimates.
@@ -179,7 +180,8 @@ impl Gated {
         &(-Enclosure::of(&*self.gate.as_abs(), precision)).exp() + &Enclosure::of(1.0, precision)
     }
 
-    /// `|h|` over that of `other`. Neither is zero. The exps are joined, since each alone may underflow.
+    /// `|h|` over that of `other`. Neither is zero. The exps are joined, since each alone may
+    /// underflow.
     fn over(&self, other: &Self, precision: u32) -> Enclosure {
         let number = |value: &Float| Enclosure::of(value, precision);
         let products = &number(&self.product.as_abs()) / &number(&other.product.as_abs());
@@ -187,7 +189,8 @@ impl Gated {
         &(&products * &exps) * &(&other.divisor(precision) / &self.divisor(precision))
     }
 
-    /// Compares `times·|h|` with the same of `other`. By Lindemann-Weierstrass, different gates give no tie.
+    /// Compares `times·|h|` with the same of `other`. By Lindemann-Weierstrass, different gates
+    /// give no tie.
     fn compare(&self, times: u32, other: &Self, other_times: u32) -> Ordering {
         let [own, rival] =
             [(self, times), (other, other_times)].map(|(h, times)| h.product.clone().abs() * times);

@@ -1,7 +1,8 @@
 //! The double-double tier. It leaves NaN where it cannot decide.
 //!
-//! With m the running maximum and s the prefix sum shifted by it, `dx[i] = exp(x[i] - m[i])·t[i]`, where
-//! `t[i] = g[i]/s[i] + exp(m[i] - m[i + 1])·t[i + 1]`. One of those two exps is 1, so a step needs only one.
+//! With m the running maximum and s the prefix sum shifted by it, `dx[i] = exp(x[i] - m[i])·t[i]`,
+//! where `t[i] = g[i]/s[i] + exp(m[i] - m[i + 1])·t[i + 1]`. One of those two exps is 1, so a step
+//! needs only one.
 
 use tileproof_tensor::Real;
 

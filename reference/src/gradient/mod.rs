@@ -1,8 +1,10 @@
-//! The gradient of logcumsumexp: `dx[i] = Σ over j ≥ i of g[j]·exp(x[i] - y[j])`, with y the exact scan.
+//! The gradient of logcumsumexp: `dx[i] = Σ over j ≥ i of g[j]·exp(x[i] - y[j])`, with y the exact
+//! scan.
 //!
-//! A masked input, -inf, has the gradient 0, and a result that covers only such inputs passes nothing back.
-//! Nor does a result from +inf on, and +inf itself has the gradient NaN. A NaN input makes its line NaN.
-//! A `g` that is not finite reaches the unmasked inputs that it covers, as IEEE 754 has it. Every zero is +0.
+//! A masked input, -inf, has the gradient 0, and a result that covers only such inputs passes
+//! nothing back. Nor does a result from +inf on, and +inf itself has the gradient NaN. A NaN input
+//! makes its line NaN. A `g` that is not finite reaches the unmasked inputs that it covers, as IEEE
+//! 754 has it. Every zero is +0.
 
 mod double;
 mod mpfr;

@@ -1,7 +1,7 @@
 //! The definition.
 //!
-//! Terms may cancel exactly. A result that is then zero is settled once its enclosure underflows. One that
-//! stays around a tie at [`MOST_PRECISION`] is taken to be that tie.
+//! Terms may cancel exactly. A result that is then zero is settled once its enclosure underflows.
+//! One that stays around a tie at [`MOST_PRECISION`] is taken to be that tie.
 
 use rug::{Float, Rational};
 use tileproof_tensor::{Format, interrupt};
@@ -107,9 +107,9 @@ impl<'a> Line<'a> {
 
     /// The result for an input that is the running maximum, as an exact fraction plus a remainder.
     ///
-    /// While it stays the maximum, a term is `g/count - g·r/(count·sum)`, where r is the sum's rest. The fraction
-    /// is often a tie, and masks make the remainder too faint for any precision. So the remainder is summed
-    /// in units of its largest exp, which keeps its sign.
+    /// While it stays the maximum, a term is `g/count - g·r/(count·sum)`, where r is the sum's
+    /// rest. The fraction is often a tie, and masks make the remainder too faint for any precision.
+    /// So the remainder is summed in units of its largest exp, which keeps its sign.
     fn beside_fraction(&self, step: usize) -> Option<Enclosure> {
         let own = Some(self.x[step]).filter(|&own| own == self.prefixes[step].max)?;
         let terms =

@@ -1,6 +1,7 @@
 //! The double-double tier. It leaves NaN where it cannot decide.
 //!
-//! The sum is `1 + rest`, where `rest` leaves out one maximum, so that its logarithm keeps its relative accuracy.
+//! The sum is `1 + rest`, where `rest` leaves out one maximum, so that its logarithm keeps its
+//! relative accuracy.
 
 use tileproof_tensor::{Format, Real};
 
@@ -68,7 +69,8 @@ pub fn attempt<T: Real>(
     }
 }
 
-/// `base + log`, where only `log` has an error. A tiny one keeps its sign beside a base that is a tie.
+/// `base + log`, where only `log` has an error. A tiny one keeps its sign beside a base that is a
+/// tie.
 #[inline(always)]
 fn offset(base: Double, log: Double, error: f64, format: Format) -> Value {
     let leading = Double::sum(base.high, log.high);

@@ -1,8 +1,8 @@
 //! `logsumexp`, `softmax` and `log_softmax`: the three uses of a line's sum of `exp(x)`.
 //!
-//! A masked input, -inf, adds nothing: its softmax is 0 and its log-softmax -inf. A line with a NaN is NaN
-//! throughout. The logsumexp of a line with +inf is +inf, and of a line with no term -inf; the other
-//! two have no value there, and are NaN. A result of exactly zero is +0.
+//! A masked input, -inf, adds nothing: its softmax is 0 and its log-softmax -inf. A line with a NaN
+//! is NaN throughout. The logsumexp of a line with +inf is +inf, and of a line with no term -inf;
+//! the other two have no value there, and are NaN. A result of exactly zero is +0.
 
 mod double;
 mod mpfr;

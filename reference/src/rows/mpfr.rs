@@ -1,4 +1,5 @@
-//! The definition. It ends, since a result is rational only if all its terms are equal, and then a tie is exact.
+//! The definition. It ends, since a result is rational only if all its terms are equal, and then a
+//! tie is exact.
 
 use tileproof_tensor::{Real, interrupt};
 

@@ -1,7 +1,8 @@
 //! The `f64` tier, for narrower types. It decides a whole line, or none of it.
 //!
-//! Relative errors, in u: 8 in each term, whose argument is exact, and 40 more in the sum, of which 32 come
-//! from a lane, 5 from joining the lanes, and 3 from the blocks and from raising the faintest terms.
+//! Relative errors, in u: 8 in each term, whose argument is exact, and 40 more in the sum, of which
+//! 32 come from a lane, 5 from joining the lanes, and 3 from the blocks and from raising the
+//! faintest terms.
 
 use tileproof_tensor::Real;
 
@@ -16,7 +17,8 @@ const BLOCK: usize = 32 * LANES;
 const SUM_ERROR: f64 = DECAY_ERROR + 40.0 * U;
 /// Of a term over the sum, with room for the roundings of the test.
 const QUOTIENT_ERROR: f64 = SUM_ERROR + DECAY_ERROR + 8.0 * U;
-/// A term this far below the largest is raised to that. Its probability is zero in every narrow type.
+/// A term this far below the largest is raised to that. Its probability is zero in every narrow
+/// type.
 const FAINT: f64 = 200.0;
 /// Up to this maximum no shift is needed. Past it, the distances up to [`FAINT`] are exact.
 const UNSHIFTED: f64 = 400.0;

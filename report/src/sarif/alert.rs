@@ -99,7 +99,8 @@ impl Rule {
         }
     }
 
-    /// The level of its warnings. The compiler reuses flags of its own accord, which no user can mend.
+    /// The level of its warnings. The compiler reuses flags of its own accord, which no user can
+    /// mend.
     pub fn mild_level(self) -> Level {
         if self == Self::Finding(FindingKind::FlagReuse) { Level::Note } else { Level::Warning }
     }

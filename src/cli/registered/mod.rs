@@ -1,4 +1,5 @@
-//! `reference`, `audit` and `cases` for each operator of the registry that has no commands of its own.
+//! `reference`, `audit` and `cases` for each operator of the registry that has no commands of its
+//! own.
 
 mod grammar;
 

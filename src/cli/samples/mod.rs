@@ -1,4 +1,5 @@
-//! The small kernels that `demo` and `doctor` try. They are inside the tool, so no checkout is needed.
+//! The small kernels that `demo` and `doctor` try. They are inside the tool, so no checkout is
+//! needed.
 
 use std::path::PathBuf;
 use std::{fs, io};

@@ -12,8 +12,8 @@ const LONGEST_BLOCK: usize = 1 << 18;
 
 /// `t·(Σ S·s + bias)`, over the blocks of K.
 ///
-/// In W4A8 the vendor multiplies the two halves of each x, which stand for `x - 8`, and the bias must put
-/// back `8·Σ w·s`. So where there is a bias, S sums `(x - 8)·w`.
+/// In W4A8 the vendor multiplies the two halves of each x, which stand for `x - 8`, and the bias
+/// must put back `8·Σ w·s`. So where there is a bias, S sums `(x - 8)·w`.
 #[derive(Clone, Debug)]
 pub struct BlockMatmul<'a> {
     /// Its operands are unpacked.

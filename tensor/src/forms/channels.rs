@@ -1,4 +1,5 @@
-//! The operands that the forms have in common: matrices, packed int4, and a value for each channel or token.
+//! The operands that the forms have in common: matrices, packed int4, and a value for each channel
+//! or token.
 
 use std::borrow::Cow;
 
@@ -53,7 +54,11 @@ pub fn matrix(x: &Tensor) -> Result<[usize; 2], InputError> {
     const LONGEST_EMPTY: usize = 1 << 24;
     match *x.shape() {
         [m, k] if !x.is_empty() || m.max(k) <= LONGEST_EMPTY => Ok([m, k]),
-        [_, _] => Err(wrong_shape(Operand::X, x, &format!("at most {LONGEST_EMPTY} in each extent, if it is empty"))),
+        [_, _] => Err(wrong_shape(
+            Operand::X,
+            x,
+            &format!("at most {LONGEST_EMPTY} in each extent, if it is empty"),
+        )),
         _ => Err(wrong_shape(Operand::X, x, "[M, K]")),
     }
 }

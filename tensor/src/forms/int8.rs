@@ -79,7 +79,8 @@ impl<'a> Int8Product<'a> {
         read_scales(role, scale)
     }
 
-    /// An integer has no infinity or NaN, so the scales of the groups that have rows must be finite.
+    /// An integer has no infinity or NaN, so the scales of the groups that have rows must be
+    /// finite.
     fn finite_scales(
         &self,
         role: Operand,
@@ -166,8 +167,9 @@ impl<'a> Int8Matmul<'a> {
 
 /// A call of `torch_npu.npu_grouped_matmul_swiglu_quant`: an expert's gate and up projection.
 ///
-/// With `z = (x·weight) · weight_scale · x_scale`, the gate is the first half of the columns and `up` the
-/// second, and `h = silu(gate) · up`. The outputs are `h / q` in int8, and `q = max |h| / 127` for each row.
+/// With `z = (x·weight) · weight_scale · x_scale`, the gate is the first half of the columns and
+/// `up` the second, and `h = silu(gate) · up`. The outputs are `h / q` in int8, and `q = max |h| /
+/// 127` for each row.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct SwigluMatmul<'a> {
@@ -244,7 +246,8 @@ impl<'a> SwigluMatmul<'a> {
 }
 
 impl CheckedSwiglu<'_> {
-    /// The clamped gate and up of each output of a grouped row, from that row's N sums, within one rounding.
+    /// The clamped gate and up of each output of a grouped row, from that row's N sums, within one
+    /// rounding.
     #[inline(always)]
     pub fn gates_and_ups(&self, row: usize, sums: &[f64]) -> impl Iterator<Item = (f64, f64)> {
         let n = self.product.layout.n;

@@ -59,8 +59,8 @@ crate::named_choices!(Form, "form", {
 
 /// A call of `torch_npu.npu_grouped_matmul` on single tensors, with its defaults.
 ///
-/// An i32 `x` or `weight` holds eight int4 in each element, along its last dimension and lowest first.
-/// An int8 weight of rank 5 is in the NZ format.
+/// An i32 `x` or `weight` holds eight int4 in each element, along its last dimension and lowest
+/// first. An int8 weight of rank 5 is in the NZ format.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs)]

@@ -1,5 +1,5 @@
-//! Cases of the other forms. Each is a case of the int8 matmul that is converted when the kernel asks for it, so
-//! all the forms meet the same shapes and groups, and shrink alike.
+//! Cases of the other forms. Each is a case of the int8 matmul that is converted when the kernel
+//! asks for it, so all the forms meet the same shapes and groups, and shrink alike.
 
 use std::fmt;
 use std::ops::Range;
@@ -74,7 +74,8 @@ impl planner::Recipe for Derived<Recipe> {
     }
 }
 
-/// Keeps each gate above -40. A row whose gates are all far below that has no scale in f32, and cannot be judged.
+/// Keeps each gate above -40. A row whose gates are all far below that has no scale in f32, and
+/// cannot be judged.
 fn soften_gates(draft: &mut MatmulDraft) {
     let token_scale =
         draft.pertoken_scale.iter().flatten().fold(0.0_f32, |most, &scale| most.max(scale));

@@ -1,7 +1,7 @@
 //! Which cases a campaign of the scan's gradient tries.
 //!
-//! Inputs stay within a few thousand. Far beyond that, a saved forward result has lost the logarithm of the sum, and
-//! no kernel that reads one is right.
+//! Inputs stay within a few thousand. Far beyond that, a saved forward result has lost the
+//! logarithm of the sum, and no kernel that reads one is right.
 
 use std::fmt;
 

@@ -135,7 +135,8 @@ impl<'a> Formula<'a> {
         }
     }
 
-    /// A result before its rounding, as a kernel with this mistake has it, and the sum of its terms' sizes.
+    /// A result before its rounding, as a kernel with this mistake has it, and the sum of its
+    /// terms' sizes.
     pub(in crate::diagnosis) fn evaluate(
         &self,
         [row, column]: [usize; 2],

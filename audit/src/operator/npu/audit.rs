@@ -27,8 +27,8 @@ pub(super) fn grades_of(form: Form) -> &'static [Grade] {
 /// Judges `actual` as the result of `matmul`. Rows past the last group are not judged.
 ///
 /// # Errors
-/// As for [`npu_grouped_matmul`](super::npu_grouped_matmul), or if `actual` could not be the output, or a
-/// setting is out of range.
+/// As for [`npu_grouped_matmul`](super::npu_grouped_matmul), or if `actual` could not be the
+/// output, or a setting is out of range.
 pub fn audit_npu_grouped_matmul(
     matmul: &NpuMatmul,
     actual: &Tensor,

@@ -9,7 +9,8 @@ use tileproof_tensor::{Format, InputError};
 use crate::output::{Allowance, Bounds, Element};
 
 const TERMS: &str = "the sum of the terms' sizes";
-/// A size is at least this many times what underflow may cost, so that this alone is never too wide.
+/// A size is at least this many times what underflow may cost, so that this alone is never too
+/// wide.
 const UNDERFLOWS: f64 = 256.0;
 /// Of [`approximate_product`], with room to spare.
 const APPROXIMATION: f64 = 1.0 / (1 << 14) as f64;

@@ -73,7 +73,8 @@ pub struct NpuSettings {
     pub form: Form,
     #[serde(with = "by_name")]
     pub weight_format: WeightFormat,
-    /// Whether every case has this operand, or none has, where the form leaves it open. By default some have.
+    /// Whether every case has this operand, or none has, where the form leaves it open. By default
+    /// some have.
     pub pertoken_scale: Option<bool>,
     /// The same for the bias.
     pub bias: Option<bool>,

@@ -32,7 +32,8 @@ pub struct GradientCall(pub CallCase);
 #[derive(Clone, Debug)]
 pub struct FormCall(pub CallCase);
 
-/// Draws the values of one tensor. Few distinct values, with few bits each, give exact ties and cancellations.
+/// Draws the values of one tensor. Few distinct values, with few bits each, give exact ties and
+/// cancellations.
 struct Palette {
     random: fastrand::Rng,
     chosen: Vec<f64>,
