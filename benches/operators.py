@@ -1,4 +1,4 @@
-"""The sections of peers.py for the softmax family, the scan's gradient and the forms of GroupedMatmul."""
+"""The sections of peers.py for the softmax family, the gradient and the forms of GroupedMatmul."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -125,7 +125,7 @@ def w4a8(x: Tensor, token: Tensor) -> None:
 
     def product(x: Tensor, rows: slice, group: int) -> Tensor:
         total = torch.zeros(len(x), N)
-        for block, piece in enumerate(x.split(BLOCK, 1)):
+        for block, piece in enumerate(torch.split(x, BLOCK, 1)):
             total.addcmul_(
                 torch._int_mm(piece.contiguous(), blocks[group, block]).float(), scale[group, block]
             )

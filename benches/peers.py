@@ -34,8 +34,9 @@ def main() -> None:
         os.environ.update(AVX2)
 
     import commands
-    import operators
     import sections
+
+    import operators
 
     sections.describe_machine()
     for name in options.sections or SECTIONS:

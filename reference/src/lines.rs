@@ -33,7 +33,12 @@ pub struct Results<'a, T> {
     low: &'a mut [f64],
 }
 
-impl<T: Real> Results<'_, T> {
+impl<'a, T: Real> Results<'a, T> {
+    /// With no estimates.
+    pub fn rounded(rounded: &'a mut [T]) -> Self {
+        Self { rounded, high: &mut [], low: &mut [] }
+    }
+
     pub fn wants_estimates(&self) -> bool {
         !self.high.is_empty()
     }

@@ -169,7 +169,9 @@ impl<'a, E> Hunt<'a, E> {
             let inputs = campaign.inputs(case);
             let Answer::Outputs(outputs) = (self.kernel)(&inputs)? else { continue };
             let trial = self.judge(inputs, outputs, &campaign.settings.demand.options());
-            if let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) = trial {
+            if let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) = trial
+                && !report.diagnosis.is_empty()
+            {
                 let placed = |cause| {
                     format!(
                         "In case {case} ({}), which fails too: {cause}",

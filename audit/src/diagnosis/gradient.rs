@@ -97,10 +97,22 @@ pub fn explain(evidence: &Evidence, gradient: &Gradient) -> Vec<String> {
         );
         models.push((Model { saved, ..right }, finding));
     }
-    let fitting = models.into_iter().filter(|(model, _)| model.fits(evidence, gradient));
+    let modelled = || {
+        // Errors of one step may fit the right formula, and then any model that is near it.
+        if right.fits(evidence, gradient) {
+            models.retain(|(model, _)| model.saved != Format::F64);
+        }
+        let fitting: Vec<_> = models
+            .into_iter()
+            .filter(|(model, _)| model.fits(evidence, gradient))
+            .take(2)
+            .collect();
+        let can_choose = evidence.can_choose_among(fitting.len());
+        fitting.into_iter().map(|(_, finding)| finding).next().filter(|_| can_choose)
+    };
     let found = undefined_prefix(evidence, gradient)
         .or_else(|| evidence.wrong_cast())
-        .or_else(|| evidence.chosen(fitting.map(|(_, finding)| finding)))
+        .or_else(modelled)
         .or_else(|| out_of_range(evidence))
         .or_else(|| evidence.never_written(&lines))
         .or_else(|| evidence.narrower_type(input))

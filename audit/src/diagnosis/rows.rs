@@ -174,12 +174,21 @@ impl Trial<'_> {
     }
 
     fn stored_sum(&self) -> Option<String> {
-        let storage = self.rows.format;
-        let log_of = |x: &[f64]| log(storage.round(shifted_sum(x)));
-        let fits = self.evidence.is_16_bit()
-            && (self.fits_log_sum(|x| maximum(x) + log_of(x))
-                || self.fits_log_sum(|x| maximum(x) + storage.round(log_of(x))));
-        fits.then(|| format!("A sum that is rounded to {storage} before it is used fits. Keep it, and its logarithm, in f32."))
+        let fits = |format: &Format| {
+            let log_of = |x: &[f64]| log(format.round(shifted_sum(x)));
+            self.fits_log_sum(|x| maximum(x) + log_of(x))
+                || self.fits_log_sum(|x| maximum(x) + format.round(log_of(x)))
+        };
+        // A sum that rounds to 1 looks like many other faults in a wider output.
+        let has_rest =
+            |format: &Format| self.failing.iter().all(|(x, _)| format.round(shifted_sum(x)) > 1.0);
+        let format = match self.evidence.is_16_bit() {
+            true => Some(self.rows.format).filter(fits)?,
+            false => [Format::F16, Format::BF16].into_iter().filter(has_rest).find(fits)?,
+        };
+        Some(format!(
+            "A sum that is rounded to {format} before it is used fits. Keep it, and its logarithm, in f32."
+        ))
     }
 
     /// Errors of a step or two fit any small change of the sum, so they tell none of these.

@@ -11,7 +11,7 @@ const SAMPLE: usize = 32;
 /// The lines that a model of whole lines is run on.
 const SAMPLED_LINES: usize = 4;
 /// A model explains a violation if it leaves at most this share of the error.
-const LEFT_OVER: f64 = 0.2;
+pub(super) const LEFT_OVER: f64 = 0.2;
 /// With too few violations to tell, it must leave no more than this.
 const LEFT_OVER_IN_FEW: f64 = 0.02;
 
@@ -67,12 +67,18 @@ impl Evidence<'_> {
         self.variety() >= ENOUGH_FOR_ROUNDINGS
     }
 
-    /// The first of the models that fit. Few violations must fit no other, and must not be zeros,
-    /// which fit much.
-    pub(super) fn chosen(&self, mut fitting: impl Iterator<Item = String>) -> Option<String> {
-        let first = fitting.next()?;
-        let has_values = self.sample().into_iter().any(|position| self.actual.get(position) != 0.0);
-        (self.can_tell_roundings() || (has_values && fitting.next().is_none())).then_some(first)
+    /// Whether so many kinds of model that fit leave one to name. Few violations must fit only one, and
+    /// must not be zeros, which fit much.
+    pub(super) fn can_choose_among(&self, kinds: usize) -> bool {
+        self.can_tell_roundings() || (kinds == 1 && !self.is_blank())
+    }
+
+    /// Every sampled violation is zero or NaN.
+    pub(super) fn is_blank(&self) -> bool {
+        self.sample()
+            .into_iter()
+            .map(|position| self.actual.get(position))
+            .all(|y| y == 0.0 || y.is_nan())
     }
 
     /// Like [`unwritten`](Self::unwritten), but one wrong value in place of one right value is no
@@ -121,6 +127,13 @@ impl Evidence<'_> {
         let error =
             if expected.is_finite() { (actual - expected).abs() - rounding } else { actual.abs() };
         (actual - prediction).abs() - rounding <= left_over * error
+    }
+
+    /// The error that a prediction leaves beyond the final rounding; 0 if it is not finite.
+    pub(super) fn left_over(&self, position: usize, prediction: f64) -> f64 {
+        let actual = self.actual.get(position);
+        let error = (actual - prediction).abs() - self.step(actual) / 2.0;
+        if error.is_finite() { error.max(0.0) } else { 0.0 }
     }
 
     /// The spacing of the output's numbers at `value`.

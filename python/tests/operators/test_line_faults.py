@@ -104,7 +104,7 @@ DIAGNOSES = {
     "a maximum that starts at 0": "An unshifted exp",
     "padding of zeros": "Padding with zeros",
     "no tail": "A lost tail",
-    "a sum stored in f16": "roundings to f16",
+    "a sum stored in f16": "rounded to f16",
     "a masked first block": "inf - inf",
     "inputs in bf16": "bf16",
     "log2": "Base 2",

@@ -38,8 +38,8 @@ pub fn decide(estimate: Double, error: f64, format: Format) -> Value {
     let radius = if error == 0.0 { 0.0 } else { (4.0 * U).mul_add(low.abs() + error, error) };
     let lower = round_double(Double::sum(high, low - radius), format);
     let upper = round_double(Double::sum(high, low + radius), format);
-    let is_certain =
-        (lower.to_bits() == upper.to_bits()) & (high + low).is_finite() & radius.is_finite();
+    let is_finite = (high + low).abs() + radius < f64::INFINITY;
+    let is_certain = (lower.to_bits() == upper.to_bits()) & is_finite;
     let Double { high, low } = Double::sum(high, low);
     Value { rounded: if is_certain { lower } else { f64::NAN }, high, low }
 }

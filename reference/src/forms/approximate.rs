@@ -28,7 +28,12 @@ pub fn approximate_product(
                     #[inline(always)]
                     || {
                         tile.load_x(&depths, x, |x| of_x(x) as f32);
-                        tile.load_weights(&depths, weights, |weight| of_weight(weight) as f32);
+                        tile.load_weights(
+                            &depths,
+                            weights,
+                            #[inline(always)]
+                            |weight| of_weight(weight) as f32,
+                        );
                     },
                 );
                 tile.multiply(x, weights, partial, &mut sums);

@@ -47,10 +47,16 @@ impl Totals {
     };
 
     #[inline(always)]
-    fn add(&mut self, [highs, lows]: &[[f64; BLOCK_COLUMNS]; 2], scales: &[f32], detail: Detail) {
+    fn add(
+        &mut self,
+        [highs, lows]: &[[f64; BLOCK_COLUMNS]; 2],
+        offsets: &[f64; BLOCK_COLUMNS],
+        scales: &[f32],
+        detail: Detail,
+    ) {
         for (i, &scale) in (0..BLOCK_COLUMNS).zip(scales) {
-            let sum =
-                Double::sum(self.sum[i], 16.0_f64.mul_add(highs[i], lows[i]) * f64::from(scale));
+            let whole = 16.0_f64.mul_add(highs[i], lows[i]) - offsets[i];
+            let sum = Double::sum(self.sum[i], whole * f64::from(scale));
             self.sum[i] = sum.high;
             self.lost[i] += sum.low.abs();
         }
@@ -89,8 +95,8 @@ fn evaluate<T: Real>(
     let output = SharedRows::new(&mut rounded, n);
     let details = [&mut high, &mut terms, &mut running].map(|values| SharedRows::new(values, n));
 
-    let x = halves(matmul)?;
-    let per_row = if matmul.splits_x { 2 } else { 1 };
+    let x = halves(matmul, detail)?;
+    let per_row = halves_per_row(matmul, detail);
     let factors = Factors { x: &x, weight: &product.weight, layout: product.layout };
     let of_halves = |group: &Group| Group {
         index: group.index,
@@ -122,11 +128,29 @@ fn evaluate<T: Real>(
     Ok(BlockProduct { output: Exact::new(&shape, rounded, high), terms, running })
 }
 
+/// Only the sizes for a bound need the halves of `x` apart.
+fn halves_per_row(matmul: &BlockMatmul, detail: Detail) -> usize {
+    if matmul.splits_x && detail == Detail::Estimated { 2 } else { 1 }
+}
+
+/// What the offset of `x` takes from each sum of a block.
+#[inline(always)]
+fn offsets(factors: &Factors, block: &Block, offset: i8) -> [f64; BLOCK_COLUMNS] {
+    let mut sums = [0_i32; BLOCK_COLUMNS];
+    for depth in block.depths.clone().filter(|_| offset != 0) {
+        let first = factors.layout.offset(block.group, depth, block.columns.start);
+        for (sum, &weight) in sums.iter_mut().zip(&factors.weight[first..][..block.columns.len()]) {
+            *sum += i32::from(weight);
+        }
+    }
+    sums.map(|sum| f64::from(sum) * f64::from(offset))
+}
+
 /// If `x` is split: for each row, one of its high halves and one of its low halves.
-fn halves<'a>(matmul: &'a BlockMatmul) -> Result<Cow<'a, [i8]>, InputError> {
+fn halves<'a>(matmul: &'a BlockMatmul, detail: Detail) -> Result<Cow<'a, [i8]>, InputError> {
     let product = &matmul.product;
     let k = product.layout.k;
-    if !matmul.splits_x || k == 0 {
+    if halves_per_row(matmul, detail) == 1 || k == 0 {
         return Ok(Cow::Borrowed(&product.x));
     }
     let offset = matmul.x_offset();
@@ -149,7 +173,7 @@ fn totals(
     detail: Detail,
     options: &Options,
 ) -> Vec<Totals> {
-    let per_row = if matmul.splits_x { 2 } else { 1 };
+    let per_row = halves_per_row(matmul, detail);
     let mut totals = vec![Totals::ZERO; block.rows.len() / per_row];
     let len = matmul.block_len();
     let slice = |index: usize| Block { depths: index * len..(index + 1) * len, ..block.clone() };
@@ -164,11 +188,13 @@ fn totals(
             || {
                 // An x that is not split is a low half alone.
                 let mut sums = [[0.0; BLOCK_COLUMNS]; 2];
+                let offsets =
+                    offsets(factors, &slice, if per_row == 1 { matmul.x_offset() } else { 0 });
                 for (first, totals) in block.rows.clone().step_by(per_row).zip(&mut totals) {
                     for (row, sums) in (first..).zip(&mut sums[2 - per_row..]) {
                         summer.read(factors, &slice, row, &mut sums[..width], options);
                     }
-                    totals.add(&sums, scales, detail);
+                    totals.add(&sums, &offsets, scales, detail);
                 }
             },
         );
@@ -185,8 +211,10 @@ fn finish<T: Real>(
     values: &mut [Value],
 ) {
     let token_scale = f64::from(matmul.pertoken_scale[row]);
-    for (i, value) in values.iter_mut().enumerate() {
-        let sum = Double::sum(totals.sum[i], matmul.bias_at(block.group, block.columns.start + i));
+    let first = block.group * matmul.product.layout.n + block.columns.start;
+    let biases = matmul.bias.as_ref().map_or(&[0.0; BLOCK_COLUMNS][..], |bias| &bias[first..]);
+    for ((i, value), &bias) in (0..BLOCK_COLUMNS).zip(values).zip(biases) {
+        let sum = Double::sum(totals.sum[i], bias.into());
         let error = 2.0 * (totals.lost[i] + sum.low.abs()) * token_scale.abs();
         let y = Double::product(sum.high, token_scale);
         *value = decide(Double { high: y.high + 0.0, low: y.low }, error, T::FORMAT);

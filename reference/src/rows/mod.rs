@@ -4,6 +4,7 @@
 //! is NaN throughout. The logsumexp of a line with +inf is +inf, and of a line with no term -inf;
 //! the other two have no value there, and are NaN. A result of exactly zero is +0.
 
+mod across;
 mod double;
 mod mpfr;
 mod plain;
@@ -68,6 +69,11 @@ impl<'a> Rows<'a> {
     /// The correctly rounded output.
     pub fn evaluate(&self, detail: Detail, options: &Options) -> Result<Exact, InputError> {
         let len = self.lines.len;
+        let is_plain =
+            detail == Detail::Rounded && !options.mpfr_only && self.format != Format::F64;
+        if is_plain && self.lines.stride >= across::FEWEST_LINES && !self.input.is_empty() {
+            return with_real!(self.format, T => self.evaluate_across::<T>(options));
+        }
         let job =
             Job { lines: self.output_lines(), shape: &self.shape, input_len: len, detail, options };
         with_real!(self.format, T => {
@@ -88,14 +94,9 @@ impl<'a> Rows<'a> {
             !options.mpfr_only && !results.wants_estimates() && T::FORMAT != Format::F64;
         let (max, is_done) = options.simd.run(
             #[inline(always)]
-            || {
-                let max = plain::maximum(x);
-                let is_tried = may_be_plain && max.is_finite();
-                (
-                    max,
-                    is_tried
-                        && plain::attempt(reduction, x, max, &mut scratch.terms, results.rounded),
-                )
+            || match may_be_plain {
+                true => plain::attempt(reduction, x, &mut scratch.terms, results.rounded),
+                false => (plain::maximum(x), false),
             },
         );
         if is_done {
@@ -108,9 +109,10 @@ impl<'a> Rows<'a> {
                 f64::NAN
             }));
         }
-        if options.mpfr_only {
-            results.fill(Value::special(f64::NAN));
-        } else {
+        if !may_be_plain {
+            results.rounded.fill(T::nan());
+        }
+        if !options.mpfr_only {
             options.simd.run(
                 #[inline(always)]
                 || double::attempt(reduction, x, max, scratch, &mut results),

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use crate::operand::{fits, typed, wrong_shape};
+use crate::simd::Simd;
 use crate::{Element, InputError, Operand, Shape, Tensor, zeroed};
 
 /// The int4 in one i32.
@@ -16,9 +17,14 @@ pub fn unpack_int4(words: &[i32]) -> Option<Vec<i8>> {
     const TASK: usize = 1 << 14;
     let mut values = zeroed::<i8>(words.len().checked_mul(PACKED)?)?;
     values.par_chunks_mut(TASK * PACKED).zip(words.par_chunks(TASK)).for_each(|(values, words)| {
-        for (eight, &word) in values.as_chunks_mut::<PACKED>().0.iter_mut().zip(words) {
-            *eight = spread(word as u32).to_le_bytes().map(|byte| byte as i8);
-        }
+        Simd::default().run(
+            #[inline(always)]
+            || {
+                for (eight, &word) in values.as_chunks_mut::<PACKED>().0.iter_mut().zip(words) {
+                    *eight = zerocopy::transmute!(spread(word as u32).to_le());
+                }
+            },
+        );
     });
     Some(values)
 }

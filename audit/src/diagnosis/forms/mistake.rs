@@ -54,6 +54,8 @@ pub enum Mistake {
     RoundedScale(Format),
     /// The scale keeps its top 19 bits.
     CutScale,
+    /// Each weight is rounded to this type.
+    RoundedWeights(Format),
     /// Both factors are rounded to this many significant bits.
     RoundedFactors(u32),
 }
@@ -97,14 +99,25 @@ impl Mistake {
             Self::RoundedScale(Format::BF16),
         ]);
         if formula.x_format.is_some() {
+            all.push(Self::RoundedWeights(Format::BF16));
             all.extend([12, 11, 8].map(Self::RoundedFactors));
         }
         all
     }
 
+    pub fn loses_products(self) -> bool {
+        matches!(self, Self::LostLast | Self::LostTail(_))
+    }
+
     /// It changes a result by little, so any small error may look like it.
     pub fn is_rounding(self) -> bool {
-        matches!(self, Self::RoundedScale(_) | Self::CutScale | Self::RoundedFactors(_))
+        matches!(
+            self,
+            Self::RoundedScale(_)
+                | Self::CutScale
+                | Self::RoundedWeights(_)
+                | Self::RoundedFactors(_)
+        )
     }
 
     /// `x·(value + offset)·scale`, as this mistake has it.
@@ -118,6 +131,7 @@ impl Mistake {
                 x * (value + offset)
                     * f64::from(f32::from_bits((scale as f32).to_bits() & 0xffff_e000))
             }
+            Self::RoundedWeights(format) => x * format.round((value + offset) * scale),
             Self::RoundedFactors(bits) => {
                 significant(x, bits) * significant((value + offset) * scale, bits)
             }
@@ -188,6 +202,7 @@ impl fmt::Display for Mistake {
             Self::ScaleOf(other) => write!(f, "The rows that fail have the scale of {other}."),
             Self::BiasOf(other) => write!(f, "The rows that fail have the bias of {other}."),
             Self::Activation(other) => write!(f, "Another activation fits: `{other}`."),
+            Self::RoundedWeights(format) => write!(f, "Weights that are rounded to {format} fit."),
             Self::RoundedScale(format) => write!(f, "A scale that is rounded to {format} fits."),
             Self::CutScale => write!(
                 f,

@@ -8,6 +8,7 @@ use tileproof_tensor::{DType, Lines};
 pub use self::formula::Formula;
 use self::mistake::Mistake;
 use super::Evidence;
+use super::samples::LEFT_OVER;
 
 pub fn explain(evidence: &Evidence, formula: &Formula, lines: &Lines) -> Vec<String> {
     let sample = evidence.sample();
@@ -37,13 +38,46 @@ pub fn explain(evidence: &Evidence, formula: &Formula, lines: &Lines) -> Vec<Str
     let mistakes = Mistake::all_for(formula)
         .into_iter()
         .filter(|mistake| can_tell_roundings || !mistake.is_rounding());
-    let fitting = mistakes.filter(|&mistake| fits(Some(mistake), &clamp));
-    let is_clamped = is_int8 && evidence.actual.get(sample[0]).abs() >= 127.0;
+    let left_over = |mistake: Option<Mistake>| -> f64 {
+        sample
+            .iter()
+            .map(|&position| evidence.left_over(position, clamp(evaluate(position, mistake)[0])))
+            .sum()
+    };
+    let modelled = || {
+        // Beside a tie the right formula explains a wrong rounding too, so a mistake must do better.
+        let most = LEFT_OVER * left_over(None);
+        let weighed = mistakes
+            .filter(|&mistake| fits(Some(mistake), &clamp))
+            .map(|mistake| (mistake, left_over(Some(mistake))));
+        let mut fitting: Vec<_> = weighed.filter(|&(_, left)| left <= most).collect();
+        // A later mistake is less specific, so it must fit much better.
+        let (best, _) = fitting
+            .iter()
+            .copied()
+            .reduce(|best, next| if 2.0 * next.1 < best.1 { next } else { best })?;
+        // A bias that is scaled down looks like none.
+        let may_be_moved = best == Mistake::NoBias
+            && fitting.iter().any(|(mistake, _)| *mistake == Mistake::BiasMoved);
+        let finding = if may_be_moved {
+            format!("{best} So does this: {}", Mistake::BiasMoved)
+        } else {
+            best.to_string()
+        };
+        fitting.dedup_by(|a, b| a.0.loses_products() && b.0.loses_products());
+        evidence.can_choose_among(fitting.len()).then_some(finding)
+    };
+    let unwritten = || {
+        evidence
+            .never_written(lines)
+            .filter(|_| !is_int8 || evidence.actual.get(sample[0]).abs() < 127.0)
+    };
     let can_tell_factor = can_tell_roundings && evidence.report.dtype.format().is_some();
     let found = (evidence.wrong_cast())
         .or_else(wraps)
-        .or_else(|| evidence.never_written(lines).filter(|_| !is_clamped))
-        .or_else(|| evidence.chosen(fitting.map(|found| found.to_string())))
+        .or_else(|| unwritten().filter(|_| evidence.is_blank()))
+        .or_else(modelled)
+        .or_else(unwritten)
         .or_else(|| evidence.common_factor().filter(|_| can_tell_factor))
         .or_else(coarse_sums);
     found.into_iter().chain(evidence.wider_grade()).collect()

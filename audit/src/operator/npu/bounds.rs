@@ -4,7 +4,7 @@ use tileproof_bounds::{Arithmetic, BlockBound, BlockSizes, ProductBound};
 use tileproof_reference::Options;
 use tileproof_reference::forms::{BlockProduct, approximate_product};
 use tileproof_tensor::forms::{BlockMatmul, Epilogue, FloatMatmul, Int8Matmul, Weights};
-use tileproof_tensor::{Format, InputError};
+use tileproof_tensor::{Format, InputError, Real, with_real};
 
 use crate::output::{Allowance, Bounds, Element};
 
@@ -136,20 +136,7 @@ impl<'a> FloatBounds<'a> {
         let mut bounds = Self { matmul, arithmetic, sizes, shifts: Vec::new(), in_weight: 0.0 };
         let Weights::Quantised(weights) = &matmul.weights else { return Ok(bounds) };
         let format = matmul.x.dtype().format().unwrap_or(Format::F32);
-        let shift = |rounds_sum: bool| {
-            approximate_product(
-                matmul,
-                options,
-                |x| x,
-                |[value, offset, scale]| {
-                    let sum =
-                        if rounds_sum { format.round(value + offset) } else { value + offset };
-                    let change = format.round(sum * scale) - (value + offset) * scale;
-                    // A kernel whose weight overflows is in no class.
-                    if change.is_finite() { change } else { 0.0 }
-                },
-            )
-        };
+        let shift = |rounds_sum| with_real!(format, T => shifts::<T>(matmul, options, rounds_sum));
         bounds.in_weight = 3.0 * format.unit_roundoff();
         bounds.shifts.push(shift(false)?);
         let keeps_sums = |offset: &f32| offset.fract() == 0.0 && offset.abs() <= 128.0;
@@ -158,6 +145,26 @@ impl<'a> FloatBounds<'a> {
         }
         Ok(bounds)
     }
+}
+
+/// How far each result moves if its weights are rounded to `T`, and if `rounds_sum`, also before the scale.
+fn shifts<T: Real>(
+    matmul: &FloatMatmul,
+    options: &Options,
+    rounds_sum: bool,
+) -> Result<Vec<f64>, InputError> {
+    approximate_product(
+        matmul,
+        options,
+        |x| x,
+        #[inline(always)]
+        move |[value, offset, scale]| {
+            let sum = if rounds_sum { T::FORMAT.round(value + offset) } else { value + offset };
+            let change = T::FORMAT.round(sum * scale) - (value + offset) * scale;
+            // A kernel whose weight overflows is in no class.
+            if change.is_finite() { change } else { 0.0 }
+        },
+    )
 }
 
 impl Bounds for FloatBounds<'_> {

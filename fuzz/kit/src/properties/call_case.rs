@@ -109,7 +109,10 @@ fn lines(source: &mut Unstructured, longest: usize) -> Result<[usize; 3]> {
     let most = *source.choose(&[4, 4, 12, 70, longest])?;
     let len = source.int_in_range(0..=most)?;
     let others = if len > 100 { 1 } else { 3 };
-    Ok([source.int_in_range(1..=others)?, len, source.int_in_range(1..=others)?])
+    // Many short lines side by side take another path.
+    let inner =
+        if len <= 40 && source.ratio(1, 8)? { 17 } else { source.int_in_range(1..=others)? };
+    Ok([source.int_in_range(1..=others)?, len, inner])
 }
 
 impl<'a> Arbitrary<'a> for RowCall {
