@@ -6,7 +6,6 @@
 mod bulk;
 pub mod campaign;
 mod diagnosis;
-mod drift;
 mod factors;
 mod gmm;
 mod interval;

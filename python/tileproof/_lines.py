@@ -110,7 +110,7 @@ class _Functions:
             return run.fuzz(adapter, settings, Convention((*operands, "actual", "dim")))
 
         doc = (
-            f"Audits `kernel({', '.join(operands)}, dim)` on inputs that are built to expose faults.\n\n"
+            f"Audits `kernel({', '.join(operands)}, dim)` on inputs that expose faults.\n\n"
             f"{self.grades} The other keywords are those of `fuzz_logcumsumexp`."
         )
         parameters = [

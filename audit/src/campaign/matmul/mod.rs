@@ -2,6 +2,7 @@
 
 mod data;
 mod derived;
+mod operands;
 mod plan;
 mod target;
 
