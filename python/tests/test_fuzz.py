@@ -26,6 +26,12 @@ def test_torch_passes(capsys):
     result = tileproof.fuzz_logcumsumexp(kernels.torch_scan)
     assert (result.verdict, result.input, result.declined) == ("pass", None, 0), str(result)
     assert result and result.cases > 400 and capsys.readouterr().out == ""
+    assert "elements" not in str(result)
+
+
+def test_a_pass_says_that_it_left_out_large_cases():
+    result = tileproof.fuzz_logcumsumexp(kernels.torch_scan, **SMALL)
+    assert result and "It was given no tensor of over 3,000 elements." in repr(result)
 
 
 @pytest.mark.parametrize("kernel", kernels.WRONG_SCANS, ids=lambda kernel: kernel.__name__)

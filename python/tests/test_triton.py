@@ -88,7 +88,7 @@ def test_each_fault_fails_its_test_in_the_users_terms(faulty_run):
 def test_one_summary_has_the_launches_and_the_waivers(faulty_run):
     _, printed, _ = faulty_run
     for line in (
-        "8 launches of 4 kernels: 1 safe, 6 faulty, 1 undecided.",
+        "8 launches of 4 kernels: 0 safe, 6 faulty, 1 undecided, 1 waived.",
         "waived 1 launch: race in all_at_* (equal values)",
         "unused waiver: race in another",
         "unused waiver: deadlock in *",
@@ -100,6 +100,7 @@ def test_one_summary_has_the_launches_and_the_waivers(faulty_run):
 def test_one_sarif_file_has_each_case_once(faulty_run):
     found = results((faulty_run[0] / "out.sarif").read_text())
     assert {result.at[0] for result in found} == {FAULTS.name}
+    assert "flag-reuse" not in {result.rule for result in found}
     store = line_of("store of the helper")
     errors = [(result.rule, result.at[1]) for result in found if result.level == "error"]
     assert errors.count(("race", store)) == errors.count(("bounds", store)) == 1

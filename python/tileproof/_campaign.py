@@ -131,6 +131,9 @@ class Campaign:
             if gaps:
                 result = dataclasses.replace(result, verdict="undecided", untested=gaps.untested)
                 sentences += gaps.sentences()
+            limit = self.keywords.get("max_elements", _native.MAX_ELEMENTS)
+            if limit < _native.MAX_ELEMENTS:
+                sentences.append(f"It was given no tensor of over {limit:,} elements.")
         headline = f"{result.verdict.upper()}: {self.function}, seed {self.seed}."
         return dataclasses.replace(result, _headline=" ".join([headline, *sentences]))
 

@@ -98,6 +98,9 @@ impl Paths {
             Command::Check(Check::Source(args)) => {
                 let paths =
                     args.files.iter().fold(paths, |paths, file| paths.reads("source", file));
+                // Only the compiler knows which headers are included, so none may be replaced.
+                let headers = args.html.iter().chain(&args.sarif).filter(|path| is_header(path));
+                let paths = headers.fold(paths, |paths, header| paths.reads("a header", header));
                 paths.writes("--html", &args.html).writes("--sarif", &args.sarif)
             }
             Command::Opt(args) => paths
@@ -198,6 +201,14 @@ impl Paths {
         self.outputs.extend(outputs.map(|output| (flag, output)));
         self
     }
+}
+
+/// Whether the file that it names, through any link, has the ending of one that C++ includes.
+fn is_header(path: &Path) -> bool {
+    const ENDINGS: [&str; 13] =
+        ["h", "hh", "hpp", "hxx", "mluh", "inc", "inl", "tpp", "c", "cc", "cpp", "mlu", "asc"];
+    let Ok(file) = path.canonicalize() else { return false };
+    file.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
 }
 
 /// A destination that can be written.

@@ -39,6 +39,12 @@ fn finished_scans() -> Folder {
 }
 
 #[test]
+fn a_pass_says_that_large_cases_were_left_out() {
+    let assumptions = finished_scans().json("audit cases c", 0)["assumptions"].to_string();
+    assert!(assumptions.contains("No case has a tensor of over"), "{assumptions}");
+}
+
+#[test]
 fn right_outputs_pass_and_wrong_ones_fail() {
     for flags in ["--dtype f16", "--dtype bf16 --format bin", "--dtype f64 --finite --seed 9"] {
         let folder = Folder::new();

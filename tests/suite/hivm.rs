@@ -112,7 +112,7 @@ fn each_kind_of_fault_in_a_mixed_kernel_is_found() {
         ),
         (&[("<VECTOR>, <PIPE_FIX>, <PIPE_S>", "<VECTOR>, <PIPE_FIX>, <PIPE_V>")], "race", "`arg0`"),
         (&[(set, &flood)], "flag-overflow", "holds 15"),
-        (&[("constant 1024", "constant 1000")], "bounds", "which has 2000"),
+        (&[("constant 1024", "constant 1000")], "bounds", "which has 2000: 48 past its end"),
         (&[(" + s1 * 128", "")], "race", "written twice"),
     ] {
         assert_found(&check(&edited(MIXED, edits), &two_blocks()), kind, phrase);

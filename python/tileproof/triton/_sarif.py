@@ -37,11 +37,16 @@ def destination(config: pytest.Config, name: Path) -> Path:
 def of_launch(report: LaunchReport, waivers: Iterable[Waiver]) -> list[Alert]:
     """`waivers` are those that the launch used."""
     by_kind = {waiver.kind: str(waiver) for waiver in waivers}
-    alerts = copy.deepcopy(report._alerts)
+    alerts = [copy.deepcopy(alert) for alert in report._alerts if not _is_of_the_compiler(alert)]
     for alert in alerts:
         if alert["waiver"] or alert["rule"] == UNDECIDED:
             alert["waiver"] = by_kind.get(alert["rule"], alert["waiver"])
     return alerts
+
+
+def _is_of_the_compiler(alert: Alert) -> bool:
+    """The compiler places a Triton kernel's flags, so no edit could close such an alert."""
+    return alert["rule"] == "flag-reuse" and alert["level"] != "error"
 
 
 def _case(alert: Alert) -> tuple[Any, ...]:

@@ -64,7 +64,8 @@ class Summary:
             self.passed.update([report.nodeid] if report.passed else [])
         for fields in getattr(report, "tileproof_launches", []):
             entry = Entry(**fields)
-            self.verdicts[entry.verdict] += 1
+            is_waived = entry.is_accepted and bool(entry.waivers)
+            self.verdicts["waived" if is_waived else entry.verdict] += 1
             self.kernels.add(entry.defined_at)
             self.launching.add(report.nodeid)
             self.waivers.update(set(entry.waivers))
@@ -74,7 +75,8 @@ class Summary:
                 self.troubles[case] = (first, test, count + 1)
 
     def lines(self) -> Iterator[str]:
-        verdicts = (f"{self.verdicts[name]:,} {name}" for name in ("safe", "faulty", "undecided"))
+        names = ["safe", "faulty", "undecided", *(["waived"] if self.verdicts["waived"] else [])]
+        verdicts = (f"{self.verdicts[name]:,} {name}" for name in names)
         launches = _launches(self.verdicts.total())
         yield f"{launches} of {_count(len(self.kernels), 'kernel')}: {', '.join(verdicts)}."
         for _, (entry, test, count) in sorted(self.troubles.items()):

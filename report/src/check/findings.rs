@@ -12,7 +12,7 @@ use tileproof_device::program::{
 use tileproof_tensor::Shape;
 
 use super::objections::{self, owner_suffix};
-use super::{Finding, Mark, Scene, Words, bytes};
+use super::{Finding, Mark, Scene, Words, bytes, remedy};
 
 pub fn describe(program: &Program, faults: &[Fault]) -> Vec<Finding> {
     let layout = program.layout();
@@ -20,6 +20,11 @@ pub fn describe(program: &Program, faults: &[Fault]) -> Vec<Finding> {
     let describe = |fault: &Fault| {
         let mut text = Text { program, layout, instructions, found: plain(fault.kind(), "", &[]) };
         text.fault(fault);
+        if let Fault::Race(race) = fault
+            && let Some(remedy) = remedy::for_race(layout, instructions, faults, race)
+        {
+            text.note(&remedy);
+        }
         text.found.scene.bytes = bytes::disputed(layout, instructions, fault);
         if let Fault::Race(race) | Fault::DiscardedRace(race) | Fault::TwinStore(race) = fault {
             text.found.witness = Some(Witness::new(race.later, race.earlier));

@@ -5,6 +5,7 @@ mod bytes;
 mod deadlock;
 mod findings;
 mod objections;
+mod remedy;
 mod scene;
 mod sources;
 mod sweep;

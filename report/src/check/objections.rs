@@ -63,11 +63,8 @@ pub fn clause(
             format!("it writes to `{}`, which is a read-only input", name(buffer))
         }
         Objection::Outside { buffer, ref bytes } => {
-            format!(
-                "it reaches bytes {bytes:?} of `{}`, which has {}",
-                name(buffer),
-                layout.buffers[buffer].bytes
-            )
+            let reach = bytes.start as i128..bytes.end as i128;
+            Words::overrun(&name(buffer), &reach, layout.buffers[buffer].bytes)
         }
         Objection::FarOutside { buffer } => {
             format!("`{}` lies far outside {}", name(buffer), memory(buffer))

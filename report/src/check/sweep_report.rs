@@ -169,7 +169,7 @@ impl fmt::Display for SweepReport {
             let lines = reused.join(", ");
             writeln!(f)?;
             let text = format!(
-                "warning[flag-reuse]: a one-bit flag may be set again before it is waited for (lines {lines}); --strict shows how"
+                "warning[flag-reuse]: a one-bit flag may be set again before it is waited for (lines {lines}); `tileproof check` shows how under --strict"
             );
             wrapped(f, "", &text)?;
         }

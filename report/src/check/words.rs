@@ -1,6 +1,7 @@
 //! Obstacles, assumptions and the scope of a verdict, as sentences in the words of the caller.
 
 use std::fmt;
+use std::ops::Range;
 
 use tileproof_check::{Assumption, Obstacle, Wording};
 use tileproof_device::machine::Poisoned;
@@ -123,8 +124,20 @@ impl Words {
                 "it is given no elements of `{name}`, which no builtin is stated to accept"
             );
         }
-        let size = size.map(|bytes| format!(", which has {bytes}")).unwrap_or_default();
-        format!("it reaches bytes {reach:?} of `{name}`{size}")
+        match size {
+            Some(size) => Self::overrun(name, reach, *size),
+            None => format!("it reaches bytes {reach:?} of `{name}`"),
+        }
+    }
+
+    /// A clause for an access that leaves a buffer of `size` bytes.
+    pub(super) fn overrun(name: &str, reach: &Range<i128>, size: usize) -> String {
+        let clause = format!("it reaches bytes {reach:?} of `{name}`, which has {size}");
+        match reach.end - size as i128 {
+            excess @ 1.. => format!("{clause}: {excess} past its end"),
+            _ if reach.start < 0 => format!("{clause}: {} before its start", -reach.start),
+            _ => clause,
+        }
     }
 
     /// A clause for why a core cannot go on.

@@ -297,6 +297,8 @@ fn the_example_is_safe_and_its_twin_passes_its_own_test_but_races() {
         (&0.into(), &"race".into())
     );
     assert_eq!(json["findings"][0]["places"][5]["file"], "main.cpp");
+    let message = json["findings"][0]["message"].as_str().unwrap();
+    assert!(message.contains("put `__sync_compute()` before <b>racy.mlu:47"), "{message}");
     let page = std::fs::read_to_string(folder.0.path().join("page.html")).unwrap();
     assert!(
         page.contains("missing order")

@@ -67,7 +67,7 @@ pub fn audit(
         log_ulp: demand.log_ulp.or(planned.log_ulp),
     };
     operator.check(&demand.options())?;
-    let mut report = FolderReport::new(folder, operator);
+    let mut report = FolderReport::new(folder, &manifest.settings);
     report.warnings.extend(blind_spot(&manifest.settings, demand)?);
     let mut trivial = Vec::new();
     let mut has_long_lines = false;

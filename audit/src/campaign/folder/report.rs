@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use tileproof_report::{Report, Verdict, count, list, table};
 
 use super::{Judged, Status};
+use crate::campaign::Settings;
 use crate::operator::AnyOperator;
 
 /// The most cases of one status that the text lists.
@@ -17,6 +18,7 @@ const SHOWN: usize = 5;
 pub struct FolderReport {
     folder: String,
     operator: AnyOperator,
+    max_elements: usize,
     /// In the manifest's order, which is by size.
     pub cases: Vec<Judged>,
     /// Each keeps the folder from passing.
@@ -26,9 +28,15 @@ pub struct FolderReport {
 }
 
 impl FolderReport {
-    pub(super) fn new(folder: &Path, operator: AnyOperator) -> Self {
-        let folder = folder.display().to_string();
-        Self { folder, operator, cases: Vec::new(), warnings: Vec::new(), audits: Vec::new() }
+    pub(super) fn new(folder: &Path, settings: &Settings) -> Self {
+        Self {
+            folder: folder.display().to_string(),
+            operator: settings.operator,
+            max_elements: settings.max_elements,
+            cases: Vec::new(),
+            warnings: Vec::new(),
+            audits: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, case: Judged, audit: Option<Report>) {
@@ -61,8 +69,14 @@ impl FolderReport {
         }
     }
 
-    fn assumptions(&self) -> &[String] {
-        self.audits.first().map_or(&[], |(_, audit)| &audit.assumptions)
+    fn assumptions(&self) -> Vec<String> {
+        let of_audits = self.audits.first().map(|(_, audit)| audit.assumptions.clone());
+        let mut assumptions = of_audits.unwrap_or_default();
+        if self.max_elements < Settings::MAX_ELEMENTS {
+            let limit = count(self.max_elements as u64);
+            assumptions.push(format!("No case has a tensor of over {limit} elements."));
+        }
+        assumptions
     }
 
     /// One JSON object with `"schema": 1`.
@@ -119,7 +133,7 @@ impl fmt::Display for FolderReport {
             Some((case, audit)) => {
                 write!(f, "\nThe smallest failure is case {}.\n\n{audit}", case.name.escape_debug())
             }
-            None => list(f, "Assumptions", self.assumptions()),
+            None => list(f, "Assumptions", &self.assumptions()),
         }
     }
 }

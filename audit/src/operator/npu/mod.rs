@@ -187,7 +187,7 @@ impl Operator for NpuSettings {
                 Attribute::formula(
                     "out_dtype",
                     Kind::Type,
-                    "The output's type [default: that of x]",
+                    "The output's type [default: that of x; for `cases`, the form's usual one]",
                 ),
                 Attribute::WEIGHT_FORMAT,
                 Attribute::campaign(
