@@ -64,7 +64,7 @@ pub fn clause(
         }
         Objection::Outside { buffer, ref bytes } => {
             let reach = bytes.start as i128..bytes.end as i128;
-            Words::overrun(&name(buffer), &reach, layout.buffers[buffer].bytes)
+            Words::overrun(name(buffer), &reach, layout.buffers[buffer].bytes)
         }
         Objection::FarOutside { buffer } => {
             format!("`{}` lies far outside {}", name(buffer), memory(buffer))
