@@ -14,6 +14,8 @@ use crate::AuditOptions;
 const TELLING_ELEMENTS: usize = 500;
 /// So many such cases are tried for one.
 const LARGER_CASES: usize = 12;
+/// A case that passes is not counted if it has at most so many elements, since it costs little.
+const CHEAP_ELEMENTS: usize = 1 << 13;
 
 /// What a kernel did with one case.
 #[derive(Clone, Debug)]
@@ -152,24 +154,32 @@ impl<'a, E> Hunt<'a, E> {
         if let Fault::Wrong(report) = &mut finding.fault
             && report.diagnosis.is_empty()
         {
-            report.diagnosis = self.diagnose_larger(case)?;
+            report.diagnosis = self.diagnose_larger(case, report.grade)?;
         }
         Ok(Trial::Failed(finding))
     }
 
     /// A shrunk case may be too small to tell causes apart, so the first larger one that fails
-    /// speaks for it.
-    fn diagnose_larger(&mut self, first: usize) -> Result<Vec<String>, E> {
+    /// with the same grade speaks for it. One with a better grade would call the fault inaccuracy.
+    fn diagnose_larger(&mut self, first: usize, grade: Grade) -> Result<Vec<String>, E> {
         let campaign = self.campaign;
         let is_large = |case: &usize| campaign.cases[*case].recipe.elements() >= TELLING_ELEMENTS;
         let is_alike = |case: &usize| campaign.view(*case) == campaign.view(first);
-        for case in
-            (first..campaign.cases.len()).filter(is_large).filter(is_alike).take(LARGER_CASES)
-        {
+        let mut tried = 0;
+        for case in (first..campaign.cases.len()).filter(is_large).filter(is_alike) {
+            if tried == LARGER_CASES {
+                break;
+            }
+            tried += 1;
             let inputs = campaign.inputs(case);
             let Answer::Outputs(outputs) = (self.kernel)(&inputs)? else { continue };
             let trial = self.judge(inputs, outputs, &campaign.settings.demand.options());
+            let is_cheap = campaign.cases[case].recipe.elements() <= CHEAP_ELEMENTS;
+            if is_cheap && matches!(trial, Trial::Passed(_)) {
+                tried -= 1;
+            }
             if let Trial::Failed(Finding { fault: Fault::Wrong(report), .. }) = trial
+                && report.grade == grade
                 && !report.diagnosis.is_empty()
             {
                 let placed = |cause| {

@@ -30,7 +30,8 @@ pub fn explain(evidence: &Evidence, formula: &Formula, lines: &Lines) -> Vec<Str
             .then(|| "The cast to int8 wraps, and does not clamp.".to_owned())
     };
     let coarse_sums = || {
-        let format = evidence.coarse_type(1.0, |position| evaluate(position, None)[1])?;
+        // The roundings of a running sum add up.
+        let format = evidence.coarse_type(4.0, |position| evaluate(position, None)[1])?;
         let is_float = evidence.report.dtype.format().is_some() && evidence.wider_grade().is_none();
         is_float.then(|| format!("The errors are of the size of roundings to {format}, as if the sums or the epilogue were in that type."))
     };
