@@ -1,5 +1,6 @@
 //! Why a front end could not follow a core to its end, or a launch cannot be called safe.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Cause, Refusal};
@@ -27,6 +28,16 @@ impl Halt {
     /// Whether the kernel is wrong for this launch. Otherwise something is missing, or not modelled.
     pub fn is_fault(&self) -> bool {
         !matches!(self, Self::Obstacle(_))
+    }
+}
+
+/// A clause for an access that leaves a buffer of `size` bytes.
+pub fn overrun(name: &str, reach: &Range<i128>, size: usize) -> String {
+    let clause = format!("it reaches bytes {reach:?} of `{name}`, which has {size}");
+    match reach.end - size as i128 {
+        excess @ 1.. => format!("{clause}: {excess} past its end"),
+        _ if reach.start < 0 => format!("{clause}: {} before its start", -reach.start),
+        _ => clause,
     }
 }
 

@@ -55,7 +55,7 @@ pub use self::events::{CrossCore, CrossCoreMode};
 pub(crate) use self::events::{Purpose, Side};
 pub use self::flag::{Flag, FlagDepth, FlagSpec};
 pub use self::function::{Formula, Function};
-pub use self::halt::{Halt, Limit, Obstacle, PartOfLaunch};
+pub use self::halt::{Halt, Limit, Obstacle, PartOfLaunch, overrun};
 pub use self::launch::{Core, Grid, Launch};
 pub use self::layout::{Buffer, Layout, Owner, Placement, Role, Shortfall};
 pub use self::op::{Instruction, Op, Operands, PipeSet, Register, Sizes, Value};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rangemap::RangeMap;
-use tileproof_device::program::{Halt, Limit};
+use tileproof_device::program::{Halt, Limit, overrun};
 use tileproof_tensor::zeroed;
 
 use crate::notice::{Notice, Spoilt};
@@ -163,10 +163,7 @@ impl Heap {
         let start = i128::from(pointer) - i128::from(address);
         let end = start + len as i128;
         if start < 0 || end > block.len as i128 {
-            return Err(Halt::Stray(format!(
-                "it reaches bytes {start}..{end} of `{}`, which has {}",
-                block.name, block.len
-            )));
+            return Err(Halt::Stray(overrun(&block.name, &(start..end), block.len)));
         }
         Ok((address, block, start as usize..end as usize))
     }

@@ -1,7 +1,7 @@
 //! What is wrong with one instruction, as a clause.
 
 use tileproof_check::Objection;
-use tileproof_device::program::{Instruction, Layout, Op, Owner, Region};
+use tileproof_device::program::{Instruction, Layout, Op, Owner, Region, overrun};
 
 use super::Words;
 use super::findings::{bytes_of, name_beside};
@@ -64,7 +64,7 @@ pub fn clause(
         }
         Objection::Outside { buffer, ref bytes } => {
             let reach = bytes.start as i128..bytes.end as i128;
-            Words::overrun(name(buffer), &reach, layout.buffers[buffer].bytes)
+            overrun(name(buffer), &reach, layout.buffers[buffer].bytes)
         }
         Objection::FarOutside { buffer } => {
             format!("`{}` lies far outside {}", name(buffer), memory(buffer))

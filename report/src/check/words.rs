@@ -1,12 +1,11 @@
 //! Obstacles, assumptions and the scope of a verdict, as sentences in the words of the caller.
 
 use std::fmt;
-use std::ops::Range;
 
 use tileproof_check::{Assumption, Obstacle, Wording};
 use tileproof_device::machine::Poisoned;
 use tileproof_device::program::{
-    self, Cause, Flaw, FlawKind, Halt, Limit, Missing, PartOfLaunch, PoisonKind, Site,
+    self, Cause, Flaw, FlawKind, Halt, Limit, Missing, PartOfLaunch, PoisonKind, Site, overrun,
 };
 use tileproof_device::session::Stopped;
 
@@ -125,18 +124,8 @@ impl Words {
             );
         }
         match size {
-            Some(size) => Self::overrun(name, reach, *size),
+            Some(size) => overrun(name, reach, *size),
             None => format!("it reaches bytes {reach:?} of `{name}`"),
-        }
-    }
-
-    /// A clause for an access that leaves a buffer of `size` bytes.
-    pub(super) fn overrun(name: &str, reach: &Range<i128>, size: usize) -> String {
-        let clause = format!("it reaches bytes {reach:?} of `{name}`, which has {size}");
-        match reach.end - size as i128 {
-            excess @ 1.. => format!("{clause}: {excess} past its end"),
-            _ if reach.start < 0 => format!("{clause}: {} before its start", -reach.start),
-            _ => clause,
         }
     }
 

@@ -8,7 +8,7 @@ use tileproof_device::machine::Elements;
 use tileproof_device::program::target::{Memory, Pipe};
 use tileproof_device::program::{
     Allocation, Cause, Core, ElementType, Flaw, FlawKind, Halt, Operand, Operation, OperationKind,
-    Origin, Routine, Scalar, Site, View, ViewAxis,
+    Origin, Routine, Scalar, Site, View, ViewAxis, overrun,
 };
 use tileproof_device::session::{Dispatch, Session, Stop};
 
@@ -305,8 +305,5 @@ fn check_stray(view: &View) -> Result<(), Halt> {
         return Ok(());
     }
     let Flaw { name, size, reach, .. } = Flaw::of(view, FlawKind::WriteOutside);
-    Err(Halt::Stray(format!(
-        "it reaches bytes {reach:?} of `{name}`, which has {}",
-        size.unwrap_or(0)
-    )))
+    Err(Halt::Stray(overrun(&name, &reach, size.unwrap_or(0))))
 }
