@@ -7,9 +7,9 @@
 use std::cmp::Ordering::{self, Equal};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use rug::Float;
 use rug::float::Round::{self, Down, Up};
 use rug::ops::AssignRound;
+use rug::{Float, Rational};
 use tileproof_tensor::{Format, interrupt};
 
 use crate::Value;
@@ -71,6 +71,12 @@ impl Enclosure {
         Self { low: -self.high.clone(), high: self.high.clone() }
     }
 
+    /// A number that is at least as large as the size of this one.
+    pub fn above_size(&self) -> Self {
+        let size = self.high.clone().max(&-self.low.clone());
+        Self { low: size.clone(), high: size }
+    }
+
     fn precision(&self) -> u32 {
         self.low.prec()
     }
@@ -107,10 +113,11 @@ impl Enclosure {
         agreed(lower + 0.0, upper + 0.0, &self.low)
     }
 
-    /// Rounds an enclosure that is very narrow around a tie as if it were that tie.
-    pub fn round_as_tie(&self, format: Format) -> Value {
-        let tie = Float::with_val(2 * f64::MANTISSA_DIGITS, &self.low);
-        Value { rounded: round_float(&tie, Equal, format) + 0.0, high: tie.to_f64(), low: 0.0 }
+    /// The tie that it holds, if it does not round and is too narrow to hold two.
+    pub fn tie(&self) -> Option<Rational> {
+        let [low, high] =
+            [&self.low, &self.high].map(|end| Float::with_val(2 * f64::MANTISSA_DIGITS, end));
+        low.to_rational().filter(|_| low == high)
     }
 
     fn rounded_ends(&self, format: Format) -> [f64; 2] {

@@ -97,6 +97,41 @@ fn inputs_that_are_masked_by_a_finite_number_still_break_a_tie() {
 }
 
 #[test]
+fn a_gradient_whose_leading_terms_cancel_on_a_tie_is_rounded_by_the_later_ones() {
+    let first = |x: &[f64], grad: &[f64]| {
+        let [x, grad] = [x, grad].map(|values| tensor::<bf16>(&[values.len()], values));
+        let result = logcumsumexp_backward(&x, &grad, Scan::default(), &Default::default());
+        result.map(|result| result.get(0)).map_err(|error| error.to_string())
+    };
+    // With e = exp(-1e30), these are 257 - 2e² and 257 + 2e², to the second order.
+    assert_eq!(first(&[0.0, -1e30, -1e30], &[256.0, 2.0, -1.0]), Ok(256.0));
+    assert_eq!(first(&[0.0, -1e30, -1e30], &[258.0, -2.0, 1.0]), Ok(258.0));
+    // The last two terms cancel exactly, so the ties 257 and 259 go to the even side.
+    let masked = [0.0, 0.0, 1.0, f64::NEG_INFINITY];
+    assert_eq!(first(&masked, &[256.0, 2.0, 5.0, -5.0]), Ok(256.0));
+    assert_eq!(first(&masked, &[258.0, 2.0, 5.0, -5.0]), Ok(260.0));
+
+    // A far higher tail breaks that tie, however many inputs it has.
+    let tail: Vec<_> = (0..300).map(|step| f64::from(30_000 + 128 * (step % 7))).collect();
+    let grad = [&[256.0, 2.0, 5.0, -5.0], &[1.0; 300][..]].concat();
+    assert_eq!(first(&[&masked, &tail[..]].concat(), &grad), Ok(258.0));
+}
+
+#[test]
+fn a_gradient_that_cannot_be_rounded_is_refused() {
+    // The two terms differ by a faint one, which 5,000 distinct larger ones hide.
+    let mut x = vec![1.0, 1.0];
+    x.extend((0..5000).map(|step| f64::from(step) / 8192.0));
+    x.push(-1e30);
+    let mut grad = vec![0.0; x.len()];
+    grad[..2].copy_from_slice(&[16_777_216.0, 2.0]);
+    grad[x.len() - 2..].copy_from_slice(&[1.0, -1.0]);
+    let [x, grad] = [x, grad].map(|values| tensor::<f32>(&[values.len()], &values));
+    let error = logcumsumexp_backward(&x, &grad, Scan::default(), &Default::default()).unwrap_err();
+    assert!(error.to_string().contains("element 0 of the result"), "{error}");
+}
+
+#[test]
 fn a_nan_gradient_over_a_masked_prefix_is_named() {
     let input = Tensor::from(vec![f32::NEG_INFINITY, f32::NEG_INFINITY, 1.0]);
     let actual = Tensor::from(vec![f32::NAN, f32::NAN, 1.0]);

@@ -7,10 +7,15 @@
 //! 754 has it. Every zero is +0.
 
 mod double;
+mod exp_sum;
 mod mpfr;
+mod tie;
+
+use std::sync::OnceLock;
 
 use tileproof_tensor::{Format, InputError, Lines, Operand, Real, Scan, Shape, Tensor, with_real};
 
+use self::mpfr::TooNear;
 use crate::lines::{Job, Results, check, in_line_order};
 use crate::{Detail, Exact, Options, Value};
 
@@ -58,16 +63,26 @@ impl<'a> Gradient<'a> {
         let Self { input, grad, lines, format } = *self;
         let len = lines.len;
         let job = Job { lines, shape: input.shape(), input_len: len, detail, options };
-        with_real!(format, T => {
+        let too_near = OnceLock::new();
+        let exact = with_real!(format, T => {
             let x = in_line_order::<T>(input, &lines)?;
             let g = in_line_order::<T>(grad, &lines)?;
             // An exclusive scan is an inclusive one whose results come a step late.
             let delay = usize::from(lines.exclusive);
             job.run(|scratch, line, results| {
                 let x = &x[line * len..][..len - delay];
-                evaluate_line(x, &g[line * len..][delay..len], results, scratch, options);
+                let g = &g[line * len..][delay..len];
+                if let Err(TooNear(step)) = evaluate_line(x, g, results, scratch, options) {
+                    too_near.get_or_init(|| lines.position(line, step));
+                }
             })
-        })
+        });
+        let Some(position) = too_near.into_inner() else { return exact };
+        let cause = format!(
+            "its terms cancel so nearly that element {position} of the result, counted in row \
+             order, lies too close to a tie to be rounded; change one gradient of that line"
+        );
+        Err(InputError::new(Operand::Grad, cause))
     }
 }
 
@@ -78,15 +93,16 @@ fn evaluate_line<T: Real>(
     mut results: Results<T>,
     scratch: &mut Scratch,
     options: &Options,
-) {
+) -> Result<(), TooNear> {
     if x.iter().fold(false, |any, x| any | x.is_nan()) {
-        return (0..x.len()).for_each(|step| results.set(step, Value::special(f64::NAN)));
+        (0..x.len()).for_each(|step| results.set(step, Value::special(f64::NAN)));
+        return Ok(());
     }
     let end = x.iter().position(|x| *x == T::infinity()).unwrap_or(x.len());
     for step in (end..x.len()).filter(|&step| x[step] == T::infinity()) {
         results.set(step, Value::special(f64::NAN));
     }
-    let Some(start) = x[..end].iter().position(|x| x.is_finite()) else { return };
+    let Some(start) = x[..end].iter().position(|x| x.is_finite()) else { return Ok(()) };
 
     let Scratch { x: inputs, g: gradients, values, double } = scratch;
     inputs.clear();
@@ -101,7 +117,8 @@ fn evaluate_line<T: Real>(
             || double::attempt::<T>(inputs, gradients, double, values),
         );
     }
-    mpfr::finish(inputs, gradients, T::FORMAT, values);
+    mpfr::finish(inputs, gradients, T::FORMAT, values)
+        .map_err(|TooNear(step)| TooNear(start + step))?;
 
     let mut not_finite = 0.0;
     for step in (start..end).rev() {
@@ -110,4 +127,5 @@ fn evaluate_line<T: Real>(
         results
             .set(step, if is_reached { Value::special(not_finite) } else { values[step - start] });
     }
+    Ok(())
 }

@@ -1,16 +1,22 @@
 //! The definition.
 //!
 //! Terms may cancel exactly. A result that is then zero is settled once its enclosure underflows.
-//! One that stays around a tie at [`MOST_PRECISION`] is taken to be that tie.
+//! One that stays around a tie at [`MOST_PRECISION`] is left to [`tie`].
+
+use std::collections::BTreeMap;
 
 use rug::{Float, Rational};
 use tileproof_tensor::{Format, interrupt};
 
+use super::tie::{self, Element};
 use crate::Value;
 use crate::enclosure::{Enclosure, WHOLE_RANGE, precisions};
 
 /// It spans the range of `f64` twice.
-const MOST_PRECISION: u32 = 4096;
+pub const MOST_PRECISION: u32 = 4096;
+
+/// The result at this step lies too near a tie to be rounded.
+pub struct TooNear(pub usize);
 
 /// A prefix sum of `exp(x - max)`, as `count + rest·exp(second - max)`.
 #[derive(Clone)]
@@ -33,16 +39,18 @@ struct Line<'a> {
 }
 
 /// Decides the values that are NaN. The operands are as the double-double tier takes them.
-pub fn finish(x: &[f64], g: &[f64], format: Format, values: &mut [Value]) {
+pub fn finish(x: &[f64], g: &[f64], format: Format, values: &mut [Value]) -> Result<(), TooNear> {
     for precision in precisions() {
-        let Some(first) = values.iter().position(|value| value.rounded.is_nan()) else { return };
+        let Some(first) = values.iter().position(|value| value.rounded.is_nan()) else { break };
         let line = Line::new(x, g, precision);
         let mut total = line.number(0.0);
+        let mut tails = BTreeMap::new();
         for step in (first..x.len()).rev() {
             interrupt::poll();
             let prefix = &line.prefixes[step];
             if let Some(next) = line.prefixes.get(step + 1).filter(|next| next.max > prefix.max) {
-                total = &total * &line.exp(prefix.max, next.max);
+                let shifted = &total * &line.exp(prefix.max, next.max);
+                tails.insert(step + 1, std::mem::replace(&mut total, shifted));
             }
             total = &total + &(&line.number(g[step]) / &prefix.sum);
             if !values[step].rounded.is_nan() {
@@ -50,11 +58,16 @@ pub fn finish(x: &[f64], g: &[f64], format: Format, values: &mut [Value]) {
             }
             let result = &total * &line.exp(x[step], prefix.max);
             let decided = (result.round_unsigned(format))
-                .or_else(|| line.beside_fraction(step)?.round_unsigned(format))
-                .or_else(|| (precision >= MOST_PRECISION).then(|| result.round_as_tie(format)));
-            values[step] = decided.unwrap_or(values[step]);
+                .or_else(|| line.beside_fraction(step)?.round_unsigned(format));
+            if let Some(value) = decided {
+                values[step] = value;
+            } else if precision >= MOST_PRECISION {
+                let element = Element { x, g, step, tails: &tails };
+                values[step] = line.beside_tie(element, &result, format).ok_or(TooNear(step))?;
+            }
         }
     }
+    Ok(())
 }
 
 impl<'a> Line<'a> {
@@ -105,6 +118,15 @@ impl<'a> Line<'a> {
         Enclosure::difference(a, b, self.precision).exp()
     }
 
+    /// Rounds a `result` that is very narrow around a tie.
+    fn beside_tie(&self, element: Element, result: &Enclosure, format: Format) -> Option<Value> {
+        let tie = result.tie()?;
+        let side = tie::side(element, &tie)?;
+        let faint = self.exp(f64::MIN, 0.0);
+        let nudge = &faint * &self.number(f64::from(side as i8));
+        (&Enclosure::of(&tie, self.precision) + &nudge).round_unsigned(format)
+    }
+
     /// The result for an input that is the running maximum, as an exact fraction plus a remainder.
     ///
     /// While it stays the maximum, a term is `g/count - g·r/(count·sum)`, where r is the sum's
@@ -153,5 +175,45 @@ impl<'a> Line<'a> {
         }
         let remainder = &remainder * &Enclosure::of(&unit, self.precision).exp();
         Some(&Enclosure::of(&fraction, self.precision) + &remainder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arithmetic::rounding::round_float;
+
+    /// Holds the first several powers of exp(-3000), which is about 2^-4328.
+    const BRUTE_FORCE: u32 = 40_000;
+
+    #[test]
+    fn results_beside_a_tie_round_as_with_ten_times_the_bits() {
+        let inputs = [0.0, 0.0, -3000.0, -3000.0, 1.0, 3000.0, f64::NEG_INFINITY];
+        let exps = inputs.map(|x| Float::with_val(BRUTE_FORCE, x).exp());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut beside = 0;
+        for _ in 0..3000 {
+            let mut chosen = vec![0];
+            chosen.extend((0..random.usize(2..5)).map(|_| random.usize(..inputs.len())));
+            let x: Vec<_> = chosen.iter().map(|&at| inputs[at]).collect();
+            let mut g: Vec<_> = x.iter().map(|_| f64::from(random.i8(-2..=2))).collect();
+            // Here the odd numbers are the ties of bf16.
+            g[0] += 300.0;
+
+            let mut prefix = Float::new(BRUTE_FORCE);
+            let mut exact = Float::new(BRUTE_FORCE);
+            for (&at, &g) in chosen.iter().zip(&g) {
+                prefix += &exps[at];
+                exact += Float::with_val(BRUTE_FORCE, g / &prefix);
+            }
+            exact.set_prec(BRUTE_FORCE - 64);
+            let expected = round_float(&exact, std::cmp::Ordering::Equal, Format::BF16);
+            beside += usize::from(Format::BF16.round(exact.to_f64()) != expected);
+
+            let mut values = vec![Value::special(f64::NAN); x.len()];
+            assert!(finish(&x, &g, Format::BF16, &mut values).is_ok(), "{x:?} {g:?}");
+            assert_eq!(values[0].rounded, expected, "{x:?} {g:?}");
+        }
+        assert!(beside > 100, "{beside}");
     }
 }
