@@ -1,4 +1,4 @@
-"""The references against the answers of Arb, which scripts/make_vectors.py wrote."""
+"""The references against the answers of Arb, which scripts/vectors/make.py wrote."""
 
 import json
 from pathlib import Path

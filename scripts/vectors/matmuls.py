@@ -1,241 +1,29 @@
-"""Writes tests/fixtures/vectors/calls.jsonl: calls and their correctly rounded answers.
-
-It needs `python-flint`, and shares nothing with tileproof. A result is a rational plus a ball of
-Arb, so that a term of any smallness can break a tie. An exact zero is +0 and an underflow keeps
-its sign, but every zero of the gradient is +0.
-"""
+"""Calls of the forms of GroupedMatmul, and of SwiGLU."""
 
 import itertools
-import json
 import math
-import random
 import struct
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from flint import arb, ctx, fmpq
-
-TARGET = Path(__file__).parents[1] / "tests/fixtures/vectors/calls.jsonl"
-#: The significant bits and the largest exponent.
-FORMATS = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127), "f64": (53, 1023)}
-#: Far below the distance from any rational here to a tie that it is not on.
-NEGLIGIBLE_EXPONENT = -10_000
-INF = math.inf
-RANDOM = random.Random(0)
-
-Json = dict[str, Any]
-#: A rational, and a ball that is added to it.
-Real = tuple[Fraction, arb]
-
-
-def rounded(value: Fraction | float, dtype: str) -> float:
-    value = Fraction(value)
-    if dtype == "i8":
-        return max(-128, min(127, round(value)))
-    if dtype == "i32":
-        return int(value)
-    bits, top = FORMATS[dtype]
-    size = abs(value)
-    exponent = size.numerator.bit_length() - size.denominator.bit_length()
-    if size < Fraction(2) ** exponent:
-        exponent -= 1
-    step = Fraction(2) ** (max(exponent, 1 - top) - bits + 1)
-    size = round(size / step) * step
-    result = float(size) if size < 2 ** (top + 1) else INF
-    return -result if value < 0 else result
-
-
-def ball(value: Fraction) -> arb:
-    return arb(fmpq(value.numerator, value.denominator))
-
-
-def rational(point: arb) -> Fraction:
-    mantissa, exponent = map(int, point.man_exp())
-    exponent = max(exponent, NEGLIGIBLE_EXPONENT - mantissa.bit_length())
-    return mantissa * Fraction(2) ** exponent
-
-
-def decided(enclose: Callable[[], Real], dtype: str) -> float:
-    """Raises the precision until both ends round to the same number, with the same sign."""
-    for ctx.prec in (128, 1024, 8192):
-        base, rest = enclose()
-        low, high = (rounded(base + rational(end), dtype) for end in (rest.lower(), rest.upper()))
-        if repr(low) == repr(high):
-            return low
-    raise ArithmeticError(f"undecided between {low} and {high}")
-
-
-def scaled(factor: Fraction, value: Real) -> Real:
-    return factor * value[0], ball(factor) * value[1]
-
-
-def tensor(dtype: str, shape: Sequence[int], values: Sequence[float]) -> Json:
-    assert len(values) == math.prod(shape)
-    return {"dtype": dtype, "shape": list(shape), "values": [repr(value) for value in values]}
-
-
-def normal(count: int, dtype: str, spread: float = 1, centre: float = 0) -> list[float]:
-    return [rounded(RANDOM.gauss(centre, spread), dtype) for _ in range(count)]
-
-
-def below_the_top(line: Sequence[float]) -> arb:
-    """The sum of exp(x - max) over the inputs that are less than the maximum."""
-    top = max(line)
-    return sum((ball(Fraction(x) - Fraction(top)).exp() for x in line if -INF < x < top), arb(0))
-
-
-def share(x: float, line: Sequence[float]) -> Real:
-    """exp(x) over the sum of the line's exponentials."""
-    top = max(line)
-    peaks = line.count(top)
-    rest = below_the_top(line)
-    if x == top:
-        return Fraction(1, peaks), -rest / (peaks * (peaks + rest))
-    return Fraction(0), ball(Fraction(x) - Fraction(top)).exp() / (peaks + rest)
-
-
-def log_total(line: Sequence[float]) -> Real:
-    return Fraction(max(line)), (line.count(max(line)) - 1 + below_the_top(line)).log1p()
-
-
-def log_share(x: float, line: Sequence[float]) -> Real:
-    base, rest = log_total(line)
-    return Fraction(x) - base, -rest
-
-
-def of_family(operator: str, line: list[float], dtype: str) -> list[float]:
-    top = math.nan if any(map(math.isnan, line)) else max(line)
-    if operator == "logsumexp":
-        return [decided(partial(log_total, line), dtype) if math.isfinite(top) else top]
-    if not math.isfinite(top):
-        return [math.nan] * len(line)
-    function, masked = (share, 0.0) if operator == "softmax" else (log_share, -INF)
-    return [masked if x == -INF else decided(partial(function, x, line), dtype) for x in line]
-
-
-def gradient_at(at: int, line: list[float], grad: list[float], exclusive: bool) -> Real:
-    # Prefixes whose sums are in a rational ratio are merged, so that they can cancel exactly.
-    weights: dict[tuple[float, ...], Fraction] = defaultdict(Fraction)
-    for end in range(at + exclusive, len(line)):
-        counts = Counter(x for x in line[: end + 1 - exclusive] if x > -INF)
-        common = math.gcd(*counts.values())
-        prefix = tuple(sorted(counts.elements())[::common])
-        weights[prefix] += Fraction(grad[end]) / common
-    terms = [scaled(weight, share(line[at], prefix)) for prefix, weight in weights.items()]
-    return sum((it[0] for it in terms), Fraction(0)), sum((it[1] for it in terms), arb(0))
-
-
-def gradient(
-    line: list[float], grad: list[float], dtype: str, reverse: bool, exclusive: bool
-) -> list[float]:
-    if reverse:
-        return gradient(line[::-1], grad[::-1], dtype, False, exclusive)[::-1]
-    return [
-        0.0 if x == -INF else decided(partial(gradient_at, at, line, grad, exclusive), dtype) + 0.0
-        for at, x in enumerate(line)
-    ]
-
-
-def extremes(dtype: str) -> tuple[float, float]:
-    """The least positive number and the largest."""
-    bits, top = FORMATS[dtype]
-    return 2.0 ** (2 - top - bits), (2 - 2.0 ** (1 - bits)) * 2.0**top
-
-
-def family_lines(dtype: str) -> dict[str, list[float]]:
-    least, largest = extremes(dtype)
-    edge = 2.0 ** FORMATS[dtype][0]
-    floor = math.log(least)
-    lines: dict[str, list[float]] = {
-        "one input": [-2.5],
-        "a zero among masks": [-INF, -0.0, -INF],
-        "equal inputs": [3.0] * 7,
-        "a tie broken by its own term": [edge, -1],
-        "a tie broken by the lowest number": [edge, -1, -5, -largest],
-        "a finite mask": [0, -largest, 0],
-        "a far term": [0, -2000],
-        "subnormal results": [0, floor + 3, floor, floor - 0.5, floor - 1],
-        "a subnormal logarithm": [0, floor + 2],
-        "subnormal inputs": [least, -least, 0],
-        "a sum near 1": [math.log(0.25), math.log(0.75)],
-        "overflow": [largest, -largest, largest],
-        "all masked": [-INF, -INF],
-        "an infinity": [1, INF, -INF],
-        "a NaN": [1, math.nan, INF],
-        "near 100": normal(12, dtype, 1, 100),
-        "wide": normal(24, dtype, 30),
-    }
-    return {name: stored(line, dtype) for name, line in lines.items()}
-
-
-def gradient_lines(dtype: str) -> dict[str, tuple[list[float], list[float]]]:
-    least, largest = extremes(dtype)
-    ulp = 2.0 ** (1 - FORMATS[dtype][0])
-    lines: dict[str, tuple[list[float], list[float]]] = {
-        "a tie, down to even": ([0, 0], [1, ulp]),
-        "a tie, up to even": ([5, -INF, 5], [1, ulp, ulp]),
-        "a tie broken by a far term": ([0, 0, -900], [1 + ulp, 0, ulp]),
-        "a tie broken by a finite mask": ([0, 0, -largest], [1 + ulp, 0, ulp]),
-        "a tie broken by a far peak": ([0, 0, 900], [1, ulp, 1]),
-        "cancellation of equal inputs": ([2, 2, 2], [1, 2, -6]),
-        "cancellation across a mask": ([0.5, 1.25, -INF], [0, 3, -3]),
-        "cancellation of a repeat": ([0.5, 1.25, 0.5, 1.25], [0, 1, 0, -2]),
-        "near cancellation": ([0.5, 1.25, -30], [0, 1, -1]),
-        "masked ends": ([-INF, -INF, 1, 2, -INF], [1, 2, 3, -4, 5]),
-        "subnormals": ([0, 0, 1], [least, -3 * least, 0]),
-        "underflow": ([-800, 0], [0, -1]),
-        "overflow": ([0, 0, -1], [largest, largest, -largest / 4]),
-        "near 100": (normal(8, dtype, 1, 100), normal(8, dtype)),
-    }
-    return {name: (stored(x, dtype), stored(grad, dtype)) for name, (x, grad) in lines.items()}
-
-
-def stored(line: Sequence[float], dtype: str) -> list[float]:
-    return [rounded(x, dtype) if x and math.isfinite(x) else float(x) for x in line]
-
-
-def call(name: str, settings: Json, inputs: Json, *expected: Json, dim: int = 0) -> Json:
-    return {"name": name, "settings": settings, "dim": dim, "inputs": inputs, "expected": expected}
-
-
-def line_calls(dtype: str) -> Iterator[Json]:
-    def vector(values: list[float]) -> Json:
-        return tensor(dtype, [len(values)], values)
-
-    def columns(lines: list[list[float]]) -> Json:
-        rows = list(zip(*lines, strict=True))
-        return tensor(dtype, [len(rows), len(lines)], [x for row in rows for x in row])
-
-    for operator in ("logsumexp", "softmax", "log-softmax"):
-        settings: Json = {"operator": operator}
-        for name, line in family_lines(dtype).items():
-            answer = of_family(operator, line, dtype)
-            shape = [1] if operator == "logsumexp" else [1, len(line)]
-            inputs = {"input": tensor(dtype, [1, len(line)], line)}
-            yield call(f"{dtype}: {name}", settings, inputs, tensor(dtype, shape, answer), dim=1)
-        lines = [normal(5, dtype, 4) for _ in range(3)]
-        expected = columns([of_family(operator, line, dtype) for line in lines])
-        if operator == "logsumexp":
-            expected["shape"] = [len(lines)]
-        yield call(f"{dtype}: columns", settings, {"input": columns(lines)}, expected)
-    for reverse, exclusive in itertools.product([False, True], repeat=2):
-        settings = {"operator": "logcumsumexp-backward", "reverse": reverse, "exclusive": exclusive}
-        for name, (line, grad) in gradient_lines(dtype).items():
-            # Each variant meets the same hard sums.
-            if exclusive:
-                line = [*line, 1.0]
-                grad = [1.0, *grad]
-            if reverse:
-                line = line[::-1]
-                grad = grad[::-1]
-            inputs = {"input": vector(line), "grad": vector(grad)}
-            expected = vector(gradient(line, grad, dtype, reverse, exclusive))
-            yield call(f"{dtype}: {name}", settings, inputs, expected)
+from flint import arb, ctx
+from numerics import (
+    FORMATS,
+    RANDOM,
+    Json,
+    Real,
+    ball,
+    call,
+    decided,
+    extremes,
+    normal,
+    rounded,
+    scaled,
+    stored,
+    tensor,
+)
 
 
 @dataclass
@@ -480,9 +268,7 @@ def swiglu_calls() -> Iterator[Json]:
     yield swiglu_call("ties, a broken tie and a row of zeros", given, 0.0)
 
 
-def calls() -> Iterator[Json]:
-    for dtype in FORMATS:
-        yield from line_calls(dtype)
+def matmul_calls() -> Iterator[Json]:
     for dtype in ("f16", "bf16", "f32"):
         least, largest = extremes(dtype)
         power = 2.0 ** FORMATS[dtype][1]
@@ -496,7 +282,3 @@ def calls() -> Iterator[Json]:
                 yield from quantised_calls(dtype, name, size, coarse=name == "ties")
     yield from integer_calls()
     yield from swiglu_calls()
-
-
-if __name__ == "__main__":
-    TARGET.write_text("".join(json.dumps(it, separators=(",", ":")) + "\n" for it in calls()))
