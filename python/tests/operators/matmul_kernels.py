@@ -243,6 +243,7 @@ FORMS = {
 
 class SwiGLU(Steps):
     spans = staticmethod(spans)
+    total = staticmethod(integer_sum)
 
     def __call__(self, x, weight, group_list, weight_scale, x_scale, group_list_type=0, limit=0.0):
         if weight.ndim == 5:
@@ -250,7 +251,7 @@ class SwiGLU(Steps):
         values = np.full((len(x), weight.shape[2] // 2), 85, np.int8)
         scales = np.full(len(x), np.nan, np.float32)
         for at, rows in self.spans(group_list, group_list_type):
-            z = f32(integer_sum(x[rows], weight[at])) * weight_scale[at] * x_scale[rows, None]
+            z = f32(self.total(x[rows], weight[at])) * weight_scale[at] * x_scale[rows, None]
             gate, up = self.halves(z)
             if limit:
                 gate, up = self.clamped(gate, up, limit)

@@ -22,7 +22,7 @@ from .matmul_kernels import (
     spans,
     unpack_int4,
 )
-from .support import BF16, assert_found, f32, reduced, through, truncated
+from .support import BF16, assert_found, f32, through, truncated
 
 
 def changed(**changes):
@@ -211,6 +211,10 @@ SWIGLU = {
         "clamped": lambda gate, up, limit: (gate.clip(-limit, limit), up.clip(-limit, limit))
     },
     "empty groups are not counted": SKIPS_EMPTY,
+    "no tail of K": without_the_tail(integer_sum),
+    "no tail of K, even if it is all of K": {
+        "total": lambda x, w: integer_sum(x[:, : len(w) // 64 * 64], w[: len(w) // 64 * 64])
+    },
 }
 #: A phrase, the fault, and the forms in which the audit names it.
 NAMED = [
@@ -218,7 +222,8 @@ NAMED = [
     ("wrong side of the scales", "the bias is added first", "float-bias"),
     ("wrong side of the scales", "the bias is before the token scale", "float-bias"),
     ("A missing bias", "no bias", "float-bias raw-sum requantise antiquant antiquant-int4 plain"),
-    ("Part of K is missing", "no tail of K", "float-bias raw-sum plain split-k"),
+    ("Part of K is missing", "no tail of K", "float-bias raw-sum plain split-k swiglu"),
+    ("Part of K is missing", "no tail of K, even if it is all of K", "swiglu"),
     ("operands of the group before", "empty groups are not counted", "raw-sum plain"),
     ("operands of the group before", "empty groups are not counted", "swiglu"),
     ("per-token scale", "the first token's scale", "dequantise w4a4"),
@@ -243,7 +248,6 @@ NAMED = [
     ("the reciprocal", "the reciprocal is stored", "swiglu"),
 ]
 DIAGNOSES = {(form, fault): phrase for phrase, fault, forms in NAMED for form in forms.split()}
-CAMPAIGN = reduced(70_000)
 
 
 def campaign(form, fault):
@@ -251,9 +255,9 @@ def campaign(form, fault):
         steps = SWIGLU[fault]
         limit = 7.0 if "clamped" in steps else 0.0
         kernel = SwiGLU(**steps)
-        return npu.fuzz_grouped_matmul_swiglu_quant(kernel, limit=limit, **CAMPAIGN)
+        return npu.fuzz_grouped_matmul_swiglu_quant(kernel, limit=limit)
     steps = FAULTS[form][fault]
-    return npu.fuzz_grouped_matmul(FORMS[form](**steps), form, **CAMPAIGN)
+    return npu.fuzz_grouped_matmul(FORMS[form](**steps), form)
 
 
 CASES = [(form, it) for form, faults in (FAULTS | {"swiglu": SWIGLU}).items() for it in faults]
@@ -262,3 +266,15 @@ CASES = [(form, it) for form, faults in (FAULTS | {"swiglu": SWIGLU}).items() fo
 @pytest.mark.parametrize(("form", "fault"), CASES)
 def test_a_planted_fault(form, fault):
     assert_found(campaign(form, fault), DIAGNOSES.get((form, fault)))
+
+
+@pytest.mark.parametrize("tile", [32, 128])
+def test_a_loop_over_k_that_ends_one_tile_early_is_named(tile):
+    random = np.random.default_rng(0)
+    x = random.integers(-128, 128, (32, 1024), np.int8)
+    weight = random.integers(-128, 128, (2, 1024, 128), np.int8)
+    weight_scale = f32(random.uniform(1e-4, 1e-3, (2, 128)))
+    operands = (x, weight, np.array([16, 32]), weight_scale, f32(random.uniform(1e-3, 1e-2, 32)))
+    kernel = SwiGLU(total=lambda x, w: integer_sum(x[:, :-tile], w[:-tile]))
+    report = npu.audit_grouped_matmul_swiglu_quant(kernel(*operands), *operands)
+    assert f"leaves out its last {tile} products" in " ".join(report.diagnosis), str(report)

@@ -156,6 +156,7 @@ impl<'a> Formula<'a> {
         let of_bias = own(matches!(mistake, Some(M::BiasOf(_) | M::AllOf(_))), moved);
         match mistake {
             Some(M::LostTail(unit)) => depths.end -= depths.len() % unit,
+            Some(M::LostTile(tile)) => depths.end -= depths.len().min(tile),
             Some(M::LostLast) => depths.end -= depths.len().min(1),
             Some(M::FromStart) => depths.start = 0,
             _ => {}

@@ -6,6 +6,9 @@ use tileproof_tensor::{Activation, Format};
 
 use super::Formula;
 
+/// The lengths in which kernels take K.
+const TILES: [usize; 6] = [16, 32, 64, 128, 256, 512];
+
 /// Another group than a row's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Other {
@@ -42,6 +45,8 @@ pub enum Mistake {
     Transposed,
     /// K is cut down to a multiple of this.
     LostTail(usize),
+    /// K is a multiple of this, and one such tile is left out at its end.
+    LostTile(usize),
     LostLast,
     /// A part of K starts at 0.
     FromStart,
@@ -76,7 +81,9 @@ impl Mistake {
             all.extend([Self::NibbleOrder(1), Self::NibbleOrder(7), Self::UnsignedNibbles]);
         }
         all.push(Self::LostLast);
-        all.extend([16, 32, 64, 128, 256, 512].map(Self::LostTail));
+        all.extend(TILES.map(Self::LostTail));
+        let divides = |tile: &usize| formula.k > *tile && formula.k.is_multiple_of(*tile);
+        all.extend(TILES.into_iter().filter(divides).map(Self::LostTile));
         for other in
             [Other::First, Other::Previous, Other::Next].into_iter().filter(|_| formula.groups > 1)
         {
@@ -106,7 +113,7 @@ impl Mistake {
     }
 
     pub fn loses_products(self) -> bool {
-        matches!(self, Self::LostLast | Self::LostTail(_))
+        matches!(self, Self::LostLast | Self::LostTail(_) | Self::LostTile(_))
     }
 
     /// It changes a result by little, so any small error may look like it.
@@ -190,6 +197,9 @@ impl fmt::Display for Mistake {
             }
             Self::LostTail(unit) => {
                 write!(f, "Part of K is missing: each sum stops at the last multiple of {unit}.")
+            }
+            Self::LostTile(tile) => {
+                write!(f, "Part of K is missing: each sum leaves out its last {tile} products.")
             }
             Self::LostLast => {
                 write!(f, "Part of K is missing: each sum leaves out its last product.")
