@@ -51,7 +51,7 @@ pub fn check_hivm(
             }
         };
         let report = module.check(&launch, &options)?;
-        Ok((report.to_json(), report.to_string(), sarif::to_json(&module.alerts(&report))))
+        Ok((report.to_json(), report.to_string(), sarif::to_json(&module.alerts(&report)?)))
     });
     report?.map_err(|error: InputError| bad_value(error))
 }

@@ -94,6 +94,8 @@ def test_compiled_findings_are_on_the_lines_of_the_compilers_input():
     file = Path(shutil.copy(FIXTURES / "verdicts/one_tile_each.ttadapter.mlir", "k.mlir"))
     (overrun,) = check(1, "hivm", file, "--compile", "--blocks", "2", "--bytes", "arg3=32")
     assert (overrun.rule, overrun.at) == ("bounds", ("ops/k.mlir", line_of("materialize", file)))
+    report = tileproof.check_hivm(file, blocks=2, bytes={"arg3": 32}, compile=True)
+    assert [it.at for it in results(report.to_sarif())] == [overrun.at]
 
     shutil.copy(FIXTURES / "verdicts/ub_overflow.ttadapter.mlir", file)
     overflow = check(1, "hivm", file, "--compile", "--blocks", "1")[0]

@@ -17,24 +17,19 @@ impl Module {
     /// # Errors
     /// If the compiler, which is run again to learn those lines, now fails.
     pub fn check_to_sarif(&self, report: &ModuleReport) -> Result<String, InputError> {
+        Ok(sarif::log(&self.alerts(report)?, Path::new(".")))
+    }
+
+    #[doc(hidden)]
+    pub fn alerts(&self, report: &ModuleReport) -> Result<Vec<Alert>, InputError> {
         let mut alerts = report.alerts(&self.subject(report));
         if let Some(compilation) = self.compiled_from()
             && alerts.iter().any(|alert| !alert.cited.is_empty())
         {
             let origins = Origins::of(self, compilation)?;
-            move_out_of_dump(&mut alerts, |cited| origins.cite(cited));
+            move_out_of_dump(&mut alerts, &origins);
         }
-        Ok(sarif::log(&alerts, Path::new(".")))
-    }
-
-    /// It runs no compiler, so those of a compiled module are all at its kernel's first line.
-    #[doc(hidden)]
-    pub fn alerts(&self, report: &ModuleReport) -> Vec<Alert> {
-        let mut alerts = report.alerts(&self.subject(report));
-        if self.compiled_from().is_some() {
-            move_out_of_dump(&mut alerts, |_| Vec::new());
-        }
-        alerts
+        Ok(alerts)
     }
 
     /// `None` unless its findings name the lines of a text that is in no file.
@@ -55,9 +50,9 @@ impl Module {
     }
 }
 
-fn move_out_of_dump(alerts: &mut [Alert], origin: impl Fn(&Cited) -> Vec<Cited>) {
+fn move_out_of_dump(alerts: &mut [Alert], origins: &Origins) {
     for alert in alerts.iter_mut().filter(|alert| !alert.cited.is_empty()) {
-        alert.cited = alert.cited.iter().flat_map(&origin).collect();
+        alert.cited = alert.cited.iter().flat_map(|cited| origins.cite(cited)).collect();
         alert.message +=
             "\n  = the lines above are those of the compiled module, which --dump saves";
     }
