@@ -102,10 +102,9 @@ impl<Tail: Verb> Registered<Tail> {
             .args(Self::inputs(signature).iter().map(operand))
             .args(Self::has_dim(signature).then_some(dim))
             .args(Self::attributes(signature).map(flag_of))
-            .args(
-                Self::more_outputs(signature)
-                    .map(|flag| tensor(flag).required(true).help("The second output")),
-            );
+            .args(Self::more_outputs(signature).map(|flag| {
+                tensor(flag).required(true).help("The output that holds the scale of each row")
+            }));
         let grades: Vec<_> = signature.grades.iter().map(|grade| grade.name()).collect();
         let require = format!(
             "The grade that a pass needs: exact, {} [default: {}]",
