@@ -26,7 +26,7 @@ def assert_passes(*arguments):
     """Returns how many kernels were launched."""
     done = run_pytest("--tileproof", *arguments)
     assert done.returncode == 0 and "skipped" not in done.stdout, done.stdout + done.stderr
-    return int(re.search(r"launches of (\d+) kernels", done.stdout)[1])
+    return int(re.search(r"launch(?:es)? of (\d+) kernel", done.stdout)[1])
 
 
 def line_of(phrase):
@@ -35,6 +35,12 @@ def line_of(phrase):
 
 def test_sound_launches_pass():
     assert assert_passes(ON_MODEL / "test_device.py", ON_MODEL / "test_launches.py") == 5
+
+
+def test_a_flag_that_the_compiler_reuses_is_not_in_the_sarif_file(tmp_path):
+    log = tmp_path / "out.sarif"
+    assert assert_passes(ON_MODEL / "test_reused_flag.py", f"--tileproof-sarif={log}") == 1
+    assert results(log.read_text()) == []
 
 
 def test_each_reproducer_shows_its_finding():
@@ -100,7 +106,6 @@ def test_one_summary_has_the_launches_and_the_waivers(faulty_run):
 def test_one_sarif_file_has_each_case_once(faulty_run):
     found = results((faulty_run[0] / "out.sarif").read_text())
     assert {result.at[0] for result in found} == {FAULTS.name}
-    assert "flag-reuse" not in {result.rule for result in found}
     store = line_of("store of the helper")
     errors = [(result.rule, result.at[1]) for result in found if result.level == "error"]
     assert errors.count(("race", store)) == errors.count(("bounds", store)) == 1
