@@ -32,7 +32,8 @@ const ROUND_UP: f64 = 1.0 + 1.0 / (1 << 20) as f64;
 /// ```
 ///
 /// # Errors
-/// If the two differ in shape or type, hold integers, or lack the scan's dimension.
+/// If the two differ in shape or type, hold integers, or lack the scan's dimension, or a result is
+/// too close to a tie to be rounded.
 pub fn logcumsumexp_backward(
     input: &Tensor,
     grad: &Tensor,
