@@ -217,3 +217,20 @@ def test_the_page_of_swiglu_has_both_outputs(wrong, tmp_path):
     assert report.output == ["values", "scales"][wrong]
     page = (tmp_path / "it.html").read_text()
     assert report.output in page and other.output in page
+
+
+@pytest.mark.parametrize(
+    ("weights", "offset", "x", "expected"),
+    [([5, 2], 2.0**100, [1, -1], 3), ([5, -5], 2.0**-100, [1, 1], 2.0**-99)],
+)
+def test_neither_a_weight_nor_its_offset_is_lost_beside_the_other(weights, offset, x, expected):
+    (y,) = npu.grouped_matmul(
+        [torch.tensor([x], dtype=torch.bfloat16)],
+        [torch.tensor(weights, dtype=torch.int8).reshape(1, 2, 1)],
+        antiquant_scale=[torch.ones(1, 1, dtype=torch.bfloat16)],
+        antiquant_offset=[torch.full((1, 1), offset, dtype=torch.bfloat16)],
+        group_list=torch.tensor([1]),
+        group_type=0,
+        split_item=2,
+    )
+    assert y.item() == expected

@@ -161,14 +161,14 @@ fn attempt<T: Real>(
         .collect()
 }
 
-/// An offset may be so fine that adding it to a weight loses it, and the weight then looks coarse.
+/// The sum of an integer weight and its offset may lose the smaller one, and then looks coarse.
 fn allow_for_offsets(tile: &Tile, grains: &mut [f64]) {
     let Weights::Quantised(weights) = &tile.matmul.weights else { return };
     for depth in tile.part.depths.clone().step_by(weights.block_len) {
         for (column, least) in tile.columns.clone().zip(&mut *grains) {
             let [_, offset, scale] =
                 tile.matmul.weight_at(tile.part.first_weight_row + depth, column);
-            *least = smaller(*least, grain(offset) * grain(scale));
+            *least = smaller(*least, smaller(grain(offset), 1.0) * grain(scale));
         }
     }
 }
