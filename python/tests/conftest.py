@@ -1,2 +1,2 @@
-# Those tests need `--tileproof`, so test_triton.py runs them in processes of their own.
+# Those tests change torch and Triton, so test_triton.py runs them in processes of their own.
 collect_ignore = ["on_model"]

@@ -44,8 +44,13 @@ def test_a_flag_that_the_compiler_reuses_is_not_in_the_sarif_file(tmp_path):
 
 
 def test_each_reproducer_shows_its_finding():
-    done = run_pytest("--tileproof", ON_MODEL / "test_findings.py")
+    done = run_pytest(ON_MODEL / "test_findings.py")
     assert done.returncode == 0 and "6 passed" in done.stdout, done.stdout
+
+
+def test_a_script_needs_no_plugin():
+    done = run_pytest(ON_MODEL / "test_scripts.py")
+    assert done.returncode == 0 and "4 passed" in done.stdout, done.stdout
 
 
 def test_the_kernels_of_three_libraries_agree_with_torch():
@@ -82,6 +87,7 @@ def test_each_fault_fails_its_test_in_the_users_terms(faulty_run):
         "test_too_large_and_caught": ["UB is"],
         "test_undecided": ["undecided in wild"],
         "test_waived_elsewhere": ["race in"],
+        "test_own_device": [f"race in all_at_once at {store}"],
     }
     for test, phrases in expected.items():
         assert outcomes[test].startswith("failure"), test
@@ -89,13 +95,14 @@ def test_each_fault_fails_its_test_in_the_users_terms(faulty_run):
             assert phrase in outcomes[test], outcomes[test]
     assert re.match("(?s)skipped .*torch_npu.npu_swiglu", outcomes["test_missing_operator"])
     assert outcomes["test_waived"] == outcomes["test_no_launch"] == ""
+    assert outcomes["test_waived_by_own_device"] == outcomes["test_waived_around_own_device"] == ""
 
 
 def test_one_summary_has_the_launches_and_the_waivers(faulty_run):
     _, printed, _ = faulty_run
     for line in (
-        "8 launches of 4 kernels: 0 safe, 6 faulty, 1 undecided, 1 waived.",
-        "waived 1 launch: race in all_at_* (equal values)",
+        "11 launches of 4 kernels: 0 safe, 7 faulty, 1 undecided, 3 waived.",
+        "waived 3 launches: race in all_at_* (equal values)",
         "unused waiver: race in another",
         "unused waiver: deadlock in *",
         "1 passing test launched no kernel, such as test_faults.py::test_no_launch.",

@@ -8,6 +8,12 @@ import triton.language as tl
 import tileproof
 
 
+@pytest.fixture(autouse=True)
+def tensors_of_the_device():
+    with tileproof.triton.device():
+        yield
+
+
 def kinds(kernel, grid, *arguments):
     with tileproof.triton.device() as model, pytest.warns(RuntimeWarning):
         kernel[grid](*arguments)

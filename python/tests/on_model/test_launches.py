@@ -108,22 +108,6 @@ def test_autograd_launches_on_the_device_too():
     assert x.grad.tolist() == [3.0] * 10
 
 
-def test_a_script_gets_each_report_and_a_warning_for_a_fault():
-    x = torch.ones(10, device="npu")
-    with tileproof.triton.device() as model:
-        copy[(1,)](x, torch.empty_like(x), 10, 16)
-        model.assert_safe()
-        with pytest.warns(RuntimeWarning, match="of `out`"):
-            copy[(1,)](x, torch.empty(9, device="npu"), 10, 16)
-    safe, faulty = model.launches
-    assert safe and safe.kernel == "copy" and "ascendnpu-ir 1.2.0" in safe.compilers
-    (place,) = faulty.findings[0].places
-    assert (faulty.kinds, place.file) == (["bounds"], __file__)
-    assert place.line == copy.starting_line_number + 3
-    with pytest.raises(tileproof.KernelError, match="bounds"):
-        model.assert_safe()
-
-
 def test_every_configuration_is_checked_on_request():
     x, total = torch.randn(999, device="npu"), torch.zeros(999, device="npu")
     with tileproof.triton.device(all_configs=True) as model:
@@ -147,13 +131,6 @@ def test_a_bool_an_address_a_print_and_a_scalar_load_in_place(is_negated):
     x = torch.arange(3.0, 11).npu()
     less_first[(1,)](x, x, is_negated, 8, debug=True, enable_ubuf_saving=True)
     assert x.tolist() == [-n if is_negated else n for n in range(8)]
-
-
-def test_an_assertion_that_fails_is_a_finding():
-    x = torch.arange(8.0).npu() * 20
-    with tileproof.triton.device(), pytest.warns(RuntimeWarning):
-        with pytest.raises(tileproof.KernelError, match="they are small"):
-            less_first[(1,)](x, x, False, 8, debug=True)
 
 
 def test_a_launch_that_gives_only_nan_is_no_comparison():

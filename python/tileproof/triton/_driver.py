@@ -196,6 +196,8 @@ class Driver:
 
 def attach(stack: ExitStack, model: Model) -> None:
     """Makes Triton compile for the model and launch on it, until the stack is closed."""
+    if _models:
+        model._enter_within(_models[-1])
     _models.append(model)
     stack.callback(_models.pop)
     stack.enter_context(patch.dict(backends, ascend=Backend(ModelBackend, Driver)))

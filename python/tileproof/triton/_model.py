@@ -42,10 +42,13 @@ class Launch:
     ran: _native.Ran
     report: LaunchReport
     allowed: list[str]
+    #: The waivers that it used.
+    waivers: list[Waiver]
+    is_accepted: bool
 
 
 class Model:
-    """The device."""
+    """The device. One that is entered within another shares its launches with that one."""
 
     #: A report for each launch so far.
     launches: list[LaunchReport]
@@ -56,11 +59,13 @@ class Model:
         self.waivers = waivers
         self.all_configs = all_configs
         self._is_tuning = False
-        self._observe: Callable[[Launch], None] = self._warn
+        self._observe: Callable[[Launch], None] = _warn
+        #: This model, and then those that it was entered within.
+        self._nest = [self]
 
     def accepts(self, report: LaunchReport) -> bool:
         """Whether a launch is safe, or is undecided under a waiver."""
-        waivers = (waiver for waiver in self.waivers if waiver.kind == UNDECIDED)
+        waivers = (waiver for waiver in self._all_waivers() if waiver.kind == UNDECIDED)
         return bool(report) or any(waiver.is_used_by(report) for waiver in waivers)
 
     def assert_safe(self) -> None:
@@ -69,9 +74,14 @@ class Model:
             if not self.accepts(report):
                 raise KernelError(report)
 
-    def _warn(self, launch: Launch) -> None:
-        if not self.accepts(launch.report):
-            warnings.warn(f"\n{launch.report}", RuntimeWarning, stacklevel=1)
+    def _enter_within(self, outer: "Model") -> None:
+        """A test's own device must hide no launch from `pytest --tileproof`."""
+        self._nest = [self, *outer._nest]
+        self._observe = outer._observe
+        self.all_configs |= outer.all_configs
+
+    def _all_waivers(self) -> list[Waiver]:
+        return [waiver for model in self._nest for waiver in model.waivers]
 
     @contextmanager
     def _tuning(self) -> Iterator[None]:
@@ -83,7 +93,7 @@ class Model:
             self._is_tuning = before
 
     def _launch(self, kernel: Kernel, call: Call) -> None:
-        waivers = (waiver for waiver in self.waivers if waiver.covers(kernel.name))
+        waivers = [waiver for waiver in self._all_waivers() if waiver.covers(kernel.name)]
         allowed = sorted({waiver.kind for waiver in waivers} - {UNDECIDED})
         shape = f"{call.grid} {call.scalars}"
         compares = len(kernel.compared) < COMPARED_LAUNCHES and shape not in kernel.compared
@@ -99,14 +109,21 @@ class Model:
         )._with_alerts(_alerts_of(ran, kernel))
         if ran.agrees_with_source():
             kernel.compared.add(shape)
-        self.launches.append(report)
-        self._observe(Launch(kernel, call, ran, report, allowed))
+        for model in self._nest:
+            model.launches.append(report)
+        used = [waiver for waiver in waivers if waiver.is_used_by(report)]
+        self._observe(Launch(kernel, call, ran, report, allowed, used, self.accepts(report)))
         if self._is_tuning:
             return
         buffers = [values for _, _, values in ran.take_buffers()]
         if len(buffers) < len(call.allocations):
             raise KernelError(report)
         call.store(buffers)
+
+
+def _warn(launch: Launch) -> None:
+    if not launch.is_accepted:
+        warnings.warn(f"\n{launch.report}", RuntimeWarning, stacklevel=1)
 
 
 def _alerts_of(ran: _native.Ran, kernel: Kernel) -> list[Alert]:

@@ -82,14 +82,12 @@ class Run:
         case = f"{report.defined_at} {report.verdict} {report.kinds} {report.place}"
         if self.out and case not in self.folders:
             self.folders[case] = str(_replay.write(launch, self.out))
-        is_accepted = self.model.accepts(report)
-        if not is_accepted:
+        if not launch.is_accepted:
             self.refused.setdefault(case, report)
-        used = [waiver for waiver in self.model.waivers if waiver.is_used_by(report)]
-        names = [str(waiver) for waiver in used]
-        self.entries.append(Entry.of(report, is_accepted, names, self.folders.get(case)))
+        names = [str(waiver) for waiver in launch.waivers]
+        self.entries.append(Entry.of(report, launch.is_accepted, names, self.folders.get(case)))
         if self.sarif:
-            self.alerts.add(_sarif.of_launch(report, used))
+            self.alerts.add(_sarif.of_launch(report, launch.waivers))
 
     def take_failure(self) -> str:
         """The reports of the launches that were not accepted since it was last asked."""

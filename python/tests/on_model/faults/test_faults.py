@@ -8,6 +8,8 @@ import torch_npu
 import triton
 import triton.language as tl
 
+import tileproof
+
 
 @triton.jit
 def put(target, values):
@@ -81,6 +83,22 @@ def test_waived():
 @pytest.mark.tileproof_allow("race", kernel="another")
 def test_waived_elsewhere():
     race()
+
+
+def test_own_device():
+    with tileproof.triton.device():
+        race()
+
+
+def test_waived_by_own_device():
+    waiver = tileproof.triton.Waiver("race", "all_at_*", "equal values")
+    with tileproof.triton.device(allow=[waiver]):
+        race()
+
+
+@pytest.mark.tileproof_allow("race", kernel="all_at_*", reason="equal values")
+def test_waived_around_own_device():
+    test_own_device()
 
 
 def test_no_launch():
