@@ -37,6 +37,22 @@ def test_sound_launches_pass():
     assert assert_passes(ON_MODEL / "test_device.py", ON_MODEL / "test_launches.py") == 5
 
 
+def test_sound_launches_from_threads_pass():
+    assert assert_passes(ON_MODEL / "test_threads.py") == 1
+
+
+def test_a_thread_that_the_model_stops_fails_its_test(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import threading, torch_npu\n"
+        "def test_it():\n"
+        "    thread = threading.Thread(target=torch_npu.npu_swiglu)\n"
+        "    thread.start()\n"
+        "    thread.join()\n"
+    )
+    done = run_pytest("--tileproof", cwd=tmp_path)
+    assert done.returncode == 1 and "no torch_npu.npu_swiglu" in done.stdout, done.stdout
+
+
 def test_a_flag_that_the_compiler_reuses_is_not_in_the_sarif_file(tmp_path):
     log = tmp_path / "out.sarif"
     assert assert_passes(ON_MODEL / "test_reused_flag.py", f"--tileproof-sarif={log}") == 1

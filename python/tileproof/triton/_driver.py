@@ -128,7 +128,11 @@ class Launcher:
         defined_at = f"{file}:{self.function.starting_line_number}"
         return Kernel(self.function.__name__, defined_at, source, options, compiled)
 
-    def __call__(self, x: int, y: int, z: int, _stream: Any, binary: bytes, *rest: Any) -> None:
+    def __call__(self, *arguments: Any) -> None:
+        with _tensors.STREAM:
+            self.launch(*arguments)
+
+    def launch(self, x: int, y: int, z: int, _stream: Any, binary: bytes, *rest: Any) -> None:
         model = current_model()
         kernel = self.kernel = self.kernel or self.load(binary)
         if model._is_tuning and not kernel.compiled.fits():

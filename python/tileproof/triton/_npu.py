@@ -4,6 +4,7 @@ import functools
 import importlib.machinery
 import os
 import sys
+import threading
 import types
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
@@ -206,12 +207,30 @@ def _also_on_cpu(setter: Callable[..., None]) -> Callable[..., None]:
     return set_both
 
 
+def _starting_on_npu(start: Callable[[threading.Thread], None]) -> Callable[..., None]:
+    """A mode holds only in the thread that entered it."""
+
+    def start_on_npu(thread: threading.Thread) -> None:
+        run = thread.run
+
+        def run_on_npu() -> None:
+            with NpuMode():
+                run()
+
+        thread.run = run_on_npu  # type: ignore[method-assign]
+        start(thread)
+
+    return start_on_npu
+
+
 def attach(stack: ExitStack) -> None:
     """Gives torch the device until the stack is closed."""
     _register()
     mode = stack.enter_context(NpuMode())
     _modes.append(mode)
     stack.callback(_modes.pop)
+    start_thread = _starting_on_npu(threading.Thread.start)
+    stack.enter_context(patch.object(threading.Thread, "start", start_thread))
     run_backward = torch.autograd._engine_run_backward  # type: ignore[attr-defined]
 
     def run_backward_on_npu(*arguments: Any, **keywords: Any) -> Any:

@@ -73,6 +73,10 @@ class Run:
         self.folders: dict[str, str] = {}
 
     def pytest_configure(self, config: pytest.Config) -> None:
+        # A thread that ends in an error, perhaps the model's, leaves its later launches unchecked.
+        config.addinivalue_line(
+            "filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning"
+        )
         is_worker = hasattr(config, "workerinput")
         if self.sarif and not is_worker:
             config.pluginmanager.register(_sarif.Log(config, self.sarif), "tileproof-sarif")

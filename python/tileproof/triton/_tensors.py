@@ -1,7 +1,9 @@
 """Tensors of the device "npu". They lie on the CPU, and their storages are marked."""
 
+import threading
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,6 +12,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _device
 
 from ._call import Allocation, Pointer
+
+#: The device works for one thread at a time, since a launch writes whole storages back.
+STREAM = threading.RLock()
 
 _on_npu: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
 #: The storages whose addresses Python has seen, each with the type of its elements.
@@ -94,7 +99,8 @@ class NpuMode(TorchFunctionMode):
         if function in (torch.device, torch._C._nn._parse_to):
             return function(*arguments, **keywords)
         if function is torch.Tensor.data_ptr and (storage := _storage(arguments[0])) is not None:
-            _addressed[storage] = arguments[0].dtype
+            with STREAM:
+                _addressed[storage] = arguments[0].dtype
         arguments, wants_npu = self.redirect(function, arguments, keywords)
         operands = list(_tensors_in([arguments, list(keywords.values())]))
         is_move = wants_npu is not None
@@ -103,7 +109,8 @@ class NpuMode(TorchFunctionMode):
         is_work = wants_npu and function not in CONVERSIONS and function not in BACKWARD
         before = _result_is_on_npu.set(is_work)
         try:
-            result = function(*arguments, **keywords)
+            with STREAM if is_work else nullcontext():
+                result = function(*arguments, **keywords)
         finally:
             _result_is_on_npu.reset(before)
         if function in UNINITIALISED and result.is_cpu and result.layout == torch.strided:

@@ -13,6 +13,7 @@ from triton.runtime.autotuner import Autotuner
 
 from ._driver import set_variable
 from ._model import Model
+from ._tensors import STREAM
 
 #: What `Autotuner._bench` returns: three quantiles of a time.
 FITS, PASSED_OVER = [1.0] * 3, [math.inf] * 3
@@ -31,7 +32,7 @@ def attach(stack: ExitStack, model: Model) -> None:
     def try_config(tuner: Any, *arguments: Any, **keywords: Any) -> Any:
         if settled[0] is tuner.nargs and not model.all_configs:
             return PASSED_OVER
-        with model._tuning(), patch.object(tuner, "do_bench", launch_once):
+        with STREAM, model._tuning(), patch.object(tuner, "do_bench", launch_once):
             times = BENCH(tuner, *arguments, **keywords)
         if times is FITS:
             settled[0] = tuner.nargs
